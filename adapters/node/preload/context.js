@@ -1,0 +1,91 @@
+// Whose work is running now, and the tag that tells the engine so.
+'use strict';
+
+const { AsyncLocalStorage } = require('node:async_hooks');
+const path = require('node:path');
+const { ownStack } = require('./source');
+
+const HEADER = 'x-tillproof-tag';
+
+/**
+ * @typedef {import('./source').Location} Location
+ * @typedef {{ name: string, counts: Record<string, number> }} Actor
+ * @typedef {{ actor: Actor, origin: Location[] }} Context `origin` is the shop's line that a library is acting for
+ * @typedef {{ actor: string, stack: Location[], serial: number }} Tag
+ */
+
+/** @type {AsyncLocalStorage<Context>} */
+const storage = new AsyncLocalStorage();
+let serial = 0;
+
+/**
+ * @param {string} name
+ * @returns {Context}
+ */
+function newContext(name) {
+  return { actor: { name, counts: {} }, origin: [] };
+}
+
+// Work that no request caused is named for its script. The engine knows it by the missing run number.
+const script = path.parse(process.argv[1] ?? 'node').name;
+const background = newContext(process.env.TILLPROOF_ACTOR || `worker:${script}`);
+
+function current() {
+  return storage.getStore() ?? background;
+}
+
+/**
+ * The present context, with the shop's line remembered for when the stack has lost it.
+ * @returns {Context}
+ */
+function here() {
+  const { actor, origin } = current();
+  const stack = ownStack();
+  return { actor, origin: stack.length ? stack : origin };
+}
+
+/** @returns {Tag} */
+function tag() {
+  const { actor, origin } = here();
+  return { actor: actor.name, stack: origin, serial: ++serial };
+}
+
+/** ASCII only, so that it fits in a header. */
+function encode(/** @type {Tag} */ value) {
+  return JSON.stringify(value).replace(/[^ -~]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+/**
+ * Names something that the present actor causes, such as `pay#1/http#1`.
+ * @param {string} kind
+ */
+function offspring(kind) {
+  const { actor } = current();
+  actor.counts[kind] = (actor.counts[kind] ?? 0) + 1;
+  return `${actor.name}/${kind}#${actor.counts[kind]}`;
+}
+
+/**
+ * @template T
+ * @param {Context} context
+ * @param {() => T} work
+ */
+function within(context, work) {
+  return storage.run(context, work);
+}
+
+/**
+ * An emitter's listeners run in the context of whoever emits, which is often a shared socket. This pins them.
+ * @param {NodeJS.EventEmitter} emitter
+ * @param {Context} context
+ */
+function pin(emitter, context) {
+  const emit = emitter.emit;
+  Object.defineProperty(emitter, 'emit', {
+    configurable: true,
+    writable: true,
+    value: (/** @type {[string, ...unknown[]]} */ ...args) => storage.run(context, () => emit.apply(emitter, args)),
+  });
+}
+
+module.exports = { HEADER, background, current, encode, here, newContext, offspring, pin, tag, within };

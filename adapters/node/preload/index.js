@@ -1,0 +1,12 @@
+// Loaded into every Node process of the shop, before its own code. It names steps and makes time virtual.
+// It has no dependencies, and it never holds a step or reports a fact: the engine does both, from outside.
+'use strict';
+
+// Timers go last: Node's own modules keep the real ones, which they take when they are first loaded.
+require('./http').install();
+require('./fetch').install();
+require('./postgres').install();
+require('./mail').install();
+require('./children').install();
+require('./clock').install();
+require('./timer-api').install();

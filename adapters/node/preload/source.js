@@ -1,0 +1,98 @@
+// Finds the shop's own lines on the stack, through source maps where there are any.
+'use strict';
+
+const fs = require('node:fs');
+const { SourceMap } = require('node:module');
+const path = require('node:path');
+const { fileURLToPath, pathToFileURL } = require('node:url');
+
+const FRAMES_READ = 60;
+const FRAMES_KEPT = 4;
+const ROOTS = (process.env.TILLPROOF_ROOTS ?? '').split(':').filter(Boolean);
+
+/** @typedef {{ file: string, line: number }} Location */
+/** @typedef {{ name: string, map?: SourceMap, base?: URL }} Script */
+
+/** @type {Map<string, Script | undefined>} */
+const scripts = new Map();
+
+function frames() {
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  try {
+    Error.stackTraceLimit = FRAMES_READ;
+    Error.prepareStackTrace = (_, sites) => sites;
+    const sites = /** @type {NodeJS.CallSite[]} */ (/** @type {unknown} */ (new Error().stack));
+    return sites.filter((site) => !site.getFileName()?.startsWith(__dirname));
+  } finally {
+    Error.prepareStackTrace = prepareStackTrace;
+    Error.stackTraceLimit = stackTraceLimit;
+  }
+}
+
+/**
+ * Innermost first.
+ * @returns {Location[]}
+ */
+function ownStack(sites = frames()) {
+  return sites.flatMap((site) => locate(site) ?? []).slice(0, FRAMES_KEPT);
+}
+
+/** The nearest caller outside Node itself, with the stack if that caller is the shop. */
+function caller() {
+  const sites = frames().filter((site) => !(site.getFileName() ?? 'node:').startsWith('node:'));
+  if (!sites.length) return { site: 'node', stack: [] };
+  const stack = locate(sites[0]) ? ownStack(sites) : [];
+  return { site: `${sites[0].getFileName()}:${sites[0].getLineNumber()}`, stack };
+}
+
+/**
+ * @param {NodeJS.CallSite} site
+ * @returns {Location | undefined}
+ */
+function locate(site) {
+  const url = site.getFileName();
+  const line = site.getLineNumber();
+  if (!url || !line) return undefined;
+  if (!scripts.has(url)) scripts.set(url, readScript(url.startsWith('file:') ? fileURLToPath(url) : url));
+  const script = scripts.get(url);
+  if (!script) return undefined;
+  const entry = script.map?.findEntry(line - 1, (site.getColumnNumber() ?? 1) - 1);
+  if (!entry || !('originalSource' in entry) || !entry.originalSource) return { file: script.name, line };
+  const source = new URL(entry.originalSource, script.base);
+  if (source.protocol !== 'file:') return { file: script.name, line };
+  const file = ownName(fileURLToPath(source));
+  return file ? { file, line: entry.originalLine + 1 } : undefined;
+}
+
+/**
+ * The file's name as a patch would give it, if it is the shop's own.
+ * @param {string} file
+ */
+function ownName(file) {
+  const root = ROOTS.find((folder) => file.startsWith(`${folder}/`));
+  const name = root && file.slice(root.length + 1);
+  return name && !name.split('/').includes('node_modules') ? name : undefined;
+}
+
+/**
+ * @param {string} file
+ * @returns {Script | undefined}
+ */
+function readScript(file) {
+  const name = ownName(file);
+  if (!name) return undefined;
+  try {
+    const link = [...fs.readFileSync(file, 'utf8').matchAll(/^\/\/[#@] sourceMappingURL=(\S+)/gm)].at(-1)?.[1];
+    if (!link) return { name };
+    const inline = link.startsWith('data:');
+    const url = inline ? pathToFileURL(file) : new URL(link, pathToFileURL(file));
+    const text = inline ? Buffer.from(link.slice(link.indexOf(',') + 1), 'base64') : fs.readFileSync(url);
+    const payload = JSON.parse(text.toString());
+    const base = payload.sourceRoot ? new URL(payload.sourceRoot.replace(/\/?$/, '/'), url) : url;
+    return { name, map: new SourceMap(payload), base };
+  } catch {
+    return { name }; // a missing or broken map leaves the lines as they run
+  }
+}
+
+module.exports = { caller, ownStack };

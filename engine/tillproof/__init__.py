@@ -1,0 +1,1 @@
+"""tillproof. Its public surface is the command line; every module is private."""

@@ -1,0 +1,3 @@
+from tillproof.cli.main import main
+
+main()

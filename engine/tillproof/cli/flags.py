@@ -1,0 +1,52 @@
+"""Flags that several commands share."""
+
+import re
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tillproof.commands.scan import Options
+from tillproof.core.scenarios import SCENARIOS
+from tillproof.errors import BadInput
+
+Target = Annotated[
+    str, typer.Argument(metavar="TARGET", help="A folder with a tillproof.toml, such a file, or a bundled name.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Where results go. Default: a new folder in the cache.")]
+Depth = Annotated[str, typer.Option(metavar="quick", help="How far to search.")]
+Scenarios = Annotated[
+    list[str] | None, typer.Option("--scenario", metavar="NAME", help="Only this scenario. May be repeated.")
+]
+Seeds = Annotated[int, typer.Option(metavar="N", min=1, help="How many seeds pick the ids, buyers and order.")]
+Budget = Annotated[str | None, typer.Option(metavar="TIME", help="Stop searching after this long: 90s, 10m, 1h.")]
+Sandbox = Annotated[str, typer.Option(metavar="auto|bwrap", help="What holds the shop.")]
+Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Print every log event to stderr.")]
+
+_DEPTHS = ("quick",)
+_SANDBOXES = ("auto", "bwrap")
+_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
+
+
+def options(depth: str, scenarios: list[str] | None, seeds: int, budget: str | None, sandbox: str) -> Options:
+    _require("--depth", depth, _DEPTHS)
+    _require("--sandbox", sandbox, _SANDBOXES)
+    for name in scenarios or ():
+        _require("--scenario", name, tuple(SCENARIOS))
+    chosen = tuple(name for name in SCENARIOS if not scenarios or name in scenarios)
+    return Options(depth, seeds, chosen, _seconds(budget) if budget is not None else None)
+
+
+def _require(flag: str, value: str, allowed: tuple[str, ...]) -> None:
+    if value not in allowed:
+        hint = "".join(f" Did you mean {near}?" for near in get_close_matches(value, allowed, n=1))
+        raise BadInput(f"{flag} {value} is not available. Choose from: {', '.join(allowed)}.{hint}")
+
+
+def _seconds(budget: str) -> float:
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) *([smh]?)", budget.strip().lower())
+    if not found or not float(found[1]):
+        raise BadInput(f"--budget {budget} is not a length of time. Write it as 90s, 10m or 1h.")
+    return float(found[1]) * _SECONDS[found[2]]

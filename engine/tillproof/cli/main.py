@@ -1,0 +1,133 @@
+"""The commands and their flags."""
+
+import signal
+from importlib.metadata import version
+from pathlib import Path
+from types import FrameType
+from typing import Annotated
+
+import typer
+
+from tillproof.cli import flags
+from tillproof.cli.session import Session, explaining, stderr, stdout
+from tillproof.commands import prove as proving
+from tillproof.commands import scan as scanning
+from tillproof.core.proof import decide
+from tillproof.errors import BadInput
+from tillproof.machine import paths
+from tillproof.machine.setup import install_missing
+from tillproof.report import terminal
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+_DEMO = "demo-node"
+_STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"tillproof {version('tillproof')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _tillproof(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")] = False,
+) -> None:
+    """Finds the races, lost replies and duplicate webhooks that break a shop's payments, and proves fixes."""
+
+
+@app.command()
+def scan(
+    target: flags.Target,
+    as_json: flags.Json = False,
+    out: flags.Out = None,
+    depth: flags.Depth = "quick",
+    scenarios: flags.Scenarios = None,
+    seeds: flags.Seeds = 3,
+    budget: flags.Budget = None,
+    sandbox: flags.Sandbox = "auto",
+    verbose: flags.Verbose = False,
+) -> None:
+    """Find what breaks."""
+    with explaining(as_json):
+        options = flags.options(depth, scenarios, seeds, budget, sandbox)
+        session = Session.open(target, out, as_json, verbose)
+        with session.working():
+            search = scanning.scan(session.target, options)
+        session.end_scan(search)
+
+
+@app.command()
+def prove(
+    target: flags.Target,
+    patch: Annotated[Path | None, typer.Option(metavar="FILE", help="The fix, as a unified diff.")] = None,
+    ref: Annotated[str | None, typer.Option(metavar="REV", help="The fix, as a git revision or BASE..REV.")] = None,
+    fixes: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Claim only these findings. A glob; may be repeated.")
+    ] = None,
+    as_json: flags.Json = False,
+    out: flags.Out = None,
+    depth: flags.Depth = "quick",
+    scenarios: flags.Scenarios = None,
+    seeds: flags.Seeds = 3,
+    budget: flags.Budget = None,
+    sandbox: flags.Sandbox = "auto",
+    verbose: flags.Verbose = False,
+) -> None:
+    """Judge a fix."""
+    with explaining(as_json):
+        options = flags.options(depth, scenarios, seeds, budget, sandbox)
+        if (patch is None) == (ref is None):
+            raise BadInput("Give the fix with either --patch FILE or --ref REV.")
+        session = Session.open(target, out, as_json, verbose)
+        with session.working():
+            change = patch or proving.Revision(str(ref))
+            evidence = proving.gather(session.target, change, tuple(fixes or ["*"]), options)
+        session.end_proof(decide(evidence), evidence, options)
+
+
+@app.command()
+def demo(
+    as_json: flags.Json = False,
+    out: flags.Out = None,
+    depth: flags.Depth = "quick",
+    scenarios: flags.Scenarios = None,
+    seeds: flags.Seeds = 3,
+    budget: flags.Budget = None,
+    sandbox: flags.Sandbox = "auto",
+    verbose: flags.Verbose = False,
+) -> None:
+    """Scan the demo shop and prove its fix."""
+    with explaining(as_json):
+        options = flags.options(depth, scenarios, seeds, budget, sandbox)
+        folder = paths.bundled("fixtures", _DEMO)
+        session = Session.open(str(folder), out, as_json, verbose)
+        with session.working():
+            evidence = proving.gather(session.target, folder / "patches" / "fix.diff", ("*",), options)
+        if evidence.original and evidence.patched and not as_json:
+            terminal.show_findings(stdout, evidence.original)
+            terminal.show_matrix(stdout, evidence.original, evidence.patched)
+        session.end_proof(decide(evidence), evidence, options)
+
+
+@app.command()
+def setup() -> None:
+    """Install the programs that are missing."""
+    with explaining(as_json=False):
+        install_missing()
+        stderr.print("Every program that tillproof needs is installed.")
+
+
+def _interrupt(_signal: int, _frame: FrameType | None) -> None:
+    # A second Ctrl-C must not cut the cleaning up short.
+    for number in _STOPS:
+        signal.signal(number, lambda *_: None)
+    raise KeyboardInterrupt
+
+
+def main() -> None:
+    for number in _STOPS:
+        if number is not signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:  # nohup
+            signal.signal(number, _interrupt)
+    app(prog_name="tillproof")

@@ -1,0 +1,44 @@
+"""Where log events go: to the output folder as JSON lines, and to stderr as progress."""
+
+import json
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import NoReturn
+
+import structlog
+from rich.console import Console
+from structlog.typing import EventDict, WrappedLogger
+
+from tillproof.report.terminal import plain
+
+
+@contextmanager
+def reporting(console: Console, file: Path, *, verbose: bool) -> Iterator[None]:
+    with ExitStack() as stack:
+        lines = stack.enter_context(file.open("w", buffering=1))
+        status = stack.enter_context(console.status("Preparing")) if console.is_terminal and not verbose else None
+        render = structlog.dev.ConsoleRenderer(colors=False)
+        said = set()
+
+        def show(logger: WrappedLogger, method: str, event: EventDict) -> NoReturn:
+            lines.write(json.dumps(event, default=str) + "\n")
+            if verbose:
+                console.print(plain(render(logger, method, event)), soft_wrap=True)
+            elif event["event"] == "phase":
+                said.clear()
+                console.print(plain(f"Searching {event['name']}", "bold"))
+            elif event["event"] == "progress":
+                counter = f"[{event['done'] + 1}/{event['total']}] " if "total" in event else ""
+                # A log file gets a line for each tenth of the runs.
+                key = event["done"] * 10 // event["total"] if counter else event["doing"]
+                if status:
+                    status.update(plain(counter + event["doing"]))
+                if key not in said and (not status or event["doing"].startswith("Installing")):
+                    console.print(plain(counter + event["doing"], "dim"), soft_wrap=True)
+                said.add(key)
+            raise structlog.DropEvent
+
+        structlog.configure([structlog.processors.add_log_level, structlog.processors.TimeStamper("iso"), show])
+        stack.callback(structlog.reset_defaults)
+        yield

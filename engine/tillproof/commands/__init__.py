@@ -1,0 +1,1 @@
+"""Whole jobs: scan a shop, prove a patch."""

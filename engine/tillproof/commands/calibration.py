@@ -1,0 +1,69 @@
+"""One fault-free purchase checks the target file. After it, a missing row is evidence and not a blind spot."""
+
+from collections.abc import Iterator
+
+from tillproof.core.wording import listed
+from tillproof.errors import ShopBroken, Undecided
+from tillproof.runner.world import Played
+from tillproof.targets.schema import TargetFile
+
+_NO_SUCH_ROUTE = (404, 405)
+
+
+def require_sale(played: Played, refusals: str) -> None:
+    """Raises unless money moved."""
+    history, error = played.history, played.error
+    if history.gaps and not (error and history.gaps[0] == error.message):
+        raise Undecided(history.gaps[0])
+    if error:
+        raise type(error)(error.message, error.log or played.log)
+    if not history.captured:
+        why = played.problem or "no request failed, so check that [[flow.pay]] is the call that captures"
+        raise ShopBroken(f"A fault-free purchase took no money: {why.rstrip('.')}.{refusals}", played.log)
+
+
+def require_sight(played: Played, spec: TargetFile) -> None:
+    """Raises unless each observer saw the purchase."""
+    if blind := next(_blind_spots(played, spec), None):
+        also = f" {played.problem.rstrip('.')}." if played.problem else ""
+        raise ShopBroken(f"{blind}{also}", played.log)
+
+
+def notes(played: Played, spec: TargetFile) -> Iterator[str]:
+    if not spec.answers.paid and not spec.answers.not_paid:
+        yield "The target has no [answers], so I7 has nothing to judge."
+    elif spec.answers.paid and not any(answer.paid for answer in played.history.answers):
+        yield 'answers.paid matched no reply of a fault-free purchase, so I7 may miss a false "paid".'
+    if not spec.observe.effects:
+        yield "The target has no [[observe.effects]], so I1 and I2 have nothing to judge."
+
+
+def _blind_spots(played: Played, spec: TargetFile) -> Iterator[str]:
+    history = played.history
+    statuses = {delivery.status for delivery in history.deliveries}
+    if spec.webhook and statuses and statuses.issubset(_NO_SUCH_ROUTE):
+        yield f"The shop answers every webhook with {statuses.pop()}. Check webhook.path, which is {spec.webhook.path!r}."
+    if played.problem and played.problem.startswith("The job"):
+        yield "A job fails even with no fault about."
+    seen = [order for snapshot in history.snapshots for order in snapshot.orders]
+    own = [order for order in seen if any(payment.is_named(order.payment) for payment in history.captured)]
+    if not seen:
+        yield "observe.orders does not see a fault-free purchase: it gave no new row."
+    elif not own:
+        yield (
+            f"observe.orders does not see a fault-free purchase: `payment` should be {history.rules.provider}'s order "
+            f"or capture id, such as {history.captured[0].id}, but it is {seen[-1].payment or 'null'}."
+        )
+    elif not any(order.status in spec.observe.paid for order in own):
+        found = listed(list(dict.fromkeys(repr(order.status) for order in own)))
+        yield f"observe.paid does not see a fault-free purchase: the order's status was {found}."
+    for rule in spec.observe.effects:
+        effects = [effect for effect in history.effects if effect.name == rule.name]
+        if not effects:
+            what = f"no mail had {rule.mail.subject!r} in its subject" if rule.mail else f"{rule.table} got no such row"
+            yield f"observe.effects `{rule.name}` does not see a fault-free purchase: {what}."
+        elif not any(map(history.payments_behind, effects)):
+            yield (
+                f"observe.effects `{rule.name}`: `order` gave {effects[0].order or 'null'}, "
+                f"but observe.orders calls that order {own[0].id}."
+            )

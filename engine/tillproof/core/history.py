@@ -1,0 +1,197 @@
+"""All that one run recorded. It is enough to judge the run, so a saved history can be judged again.
+
+Every `at` is an index into `steps`. Facts come from Postgres, the provider and the mail sink, never from the adapter.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from tillproof.core.money import Money
+from tillproof.core.steps import Step
+
+
+class Guarantee(StrEnum):
+    """What an effect promises when a fault strikes. With no fault, every effect happens exactly once."""
+
+    EXACTLY_ONCE = "exactly-once"
+    AT_LEAST_ONCE = "at-least-once"
+    AT_MOST_ONCE = "at-most-once"
+
+
+@dataclass(frozen=True)
+class EffectRule:
+    name: str
+    per_order: int = 1
+    guarantee: Guarantee = Guarantee.EXACTLY_ONCE
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What the target file says that the shop's rows mean."""
+
+    provider: str
+    paid: tuple[str, ...]
+    failed: tuple[str, ...] = ()
+    refunded: tuple[str, ...] = ()
+    effects: tuple[EffectRule, ...] = ()
+
+
+@dataclass(frozen=True)
+class Buyer:
+    name: str
+    willing: bool
+    """Approved a payment, and went on trying to pay."""
+
+
+@dataclass(frozen=True)
+class Capture:
+    id: str
+    amount: Money
+    at: int
+
+
+@dataclass(frozen=True)
+class Payment:
+    """An order at the provider, as the run left it."""
+
+    id: str
+    buyer: str
+    amount: Money
+    status: str
+    captures: tuple[Capture, ...] = ()
+    """Those that completed."""
+
+    def is_named(self, reference: str | None) -> bool:
+        return reference == self.id or any(reference == capture.id for capture in self.captures)
+
+    def is_captured_by(self, at: int) -> bool:
+        return any(capture.at <= at for capture in self.captures)
+
+
+@dataclass(frozen=True)
+class Call:
+    """A call to the provider about one payment."""
+
+    actor: str
+    payment: str
+    at: int
+    took_money: bool = False
+    says_paid: bool = False
+    """Its reply shows a completed capture, or says that there already is one."""
+    replied_at: int | None = None
+    """None if the reply never reached the shop."""
+
+
+@dataclass(frozen=True)
+class Order:
+    """A row of the target's `orders` query."""
+
+    id: str
+    payment: str | None
+    status: str | None
+    amount: int | None = None
+    currency: str | None = None
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The run's orders after a commit that changed them."""
+
+    at: int
+    by: int
+    """The statement that wrote the change."""
+    orders: tuple[Order, ...]
+
+
+@dataclass(frozen=True)
+class Touch:
+    """A statement on an order's row, which could see all that was committed by `at`."""
+
+    actor: str
+    order: str
+    at: int
+
+
+@dataclass(frozen=True)
+class Effect:
+    """One fulfilment: a committed row, or a mail."""
+
+    name: str
+    at: int
+    by: int
+    order: str | None = None
+    buyer: str | None = None
+    """Mail names its buyer instead of an order."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The shop told a buyer "paid" or "not paid"."""
+
+    actor: str
+    buyer: str
+    payment: str
+    paid: bool
+    at: int
+
+
+@dataclass(frozen=True)
+class Delivery:
+    actor: str
+    event: str
+    type: str
+    payment: str
+    at: int
+    status: int | None = None
+    forgery: str | None = None
+
+    @property
+    def acknowledged(self) -> bool:
+        return self.status is not None and 200 <= self.status < 300
+
+
+@dataclass(frozen=True)
+class History:
+    rules: Rules
+    steps: tuple[Step, ...] = ()
+    buyers: tuple[Buyer, ...] = ()
+    payments: tuple[Payment, ...] = ()
+    calls: tuple[Call, ...] = ()
+    snapshots: tuple[Snapshot, ...] = ()
+    touches: tuple[Touch, ...] = ()
+    effects: tuple[Effect, ...] = ()
+    answers: tuple[Answer, ...] = ()
+    deliveries: tuple[Delivery, ...] = ()
+    gaps: tuple[str, ...] = ()
+    """Why this record cannot be trusted. Any gap makes every verdict UNKNOWN."""
+    missed: tuple[str, ...] = ()
+    """What the scenario meant to happen, and did not. A failure still stands, but a pass shows nothing."""
+
+    @property
+    def orders(self) -> tuple[Order, ...]:
+        """As the run left them."""
+        return self.orders_at(len(self.steps))
+
+    @property
+    def faults(self) -> int:
+        return sum(step.fault is not None for step in self.steps)
+
+    @property
+    def captured(self) -> tuple[Payment, ...]:
+        return tuple(payment for payment in self.payments if payment.captures)
+
+    def orders_at(self, at: int) -> tuple[Order, ...]:
+        return next((snapshot.orders for snapshot in reversed(self.snapshots) if snapshot.at <= at), ())
+
+    def orders_of(self, payment: Payment) -> tuple[Order, ...]:
+        return tuple(order for order in self.orders if payment.is_named(order.payment))
+
+    def payments_of(self, order: str | None) -> tuple[Payment, ...]:
+        """Those that an order named at any time. A payment's own id stands for its order."""
+        named = {order} | {row.payment for snapshot in self.snapshots for row in snapshot.orders if row.id == order}
+        return tuple(payment for payment in self.payments if any(map(payment.is_named, named)))
+
+    def payments_behind(self, effect: Effect) -> tuple[Payment, ...]:
+        if effect.buyer is not None:
+            return tuple(payment for payment in self.payments if payment.buyer == effect.buyer)
+        return self.payments_of(effect.order)

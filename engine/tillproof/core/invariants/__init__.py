@@ -1,0 +1,50 @@
+"""Each invariant is a pure function from a history to its objections. None means PASS."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from tillproof.core.history import History
+from tillproof.core.invariants import answers, fulfilment, orders, webhooks
+from tillproof.core.verdicts import Objection, Outcome, Verdict, worst
+
+
+@dataclass(frozen=True)
+class Invariant:
+    id: str
+    name: str
+    objections: Callable[[History], Iterator[Objection]]
+    after_settling: bool = False
+    """More time could still put it right."""
+
+
+INVARIANTS = {
+    invariant.id: invariant
+    for invariant in (
+        Invariant("I1", "grant-backed", fulfilment.grant_backed),
+        Invariant("I2", "grant-once", fulfilment.grant_once),
+        Invariant("I3", "one-order", orders.one_order, after_settling=True),
+        Invariant("I4", "status-agrees", orders.status_agrees, after_settling=True),
+        Invariant("I6", "paid-fulfilled", fulfilment.paid_fulfilled, after_settling=True),
+        Invariant("I7", "answer-true", answers.answer_true),
+        Invariant("I9", "forged-ignored", webhooks.forged_ignored),
+    )
+}
+
+
+def judge(history: History) -> tuple[Verdict, ...]:
+    return tuple(_judge_one(invariant, history) for invariant in INVARIANTS.values())
+
+
+def is_unsettled(history: History) -> bool:
+    return any(any(invariant.objections(history)) for invariant in INVARIANTS.values() if invariant.after_settling)
+
+
+def _judge_one(invariant: Invariant, history: History) -> Verdict:
+    if history.gaps:
+        return Verdict(invariant.id, Outcome.UNKNOWN, history.gaps[0])
+    objections = [*invariant.objections(history), *(Objection(why, (), Outcome.UNKNOWN) for why in history.missed)]
+    if not objections:
+        return Verdict(invariant.id, Outcome.PASS)
+    outcome = worst(objection.outcome for objection in objections)
+    first = next(objection for objection in objections if objection.outcome is outcome)
+    return Verdict(invariant.id, outcome, first.summary, first.steps)

@@ -1,0 +1,145 @@
+"""A private Postgres, in a sandbox of its own. Only the engine can see its socket."""
+
+import secrets
+import select
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import psycopg
+from psycopg import sql
+from psycopg.rows import TupleRow
+
+from tillproof.errors import MachineUnfit
+from tillproof.machine import programs
+from tillproof.sandbox.interface import Box, Mount, Sandbox, Spec
+from tillproof.sandbox.output import Tail
+
+ADMIN = "postgres"
+SHOP = "shop"
+"""The shop's role and database. It is no superuser, so it can neither touch our records nor run programs."""
+OBSERVER = "tillproof"
+PORT = 5432
+
+_TEMPLATE = "starting_state"
+_START_SECONDS = 120
+_SETTINGS = {
+    "listen_addresses": "",
+    "unix_socket_directories": "/pg",
+    "hba_file": "/etc/pg_hba.conf",
+    "fsync": "off",
+    "full_page_writes": "off",
+    "jit": "off",
+    "max_connections": "200",
+    "timezone": "UTC",
+    # It takes locks, and changes plans, at moments that no seed decides.
+    "autovacuum": "off",
+    # So that the victim is always the statement that closes the cycle.
+    "deadlock_timeout": "1ms",
+    "log_min_messages": "fatal",
+    "log_min_error_statement": "panic",
+}
+_ACCESS = f"local {SHOP} {SHOP} trust\nlocal all {ADMIN},{OBSERVER} password\n"
+
+Connection = psycopg.Connection[TupleRow]
+
+
+@dataclass(frozen=True)
+class Postgres:
+    folder: Path
+    password: str
+
+    @property
+    def socket(self) -> str:
+        return str(self.folder / f".s.PGSQL.{PORT}")
+
+    def connect(self, role: str = ADMIN, database: str = SHOP) -> Connection:
+        # Spelt out, so that the user's own PG* variables cannot send us to another server.
+        return psycopg.connect(
+            host=str(self.folder),
+            hostaddr="",
+            port=PORT,
+            user=role,
+            password=self.password,
+            dbname=database,
+            options="",
+            client_encoding="UTF8",
+            autocommit=True,
+        )
+
+    def empty(self) -> None:
+        self._run(f"drop database if exists {SHOP} with (force)", f"create database {SHOP} owner {SHOP}")
+
+    def keep_as_starting_state(self) -> None:
+        self.disconnect_shop()
+        self._run(f"drop database if exists {_TEMPLATE}", f"alter database {SHOP} rename to {_TEMPLATE}")
+
+    def restore_starting_state(self) -> None:
+        self._run(
+            f"drop database if exists {SHOP} with (force)",
+            f"create database {SHOP} template {_TEMPLATE} owner {SHOP}",
+            # A template does not pass on what ALTER DATABASE has set.
+            f"""insert into pg_db_role_setting
+                select new.oid, setrole, setconfig from pg_db_role_setting, pg_database old, pg_database new
+                where setdatabase = old.oid and old.datname = '{_TEMPLATE}' and new.datname = '{SHOP}'""",
+        )
+
+    def disconnect_shop(self) -> None:
+        """Returns once the shop's backends have gone, and their locks with them."""
+        with self.connect(database=ADMIN) as connection:
+            ending = "select pg_terminate_backend(pid) from pg_stat_activity where usename = %s"
+            while connection.execute(ending, [SHOP]).fetchall():
+                time.sleep(0.002)
+
+    def _run(self, *statements: str) -> None:
+        with self.connect(database=ADMIN) as connection:
+            for statement in statements:
+                connection.execute(statement)
+
+
+@contextmanager
+def running(sandbox: Sandbox, folder: Path, clock: Mount) -> Iterator[Postgres]:
+    """`clock` is a file that holds how far ahead of real time Postgres is."""
+    folder.mkdir()
+    sandbox.hand_over(folder)
+    postgres = Postgres(folder, secrets.token_hex(16))
+    with closing(sandbox.start(_spec(postgres, clock))) as box:
+        with _await(postgres, box) as connection:
+            connection.execute(f"create role {SHOP} login")
+            observer = f"create role {OBSERVER} login bypassrls password {{}} in role pg_read_all_data"
+            connection.execute(sql.SQL(observer).format(postgres.password))
+        yield postgres
+
+
+def _spec(postgres: Postgres, clock: Mount) -> Spec:
+    server, faketime = programs.need(programs.POSTGRES), programs.need(programs.FAKETIME)
+    script = """
+        initdb -D /pg/data -U postgres --pwfile /etc/pg_password -E UTF8 --locale C.UTF-8 --no-sync -A password &&
+        LD_PRELOAD=$0 exec postgres -D /pg/data "$@" 2>/pg/log
+    """
+    settings = [f"--{name}={value}" for name, value in _SETTINGS.items()]
+    return Spec(
+        argv=("sh", "-c", script, str(faketime), *settings),
+        env={"FAKETIME_TIMESTAMP_FILE": clock.at, "FAKETIME_NO_CACHE": "1", "DONT_FAKE_MONOTONIC": "1"},
+        programs=(server, faketime),
+        mounts=(Mount(postgres.folder, "/pg", writable=True), clock),
+        files={"/etc/pg_hba.conf": _ACCESS.encode(), "/etc/pg_password": postgres.password.encode()},
+    )
+
+
+def _await(postgres: Postgres, box: Box) -> Connection:
+    tail = Tail()
+    watch = select.poll()
+    watch.register(box.output)
+    deadline = time.monotonic() + _START_SECONDS
+    why = ""
+    while time.monotonic() < deadline and (not watch.poll(10) or tail.read(box.output)):
+        try:
+            return postgres.connect(database=ADMIN)
+        except psycopg.OperationalError as error:
+            why = str(error)
+    log = postgres.folder / "log"
+    printed = "\n".join([str(tail), log.read_text(errors="replace")[-2000:] if log.is_file() else "", why])
+    raise MachineUnfit("The private Postgres did not start.", printed.strip())

@@ -1,0 +1,1 @@
+"""The host: where files live, and which programs are installed."""

@@ -1,0 +1,117 @@
+"""Where steps wait for their turn, and where those taken are written down."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from tillproof.core.steps import Fault, Kind, Location, Step
+
+UNTAGGED = "shop"
+_MOST_FRAMES = 8
+_MOST_CHARACTERS = 300
+
+
+@dataclass(frozen=True)
+class Tag:
+    """What an adapter says of a step. It comes from inside the sandbox, so it may be anything."""
+
+    actor: str = UNTAGGED
+    stack: tuple[Location, ...] = ()
+    serial: int = 0
+
+    @classmethod
+    def parse(cls, text: bytes | str) -> "Tag":
+        try:
+            data = json.loads(text)
+            frames = data["stack"][:_MOST_FRAMES]
+            stack = tuple(Location(_clean(frame["file"]), int(frame["line"])) for frame in frames)
+            return cls(_clean(data["actor"]), stack, int(data["serial"]))
+        except (ValueError, LookupError, TypeError, OverflowError, RecursionError):
+            return cls()
+
+
+def _clean(value: object) -> str:
+    return str(value)[:_MOST_CHARACTERS].encode(errors="replace").decode()
+
+
+@dataclass(eq=False)
+class Held:
+    step: Step
+    release: Callable[[int], None]
+    """Lets it go ahead, given its index in the history."""
+    serial: int = 0
+    follows_capture: bool = False
+    """A reply to a call that took money."""
+
+
+class Board:
+    def __init__(self) -> None:
+        self.held: list[Held] = []
+        self.steps: list[Step] = []
+        self.gaps: list[str] = []
+        self.is_holding = False
+        """Off while the shop is set up and starts: steps then go straight through, and are not recorded."""
+        self.is_still = False
+        self._run = 0
+
+    def begin_run(self) -> None:
+        self._run += 1
+        self.steps, self.gaps = [], []
+
+    @property
+    def now(self) -> int:
+        """The index of the step being taken."""
+        return len(self.steps) - 1
+
+    def wire_name(self, actor: str) -> str:
+        """With the run's number, since a timer can carry a name on into later runs."""
+        return f"{self._run}:{actor}"
+
+    def actor_named(self, wire_name: str) -> str:
+        numbered = re.fullmatch(r"(\d+):(.*)", wire_name)
+        if numbered is None:
+            return wire_name.partition("/")[0] or UNTAGGED
+        return numbered[2] if numbered[1] == str(self._run) else "worker"
+
+    def hold(self, tag: Tag, kind: Kind, label: str, release: Callable[[int], None]) -> Held:
+        held = Held(Step(self.actor_named(tag.actor), kind, label, tag.stack), release, tag.serial)
+        if self.is_still and kind is not Kind.RESUME:
+            self.gap("The shop moved after it had seemed still, so it may wait on real time that tillproof cannot see.")
+        self.held.append(held)
+        return held
+
+    def in_order(self) -> list[Held]:
+        """An order that does not depend on whose bytes came first. An actor that has answered goes on only after that."""
+
+        def rank(held: Held) -> tuple[bool, str, str, int]:
+            step = held.step
+            return step.kind is not Kind.ANSWER, step.actor, "" if step.kind is Kind.NOTIFY else step.label, held.serial
+
+        return sorted(self.held, key=rank)
+
+    def withdraw(self, held: Held | None) -> None:
+        if held in self.held:
+            self.held.remove(held)
+
+    def release(self, held: Held, fault: Fault | None = None) -> None:
+        self.held.remove(held)
+        self.is_still = False
+        held.release(self.record(replace(held.step, fault=fault)))
+
+    def record(self, step: Step) -> int:
+        if not self.is_holding:
+            return -1
+        self.steps.append(step)
+        return self.now
+
+    def conclude(self, at: int, outcome: str) -> None:
+        if 0 <= at < len(self.steps):
+            self.steps[at] = replace(self.steps[at], outcome=outcome)
+
+    def fault_at(self, at: int) -> Fault | None:
+        return self.steps[at].fault if at >= 0 else None
+
+    def gap(self, why: str) -> None:
+        if why not in self.gaps:
+            self.gaps.append(why)

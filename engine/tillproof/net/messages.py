@@ -1,0 +1,52 @@
+"""HTTP requests and responses, as values."""
+
+import re
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+TAG_HEADER = "x-tillproof-tag"
+
+Headers = tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    target: str
+    headers: Headers = ()
+    body: bytes = b""
+
+    def header(self, name: str) -> str | None:
+        return _first(self.headers, name)
+
+    @property
+    def path(self) -> str:
+        return self.target.partition("?")[0]
+
+
+@dataclass(frozen=True)
+class Response:
+    status: int
+    headers: Headers = ()
+    body: bytes = b""
+
+    def header(self, name: str) -> str | None:
+        return _first(self.headers, name)
+
+    @property
+    def text(self) -> str:
+        return self.body.decode(errors="replace")
+
+
+def _first(headers: Headers, name: str) -> str | None:
+    return next((value for key, value in headers if key.lower() == name.lower()), None)
+
+
+def route_of(url: str) -> str:
+    """A URL's path, with whatever looks like an id taken out."""
+    try:
+        parts = urlsplit(url).path.split("/")
+    except ValueError:
+        return "?"
+    is_id = re.compile(r"\d+|[A-Z]{13,}|(?=.*\d).{8,}").fullmatch
+    return "/".join("{id}" if is_id(part) else part for part in parts)

@@ -1,0 +1,106 @@
+"""Orders v2 as a state machine."""
+
+from collections.abc import Callable
+from random import Random
+
+from tillproof.providers.interface import Moment
+from tillproof.providers.paypal import amounts, resources
+from tillproof.providers.paypal.errors import Json, NotSimulated, Refusal
+from tillproof.providers.paypal.ids import new_id
+from tillproof.providers.paypal.records import Capture, Order
+
+Emit = Callable[[str, Order, Json, int], None]
+
+# Why an order in each state cannot be captured.
+_CAPTURE_REFUSALS = {
+    "CREATED": "ORDER_NOT_APPROVED",
+    "PAYER_ACTION_REQUIRED": "ORDER_NOT_APPROVED",
+    "COMPLETED": "ORDER_ALREADY_CAPTURED",
+}
+
+
+class Orders:
+    def __init__(self, random: Random, emit: Emit) -> None:
+        self.all: dict[str, Order] = {}
+        self._random = random
+        self._emit = emit
+
+    def find(self, order_id: str) -> Order:
+        if order_id not in self.all:
+            raise Refusal("INVALID_RESOURCE_ID")
+        return self.all[order_id]
+
+    def find_capture(self, capture_id: str) -> tuple[Order, Capture]:
+        for order in self.all.values():
+            for capture in order.captures:
+                if capture.id == capture_id:
+                    return order, capture
+        raise Refusal("INVALID_RESOURCE_ID")
+
+    def create(self, body: Json, sandbox: bool, moment: Moment) -> Order:
+        intent, given = amounts.required(body, "intent", ""), amounts.required(body, "purchase_units", "")
+        if intent not in ("CAPTURE", "AUTHORIZE"):
+            raise Refusal("INVALID_PARAMETER_VALUE", "/intent")
+        if not isinstance(given, list):
+            raise Refusal("INVALID_PARAMETER_SYNTAX", "/purchase_units")
+        units = [amounts.checked_unit(unit, f"/purchase_units/{index}") for index, unit in enumerate(given)]
+        if len({unit["amount"]["currency_code"] for unit in units}) > 1:
+            raise Refusal("MULTI_CURRENCY_ORDER", "/purchase_units")
+        source = _object(body, "payment_source")
+        wallet = _object(source, "paypal")
+        if other := [key for key in source if key != "paypal"] + [key for key in wallet if key == "vault_id"]:
+            raise NotSimulated(f"POST /v2/checkout/orders with the payment source `{other[0]}`")
+        order = Order(
+            id=new_id(self._random),
+            intent=intent,
+            status="PAYER_ACTION_REQUIRED" if source else "CREATED",
+            units=units,
+            context=_object(body, "application_context") | _object(wallet, "experience_context"),
+            captures_on_approval=body.get("processing_instruction") == "ORDER_COMPLETE_ON_PAYMENT_APPROVAL",
+            sandbox=sandbox,
+            made=moment,
+            updated=moment.time,
+        )
+        self.all[order.id] = order
+        return order
+
+    def approve(self, order: Order, email: str, moment: Moment) -> None:
+        """The buyer's doing, on PayPal's own pages."""
+        if order.payer is not None:
+            return
+        order.status, order.updated = "APPROVED", moment.time
+        order.payer = {
+            "name": {"given_name": "Test", "surname": "Buyer"},
+            "email_address": email,
+            "payer_id": new_id(self._random, 13),
+            "address": {"country_code": "US"},
+        }
+        if order.context.get("shipping_preference") != "NO_SHIPPING":
+            place = {"address_line_1": "1 Test Street", "admin_area_2": "San Jose", "admin_area_1": "CA"}
+            address = {**place, "postal_code": "95131", "country_code": "US"}
+            for unit in order.units:
+                unit.setdefault("shipping", {"name": {"full_name": "Test Buyer"}, "address": address})
+        self._emit("CHECKOUT.ORDER.APPROVED", order, resources.order(order), moment.time)
+        if order.captures_on_approval and order.intent == "CAPTURE":
+            self.capture(order, moment)
+
+    def capture(self, order: Order, moment: Moment) -> None:
+        if order.intent != "CAPTURE":
+            raise Refusal("ACTION_DOES_NOT_MATCH_INTENT")
+        if order.status in _CAPTURE_REFUSALS:
+            raise Refusal(_CAPTURE_REFUSALS[order.status])
+        used = {unit.get("invoice_id") for other in self.all.values() if other.is_paid for unit in other.units}
+        if any(unit["invoice_id"] in used for unit in order.units if unit.get("invoice_id")):
+            raise Refusal("DUPLICATE_INVOICE_ID")
+        order.status, order.updated = "COMPLETED", moment.time
+        for unit in range(len(order.units)):
+            capture = Capture(new_id(self._random), unit, order.amount_of(unit), moment)
+            order.captures.append(capture)
+            self._emit("PAYMENT.CAPTURE.COMPLETED", order, resources.capture(order, capture), moment.time)
+
+
+def _object(holder: Json, key: str) -> Json:
+    found = holder.get(key) or {}
+    if not isinstance(found, dict):
+        raise Refusal("INVALID_PARAMETER_SYNTAX", f"/{key}")
+    return {name: value for name, value in found.items() if value is not None}

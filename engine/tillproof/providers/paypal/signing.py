@@ -1,0 +1,27 @@
+"""Webhook signatures: SHA256withRSA over the transmission id and time, the webhook id, and the body's CRC32."""
+
+import base64
+import zlib
+from dataclasses import dataclass
+from functools import cache
+
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import padding, rsa
+
+SIGNER_NAME = "messageverificationcerts.sandbox.paypal.com"
+
+
+@cache
+def key_of(owner: str) -> rsa.RSAPrivateKey:
+    """One for each owner, for as long as the engine runs, since making one is slow."""
+    return rsa.generate_private_key(public_exponent=65537, key_size=2048)
+
+
+@dataclass(frozen=True)
+class Signer:
+    key: rsa.RSAPrivateKey
+    certificate: bytes = b""
+
+    def sign(self, transmission: str, time: str, webhook: str, body: bytes) -> str:
+        message = f"{transmission}|{time}|{webhook}|{zlib.crc32(body)}".encode()
+        return base64.b64encode(self.key.sign(message, padding.PKCS1v15(), hashes.SHA256())).decode()

@@ -1,0 +1,160 @@
+"""Results for people. All text goes through `plain`, since much of it comes from the shop."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import zip_longest
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from tillproof.core import story
+from tillproof.core.history import History
+from tillproof.core.invariants import INVARIANTS
+from tillproof.core.money import Money
+from tillproof.core.proof import Evidence, Proof
+from tillproof.core.search import Bound, Finding, Run, Search
+from tillproof.core.verdicts import Outcome
+from tillproof.core.wording import counted, listed, times
+from tillproof.errors import Explained
+
+_STYLES = {
+    **dict.fromkeys(("PASS", "PROVEN"), "bold green"),
+    **dict.fromkeys(("FAIL", "REJECTED"), "bold red"),
+    **dict.fromkeys(("UNKNOWN", "PARTIAL"), "bold yellow"),
+}
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: str, style: str = "") -> Text:
+    """No markup is read, and a terminal is sent no control character."""
+    return Text(_CONTROLS.sub(lambda found: ascii(found[0])[1:-1], _COLOURS.sub("", text)), style=style)
+
+
+def show_error(console: Console, error: Explained) -> None:
+    console.print(Text("error: ", style="bold red") + plain(error.message), soft_wrap=True)
+    if error.log.strip():
+        console.print("The last lines printed:")
+        for line in error.log.strip().splitlines():
+            console.print(plain(f"  | {line}", "dim"), soft_wrap=True)
+
+
+def show_findings(console: Console, search: Search) -> None:
+    for finding in search.findings:
+        _show_finding(console, finding)
+
+
+def show_scan(console: Console, target: str, search: Search) -> None:
+    show_findings(console, search)
+    for doubt in search.unknown:
+        where = f" {doubt.scenario}, {counted(doubt.runs, 'run')}" if doubt.runs else ""
+        _line(console, _word("UNKNOWN"), f"{where}: {doubt.why}")
+    _show_limits(console, search)
+    failing = sum(run.outcome is Outcome.FAIL for run in search.runs)
+    found = f"{counted(len(search.findings), 'finding')} in {failing} of" if failing else "no finding in"
+    _line(console, _word(search.outcome), f" {target}: {found} {counted(len(search.runs), 'run')} ({_bound(search.bound)})")
+
+
+def show_proof(console: Console, target: str, proof: Proof, bound: Bound, evidence: Evidence) -> None:
+    if evidence.patched:
+        show_findings(console, evidence.patched)
+    if evidence.original and evidence.patched:
+        console.print(_comparison(evidence.original, evidence.patched))
+        console.print()
+        _show_limits(console, evidence.patched)
+    unclaimed = [name for name in proof.remaining if name not in proof.claimed]
+    for title, names in (("Fixed", proof.fixed), ("Introduced", proof.introduced)):
+        if names:
+            _line(console, Text(f"{title}: ", style="bold"), ", ".join(names))
+    for reason in proof.reasons:
+        _line(console, Text("- "), reason.replace("\n", "\n  | "))
+    still = f"; not claimed, and still there: {', '.join(unclaimed)}" if unclaimed else ""
+    _line(console, _word(proof.status), f" {target} ({_bound(bound)}){still}")
+
+
+def show_matrix(console: Console, original: Search, patched: Search) -> None:
+    table = _table("The matrix", "", "before", "after")
+    sides = [[run for run in search.runs if run.in_matrix] for search in (original, patched)]
+    for scenario, case in dict.fromkeys((run.scenario, run.case) for run in sides[0]):
+        cells = [[run for run in side if (run.scenario, run.case) == (scenario, case)] for side in sides]
+        table.add_row(scenario, case, *(Text(" ").join(_word(run.outcome) for run in cell) for cell in cells))
+    console.print(table)
+    before, after = map(_failing, sides)
+    console.print(f"\nThe {len(sides[0])}-run matrix: {before} failing before the patch, {after} after.\n", soft_wrap=True)
+
+
+def _show_finding(console: Console, finding: Finding) -> None:
+    run, invariant = finding.run, INVARIANTS[finding.verdict.invariant]
+    heading = f" {invariant.name}, in {counted(finding.runs, 'run')}; shown: {run.case}, seed {run.seed}"
+    console.print(Text(finding.id, style="bold red") + plain(heading, "dim"), soft_wrap=True)
+    console.print(plain(f"  {finding.verdict.summary}", "bold"), soft_wrap=True)
+    for sentence in story.tell(finding):
+        console.print(plain(f"  {sentence}"), soft_wrap=True)
+    console.print(Padding(_facts(run.history), (0, 0, 1, 4), expand=False))
+
+
+def _facts(history: History) -> Table:
+    table = _table(history.rules.provider, "The shop")
+    for left, right in zip_longest(_provider_facts(history), _shop_rows(history), fillvalue=""):
+        table.add_row(plain(left), plain(right))
+    return table
+
+
+def _provider_facts(history: History) -> Iterator[str]:
+    for payment in history.payments:
+        yield f"{payment.id} {payment.status}"
+        yield from [f"  captured {capture.amount}" for capture in payment.captures] or ["  nothing captured"]
+
+
+def _shop_rows(history: History) -> Iterator[str]:
+    for order in history.orders:
+        amount = f", {Money(order.amount, order.currency)}" if order.amount is not None and order.currency else ""
+        yield f"order {order.id}: {order.status}{amount}"
+    if not history.orders:
+        yield "no order"
+    counts = Counter(effect.name for effect in history.effects)
+    for rule in history.rules.effects:
+        yield f"{rule.name}: {times(counts[rule.name]) if counts[rule.name] else 'never'}"
+
+
+def _comparison(original: Search, patched: Search) -> Table:
+    table = _table("Failing runs", "original", "patched")
+    for scenario in original.bound.scenarios:
+        sides = [[run for run in search.runs if run.scenario == scenario] for search in (original, patched)]
+        table.add_row(scenario, *(f"{_failing(side)} of {len(side)}" for side in sides))
+    return table
+
+
+def _show_limits(console: Console, search: Search) -> None:
+    for why in dict.fromkeys(entry.why for entry in search.not_applicable):
+        names = listed([entry.scenario for entry in search.not_applicable if entry.why == why])
+        _line(console, Text("Not applicable: ", style="bold"), f"{names} ({why})")
+    for note in search.notes:
+        _line(console, Text("Note: ", style="bold"), note)
+
+
+def _table(*headings: str) -> Table:
+    table = Table(box=None, pad_edge=False, padding=(0, 2), header_style="underline")
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    return table
+
+
+def _failing(runs: list[Run]) -> int:
+    return sum(run.outcome is Outcome.FAIL for run in runs)
+
+
+def _bound(bound: Bound) -> str:
+    ending = "finished" if bound.finished else "not finished"
+    return f"depth {bound.depth}, {counted(bound.seeds, 'seed')}, {counted(len(bound.scenarios), 'scenario')}, {ending}"
+
+
+def _word(word: str) -> Text:
+    return Text(word, style=_STYLES[word])
+
+
+def _line(console: Console, opening: Text, rest: str) -> None:
+    console.print(Text.assemble(opening, plain(rest)), soft_wrap=True)

@@ -1,0 +1,1 @@
+"""Plays one case against a live shop and records its history."""

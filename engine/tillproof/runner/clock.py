@@ -1,0 +1,59 @@
+"""The one virtual clock, in the two files that the shop and Postgres read it from."""
+
+import os
+import time
+from pathlib import Path
+
+from tillproof.sandbox.interface import Mount
+
+SECOND = 1000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+
+
+class Clock:
+    def __init__(self, folder: Path) -> None:
+        self.for_shop = Mount(folder / "clock", "/run/tillproof/clock")
+        self.for_postgres = Mount(folder / "clock-offset", "/run/tillproof/clock-offset")
+        self._shop, self._postgres = (_create(mount.source) for mount in (self.for_shop, self.for_postgres))
+        self.now = 0
+        self._offset = -1
+        self.restart_at_real_time()
+
+    def restart_at_real_time(self) -> None:
+        self.restart(_real())
+
+    def restart(self, now: int) -> None:
+        """Only while no shop is running, since it may go back."""
+        self.now, self._offset = 0, -1
+        self.advance_to(now)
+
+    def advance_to(self, now: int) -> None:
+        self.now = max(self.now, now)
+        # Fixed widths, so that a reader never sees a file cut short.
+        os.pwrite(self._shop, b"%016d" % self.now, 0)
+        # Postgres's clock runs on between our moves, or its own timeouts would never fire. It never goes back.
+        offset = max(self.now - _real(), self._offset, 0)
+        if offset != self._offset:
+            self._offset = offset
+            os.pwrite(self._postgres, b"+%015.3f\n" % (offset / SECOND), 0)
+
+    def close(self) -> None:
+        os.close(self._shop)
+        os.close(self._postgres)
+
+
+def opening_time() -> int:
+    """Always the same time of day, so that a shop's cron jobs meet the same runs in every scan."""
+    return ((_real() - 3 * HOUR) // DAY + 1) * DAY + 4 * HOUR + 7 * SECOND
+
+
+def _real() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def _create(path: Path) -> int:
+    file = os.open(path, os.O_WRONLY | os.O_CREAT)
+    os.fchmod(file, 0o644)
+    return file

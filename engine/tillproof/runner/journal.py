@@ -1,0 +1,40 @@
+"""What the servers around a shop write down during a run. It outlives restarts of the shop."""
+
+from tillproof.core.history import Answer, Call, Delivery
+from tillproof.core.steps import root
+from tillproof.core.wording import listed
+from tillproof.database.session import Statement
+from tillproof.net.board import Board
+from tillproof.net.mail import Mail
+from tillproof.providers.interface import Moment
+from tillproof.runner.clock import Clock
+
+
+class Journal:
+    def __init__(self, clock: Clock) -> None:
+        self.board = Board()
+        self.statements: list[Statement] = []
+        self.calls: list[Call] = []
+        self.mails: list[Mail] = []
+        self.answers: list[Answer] = []
+        self.deliveries: list[Delivery] = []
+        self.refused_hosts: set[str] = set()
+        self.buyers: dict[str, str] = {}
+        """Actor to the buyer that it acts for."""
+        self._clock = clock
+
+    def begin_run(self) -> None:
+        self.board.begin_run()
+        for record in (self.statements, self.calls, self.mails, self.answers, self.deliveries, self.buyers):
+            record.clear()
+
+    @property
+    def refusals(self) -> str:
+        """A sentence to add to an error, since a host that the sandbox lacks is often its cause."""
+        hosts = listed(sorted(self.refused_hosts))
+        return f" It tried to reach {hosts}, and the sandbox has no network." if hosts else ""
+
+    def moment(self, actor: str = "") -> Moment:
+        """Work that no buyer's request caused is put down to the buyer who acted last."""
+        buyer = self.buyers.get(root(actor)) or next(reversed(self.buyers.values()), "")
+        return Moment(self._clock.now, self.board.now, buyer)

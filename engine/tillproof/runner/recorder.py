@@ -1,0 +1,105 @@
+"""Looks into Postgres after each commit, and ties what it finds to the statements that did it."""
+
+from collections.abc import Iterator, Mapping
+
+from tillproof.core.history import Effect, Snapshot, Touch
+from tillproof.database import wire
+from tillproof.database.observer import Insert, Observer
+from tillproof.database.session import Statement
+from tillproof.net.mail import Mail
+from tillproof.runner.journal import Journal
+from tillproof.targets import schema
+
+_WRITES = ("INSERT", "UPDATE", "DELETE", "MERGE")
+
+
+class Recorder:
+    def __init__(self, observer: Observer, journal: Journal, effects: tuple[schema.Effect, ...]) -> None:
+        self.snapshots: list[Snapshot] = []
+        self._observer, self._journal, self._rules = observer, journal, effects
+        self._inserts: dict[int, Effect] = {}
+        self._statements_seen = 0
+        self._writes_seen = 0
+        self._is_behind = False
+
+    @property
+    def changes(self) -> int:
+        """Grows whenever something that an invariant looks at happens."""
+        took_money = sum(call.took_money for call in self._journal.calls)
+        return len(self.snapshots) + len(self._inserts) + len(self._journal.mails) + took_money
+
+    def observe(self) -> None:
+        fresh = self._journal.statements[self._statements_seen :]
+        self._statements_seen += len(fresh)
+        committers = {statement.backend for statement in fresh if statement.ends_transaction}
+        if not committers and not self._is_behind:
+            return
+        writes = self._observer.writes()
+        if writes != self._writes_seen or self._is_behind:
+            self._writes_seen = writes
+            self._read(committers)
+
+    def finish(self) -> None:
+        self._read(set())
+        if self._is_behind:
+            self._journal.board.gap("The orders could not be read at the end, since the shop keeps their table locked.")
+
+    def effects(self, emails: Mapping[str, str]) -> tuple[Effect, ...]:
+        """`emails` maps each buyer's address to the buyer."""
+        mails = [
+            Effect(rule.name, mail.at, mail.at, buyer=_buyer_of(mail, emails))
+            for mail in self._journal.mails
+            for rule in self._rules
+            if rule.mail and rule.mail.subject in mail.subject and _is_for(mail, rule, self._journal.mails, emails)
+        ]
+        return tuple(sorted([*self._inserts.values(), *mails], key=lambda effect: (effect.at, effect.by, effect.name)))
+
+    def touches(self) -> Iterator[Touch]:
+        orders = {(order.id, order.payment) for snapshot in self.snapshots for order in snapshot.orders}
+        for statement in self._journal.statements:
+            if self._names_orders(statement) and not any(word.startswith("ERROR") for word in statement.outcomes):
+                # A literal 1 is far more often a LIMIT or a flag than the first order's id.
+                values = statement.values | (wire.literals(statement.sql) - {"1"})
+                for order in sorted({order for order, payment in orders if order in values or payment in values}):
+                    yield Touch(statement.actor, order, statement.answered_at)
+
+    def _read(self, committers: set[int]) -> None:
+        now = self._journal.board.now
+        orders = self._observer.orders()
+        self._is_behind = orders is None
+        if orders is not None and orders != (self.snapshots[-1].orders if self.snapshots else ()):
+            self.snapshots.append(Snapshot(now, self._order_writer(committers), orders))
+        for insert in self._observer.inserts():
+            if insert.id not in self._inserts:
+                self._inserts[insert.id] = Effect(insert.effect, now, self._inserter(insert), insert.order)
+
+    def _order_writer(self, committers: set[int]) -> int:
+        for statement in reversed(self._journal.statements):
+            wrote = any(word.startswith(_WRITES) and not word.endswith(" 0") for word in statement.outcomes)
+            if self.snapshots and statement.ends_transaction and statement.answered_at <= self.snapshots[-1].at:
+                committers = committers - {statement.backend}  # what came before was in an earlier snapshot
+            if statement.backend in committers and wrote and self._names_orders(statement):
+                return statement.at
+        return self._journal.board.now
+
+    def _inserter(self, insert: Insert) -> int:
+        own = (s for s in reversed(self._journal.statements) if s.backend == insert.backend and insert.query in s.sql)
+        return next((statement.at for statement in own), self._journal.board.now)
+
+    def _names_orders(self, statement: Statement) -> bool:
+        return not self._observer.order_tables.isdisjoint(wire.names(statement.sql))
+
+
+def _addressee(mail: Mail, emails: Mapping[str, str]) -> str | None:
+    return next((emails[address.lower()] for address in mail.recipients if address.lower() in emails), None)
+
+
+def _buyer_of(mail: Mail, emails: Mapping[str, str]) -> str | None:
+    return _addressee(mail, emails) or (next(iter(emails.values())) if len(emails) == 1 else None)
+
+
+def _is_for(mail: Mail, rule: schema.Effect, mails: list[Mail], emails: Mapping[str, str]) -> bool:
+    """Where buyers get this mail, a copy to the merchant is not a second one."""
+    assert rule.mail
+    to_buyers = any(_addressee(other, emails) for other in mails if rule.mail.subject in other.subject)
+    return _addressee(mail, emails) is not None or not to_buyers

@@ -1,0 +1,80 @@
+"""What lasts for a whole command: the sandbox, Postgres, the clock, and the shop's installed source."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+from ssl import SSLContext
+
+import structlog
+
+from tillproof.adapter import node
+from tillproof.database import server
+from tillproof.machine import paths
+from tillproof.net.authority import Authority
+from tillproof.providers.interface import Provider
+from tillproof.providers.paypal.provider import PayPal
+from tillproof.runner.clock import Clock
+from tillproof.sandbox.bubblewrap import Bubblewrap
+from tillproof.sandbox.interface import Sandbox
+from tillproof.targets import source
+from tillproof.targets.load import Target
+
+log = structlog.get_logger()
+
+SHOP_PORT = 8080
+SMTP_PORT = 2525
+SHOP_HOST = f"localhost:{SHOP_PORT}"
+SHOP_URL = f"http://{SHOP_HOST}"
+
+
+@dataclass(frozen=True)
+class Workshop:
+    target: Target
+    sandbox: Sandbox
+    installed: source.Installed
+    adapter: node.Adapter
+    postgres: server.Postgres
+    clock: Clock
+    provider: Provider
+    trusted: bytes
+    """The CA's certificate."""
+    tls: SSLContext
+    scratch: Path
+    _folders: Iterator[int] = field(default_factory=count)
+
+    def new_folder(self) -> Path:
+        """A path that does not exist yet. Short, since some hold sockets."""
+        return self.scratch / str(next(self._folders))
+
+    @property
+    def settings(self) -> Mapping[str, str]:
+        """The values of templates.SETTINGS."""
+        database = dict.fromkeys(("name", "user", "password"), server.SHOP) | {"host": "127.0.0.1", "port": server.PORT}
+        return {
+            "port": str(SHOP_PORT),
+            "shop.url": SHOP_URL,
+            "db.url": "postgresql://{user}:{password}@{host}:{port}/{name}".format_map(database),
+            **{f"db.{key}": str(value) for key, value in database.items()},
+            "smtp.host": "127.0.0.1",
+            "smtp.port": str(SMTP_PORT),
+            **self.provider.settings,
+        }
+
+
+@contextmanager
+def opened(target: Target) -> Iterator[Workshop]:
+    with ExitStack() as stack:
+        scratch = stack.enter_context(paths.scratch())
+        folder = source.locate(target, scratch)
+        sandbox = Bubblewrap(scratch)
+        adapter = node.prepare(sandbox, scratch / "adapter")
+        installed = source.install(sandbox, target, folder)
+        log.info("progress", doing="Starting Postgres")
+        clock = stack.enter_context(closing(Clock(scratch)))
+        postgres = stack.enter_context(server.running(sandbox, scratch / "pg", clock.for_postgres))
+        authority = Authority()
+        provider = PayPal(authority)
+        tls = authority.server_context([*provider.hosts, "localhost", "127.0.0.1"], scratch)
+        yield Workshop(target, sandbox, installed, adapter, postgres, clock, provider, authority.pem, tls, scratch)

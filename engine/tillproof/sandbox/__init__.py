@@ -1,0 +1,1 @@
+"""Where everything that is not ours runs."""

@@ -1,0 +1,153 @@
+"""The bubblewrap backend."""
+
+import json
+import os
+import select
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from tillproof.errors import MachineUnfit
+from tillproof.machine import paths, programs
+from tillproof.sandbox import doorman, profile
+from tillproof.sandbox.interface import Spec, Tree
+from tillproof.sandbox.memory import MemoryGuard
+from tillproof.sandbox.output import run
+
+_DEATH_SECONDS = 30
+
+
+class Bubblewrap:
+    def __init__(self, scratch: Path) -> None:
+        probe = run(self, Spec(("true",)))
+        if probe.code:
+            raise MachineUnfit(
+                "bubblewrap cannot make a sandbox here. As an ordinary user it needs user namespaces: allow them "
+                "(on Ubuntu, with an AppArmor profile for bwrap), or run as root. In a container it needs --privileged.",
+                probe.log,
+            )
+        self.overlays = True
+        folder = scratch / "probe"
+        (folder / "lower" / "folder").mkdir(parents=True)
+        self.hand_over(folder)
+        tree = self.branch(Tree((folder / "lower",)), folder / "copy")
+        # Older builds have no overlays, and some file systems cannot hold one.
+        self.overlays = run(self, Spec(("rmdir", "folder"), tree=tree)).code == 0
+        paths.remove(folder)
+
+    def start(self, spec: Spec) -> "_Box":
+        return _Box(spec)
+
+    def branch(self, tree: Tree, folder: Path) -> Tree:
+        top = folder / "files"
+        top.mkdir(parents=True)
+        (folder / "work").mkdir()
+        self.hand_over(folder)
+        if self.overlays:
+            return Tree((*tree.layers, top))
+        copy = ["cp", "-a", "--reflink=auto", f"{tree.layers[-1]}/.", str(top)]
+        done = subprocess.run(copy, capture_output=True, text=True, check=False)
+        if done.returncode:
+            raise MachineUnfit(f"Could not copy the shop to {top}. Set TMPDIR to a folder with room.", done.stderr)
+        return Tree((top,))
+
+    def hand_over(self, folder: Path) -> None:
+        if profile.is_root():
+            for path in (folder, *folder.rglob("*")):
+                os.lchown(path, profile.NOBODY, profile.NOBODY)
+
+
+class _Box:
+    def __init__(self, spec: Spec) -> None:
+        self._cleanup = ExitStack()
+        self._door: socket.socket | None = None
+        self._guard: MemoryGuard | None = None
+        self._pid = 0
+        try:
+            self._launch(spec)
+        except BaseException:
+            self.close()
+            raise
+
+    def _launch(self, spec: Spec) -> None:
+        self.output, printing = os.pipe()
+        self._cleanup.callback(os.close, self.output)
+        info, telling = os.pipe()
+        passed = [printing, telling]
+        with os.fdopen(info) as told:
+            try:
+                if profile.is_root():
+                    os.fchown(printing, profile.NOBODY, profile.NOBODY)  # or the shop could not open /dev/stdout
+                argv = [str(programs.need(programs.BUBBLEWRAP)), "--info-fd", str(telling), *profile.arguments(spec)]
+                for name, content in profile.files(spec).items():
+                    passed.append(_in_memory(content))
+                    argv += ["--perms", "0444", "--ro-bind-data", str(passed[-1]), name]
+                self._process = subprocess.Popen(
+                    [*argv, "--remount-ro", "/", "--remount-ro", "/dev", "--chdir", "/", *profile.command(spec)],
+                    stdin=subprocess.DEVNULL,
+                    stdout=printing,
+                    stderr=printing,
+                    pass_fds=passed[1:],
+                    env={"PATH": "/usr/bin:/bin"},
+                    # Ctrl-C must reach only the engine, which takes things down in order.
+                    start_new_session=True,
+                )
+                self._cleanup.callback(self._process.wait)
+                self._cleanup.callback(self._process.kill)
+            finally:
+                for descriptor in passed:
+                    os.close(descriptor)
+            # Nothing is told if bubblewrap fails early; its output then says why.
+            with suppress(json.JSONDecodeError, ProcessLookupError):
+                self._pid = json.loads(told.read())["child-pid"]
+                self._init = os.pidfd_open(self._pid)
+                self._cleanup.callback(os.close, self._init)
+                self._cleanup.callback(self._kill)
+                self._guard = MemoryGuard(self.processes(), spec.limits.memory_mb, self._kill)
+                self._cleanup.callback(self._guard.stop)
+
+    @property
+    def overrun(self) -> str | None:
+        return self._guard.overrun if self._guard else None
+
+    def exit_code(self, *, wait: bool = False) -> int | None:
+        return self._process.wait() if wait else self._process.poll()
+
+    def processes(self) -> Path:
+        return Path(f"/proc/{self._pid}/root/proc")
+
+    def socket(self, kind: socket.SocketKind = socket.SOCK_STREAM) -> socket.socket:
+        if self._door is None:
+            self._door, theirs = socket.socketpair()
+            with theirs:
+                argv = [sys.executable, "-I", "-S", doorman.__file__, str(self._pid)]
+                process = subprocess.Popen(argv, stdin=theirs, start_new_session=True)
+            self._cleanup.callback(process.wait)
+            self._cleanup.callback(self._door.close)
+        descriptors: list[int] = []
+        with suppress(ConnectionError):
+            self._door.send(bytes([kind]))
+            _, descriptors, _, _ = socket.recv_fds(self._door, 1, 1)
+        if not descriptors:
+            raise MachineUnfit("The engine could not join the sandbox's network. Allow setns, or run as root.")
+        return socket.socket(fileno=descriptors[0])
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    def _kill(self) -> None:
+        """The kernel lets a namespace's first process end only after all the others."""
+        with suppress(ProcessLookupError):
+            signal.pidfd_send_signal(self._init, signal.SIGKILL)
+        watch = select.poll()
+        watch.register(self._init)
+        watch.poll(_DEATH_SECONDS * 1000)
+
+
+def _in_memory(content: bytes) -> int:
+    descriptor = os.memfd_create("tillproof")
+    os.pwrite(descriptor, content, 0)
+    return descriptor

@@ -1,0 +1,79 @@
+"""What the engine asks of any sandbox."""
+
+import socket
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+SHOP = "/shop"
+"""Where a tree appears, and where commands start."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    memory_mb: int = 4096
+    processes: int = 1024
+    """Threads count too."""
+
+
+@dataclass(frozen=True)
+class Mount:
+    source: Path
+    at: str
+    writable: bool = False
+
+
+@dataclass(frozen=True)
+class Tree:
+    """A copy of a shop's files, as layers from the bottom up. Writes go to the last one."""
+
+    layers: tuple[Path, ...]
+
+
+@dataclass(frozen=True)
+class Spec:
+    argv: tuple[str, ...]
+    env: Mapping[str, str] = field(default_factory=dict)
+    programs: tuple[Path, ...] = ()
+    """Host programs whose installations it may read. Their folders lead its PATH."""
+    tree: Tree | None = None
+    mounts: tuple[Mount, ...] = ()
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    hosts: tuple[str, ...] = ()
+    """Names that resolve to its loopback."""
+    online: bool = False
+    limits: Limits = Limits()
+
+
+class Box(Protocol):
+    """One running sandbox."""
+
+    @property
+    def output(self) -> int:
+        """A pipe that carries all that it prints, and ends when it does."""
+
+    @property
+    def overrun(self) -> str | None:
+        """Which limit it was killed for, if any."""
+
+    def exit_code(self, *, wait: bool = False) -> int | None: ...
+
+    def processes(self) -> Path:
+        """A procfs that lists its processes and no others."""
+
+    def socket(self, kind: socket.SocketKind = ...) -> socket.socket:
+        """A new socket on its loopback."""
+
+    def close(self) -> None:
+        """Returns once every process in it is dead."""
+
+
+class Sandbox(Protocol):
+    def start(self, spec: Spec) -> Box: ...
+
+    def branch(self, tree: Tree, folder: Path) -> Tree:
+        """A throwaway copy of a tree that nothing writes to any more, kept in a new folder."""
+
+    def hand_over(self, folder: Path) -> None:
+        """Lets sandboxes write to a folder of ours, and to all that is in it."""

@@ -1,0 +1,54 @@
+"""What a sandbox prints, and running one command to its end."""
+
+import os
+import select
+import time
+from contextlib import closing
+from dataclasses import dataclass
+
+from tillproof.sandbox.interface import Sandbox, Spec
+
+COMMAND_SECONDS = 3600
+_KEPT_BYTES = 1 << 16
+_SHOWN_LINES = 20
+_SHOWN_COLUMNS = 300
+
+
+class Tail:
+    """The end of a log, however much is printed."""
+
+    def __init__(self) -> None:
+        self._kept = b""
+
+    def read(self, pipe: int) -> bool:
+        """Takes what is waiting in the pipe. False at its end."""
+        data = os.read(pipe, _KEPT_BYTES)
+        self._kept = (self._kept + data)[-_KEPT_BYTES:]
+        return bool(data)
+
+    def __str__(self) -> str:
+        lines = [line for line in self._kept.decode(errors="replace").splitlines() if line.strip()]
+        return "\n".join(line[:_SHOWN_COLUMNS] for line in lines[-_SHOWN_LINES:])
+
+
+@dataclass(frozen=True)
+class Finished:
+    code: int
+    how: str
+    log: str
+
+
+def run(sandbox: Sandbox, spec: Spec) -> Finished:
+    tail = Tail()
+    deadline = time.monotonic() + COMMAND_SECONDS
+    with closing(sandbox.start(spec)) as box:
+        watch = select.poll()
+        watch.register(box.output)
+        while True:
+            left = deadline - time.monotonic()
+            if left <= 0 or not watch.poll(left * 1000):
+                return Finished(1, f"did not end within {COMMAND_SECONDS // 60} minutes", str(tail))
+            if not tail.read(box.output):
+                break
+        code = box.exit_code(wait=True) or 0
+        return Finished(code, f"was killed: {box.overrun}" if box.overrun else f"exited with code {code}", str(tail))

@@ -1,0 +1,116 @@
+"""Asks the kernel whether a sandbox's processes have stopped moving. docs/architecture.md gives the method."""
+
+import os
+import platform
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from tillproof.errors import MachineUnfit
+
+SHORT_WAIT_MS = 50
+"""A wait this short is about to end by itself. Longer ones are housekeeping: some drivers wake every 100 ms."""
+
+
+@dataclass(frozen=True)
+class _Syscalls:
+    sleeps: frozenset[int]
+    millisecond_timeout: dict[int, int]
+    """Syscall number to the position of its timeout argument."""
+    futex: int
+
+
+_SYSCALLS = {
+    "x86_64": _Syscalls(frozenset({35, 230}), {7: 2, 232: 3, 281: 3}, 202),
+    "aarch64": _Syscalls(frozenset({101, 115}), {22: 3}, 98),
+}
+_RESTING = b"SZX"
+
+
+class Stillness:
+    def __init__(self, procfs: Path) -> None:
+        if platform.machine() not in _SYSCALLS:
+            raise MachineUnfit(f"tillproof runs on x86-64 and arm64 Linux, not on {platform.machine()}.")
+        if not Path("/proc/self/schedstat").exists():
+            raise MachineUnfit("This kernel has no /proc/PID/schedstat. Use one built with CONFIG_SCHED_INFO.")
+        self._syscalls = _SYSCALLS[platform.machine()]
+        self._procfs = os.open(procfs, os.O_RDONLY | os.O_DIRECTORY)
+        self._at_rest: dict[str, bytes] = {}
+        self._restless = ""
+
+    def close(self) -> None:
+        os.close(self._procfs)
+
+    def is_still(self) -> bool:
+        """True if every thread slept through two readings, and none will wake by itself soon."""
+        with suppress(FileNotFoundError, ProcessLookupError):
+            if self._restless and not self._is_asleep(self._restless):
+                return False
+        try:
+            first = self._counters()
+            if first is None:
+                return False
+            for thread, counters in first.items():
+                # A thread that has not run since it was last at rest is in the same system call.
+                if self._at_rest.get(thread) != counters and self._will_wake(thread):
+                    self._restless = thread
+                    return False
+            if self._counters() != first:
+                return False
+        except (FileNotFoundError, ProcessLookupError):
+            return False  # a thread ended while we read
+        self._at_rest = first
+        return True
+
+    def culprit(self) -> str:
+        """The command that last kept the sandbox from being still."""
+        with suppress(OSError):
+            if self._restless:
+                return self._read(f"{self._restless}/cmdline").replace(b"\0", b" ").decode(errors="replace").strip()
+        return "a process"
+
+    def _counters(self) -> dict[str, bytes] | None:
+        found = {}
+        for thread in self._threads():
+            if not self._is_asleep(thread):
+                self._restless = thread
+                return None
+            found[thread] = self._read(f"{thread}/schedstat")
+        return found
+
+    def _threads(self) -> list[str]:
+        threads = []
+        for pid in filter(str.isdigit, os.listdir(self._procfs)):  # noqa: PTH208
+            tasks = os.open(f"{pid}/task", os.O_RDONLY | os.O_DIRECTORY, dir_fd=self._procfs)
+            try:
+                threads += [f"{pid}/task/{tid}" for tid in os.listdir(tasks)]  # noqa: PTH208
+            finally:
+                os.close(tasks)
+        return threads
+
+    def _is_asleep(self, thread: str) -> bool:
+        stat = self._read(f"{thread}/stat")
+        return bool(stat) and stat[stat.rindex(b")") + 2] in _RESTING
+
+    def _will_wake(self, thread: str) -> bool:
+        pid, _, tid = thread.split("/")
+        try:
+            words = self._read(f"{thread}/syscall").split()
+        except PermissionError:
+            return False  # bubblewrap's own reaper, or a zombie
+        if not words or words[0] == b"running":
+            return True
+        number, arguments = int(words[0]), [int(word, 16) for word in words[1:]]
+        if number in self._syscalls.millisecond_timeout:
+            # A C int, so "for ever" (-1) reads as a huge number.
+            return arguments[self._syscalls.millisecond_timeout[number]] & 0xFFFFFFFF <= SHORT_WAIT_MS
+        # Runtimes park their helper threads in timed futex waits. On a main thread, it is a sleep.
+        timed_futex = number == self._syscalls.futex and pid == tid and arguments[3] != 0
+        return number in self._syscalls.sleeps or timed_futex
+
+    def _read(self, name: str) -> bytes:
+        file = os.open(name, os.O_RDONLY, dir_fd=self._procfs)
+        try:
+            return os.read(file, 512)
+        finally:
+            os.close(file)

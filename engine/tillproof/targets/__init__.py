@@ -1,0 +1,1 @@
+"""The target file, the shop's source, and patches to it."""

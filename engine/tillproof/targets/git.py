@@ -1,0 +1,62 @@
+"""The little git that runs on the host: fetching a source, and reading a revision as a diff."""
+
+import hashlib
+import os
+import subprocess
+from pathlib import Path
+
+from tillproof.errors import BadInput
+from tillproof.machine import paths, programs
+
+# A repository's own settings could otherwise name programs for git to run.
+_SAFELY = ("-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "protocol.ext.allow=never")
+_DIFF = ("diff", "--binary", "--relative", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames")
+
+
+def checkout(url: str, ref: str, near: Path, folder: Path) -> None:
+    """Puts the files of `ref` in `folder`. A relative URL is taken from `near`."""
+    url = str(near / url) if (near / url).is_dir() else url
+    mirror = paths.cache("git", hashlib.sha256(url.encode()).hexdigest()[:16])
+    with paths.locked(mirror.with_suffix(".lock")):
+        mirror.mkdir(exist_ok=True)
+        _git(mirror, "init", "--bare", "-q")
+        _git(mirror, "fetch", "-q", "--prune", "--", url, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+        commit = _commit(mirror, ref)
+        _git(mirror, "clone", "-q", "--mirror", "--", ".", str(folder / ".git"))
+    _git(folder, "--git-dir=.git", "config", "core.bare", "false")
+    _git(folder, "checkout", "-q", "--detach", commit)
+
+
+def read_revision(folder: Path, revision: str) -> tuple[bytes, bytes]:
+    """Two diffs: from the files as they are to the original, and from the original to the fix.
+
+    The original is the files as they are, or BASE in BASE..REV, or the parent if REV is what is checked out.
+    """
+    base, dots, tip = revision.rpartition("..")
+    tip = tip or "HEAD"
+    if not dots and (to_fix := _diff_to(folder, tip)):
+        return b"", to_fix
+    base = base or ("HEAD" if dots else f"{tip}^")
+    commits = _commit(folder, base), _commit(folder, tip)
+    return _diff_to(folder, base), _git(folder, *_DIFF, "--src-prefix=a/", "--dst-prefix=b/", *commits, "--", ".")
+
+
+def _diff_to(folder: Path, revision: str) -> bytes:
+    # -R swaps the prefixes as well.
+    return _git(folder, *_DIFF, "-R", "--src-prefix=b/", "--dst-prefix=a/", _commit(folder, revision), "--", ".")
+
+
+def _commit(folder: Path, revision: str) -> str:
+    try:
+        return _git(folder, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}").decode().strip()
+    except BadInput as error:
+        raise BadInput(f"git does not know the revision {revision!r} in {folder}.", error.log) from None
+
+
+def _git(folder: Path, *arguments: str) -> bytes:
+    command = [str(programs.need(programs.GIT)), *_SAFELY, *arguments]
+    env = {**os.environ, "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
+    done = subprocess.run(command, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    if done.returncode:
+        raise BadInput(f"`git {arguments[0]}` failed on the shop's source.", done.stderr.decode(errors="replace"))
+    return done.stdout

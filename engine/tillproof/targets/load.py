@@ -1,0 +1,74 @@
+"""Finds a target and reads its file."""
+
+import codecs
+import re
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from tillproof.errors import BadInput
+from tillproof.machine import paths
+from tillproof.targets import mistakes
+from tillproof.targets.schema import FORMAT, TargetFile
+
+FILE_NAME = "tillproof.toml"
+
+
+@dataclass(frozen=True)
+class Target:
+    file: Path
+    spec: TargetFile
+
+    @property
+    def slug(self) -> str:
+        """The name, fit for a folder."""
+        return re.sub(r"[^A-Za-z0-9_-]+", "-", self.spec.name).strip("-")[:40] or "shop"
+
+
+def bundled_names() -> list[str]:
+    return sorted(file.parent.name for file in paths.bundled("fixtures").glob(f"*/{FILE_NAME}"))
+
+
+def load(given: str) -> Target:
+    file = _locate(given)
+    text = _read(file)
+    try:
+        document = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise BadInput(f"{file} is not valid TOML: {error}.") from None
+    if isinstance(found := document.get("format"), int) and found > FORMAT:
+        raise BadInput(f"{file} has format {found}, and this tillproof reads format {FORMAT}. Upgrade tillproof.")
+    try:
+        spec = TargetFile.model_validate(document)
+    except ValidationError as error:
+        raise _wrong(file, mistakes.of_schema(error, text)) from None
+    if wrong := list(mistakes.of_placeholders(spec, text)):
+        raise _wrong(file, wrong)
+    return Target(file, spec)
+
+
+def _wrong(file: Path, problems: list[str]) -> BadInput:
+    return BadInput("\n  ".join([f"{file} needs a change:", *problems]))
+
+
+def _locate(given: str) -> Path:
+    path = Path(given).expanduser()
+    for file in (path, path / FILE_NAME):
+        if file.is_file():
+            return file.absolute()
+    if given in bundled_names():
+        return paths.bundled("fixtures", given, FILE_NAME)
+    if path.is_dir():
+        raise BadInput(f"{path} has no {FILE_NAME}. Write one: docs/target-file.md has an example.")
+    raise BadInput(f"{given!r} is not a file, a folder or a bundled target ({', '.join(bundled_names())}).")
+
+
+def _read(file: Path) -> str:
+    try:
+        return file.read_bytes().removeprefix(codecs.BOM_UTF8).decode()
+    except UnicodeDecodeError:
+        raise BadInput(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise BadInput(f"Cannot read {file}: {error.strerror}.") from None

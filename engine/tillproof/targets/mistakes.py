@@ -1,0 +1,101 @@
+"""Says what is wrong with a target file: the line, the key, and the nearest right spelling."""
+
+import re
+import typing
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import get_close_matches
+
+from pydantic import BaseModel, JsonValue, ValidationError
+
+from tillproof.targets import templates
+from tillproof.targets.schema import Flows, TargetFile
+
+_Place = Sequence[str | int]
+
+
+def of_schema(error: ValidationError, text: str) -> list[str]:
+    details = error.errors()
+    meant = {
+        tuple(detail["loc"]): _nearest(str(detail["loc"][-1]), _keys_at(detail["loc"][:-1]))
+        for detail in details
+        if detail["type"] == "extra_forbidden"
+    }
+    misspelt = {(*place[:-1], key) for place, key in meant.items()}
+    found = []
+    for detail in details:
+        place = detail["loc"]
+        if place in meant:
+            hint = f"Did you mean `{meant[place]}`?" if meant[place] else f"Use {', '.join(_keys_at(place[:-1]))}."
+            found.append(f"{_line(text, place)}unknown key `{_dotted(place)}`. {hint}")
+        elif detail["type"] == "missing":
+            if place not in misspelt:
+                found.append(f"`{_dotted(place)}` is missing.")
+        elif not any(len(other["loc"]) > len(place) and other["loc"][: len(place)] == place for other in details):
+            why = detail["msg"].removeprefix("Value error, ").replace("tuple", "list").replace("Tuple", "List")
+            found.append(f"{_line(text, place)}`{_dotted(place)}`: {why}.")
+    return found
+
+
+def of_placeholders(spec: TargetFile, text: str) -> Iterator[str]:
+    known = list(templates.SETTINGS)
+    for name, value in spec.shop.env.items():
+        yield from _unknown(templates.names(value), known, f"shop.env.{name}", text)
+    # A command has braces of its own, so only a name that looks like one of ours can be a mistake.
+    commands: JsonValue = [*spec.shop.build, *spec.shop.setup, spec.shop.start, *spec.shop.jobs]
+    families = {name.partition(".")[0] for name in known if "." in name}
+    ours = [name for name in templates.names(commands) if "." in name and name.partition(".")[0] in families]
+    yield from _unknown(ours, known, "a command", text)
+    known += templates.BUYER
+    for flow in Flows.model_fields:
+        known += {"pay": templates.PAYMENT, "refund": templates.REFUND}.get(flow, ())
+        for request in getattr(spec.flow, flow):
+            used = templates.names([request.route, request.json_body, request.form, request.headers])
+            yield from _unknown(used, known, f"flow.{flow}", text)
+            known += request.save
+
+
+def _unknown(used: Iterable[str], known: Sequence[str], where: str, text: str) -> Iterator[str]:
+    for name in dict.fromkeys(used):
+        if name not in known:
+            line = text.count("\n", 0, max(text.find(f"{{{name}}}"), 0)) + 1
+            meant = _nearest(name, known)
+            hint = f"Did you mean {{{meant}}}?" if meant else "Save it from an earlier reply, or double the braces."
+            yield f"line {line}: {where} uses {{{name}}}, which has no value there. {hint}"
+
+
+def _nearest(word: str, known: Sequence[str]) -> str | None:
+    return next(iter(get_close_matches(word.lower(), known, n=1)), None)
+
+
+def _dotted(place: _Place) -> str:
+    return "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in place).lstrip(".")
+
+
+def _keys_at(place: _Place) -> list[str]:
+    model: type[BaseModel] = TargetFile
+    for part in place:
+        if isinstance(part, str) and part in model.model_fields:
+            model = next(_models_in(model.model_fields[part].annotation), model)
+    return [field.alias or name for name, field in model.model_fields.items()]
+
+
+def _models_in(annotation: object) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in typing.get_args(annotation):
+        yield from _models_in(argument)
+
+
+def _line(text: str, place: _Place) -> str:
+    """tomllib keeps no positions, so follow the keys down through the text."""
+    position = 0
+    for index, part in enumerate(place):
+        if isinstance(part, str):
+            following = place[index + 1] if index + 1 < len(place) else 0
+            key = re.compile(rf"""(?m)^[^#\n]*?(?<![\w-])["']?({re.escape(part)})["']?\s*[=.\]]""")
+            matches = list(key.finditer(text, text.rfind("\n", 0, position) + 1))
+            if not matches:
+                return ""
+            position = matches[min(following if isinstance(following, int) else 0, len(matches) - 1)].start(1)
+    line = text.count("\n", 0, position) + 1
+    return f"line {line}: " if place else ""

@@ -1,0 +1,161 @@
+"""Reads a patch, says whether it keeps to the shop's source, and applies it to a copy."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from tillproof.errors import BadInput
+from tillproof.sandbox import installs
+from tillproof.sandbox.interface import SHOP, Mount, Sandbox, Spec, Tree
+from tillproof.sandbox.output import Finished, run
+from tillproof.targets.load import FILE_NAME, Target
+
+_PATCH = "/run/tillproof/patch"
+_DEPENDENCY_FILES = {
+    *("node_modules", "package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml"),
+    *(".npmrc", ".yarnrc", ".yarnrc.yml"),
+}
+_DEPENDENCY_KEYS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies", "overrides")
+_LINK_MODE = re.compile(rb"(?m)^(new file mode|new mode|index \S+) 1[26]0000\r?$")
+_MOVED_FROM = re.compile(rb"(?m)^(?:rename|copy) from \"?(.*?)\"?\r?$")
+
+
+@dataclass(frozen=True)
+class Patch:
+    name: str
+    diff: bytes
+
+
+@dataclass(frozen=True)
+class Fit:
+    """How a patch's paths map onto the shop's files."""
+
+    diff: bytes
+    options: tuple[str, ...]
+    root: str
+
+
+class Trespass(Exception):
+    """The patch touches something other than the shop's source."""
+
+    def __init__(self, *reasons: str) -> None:
+        super().__init__(*reasons)
+        self.reasons = reasons
+
+
+def read(file: Path) -> Patch:
+    try:
+        diff = file.read_bytes().removeprefix(codecs.BOM_UTF8)
+    except OSError as error:
+        raise BadInput(f"Cannot read the patch {file}: {error.strerror}.") from None
+    if diff.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        diff = diff.decode("utf-16", errors="replace").encode()  # PowerShell's `>` writes this
+    if not re.search(rb"(?m)^(diff --git |\+\+\+ )", diff):
+        raise BadInput(f"{file} holds no change in unified diff format. Make it with `git diff` or `diff -u`.")
+    return Patch(str(file), diff)
+
+
+def apply(sandbox: Sandbox, target: Target, tree: Tree, patch: Patch, scratch: Path) -> None:
+    """Raises Trespass, or BadInput if it does not apply. git runs in the sandbox, where no path can lead out."""
+    git = _Git(sandbox, tree, scratch)
+    if _LINK_MODE.search(patch.diff):
+        raise Trespass("It adds or changes a link, which could point outside the shop's source.")
+    # Judged first by the names as written, so that a patch to a file outside the copy is refused, not just unfit.
+    _refuse(_trespasses(target, git.paths(Fit(_whole(patch.diff), ("-p0",), "."))))
+    fit = _fit(git, target, patch)
+    names = git.paths(fit)
+    _refuse(_trespasses(target, names))
+    manifests = [f"{fit.root}/{name}" for name in names if PurePosixPath(name).name == "package.json"]
+    before = [git.dependencies(name) for name in manifests]
+    if (applied := git.apply(fit)).code:
+        raise BadInput(f"{patch.name} does not apply to the shop's source.", applied.log)
+    changed = [name for name, old in zip(manifests, before, strict=True) if git.dependencies(name) != old]
+    _refuse(f"It changes the dependencies in {name.removeprefix('./')}." for name in changed)
+
+
+def _refuse(reasons: Iterator[str]) -> None:
+    if found := tuple(dict.fromkeys(reasons)):
+        raise Trespass(*found)
+
+
+def _trespasses(target: Target, names: list[str]) -> Iterator[str]:
+    for name in names:
+        parts = PurePosixPath(name).parts
+        shown = re.sub(r"^[ab]/", "", name)
+        if ".." in parts or ".git" in parts:
+            yield f"It touches {shown}, which is outside the shop's source."
+        elif parts and parts[-1] in (FILE_NAME, target.file.name):
+            yield f"It touches {shown}, the target file."
+        elif _DEPENDENCY_FILES.intersection(parts):
+            yield f"It touches {shown}, which belongs to the shop's dependencies."
+
+
+def _whole(diff: bytes) -> bytes:
+    """Editors drop a file's last newline."""
+    return diff if diff.endswith(b"\n") else diff + b"\n"
+
+
+def _fit(git: "_Git", target: Target, patch: Patch) -> Fit:
+    """Paths may be relative to a package, to the source, or to a folder above it such as the repository's."""
+    diff = _whole(patch.diff)
+    spellings = list(dict.fromkeys([diff, diff.replace(b"\r\n", b"\n")]))
+    prefixed = re.search(rb'(?m)^(--- "?a/|\+\+\+ "?b/|diff --git "?a/)', diff) is not None
+    folders = (target.file.parent / target.spec.source.path).resolve().parts
+    failures = []
+    for strip in (1, 2, 3, 4, 5) if prefixed else (0, 1, 2, 3, 4, 5):
+        for root in (*target.spec.source.package_folders, "."):
+            for spelling in spellings:
+                fit = Fit(spelling, (f"-p{strip}",), root)
+                if strip > 1 and not _drops_only(git, spelling, strip, folders):
+                    continue
+                checked = git.apply(fit, "--check")
+                if not checked.code:
+                    return fit
+                failures.append(checked.log)
+    # A hunk that fails says more than a file that was looked for in the wrong place.
+    telling = min(failures, key=lambda log: "No such file" in log)
+    raise BadInput(f"{patch.name} does not apply to the shop's source. Make it again from the source as it is.", telling)
+
+
+def _drops_only(git: "_Git", diff: bytes, strip: int, folders: tuple[str, ...]) -> bool:
+    """True if the leading folders that `strip` drops are those that the source is in."""
+    names = git.paths(Fit(diff, ("-p1",), "."))
+    return bool(names) and all(PurePosixPath(name).parts[: strip - 1] == folders[1 - strip :] for name in names)
+
+
+class _Git:
+    def __init__(self, sandbox: Sandbox, tree: Tree, scratch: Path) -> None:
+        self._sandbox, self._tree = sandbox, tree
+        self._answer = scratch / "answer"
+        scratch.mkdir()
+        sandbox.hand_over(scratch)
+
+    def apply(self, fit: Fit, *options: str) -> Finished:
+        return self._run(fit.diff, 'cd "$0" && git apply --whitespace=nowarn "$@"', fit.root, *fit.options, *options, _PATCH)
+
+    def paths(self, fit: Fit) -> list[str]:
+        """Every file that it reads or writes, by git's own reading of it."""
+        listing = self._capture(fit.diff, "git", "apply", "--numstat", "-z", *fit.options, _PATCH)
+        listing += self._capture(fit.diff, "git", "apply", "--numstat", "-z", "-R", *fit.options, _PATCH)
+        names = [entry.split(b"\t", 2)[-1] for entry in listing.split(b"\0") if entry] + _MOVED_FROM.findall(fit.diff)
+        return [name.decode(errors="replace") for name in dict.fromkeys(names)]
+
+    def dependencies(self, manifest: str) -> list[object]:
+        try:
+            return [json.loads(self._capture(b"", "cat", manifest) or b"{}").get(key) or {} for key in _DEPENDENCY_KEYS]
+        except (ValueError, AttributeError):
+            return []
+
+    def _capture(self, diff: bytes, *argv: str) -> bytes:
+        self._run(diff, '"$0" "$@" >/out/answer', *argv)
+        return self._answer.read_bytes() if self._answer.is_file() and not self._answer.is_symlink() else b""
+
+    def _run(self, diff: bytes, script: str, *arguments: str) -> Finished:
+        mounts = (Mount(self._answer.parent, "/out", writable=True),)
+        # With no repository, git cannot take a .git that `install` left for its root.
+        env = {"GIT_DIR": f"{SHOP}/.no-repository"}
+        spec = Spec(("sh", "-c", script, *arguments), env, installs.tools(), self._tree, mounts, {_PATCH: diff})
+        return run(self._sandbox, spec)

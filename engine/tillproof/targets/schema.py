@@ -1,0 +1,241 @@
+"""The target file, format 1. docs/target-file.md describes each key."""
+
+import re
+from typing import Annotated, Literal, Self
+
+import jsonpath
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
+from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+
+FORMAT = 1
+
+
+def _matching(pattern: str, remedy: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"{text!r} {remedy}")
+        return text
+
+    return AfterValidator(check)
+
+
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+def _as_text(value: object) -> object:
+    """People write PORT = 3000 as readily as PORT = "3000"."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, int | float) else value
+
+
+def _json_path(text: str) -> str:
+    try:
+        jsonpath.compile(text)
+    except jsonpath.JSONPathError as error:
+        raise ValueError(f"{text!r} is not a JSONPath such as $.data.id") from error
+    return text
+
+
+def _selector(text: str) -> str:
+    try:
+        LexborHTMLParser("").css(text)
+    except SelectolaxError as error:
+        raise ValueError(f"{text!r} is not a CSS selector") from error
+    return text
+
+
+_Text = Annotated[str, _matching(r"[^\0]*", "holds a NUL character")]
+_Filled = Annotated[_Text, _matching(r"(?s).*\S.*", "is empty")]
+_Scalar = Annotated[_Text, BeforeValidator(_as_text)]
+_Texts = Annotated[tuple[_Scalar, ...], BeforeValidator(_as_list)]
+_Name = Annotated[str, _matching(r"[A-Za-z_][A-Za-z0-9_]*", "must be letters, digits and underscores")]
+_Route = Annotated[str, _matching(r"[/{].*", "must be a path that starts with /")]
+_Package = Annotated[
+    str, _matching(r"(@\w[\w.-]*/)?\w[\w.-]*@\d[\w.+-]*", "must be a package with its version, such as pkg@1.2.3")
+]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    def _require_one(self, *keys: str) -> None:
+        if sum(getattr(self, key) is not None for key in keys) != 1:
+            raise ValueError(f"needs exactly one of {', '.join(keys)}")
+
+
+class Source(Table):
+    path: _Filled = "."
+    git: _Filled | None = None
+    ref: _Filled | None = None
+    npm: Annotated[tuple[_Package, ...], BeforeValidator(_as_list)] = ()
+
+    @model_validator(mode="after")
+    def _git_has_ref(self) -> Self:
+        if (self.git is None) != (self.ref is None):
+            raise ValueError("git and ref go together")
+        return self
+
+    @property
+    def package_folders(self) -> tuple[str, ...]:
+        return tuple(f"node_modules/{package.rpartition('@')[0]}" for package in self.npm)
+
+
+class Shop(Table):
+    install: _Texts = ()
+    build: _Texts = ()
+    setup: _Texts = ()
+    start: _Filled
+    ready: _Route | None = None
+    jobs: _Texts = ()
+    env: dict[Annotated[str, _matching(r"[^=\s\0-][^=\s\0]*", "is not a variable's name")], _Scalar] = {}
+
+
+class Limits(Table):
+    memory_mb: int = Field(4096, ge=256)
+    processes: int = Field(1024, ge=64)
+
+
+class Save(Table):
+    """Where in a reply a value is. A bare string is a JSONPath."""
+
+    json_path: Annotated[str, AfterValidator(_json_path)] | None = Field(None, alias="json")
+    css: Annotated[str, AfterValidator(_selector)] | None = None
+    attr: str | None = None
+    regex: re.Pattern[str] | None = None
+    header: str | None = None
+    cookie: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, value: object) -> object:
+        return {"json": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _one_place(self) -> Self:
+        if sum(place is not None for place in (self.json_path, self.css, self.regex, self.header, self.cookie)) != 1:
+            raise ValueError("needs a JSONPath, or exactly one of css, regex, header, cookie")
+        return self
+
+
+_METHODS = ("get", "post", "put", "patch", "delete")
+
+
+class FlowRequest(Table):
+    get: _Route | None = None
+    post: _Route | None = None
+    put: _Route | None = None
+    patch: _Route | None = None
+    delete: _Route | None = None
+    json_body: JsonValue = Field(None, alias="json")
+    form: dict[str, _Scalar] | None = None
+    headers: dict[Annotated[str, _matching(r"[A-Za-z0-9_-]+", "is not a header's name")], _Scalar] = {}
+    save: dict[_Name, Save] = {}
+
+    @model_validator(mode="after")
+    def _one_of_each(self) -> Self:
+        self._require_one(*_METHODS)
+        if self.json_body is not None and self.form is not None:
+            raise ValueError("has both json and form; keep one")
+        return self
+
+    @property
+    def method(self) -> str:
+        return next(method for method in _METHODS if getattr(self, method) is not None).upper()
+
+    @property
+    def route(self) -> str:
+        return str(getattr(self, self.method.lower()))
+
+
+_Requests = Annotated[tuple[FlowRequest, ...], BeforeValidator(_as_list)]
+
+
+class Flows(Table):
+    cart: _Requests = ()
+    begin: Annotated[_Requests, Field(min_length=1)]
+    pay: _Requests = ()
+    cancel: _Requests = ()
+    change_cart: _Requests = ()
+    refund: _Requests = ()
+
+
+class Reply(Table):
+    """A reply matches if it has every part given."""
+
+    status: int | None = Field(None, ge=100, le=599)
+    contains: _Filled | None = None
+    location: _Filled | None = None
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if self.status is None and self.contains is None and self.location is None:
+            raise ValueError("needs status, contains or location")
+        return self
+
+
+_Replies = Annotated[tuple[Reply, ...], BeforeValidator(_as_list)]
+
+
+class Answers(Table):
+    paid: _Replies = ()
+    not_paid: _Replies = ()
+
+
+class Webhook(Table):
+    path: _Route
+    events: _Texts = ("*",)
+
+
+class MailMatch(Table):
+    subject: _Text = ""
+
+
+class Effect(Table):
+    name: _Filled
+    table: _Filled | None = None
+    where: _Filled = "true"
+    order: _Filled | None = None
+    mail: MailMatch | None = None
+    per_order: int = Field(1, ge=1)
+    guarantee: Literal["exactly-once", "at-least-once", "at-most-once"] | None = None
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        self._require_one("table", "mail")
+        if self.table is not None and self.order is None:
+            raise ValueError("needs `order`, an SQL expression that gives the row's order id")
+        if self.mail is not None and {"order", "where"} & self.model_fields_set:
+            raise ValueError("`order` and `where` go with `table`, not with `mail`")
+        return self
+
+
+class Observe(Table):
+    orders: _Filled
+    paid: Annotated[_Texts, Field(min_length=1)]
+    failed: _Texts = ()
+    refunded: _Texts = ()
+    effects: tuple[Effect, ...] = ()
+
+    @model_validator(mode="after")
+    def _unambiguous(self) -> Self:
+        if both := set(self.paid) & {*self.failed, *self.refunded}:
+            raise ValueError(f"status {min(both)!r} is listed as paid and as something else")
+        if len({effect.name for effect in self.effects}) < len(self.effects):
+            raise ValueError("two effects have the same name")
+        return self
+
+
+class TargetFile(Table):
+    format: Literal[1]
+    name: _Filled
+    adapter: Literal["node"]
+    provider: Literal["paypal"]
+    source: Source = Source()
+    shop: Shop
+    limits: Limits = Limits.model_validate({})
+    flow: Flows
+    answers: Answers = Answers()
+    webhook: Webhook | None = None
+    observe: Observe

@@ -1,0 +1,110 @@
+"""Makes the copies of a shop's source that sandboxes work on. The user's own files are only ever read."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tillproof.errors import BadInput
+from tillproof.machine import paths
+from tillproof.sandbox import installs
+from tillproof.sandbox.interface import Limits, Sandbox, Tree
+from tillproof.targets import git
+from tillproof.targets.load import FILE_NAME, Target
+
+RESULTS_MARK = ".tillproof-results"
+"""Marks an output folder, which is no part of the source even when it lies inside it."""
+
+_NEVER_COPIED = {".git", ".hg", ".svn", ".venv"}
+
+
+@dataclass(frozen=True)
+class Installed:
+    tree: Tree
+    folder: Path
+    """The source on the host."""
+    withheld: tuple[Path, ...]
+    """Files that may hold secrets, and so were kept from `install`."""
+
+
+def limits_of(target: Target) -> Limits:
+    return Limits(target.spec.limits.memory_mb, target.spec.limits.processes)
+
+
+def locate(target: Target, scratch: Path) -> Path:
+    source = target.spec.source
+    root = target.file.parent
+    if source.git and source.ref:
+        git.checkout(source.git, source.ref, root, root := scratch / "checkout")
+    folder = (root / source.path).resolve()
+    if not folder.is_dir():
+        raise BadInput(f"source.path is {source.path!r}, but {folder} is not a folder.")
+    if Path.home().resolve().is_relative_to(folder):
+        raise BadInput(f"The source would be {folder}, which holds your home folder. Set source.path to the shop's.")
+    if source.git and not folder.is_relative_to(root):
+        raise BadInput(f"source.path is {source.path!r}, which leads out of the repository.")
+    return folder
+
+
+def install(sandbox: Sandbox, target: Target, folder: Path) -> Installed:
+    packages = target.spec.source.npm
+    commands = [*([f"npm install --no-save {shlex.join(packages)}"] if packages else []), *target.spec.shop.install]
+    try:
+        files = list(_files(folder, target, keep_dependencies=not commands))
+        withheld = tuple(name for name in files if _may_hold_secrets(folder / name))
+        shown = [name for name in files if name not in withheld]
+        digest = installs.digest_of(folder, shown)
+        tree = installs.install(
+            sandbox, target.slug, digest, lambda into: _copy(folder, shown, into), commands, limits_of(target)
+        )
+    except PermissionError as error:
+        raise BadInput(f"Cannot copy the shop's source: {error.filename} is not readable.") from None
+    return Installed(tree, folder, withheld)
+
+
+def working_copy(sandbox: Sandbox, installed: Installed, into: Path) -> Tree:
+    """A copy for the phases with no network, which may therefore see every file."""
+    tree = sandbox.branch(installed.tree, into)
+    if installed.withheld:
+        top = tree.layers[-1]
+        # `install` could have left a link where one of these goes, to lead our write out of the copy.
+        safe = [name for name in installed.withheld if (top / name).resolve().is_relative_to(top)]
+        _copy(installed.folder, safe, top)
+        sandbox.hand_over(top)
+    return tree
+
+
+def _may_hold_secrets(path: Path) -> bool:
+    if path.name == ".npmrc" and path.is_file():
+        return any(word in path.read_bytes() for word in (b"_auth", b"_password"))
+    is_sample = path.suffix in (".example", ".sample", ".template", ".dist")
+    return (path.name == ".env" or path.name.startswith(".env.")) and not is_sample
+
+
+def _files(folder: Path, target: Target, *, keep_dependencies: bool) -> Iterator[Path]:
+    passed_over = _NEVER_COPIED if keep_dependencies else {*_NEVER_COPIED, "node_modules"}
+    for entry in os.scandir(folder):
+        path = Path(entry.path)
+        if entry.name in (*passed_over, FILE_NAME) or path in (target.file.resolve(), paths.cache()):
+            continue
+        if entry.is_symlink() or entry.is_file():
+            yield Path(entry.name)
+        elif entry.is_dir() and not (path / RESULTS_MARK).exists():
+            yield Path(entry.name)
+            yield from (entry.name / name for name in _files(path, target, keep_dependencies=keep_dependencies))
+
+
+def _copy(folder: Path, files: Sequence[Path], into: Path) -> None:
+    for name in files:
+        source, copy = folder / name, into / name
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        if source.is_symlink():
+            copy.unlink(missing_ok=True)
+            copy.symlink_to(source.readlink())
+        elif source.is_dir():
+            copy.mkdir(exist_ok=True)
+        else:
+            shutil.copyfile(source, copy)
+            copy.chmod(0o755 if source.stat().st_mode & 0o100 else 0o644)
