@@ -3,7 +3,6 @@
 
 const fs = require('node:fs');
 const { SourceMap } = require('node:module');
-const path = require('node:path');
 const { fileURLToPath, pathToFileURL } = require('node:url');
 
 const FRAMES_READ = 60;

@@ -36,7 +36,9 @@ class Host:
         self._reports: queue.SimpleQueue[proto.Report] = queue.SimpleQueue()
         self._while_waiting: Callable[[], None] = lambda: None
         self._pool = ThreadPoolExecutor(1)
-        method = grpc.unary_unary_rpc_method_handler(self._next, proto.Report.FromString, proto.Command.SerializeToString)
+        method = grpc.unary_unary_rpc_method_handler(
+            self._next, proto.Report.FromString, proto.Command.SerializeToString
+        )
         service = grpc.method_handlers_generic_handler("tillproof.adapter.v1.Engine", {"Next": method})
         self._server = grpc.server(self._pool, [service], maximum_concurrent_rpcs=8)
         self._server.add_insecure_port(f"unix:{address}")

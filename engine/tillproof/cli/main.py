@@ -32,7 +32,9 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _tillproof(
-    _: Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")] = False,
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
 ) -> None:
     """Finds the races, lost replies and duplicate webhooks that break a shop's payments, and proves fixes."""
 

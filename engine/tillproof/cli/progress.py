@@ -19,7 +19,7 @@ def reporting(console: Console, file: Path, *, verbose: bool) -> Iterator[None]:
         lines = stack.enter_context(file.open("w", buffering=1))
         status = stack.enter_context(console.status("Preparing")) if console.is_terminal and not verbose else None
         render = structlog.dev.ConsoleRenderer(colors=False)
-        said = set()
+        said: set[str | int] = set()
 
         def show(logger: WrappedLogger, method: str, event: EventDict) -> NoReturn:
             lines.write(json.dumps(event, default=str) + "\n")

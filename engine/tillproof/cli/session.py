@@ -56,7 +56,9 @@ class Session:
     def end_proof(self, proof: Proof, evidence: Evidence, options: Options) -> None:
         bound = Bound(options.depth, options.seeds, (), finished=False)
         if evidence.original and evidence.patched:
-            bound = replace(evidence.patched.bound, finished=evidence.original.bound.finished and evidence.patched.bound.finished)
+            bound = replace(
+                evidence.patched.bound, finished=evidence.original.bound.finished and evidence.patched.bound.finished
+            )
         self.folder.clear()
         for side, search in (("original", evidence.original), ("patched", evidence.patched)):
             if search:

@@ -42,7 +42,7 @@ def _blind_spots(played: Played, spec: TargetFile) -> Iterator[str]:
     history = played.history
     statuses = {delivery.status for delivery in history.deliveries}
     if spec.webhook and statuses and statuses.issubset(_NO_SUCH_ROUTE):
-        yield f"The shop answers every webhook with {statuses.pop()}. Check webhook.path, which is {spec.webhook.path!r}."
+        yield f"The shop answers every webhook with {statuses.pop()}. Check webhook.path ({spec.webhook.path})."
     if played.problem and played.problem.startswith("The job"):
         yield "A job fails even with no fault about."
     seen = [order for snapshot in history.snapshots for order in snapshot.orders]

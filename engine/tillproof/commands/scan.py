@@ -121,7 +121,9 @@ def _deaf_webhook(runs: list[Run]) -> Iterator[Doubt]:
     real = [delivery for run in runs for delivery in run.history.deliveries if not delivery.forgery]
     if real and not any(delivery.acknowledged for delivery in real):
         statuses = listed(sorted({str(delivery.status or "no answer") for delivery in real}))
-        yield Doubt("all", f"The shop acknowledged no real webhook (it gave {statuses}). Check its webhook id and path.")
+        yield Doubt(
+            "all", f"The shop acknowledged no real webhook (it gave {statuses}). Check its webhook id and path."
+        )
 
 
 def _notes(world: World, runs: list[Run]) -> Iterator[str]:

@@ -144,7 +144,9 @@ class Observer:
         """
         trigger = f"tillproof_effect_{number}"
         names = {"observer": sql.Identifier(OBSERVER), "trigger": sql.Identifier(trigger), "trigger_name": trigger}
-        self._admin.execute(sql.SQL(statements).format(function=function, body=body, table=table, name=found[0], **names))
+        self._admin.execute(
+            sql.SQL(statements).format(function=function, body=body, table=table, name=found[0], **names)
+        )
 
     def _tables_read(self) -> frozenset[str]:
         """Postgres knows them, through views too: they are what the query locks."""
@@ -153,7 +155,8 @@ class Observer:
             self._reader.execute(self._query)
             locked = """
                 select relname from pg_locks join pg_class on pg_class.oid = relation
-                where pid = pg_backend_pid() and relkind in ('r', 'p', 'v') and relnamespace <> 'pg_catalog'::regnamespace
+                where pid = pg_backend_pid() and relkind in ('r', 'p', 'v')
+                  and relnamespace <> 'pg_catalog'::regnamespace
             """
             return frozenset(row[0] for row in self._reader.execute(locked))
 

@@ -189,5 +189,5 @@ def names(sql: str) -> set[str]:
 
 
 def is_housekeeping(label: str) -> bool:
-    """A pool sends these when it opens or checks a connection. As steps, they would differ between warm and cold pools."""
+    """A pool sends these to open or check a connection. As steps, they would differ between warm and cold pools."""
     return bool(label) and _HOUSEKEEPING.fullmatch(label) is not None

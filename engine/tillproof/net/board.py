@@ -82,7 +82,7 @@ class Board:
         return held
 
     def in_order(self) -> list[Held]:
-        """An order that does not depend on whose bytes came first. An actor that has answered goes on only after that."""
+        """An order that does not depend on whose bytes came first. An actor's answer goes before its further work."""
 
         def rank(held: Held) -> tuple[bool, str, str, int]:
             step = held.step

@@ -1,4 +1,4 @@
-"""A name server that knows no names. It is asked for whatever /etc/hosts lacks, so it sees each host that is refused."""
+"""A name server that knows no names. It is asked for whatever /etc/hosts lacks, so it sees each refused host."""
 
 import socket
 from contextlib import suppress

@@ -90,7 +90,7 @@ class Exchange:
         self._body = bytearray()
         self._link = Link(loop, connection, self)
         length = [] if request.method == "GET" and not request.body else [("Content-Length", str(len(request.body)))]
-        headers = [(name, value.encode()) for name, value in (*request.headers, *length)]
+        headers = [(name.encode(), value.encode()) for name, value in (*request.headers, *length)]
         head = h11.Request(method=request.method, target=request.target, headers=headers)
         self._link.send(_frame(self._http, head, request.body))
 

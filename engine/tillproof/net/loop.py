@@ -1,13 +1,16 @@
-"""One thread, one selector. The scheduler must know when the engine itself has nothing left to do, which asyncio hides."""
+"""One thread, one selector. The scheduler must know when the engine has nothing left to do; asyncio hides that."""
 
 import selectors
 import socket
 import ssl
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Protocol
 
 _CHUNK = 1 << 16
+_SHORTEST_WAIT = 0.001
+"""epoll rounds anything shorter up to this."""
 
 
 class Loop:
@@ -37,6 +40,9 @@ class Loop:
 
     def turn(self, seconds: float = 0) -> bool:
         """Handles what is ready, waiting that long for something to be. False if nothing was."""
+        if 0 < seconds < _SHORTEST_WAIT:
+            time.sleep(seconds)
+            seconds = 0
         ready = self._selector.select(seconds)
         for key, _ in ready:
             if key.fd in self._selector.get_map():

@@ -25,7 +25,9 @@ class Folder:
             self.path.mkdir(parents=True, exist_ok=True)
             if not (self.path / RESULTS_MARK).exists():
                 if taken := [name for name in (*_OURS, "log.jsonl") if (self.path / name).exists()]:
-                    raise BadInput(f"{self.path / taken[0]} is not tillproof's, and would be replaced. Use another --out.")
+                    raise BadInput(
+                        f"{self.path / taken[0]} is not tillproof's, and would be replaced. Use another --out."
+                    )
                 # A folder with other things in it may be the shop's own, which a mark would hide from the sandbox.
                 (self.path / RESULTS_MARK).touch()
         except OSError as error:

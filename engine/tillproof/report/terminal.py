@@ -55,7 +55,11 @@ def show_scan(console: Console, target: str, search: Search) -> None:
     _show_limits(console, search)
     failing = sum(run.outcome is Outcome.FAIL for run in search.runs)
     found = f"{counted(len(search.findings), 'finding')} in {failing} of" if failing else "no finding in"
-    _line(console, _word(search.outcome), f" {target}: {found} {counted(len(search.runs), 'run')} ({_bound(search.bound)})")
+    _line(
+        console,
+        _word(search.outcome),
+        f" {target}: {found} {counted(len(search.runs), 'run')} ({_bound(search.bound)})",
+    )
 
 
 def show_proof(console: Console, target: str, proof: Proof, bound: Bound, evidence: Evidence) -> None:
@@ -83,7 +87,9 @@ def show_matrix(console: Console, original: Search, patched: Search) -> None:
         table.add_row(scenario, case, *(Text(" ").join(_word(run.outcome) for run in cell) for cell in cells))
     console.print(table)
     before, after = map(_failing, sides)
-    console.print(f"\nThe {len(sides[0])}-run matrix: {before} failing before the patch, {after} after.\n", soft_wrap=True)
+    console.print(
+        f"\nThe {len(sides[0])}-run matrix: {before} failing before the patch, {after} after.\n", soft_wrap=True
+    )
 
 
 def _show_finding(console: Console, finding: Finding) -> None:
@@ -93,7 +99,8 @@ def _show_finding(console: Console, finding: Finding) -> None:
     console.print(plain(f"  {finding.verdict.summary}", "bold"), soft_wrap=True)
     for sentence in story.tell(finding):
         console.print(plain(f"  {sentence}"), soft_wrap=True)
-    console.print(Padding(_facts(run.history), (0, 0, 1, 4), expand=False))
+    console.print(Padding(_facts(run.history), (0, 0, 0, 4), expand=False))
+    console.print()
 
 
 def _facts(history: History) -> Table:

@@ -89,7 +89,9 @@ def compose(step: schema.FlowRequest, values: templates.Values) -> Ask:
     # A value that opens the route is a URL that the shop gave. Anywhere else it is one part of one.
     opening = re.match(r"\{[\w.]+\}", step.route)
     cut = opening.end() if opening else 0
-    url = templates.fill(step.route[:cut], values) + templates.fill(step.route[cut:], values, lambda v: quote(v, safe=""))
+    url = templates.fill(step.route[:cut], values) + templates.fill(
+        step.route[cut:], values, lambda v: quote(v, safe="")
+    )
     headers = {"accept": "*/*"}
     body = b""
     if step.json_body is not None:

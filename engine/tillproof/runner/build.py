@@ -46,15 +46,17 @@ def set_up(workshop: Workshop, tree: Tree) -> None:
         with enclosed(workshop, tree, journal) as enclosure:
             for command in commands:
                 log.info("progress", doing=f"Setting up: {command}")
-                code = _run_freely(enclosure, journal, command)
+                code = run_freely(enclosure, journal, command)
                 if journal.board.gaps:
                     raise Undecided(journal.board.gaps[0])
                 if code:
-                    raise ShopBroken(f"The shop's setup failed: `{command}` exited with code {code}.", str(enclosure.log))
+                    raise ShopBroken(
+                        f"The shop's setup failed: `{command}` exited with code {code}.", str(enclosure.log)
+                    )
     workshop.postgres.keep_as_starting_state()
 
 
-def _run_freely(enclosure: Enclosure, journal: Journal, command: str) -> int:
+def run_freely(enclosure: Enclosure, journal: Journal, command: str) -> int:
     enclosure.start("setup", command, controlled=False)
     deadline = time.monotonic() + COMMAND_SECONDS
     while time.monotonic() < deadline:

@@ -47,7 +47,9 @@ class Buyer:
         self._stop = _Stop()
         self._values: dict[str, JsonValue] = {
             **workshop.settings,
-            **{"buyer.email": self.email, "buyer.name": "Test Buyer", "buyer.id": handle},
+            "buyer.email": self.email,
+            "buyer.name": "Test Buyer",
+            "buyer.id": handle,
         }
 
     @property
@@ -83,7 +85,9 @@ class Buyer:
         elif self._return_url:
             self._stop = yield from self._flow(actor, "pay", (), browser.page(self._return_url))
         else:
-            raise ShopBroken(f"The shop gave {self._workshop.provider.name} no return URL, so the target needs [[flow.pay]].")
+            raise ShopBroken(
+                f"The shop gave {self._workshop.provider.name} no return URL, so the target needs [[flow.pay]]."
+            )
 
     def repeat(self, actor: str) -> Script:
         self._stop = yield from self._flow(actor, "pay", self._stop.rest, self._stop.last)
@@ -101,7 +105,9 @@ class Buyer:
             refused = name == "pay" and self._listen(actor, hops) is False
             problem = _failure(hops) or (step and self._save(step, hops)) or None
             seen = "".join(f"{h.response.text} {h.response.header('location')}" for _, h in hops if h.response)
-            stop = _Stop(hops[-1][0], steps[index:], problem and f"flow.{name}: {ask.label} {problem}", stop.seen + seen)
+            stop = _Stop(
+                hops[-1][0], steps[index:], problem and f"flow.{name}: {ask.label} {problem}", stop.seen + seen
+            )
             if problem or refused:
                 break
         self.problem = stop.problem

@@ -27,7 +27,8 @@ WATCHDOG_SECONDS = 120
 
 _CA = "/run/tillproof/ca.pem"
 _ENGINE = "/run/tillproof/engine"
-_SHORTEST_NAP, _LONGEST_NAP = 0.001, 0.02
+_SHORTEST_NAP, _LONGEST_NAP = 0.0001, 0.02
+_LOCK_NAP = 0.0003
 
 
 class Enclosure:
@@ -92,13 +93,13 @@ class Enclosure:
             self._check(seconds)
             if self.loop.turn(nap):
                 nap = 0
-            elif self._is_still(patient=nap > 0):
+            elif self._is_still(patient=nap > _LOCK_NAP):
                 return
             else:
-                nap = min(max(nap * 1.2, _SHORTEST_NAP), _LONGEST_NAP)
+                nap = min(max(nap * 1.3, _SHORTEST_NAP), _LONGEST_NAP)
 
     def _is_still(self, *, patient: bool) -> bool:
-        # Most statements answer within the first nap, which spares us asking about locks.
+        # Most statements answer within the first naps, which spares us asking about locks.
         if self._gate.is_busy and not (patient and self._gate.only_waits_for_locks()):
             return False
         assert self._stillness
@@ -118,7 +119,9 @@ class Enclosure:
         if self._box.exit_code() is not None:
             raise Undecided(f"The sandbox ended: {self._box.overrun or 'the adapter stopped'}.", str(self.log))
         if time.monotonic() > self._deadline:
-            raise Undecided(f"The shop did not come to rest within {seconds:.0f} seconds: {self._mover()}.", str(self.log))
+            raise Undecided(
+                f"The shop did not come to rest within {seconds:.0f} seconds: {self._mover()}.", str(self.log)
+            )
 
     def _mover(self) -> str:
         if self._stillness is None:

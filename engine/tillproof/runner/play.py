@@ -27,7 +27,9 @@ _MOST_DELIVERIES = 50
 
 
 class Play:
-    def __init__(self, workshop: Workshop, shop: Shop, journal: Journal, observer: Observer, case: Case, seed: int) -> None:
+    def __init__(
+        self, workshop: Workshop, shop: Shop, journal: Journal, observer: Observer, case: Case, seed: int
+    ) -> None:
         def random(use: str) -> Random:
             return Random(f"{use} {seed} {case.scenario} {case.name}")
 

@@ -18,7 +18,7 @@ MOST_MOVES = 20_000
 PATIENCE = 15 * MINUTE
 """How long a request may take, in virtual time."""
 
-# How often a timer that keeps arming itself may fire in one stretch of time in which it changes nothing that we observe.
+# How often a timer that keeps arming itself may fire in one stretch of time without changing anything we observe.
 # Work left over from a request is probably a retry, and gets longer than a poller.
 _POLLS, _RETRIES = 3, 20
 _GRACES = 5

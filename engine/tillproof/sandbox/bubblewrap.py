@@ -26,7 +26,7 @@ class Bubblewrap:
         if probe.code:
             raise MachineUnfit(
                 "bubblewrap cannot make a sandbox here. As an ordinary user it needs user namespaces: allow them "
-                "(on Ubuntu, with an AppArmor profile for bwrap), or run as root. In a container it needs --privileged.",
+                "(on Ubuntu, with an AppArmor profile for bwrap), or run as root. A container needs --privileged.",
                 probe.log,
             )
         self.overlays = True
@@ -124,7 +124,7 @@ class _Box:
             self._door, theirs = socket.socketpair()
             with theirs:
                 argv = [sys.executable, "-I", "-S", doorman.__file__, str(self._pid)]
-                process = subprocess.Popen(argv, stdin=theirs, start_new_session=True)
+                process = subprocess.Popen(argv, stdin=theirs.fileno(), start_new_session=True)
             self._cleanup.callback(process.wait)
             self._cleanup.callback(self._door.close)
         descriptors: list[int] = []

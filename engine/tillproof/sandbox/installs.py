@@ -29,7 +29,7 @@ def tools() -> tuple[Path, ...]:
 def install(
     sandbox: Sandbox, name: str, digest: str, fill: Callable[[Path], None], commands: Sequence[str], limits: Limits
 ) -> Tree:
-    """Runs `commands` on the files that `fill` writes, unless the cache holds the result. `digest` names those files."""
+    """Runs `commands` on the files that `fill` writes, unless the cache has the result for their `digest`."""
     node = programs.need(programs.NODE)
     key = hashlib.sha256(repr((digest, tuple(commands), str(node), node.stat().st_size)).encode()).hexdigest()[:16]
     folder = paths.cache("installs", f"{name}-{key}")
@@ -52,12 +52,15 @@ def digest_of(root: Path, files: Iterable[Path]) -> str:
     digest = hashlib.sha256()
     for name in sorted(files):
         path = root / name
-        if path.is_symlink():
-            content = os.fsencode(path.readlink())
-        else:
-            content = b"" if path.is_dir() else path.read_bytes()
+        content = _content(path)
         digest.update(repr((str(name), path.lstat().st_mode & 0o170100, len(content))).encode() + content)
     return digest.hexdigest()
+
+
+def _content(path: Path) -> bytes:
+    if path.is_symlink():
+        return os.fsencode(path.readlink())
+    return b"" if path.is_dir() else path.read_bytes()
 
 
 def _run_online(sandbox: Sandbox, name: str, tree: Tree, commands: Sequence[str], limits: Limits) -> None:

@@ -74,7 +74,7 @@ def command(spec: Spec) -> list[str]:
 
 
 def _launcher(spec: Spec) -> str:
-    """Sets the environment last, so that a target's LD_PRELOAD reaches nothing privileged, and `ps` shows none of it."""
+    """Sets the environment last, so that a target's LD_PRELOAD reaches nothing privileged and `ps` shows none."""
     leading = [str(program.parent) for program in spec.programs if program.parent.name == "bin"]
     # A program in /usr/bin must not bring the rest of /usr/bin ahead of a newer one installed elsewhere.
     folders = [folder for folder in leading if folder != "/usr/bin"] + ["/usr/bin", "/bin", "/usr/local/bin"]

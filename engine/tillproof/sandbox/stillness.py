@@ -25,6 +25,7 @@ _SYSCALLS = {
     "aarch64": _Syscalls(frozenset({101, 115}), {22: 3}, 98),
 }
 _RESTING = b"SZX"
+_MOST_OPEN = 400
 
 
 class Stillness:
@@ -37,8 +38,10 @@ class Stillness:
         self._procfs = os.open(procfs, os.O_RDONLY | os.O_DIRECTORY)
         self._at_rest: dict[str, bytes] = {}
         self._restless = ""
+        self._open: dict[str, int] = {}
 
     def close(self) -> None:
+        self._forget_files()
         os.close(self._procfs)
 
     def is_still(self) -> bool:
@@ -58,6 +61,7 @@ class Stillness:
             if self._counters() != first:
                 return False
         except (FileNotFoundError, ProcessLookupError):
+            self._forget_files()
             return False  # a thread ended while we read
         self._at_rest = first
         return True
@@ -109,8 +113,13 @@ class Stillness:
         return number in self._syscalls.sleeps or timed_futex
 
     def _read(self, name: str) -> bytes:
-        file = os.open(name, os.O_RDONLY, dir_fd=self._procfs)
-        try:
-            return os.read(file, 512)
-        finally:
-            os.close(file)
+        """Files stay open, since opening one costs as much as reading it."""
+        if name not in self._open:
+            if len(self._open) >= _MOST_OPEN:
+                self._forget_files()
+            self._open[name] = os.open(name, os.O_RDONLY, dir_fd=self._procfs)
+        return os.pread(self._open[name], 512, 0)
+
+    def _forget_files(self) -> None:
+        while self._open:
+            os.close(self._open.popitem()[1])

@@ -117,7 +117,9 @@ def _fit(git: "_Git", target: Target, patch: Patch) -> Fit:
                 failures.append(checked.log)
     # A hunk that fails says more than a file that was looked for in the wrong place.
     telling = min(failures, key=lambda log: "No such file" in log)
-    raise BadInput(f"{patch.name} does not apply to the shop's source. Make it again from the source as it is.", telling)
+    raise BadInput(
+        f"{patch.name} does not apply to the shop's source. Make it again from the source as it is.", telling
+    )
 
 
 def _drops_only(git: "_Git", diff: bytes, strip: int, folders: tuple[str, ...]) -> bool:
@@ -134,7 +136,9 @@ class _Git:
         sandbox.hand_over(scratch)
 
     def apply(self, fit: Fit, *options: str) -> Finished:
-        return self._run(fit.diff, 'cd "$0" && git apply --whitespace=nowarn "$@"', fit.root, *fit.options, *options, _PATCH)
+        return self._run(
+            fit.diff, 'cd "$0" && git apply --whitespace=nowarn "$@"', fit.root, *fit.options, *options, _PATCH
+        )
 
     def paths(self, fit: Fit) -> list[str]:
         """Every file that it reads or writes, by git's own reading of it."""

@@ -48,7 +48,9 @@ def _last_step_on_order(history: History, answer: Answer, payment: Payment, hear
 
 
 def _is_paid(history: History, payment: Payment, at: int) -> bool:
-    return any(payment.is_named(order.payment) and order.status in history.rules.paid for order in history.orders_at(at))
+    return any(
+        payment.is_named(order.payment) and order.status in history.rules.paid for order in history.orders_at(at)
+    )
 
 
 def _last_line(history: History, answer: Answer) -> list[int]:

@@ -28,10 +28,14 @@ def _unconfirmed_changes(history: History) -> Iterator[tuple[str, int, int, bool
                 yield f"the order became {order.status}", snapshot.at, snapshot.by, order.status in rules.failed
         before = {(order.id, order.status) for order in snapshot.orders}
     for effect in history.effects:
-        if not any(payment.is_captured_by(effect.at) for payment in history.payments_behind(effect) or history.payments):
+        if not any(
+            payment.is_captured_by(effect.at) for payment in history.payments_behind(effect) or history.payments
+        ):
             yield f"`{effect.name}` happened", effect.at, effect.by, False
 
 
 def _objection(history: History, delivery: Delivery, what: str, by: int) -> Objection:
-    summary = f"After a forged {delivery.type} ({delivery.forgery}), {what}; {history.rules.provider} had taken no money."
+    summary = (
+        f"After a forged {delivery.type} ({delivery.forgery}), {what}; {history.rules.provider} had taken no money."
+    )
     return Objection(summary, (delivery.at, by))

@@ -83,7 +83,9 @@ def checked_unit(unit: object, where: str) -> Json:
         raise Refusal("TAX_TOTAL_MISMATCH", f"{where}/amount/breakdown/tax_total/value")
 
     parts = {"breakdown": {key: written(amount) for key, amount in breakdown.items()}} if breakdown else {}
-    references = {key: str(unit[key]) for key in ("reference_id", "custom_id", "invoice_id") if unit.get(key) is not None}
+    references = {
+        key: str(unit[key]) for key in ("reference_id", "custom_id", "invoice_id") if unit.get(key) is not None
+    }
     kept = {key: value for key, value in unit.items() if value is not None and key not in ("items", "payments")}
     stored = {"reference_id": "default", **kept, **references, "amount": {**written(total), **parts}}
     return {**stored, "items": items} if items else stored

@@ -77,7 +77,9 @@ class Api:
     def apply(self, request: Request, moment: Moment) -> Applied:
         line = f"{request.method} {re.sub('/+', '/', request.path).rstrip('/')}"
         if line == f"GET {CERTIFICATE_PATH}{webhooks.CERTIFICATE}":
-            return Applied(Response(200, (("Content-Type", "application/x-pem-file"),), self._signer.certificate), "200")
+            return Applied(
+                Response(200, (("Content-Type", "application/x-pem-file"),), self._signer.certificate), "200"
+            )
         if line == f"POST {TOKEN_PATH}":
             return self._plain(*self._token(request, moment))
         try:
@@ -91,7 +93,9 @@ class Api:
 
     def _serve(self, handler: Callable[[_Call], _Reply], call: _Call) -> Applied:
         if _credentials(call.request) not in (_BASIC, f"bearer {TOKEN}"):
-            return self._plain(401, {"error": "invalid_token", "error_description": "Token signature verification failed"})
+            return self._plain(
+                401, {"error": "invalid_token", "error_description": "Token signature verification failed"}
+            )
         paid_before = {order.id for order in self.orders.all.values() if order.is_paid}
         try:
             status, body = handler(call)

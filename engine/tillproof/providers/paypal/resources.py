@@ -35,11 +35,14 @@ def order(record: Order) -> Json:
 def minimal_order(record: Order) -> Json:
     """What `Prefer: return=minimal` gives. After a capture, that is far more than PayPal's reference says."""
     whole = order(record)
-    shown = {key: whole[key] for key in ("id", "status", "payment_source", "payer", "links") if key in whole}
+    shown: Json = {key: whole[key] for key in ("id", "status", "payment_source", "payer", "links") if key in whole}
     if record.status != "COMPLETED":
         return shown
     kept = ("reference_id", "shipping", "payments")
-    return {**shown, "purchase_units": [{key: unit[key] for key in kept if key in unit} for unit in whole["purchase_units"]]}
+    return {
+        **shown,
+        "purchase_units": [{key: unit[key] for key in kept if key in unit} for unit in whole["purchase_units"]],
+    }
 
 
 def capture(record: Order, made: Capture, *, alone: bool = True) -> Json:

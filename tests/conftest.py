@@ -1,0 +1,22 @@
+import logging
+import shutil
+
+import pytest
+import structlog
+from hypothesis import settings
+
+from support import SHOPS, Lab
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _quiet_logs():
+    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.WARNING))
+
+
+@pytest.fixture
+def lab(tmp_path):
+    """A copy of the lab shop, in a folder with an awkward name."""
+    return Lab(shutil.copytree(SHOPS / "lab", tmp_path / "läb shop"))

@@ -1,0 +1,64 @@
+"""Writes small histories, one step for each call."""
+
+from dataclasses import replace
+
+from tillproof.core import history as h
+from tillproof.core.invariants import judge
+from tillproof.core.money import Money
+from tillproof.core.steps import Fault, Kind, Step
+
+PRICE = Money(2599, "USD")
+
+
+class Tale:
+    """One buyer, and one payment, P."""
+
+    def __init__(self, guarantee=h.Guarantee.EXACTLY_ONCE, willing=True):
+        rules = h.Rules("PayPal", ("paid",), ("failed",), ("refunded",), (h.EffectRule("licence", 1, guarantee),))
+        payment = h.Payment("P", "buyer", PRICE, "APPROVED")
+        self.history = h.History(rules, buyers=(h.Buyer("buyer", willing),), payments=(payment,))
+
+    def add(self, **records):
+        grown = {name: (*getattr(self.history, name), record) for name, record in records.items()}
+        self.history = replace(self.history, **grown)
+        return self
+
+    def step(self, actor, kind=Kind.STATEMENT, fault=None):
+        self.add(steps=Step(actor, kind, "", fault=fault))
+        return len(self.history.steps) - 1
+
+    def change_payment(self, **changes):
+        self.history = replace(self.history, payments=(replace(self.history.payments[0], **changes),))
+
+    def capture(self, actor="A", lost=False, price=PRICE):
+        at = self.step(actor, Kind.CALL)
+        first = not self.history.payments[0].captures
+        if first:
+            self.change_payment(captures=(h.Capture("C", price, at),))
+        replied = self.step(actor, Kind.REPLY, Fault.LOST_REPLY if lost else None)
+        return self.add(calls=h.Call(actor, "P", at, first, True, None if lost else replied))
+
+    def order(self, status, actor="A", id="1", payment="P"):
+        at = self.step(actor)
+        others = tuple(order for order in self.history.orders if order.id != id)
+        return self.add(snapshots=h.Snapshot(at, at, (*others, h.Order(id, payment, status))))
+
+    def read(self, actor):
+        return self.add(touches=h.Touch(actor, "1", self.step(actor)))
+
+    def grant(self, actor="A", order="1"):
+        at = self.step(actor)
+        return self.add(effects=h.Effect("licence", at, at, order))
+
+    def answer(self, actor, paid):
+        return self.add(answers=h.Answer(actor, "buyer", "P", paid, self.step(actor, Kind.ANSWER)))
+
+    def forged(self):
+        return self.add(deliveries=h.Delivery("F", "E", "PAID", "P", self.step("F", Kind.REQUEST), 200, "unsigned"))
+
+    def sale(self):
+        return self.capture().order("paid").grant()
+
+    def verdicts(self):
+        """Those that are not PASS."""
+        return {verdict.invariant: verdict.outcome for verdict in judge(self.history) if verdict.outcome != "PASS"}

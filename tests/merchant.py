@@ -1,0 +1,50 @@
+"""A client of the PayPal simulator that needs no sockets."""
+
+import json
+
+from tillproof.net.authority import Authority
+from tillproof.net.messages import Request
+from tillproof.providers.interface import Moment
+from tillproof.providers.paypal import api
+from tillproof.providers.paypal.provider import PayPal
+
+NOW = Moment(1_800_000_000_000, 0, "buyer")
+ORDERS = "/v2/checkout/orders"
+
+
+def usd(value):
+    return {"currency_code": "USD", "value": value}
+
+
+def order_of(value="25.99", intent="CAPTURE", **unit):
+    return {"intent": intent, "purchase_units": [{"amount": usd(value), **unit}]}
+
+
+class Merchant:
+    def __init__(self):
+        self.paypal = PayPal(Authority())
+        self.log = []
+
+    def call(self, method, path, body=None, **headers):
+        headers = {"authorization": f"Bearer {api.TOKEN}", "host": "api-m.sandbox.paypal.com", **headers}
+        named = tuple((name.replace("_", "-"), value) for name, value in headers.items())
+        raw = body if isinstance(body, bytes) else b"" if body is None else json.dumps(body).encode()
+        self.applied = self.paypal.apply(Request(method, path, named, raw), NOW)
+        reply = json.loads(self.applied.response.body or "null")
+        self.log.append((method, path, self.applied.response.status, reply))
+        return self.applied.response.status, reply
+
+    def issue(self, *arguments, **headers):
+        status, reply = self.call(*arguments, **headers)
+        return status, reply["details"][0]["issue"]
+
+    def approved(self, body=None):
+        order = self.call("POST", ORDERS, body or order_of())[1]["id"]
+        self.paypal.approve(order, "buyer@example.com", NOW)
+        return order
+
+    def verify(self, request, **changes):
+        names = ("auth_algo", "cert_url", "transmission_id", "transmission_sig", "transmission_time")
+        body = {name: request.header(f"paypal-{name.replace('_', '-')}") for name in names}
+        body |= {"webhook_id": self.paypal.settings["paypal.webhook_id"], "webhook_event": json.loads(request.body)}
+        return self.call("POST", "/v1/notifications/verify-webhook-signature", body | changes)

@@ -1,0 +1,87 @@
+import struct
+from itertools import pairwise
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tillproof.database import wire
+from tillproof.database.wire import Message
+from tillproof.net import smtp
+from tillproof.net.board import Tag
+
+STARTUP = Message(b"", struct.pack("!I", 196608) + b"user\0shop\0\0")
+PARSE = Message(b"P", b"named\0select $1\0\0\0")
+BIND = Message(b"B", b"\0named\0\0\0\0\2\0\0\0\3abc\xff\xff\xff\xff\0\0")
+EXECUTE, SYNC, FLUSH = Message(b"E", b"\0\0\0\0\0"), Message(b"S", b""), Message(b"H", b"")
+CUTS = st.lists(st.integers(0, 200))
+
+
+def pieces(data, cuts):
+    edges = [0, *sorted(cuts), len(data)]
+    return [data[start:end] for start, end in pairwise(edges)]
+
+
+def batches(*messages):
+    batcher = wire.Batcher()
+    return [batch for batch in map(batcher.feed, messages) if batch]
+
+
+@given(CUTS)
+def test_framing_does_not_depend_on_where_reads_end(cuts):
+    sent = [Message(b"", struct.pack("!I", wire.SSL_REQUEST)), STARTUP, PARSE, BIND, EXECUTE, SYNC]
+    framer = wire.Framer(opening=True)
+    data = b"".join(message.raw for message in sent)
+    assert [message for piece in pieces(data, cuts) for message in framer.feed(piece)] == sent
+
+
+def test_garbage_is_refused():
+    with pytest.raises(wire.Garbage):
+        list(wire.Framer(opening=True).feed(b"GET / HTTP/1.1\r\n"))
+
+
+def test_a_prepared_statement_keeps_its_text_and_takes_the_latest_tag():
+    first, second = batches(
+        Message(b"~", b"one"), PARSE, BIND, EXECUTE, SYNC, Message(b"~", b"two"), BIND, EXECUTE, SYNC
+    )
+    assert [(b.sql, b.tag, b.values) for b in (first, second)] == [
+        ("select $1", tag, {"abc"}) for tag in (b"one", b"two")
+    ]
+    assert second.raw == BIND.raw + EXECUTE.raw + SYNC.raw
+
+
+def test_a_flushed_batch_ends_with_its_last_answer_or_an_error():
+    (batch,) = batches(PARSE, BIND, EXECUTE, FLUSH)
+    for kinds in (b"12DDs", b"1E"):
+        result, seen = wire.Result(batch.answers), []
+        for kind in kinds:
+            result.feed(Message(bytes([kind]), b"\0\0"))
+            seen.append(result.is_complete)
+        assert seen == [False] * (len(kinds) - 1) + [True]
+
+
+def test_labels_lose_their_literals():
+    sql = """SELECT "a 1", t2.x /* 9 */ FROM t2\n WHERE b = 'it''s 5' AND c = 42 AND d = $1 -- end"""
+    assert wire.normalised(sql) == 'SELECT "a 1", t2.x FROM t2 WHERE b = ? AND c = ? AND d = $1'
+
+
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [("SET TIMEZONE TO 'UTC';", True), ("select 1", True), ("SET x = 1; DELETE FROM t", False), ("settle()", False)],
+)
+def test_housekeeping(sql, expected):
+    assert wire.is_housekeeping(wire.normalised(sql)) is expected
+
+
+@given(st.binary() | st.sampled_from([b'{"stack": 1}', b'{"actor": [], "stack": [{}]}', b"[" * 100_000]))
+def test_any_tag_can_be_read(data):
+    assert Tag.parse(data) == Tag()
+
+
+@given(CUTS)
+def test_smtp(cuts):
+    said = b"EHLO a\r\nAUTH LOGIN\r\nYQ==\r\nYg==\r\nXTAG t\r\nMAIL FROM:<a@b>\r\nRCPT TO:<c@d>\r\nDATA\r\n..x\r\n.\r\n"
+    server = smtp.Smtp()
+    *replies, mail = [event for piece in pieces(said, cuts) for event in server.feed(piece)]
+    assert [reply.line[:3] for reply in replies] == [b"250", b"334", b"334", b"235", b"250", b"250", b"354"]
+    assert mail == smtp.Submitted(b"t", ("c@d",), b".x\r\n")

@@ -1,0 +1,118 @@
+const assert = require('assert');
+const children = require('child_process');
+const http = require('http');
+const { setTimeout: sleep } = require('timers/promises');
+const { Client } = require('pg');
+const { pool, paypal } = require('./lib');
+
+let presses = 0;
+
+async function inTransaction(...statements) {
+  const client = await pool.connect();
+  try {
+    for (const statement of ['BEGIN', ...statements]) await client.query(statement);
+  } finally {
+    await client.query('COMMIT');
+    client.release();
+  }
+}
+
+const bump = (id) => `UPDATE counters SET value = value + 1 WHERE id = ${id}`;
+
+if (process.env.EXPERIMENT === 'notification') {
+  const listener = new Client(process.env.DATABASE_URL);
+  listener.on('notification', () => pool.query('SELECT 1 AS woken'));
+  listener.connect().then(() => listener.query('LISTEN news'));
+}
+
+module.exports = {
+  async none() {},
+
+  // Each statement names the press that it belongs to, so a test can check the adapter's word against it.
+  async attribution() {
+    const own = `SELECT 1 AS press_${++presses}`;
+    await pool.query(own);
+    await Promise.all([pool.query(own), pool.query(own)]);
+    await new Promise((done) => pool.query(own, () => pool.query(own, done)));
+    await new Promise((done) => pool.connect((_, client, release) => client.query(own, () => done(release()))));
+    await pool.query({ name: 'shared', text: 'SELECT $1::int AS prepared', values: [presses] });
+    await pool.query(own);
+  },
+
+  async selfCalls() {
+    await fetch(`http://localhost:${process.env.PORT}/inner`);
+    await new Promise((done) => http.get({ port: process.env.PORT, path: '/inner' }, (got) => got.resume().on('end', done)));
+    await pool.query('SELECT 1 AS afterwards');
+  },
+
+  async children() {
+    await new Promise((done) => children.fork('worker.js', { env: { DATABASE_URL: process.env.DATABASE_URL } }).on('exit', done));
+    children.execFileSync('node', ['worker.js']);
+  },
+
+  async timers() {
+    const before = Date.now();
+    await sleep(5 * 60_000);
+    await new Promise((done) => setTimeout(done, 60_000));
+    assert.equal(Math.round((new Date() - before) / 1000), 360);
+    const { rows } = await pool.query('SELECT now() AS database_time');
+    assert(Math.abs(rows[0].database_time - Date.now()) < 60_000);
+    await pool.query('SELECT 1 AS clocks_agree');
+  },
+
+  async sourceMap() {
+    await require('./compiled').query();
+  },
+
+  async notification() {
+    await pool.query('NOTIFY news');
+  },
+
+  async rowLock() {
+    await inTransaction(bump(1), 'SELECT 1 AS inside');
+  },
+
+  async deadlock() {
+    const order = ++presses % 2 ? [1, 2] : [2, 1];
+    await inTransaction(...order.map(bump)).catch(() => {});
+  },
+
+  async encrypted() {
+    const client = new Client({ connectionString: process.env.DATABASE_URL.replace('127.0.0.1', 'localhost'), ssl: true });
+    await client.connect();
+    await client.query('SELECT 1 AS over_tls');
+    await client.end();
+  },
+
+  async tamper() {
+    for (const attempt of ['ALTER TABLE grants DISABLE TRIGGER USER', 'DELETE FROM tillproof.effects', 'DROP TABLE grants']) {
+      await pool.query(attempt).catch(() => {});
+    }
+  },
+
+  async grantAndDelete() {
+    await inTransaction('INSERT INTO grants SELECT id FROM orders', 'DELETE FROM grants');
+  },
+
+  async lackingEndpoint() {
+    await paypal('POST', '/v1/billing/subscriptions', {});
+  },
+
+  async outsideHost() {
+    await fetch('https://rates.invalid/').catch(() => {});
+  },
+
+  async hang() {
+    await new Promise(() => {});
+  },
+
+  async dieOnce() {
+    const { rows } = await pool.query(`${bump(1)} RETURNING value`);
+    if (rows[0].value === 1) process.exit(1);
+  },
+
+  // Only a warm process gets this far, so a cold start cannot confirm what follows.
+  async warmOnly() {
+    if (++presses > 1) await pool.query('INSERT INTO grants SELECT id FROM orders');
+  },
+};

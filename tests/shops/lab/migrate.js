@@ -1,0 +1,3 @@
+const { pool } = require('./lib');
+
+pool.query(require('fs').readFileSync('schema.sql', 'utf8')).then(() => pool.end());
