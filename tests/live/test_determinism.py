@@ -14,11 +14,11 @@ def scan(out, narrowing):
 
 @pytest.mark.parametrize(("scans", "narrowing"), [(2, only("race")), pytest.param(20, [], marks=pytest.mark.full)])
 def test_one_seed_gives_the_same_steps_and_verdicts_idle_or_busy(scans, narrowing, tmp_path):
-    first = scan(tmp_path, narrowing)
+    first = scan(tmp_path / "0", narrowing)
     assert len(first) >= 9
     with ExitStack() as stack:
         for number in range(1, scans):
             for _ in range(2 if number == scans // 2 else 0):
                 hog = stack.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"]))
                 stack.callback(hog.kill)
-            assert scan(tmp_path, narrowing) == first
+            assert scan(tmp_path / str(number), narrowing) == first

@@ -105,7 +105,7 @@ def test_a_patch_may_touch_only_the_source(broken, diff, word):
         ("server.js", "const routes = {", "const routes = {{", "does not start"),
         ("server.js", "'10.00'", "'0.01'", "0.01 EUR captured instead of 10.00 EUR"),
         ("server.js", "A correct shop", "A fine shop", "removes none"),
-        ("server.js", "await experiment();", "return 500;", "took no money"),
+        ("server.js", "await experiment();", "return 500;", "answered 500"),
     ],
 )
 def test_a_patch_that_is_no_fix_is_rejected(broken, file, old, new, word):

@@ -11,12 +11,14 @@ _NO_SUCH_ROUTE = (404, 405)
 
 
 def require_sale(played: Played, refusals: str) -> None:
-    """Raises unless money moved."""
+    """Raises unless money moved, and nothing failed on the way."""
     history, error = played.history, played.error
     if history.gaps and not (error and history.gaps[0] == error.message):
         raise Undecided(history.gaps[0])
     if error:
         raise type(error)(error.message, error.log or played.log)
+    if played.failures:
+        raise ShopBroken(f"In a fault-free purchase, {played.failures[0].rstrip('.')}.{refusals}", played.log)
     if not history.captured:
         why = played.problem or "no request failed, so check that [[flow.pay]] is the call that captures"
         raise ShopBroken(f"A fault-free purchase took no money: {why.rstrip('.')}.{refusals}", played.log)
@@ -43,8 +45,6 @@ def _blind_spots(played: Played, spec: TargetFile) -> Iterator[str]:
     statuses = {delivery.status for delivery in history.deliveries}
     if spec.webhook and statuses and statuses.issubset(_NO_SUCH_ROUTE):
         yield f"The shop answers every webhook with {statuses.pop()}. Check webhook.path ({spec.webhook.path})."
-    if played.problem and played.problem.startswith("The job"):
-        yield "A job fails even with no fault about."
     seen = [order for snapshot in history.snapshots for order in snapshot.orders]
     own = [order for order in seen if any(payment.is_named(order.payment) for payment in history.captured)]
     if not seen:

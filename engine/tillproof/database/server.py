@@ -25,6 +25,7 @@ PORT = 5432
 
 _TEMPLATE = "starting_state"
 _START_SECONDS = 120
+_FAKETIME = "/run/tillproof/libfaketime.so.1"
 _SETTINGS = {
     "listen_addresses": "",
     "unix_socket_directories": "/pg",
@@ -114,19 +115,32 @@ def running(sandbox: Sandbox, folder: Path, clock: Mount) -> Iterator[Postgres]:
 
 
 def _spec(postgres: Postgres, clock: Mount) -> Spec:
-    server, faketime = programs.need(programs.POSTGRES), programs.need(programs.FAKETIME)
+    server = programs.need(programs.POSTGRES)
     script = """
         initdb -D /pg/data -U postgres --pwfile /etc/pg_password -E UTF8 --locale C.UTF-8 --no-sync -A password &&
         LD_PRELOAD=$0 exec postgres -D /pg/data "$@" 2>/pg/log
     """
     settings = [f"--{name}={value}" for name, value in _SETTINGS.items()]
     return Spec(
-        argv=("sh", "-c", script, str(faketime), *settings),
+        argv=("sh", "-c", script, _FAKETIME, *settings),
         env={"FAKETIME_TIMESTAMP_FILE": clock.at, "FAKETIME_NO_CACHE": "1", "DONT_FAKE_MONOTONIC": "1"},
-        programs=(server, faketime),
+        programs=(server,),
         mounts=(Mount(postgres.folder, "/pg", writable=True), clock),
-        files={"/etc/pg_hba.conf": _ACCESS.encode(), "/etc/pg_password": postgres.password.encode()},
+        files={
+            "/etc/pg_hba.conf": _ACCESS.encode(),
+            "/etc/pg_password": postgres.password.encode(),
+            _FAKETIME: _faketime(),
+        },
     )
+
+
+def _faketime() -> bytes:
+    """libfaketime, with its wrapper of epoll_wait renamed so that Postgres calls the real one.
+
+    Inside that wrapper it stops faking. Postgres's alarm handler runs there, would see the real time, and would never
+    find a timeout due: no deadlock would be broken, and no lock_timeout would fire.
+    """
+    return programs.need(programs.FAKETIME).read_bytes().replace(b"epoll_wait\0", b"epoll_wai_\0")
 
 
 def _await(postgres: Postgres, box: Box) -> Connection:

@@ -40,6 +40,8 @@ class Buyer:
         self.was_told_paid = False
         self.problem: str | None = None
         """What went wrong in the latest flow, for messages about the target file."""
+        self.errors: list[str] = []
+        """Each request that failed without saying "not paid"."""
         self._workshop, self._journal = workshop, journal
         self._spec = workshop.target.spec
         self._browser = browser.Browser(workshop.clock)
@@ -97,7 +99,7 @@ class Buyer:
     ) -> Generator[Ask, Heard, _Stop]:
         """`first` takes the place of the first step's own request."""
         self._journal.buyers[actor] = self.name
-        stop = _Stop()
+        stop, refused = _Stop(), False
         for index, step in enumerate(steps or ([None] if first else [])):
             ask = first if first and index == 0 else step and browser.compose(step, self._values)
             assert ask
@@ -111,6 +113,8 @@ class Buyer:
             if problem or refused:
                 break
         self.problem = stop.problem
+        if stop.problem and not refused:
+            self.errors.append(stop.problem)
         return stop
 
     def _save(self, step: schema.FlowRequest, hops: browser.Hops) -> str | None:

@@ -33,7 +33,7 @@ class Play:
         def random(use: str) -> Random:
             return Random(f"{use} {seed} {case.scenario} {case.name}")
 
-        self.failed_job: str | None = None
+        self.failed_jobs: list[str] = []
         self._workshop, self._shop, self._journal, self._case = workshop, shop, journal, case
         self._spec = workshop.target.spec
         self._missed: list[str] = []
@@ -165,4 +165,4 @@ class Play:
         code = enclosure.inspect().exits["job"]
         board.conclude(at, f"exit code {code}")
         if code:
-            self.failed_job = f"The job `{command}` exited with code {code}"
+            self.failed_jobs.append(f"the job `{command}` exited with code {code}")

@@ -28,7 +28,9 @@ class Played:
     error: Explained | None
     """What cut the run short. It is also among the history's gaps."""
     problem: str | None
-    """A request or job that failed, which explains a purchase that went wrong."""
+    """What went wrong in the buyer's last flow."""
+    failures: tuple[str, ...]
+    """Requests and jobs that failed outright."""
     log: str
 
 
@@ -50,7 +52,8 @@ class World:
         except Explained as stopped:
             error = stopped
             self.journal.board.gap(stopped.message)
-        played = Played(play.history(), error, play.failed_job or play.buyer.problem, str(shop.enclosure.log))
+        failures = (*play.buyer.errors, *play.failed_jobs)
+        played = Played(play.history(), error, play.buyer.problem, failures, str(shop.enclosure.log))
         if error or shop.enclosure.holds_a_transaction:
             self.cool()  # what it left half done must not leak into the next run
         return played
