@@ -44,6 +44,16 @@ class Commands {
       this.exits[id] = 127;
     });
   }
+
+  killAll() {
+    // -1 means every process that we may signal, which is only the shop in a process namespace of our own.
+    if (process.ppid > 1) throw new Error('The host is not at the root of a sandbox.');
+    try {
+      process.kill(-1, 'SIGKILL');
+    } catch {
+      // none was left
+    }
+  }
 }
 
 module.exports = { Commands };

@@ -10,6 +10,7 @@ const { Processes } = require('./processes');
 /**
  * @typedef {object} Command
  * @property {import('./commands').Start} [start]
+ * @property {object} [kill]
  * @property {{ process: number, timer: number }} [fire]
  */
 
@@ -36,6 +37,7 @@ function obey(error, command) {
     process.exit(1);
   }
   if (command.start) commands.start(command.start);
+  if (command.kill) commands.killAll();
   if (command.fire) processes.fire(command.fire.process, command.fire.timer);
   next();
 }

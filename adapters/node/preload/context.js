@@ -28,7 +28,7 @@ function newContext(name) {
 
 // Work that no request caused is named for its script. The engine knows it by the missing run number.
 const script = path.parse(process.argv[1] ?? 'node').name;
-const background = newContext(process.env.TILLPROOF_ACTOR || `worker:${script}`);
+const background = newContext(process.env.TILLPROOF_ACTOR || `worker:${script}${process.env.TILLPROOF_REPLICA ?? ''}`);
 
 function current() {
   return storage.getStore() ?? background;

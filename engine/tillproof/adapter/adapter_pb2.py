@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ftillproof/adapter/adapter.proto\x12\x14tillproof.adapter.v1\"\x9d\x01\n\x07\x43ommand\x12,\n\x05start\x18\x01 \x01(\x0b\x32\x1b.tillproof.adapter.v1.StartH\x00\x12\x30\n\x07inspect\x18\x02 \x01(\x0b\x32\x1d.tillproof.adapter.v1.InspectH\x00\x12*\n\x04\x66ire\x18\x03 \x01(\x0b\x32\x1a.tillproof.adapter.v1.FireH\x00\x42\x06\n\x04kind\"\xa4\x01\n\x05Start\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05shell\x18\x02 \x01(\t\x12\x31\n\x03\x65nv\x18\x03 \x03(\x0b\x32$.tillproof.adapter.v1.Start.EnvEntry\x12\x12\n\ncontrolled\x18\x04 \x01(\x08\x12\r\n\x05\x61\x63tor\x18\x05 \x01(\t\x1a*\n\x08\x45nvEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\t\n\x07Inspect\"&\n\x04\x46ire\x12\x0f\n\x07process\x18\x01 \x01(\r\x12\r\n\x05timer\x18\x02 \x01(\r\"\x9b\x01\n\x06Report\x12+\n\x06timers\x18\x01 \x03(\x0b\x32\x1b.tillproof.adapter.v1.Timer\x12\x36\n\x05\x65xits\x18\x02 \x03(\x0b\x32\'.tillproof.adapter.v1.Report.ExitsEntry\x1a,\n\nExitsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\"}\n\x05Timer\x12\x0f\n\x07process\x18\x01 \x01(\r\x12\n\n\x02id\x18\x02 \x01(\r\x12\x0b\n\x03\x64ue\x18\x03 \x01(\x01\x12\r\n\x05\x61\x63tor\x18\x04 \x01(\t\x12\x0c\n\x04site\x18\x05 \x01(\t\x12-\n\x05stack\x18\x06 \x03(\x0b\x32\x1e.tillproof.adapter.v1.Location\"&\n\x08Location\x12\x0c\n\x04\x66ile\x18\x01 \x01(\t\x12\x0c\n\x04line\x18\x02 \x01(\r2M\n\x06\x45ngine\x12\x43\n\x04Next\x12\x1c.tillproof.adapter.v1.Report\x1a\x1d.tillproof.adapter.v1.Commandb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ftillproof/adapter/adapter.proto\x12\x14tillproof.adapter.v1\"\xc9\x01\n\x07\x43ommand\x12,\n\x05start\x18\x01 \x01(\x0b\x32\x1b.tillproof.adapter.v1.StartH\x00\x12\x30\n\x07inspect\x18\x02 \x01(\x0b\x32\x1d.tillproof.adapter.v1.InspectH\x00\x12*\n\x04\x66ire\x18\x03 \x01(\x0b\x32\x1a.tillproof.adapter.v1.FireH\x00\x12*\n\x04kill\x18\x04 \x01(\x0b\x32\x1a.tillproof.adapter.v1.KillH\x00\x42\x06\n\x04kind\"\xa4\x01\n\x05Start\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05shell\x18\x02 \x01(\t\x12\x31\n\x03\x65nv\x18\x03 \x03(\x0b\x32$.tillproof.adapter.v1.Start.EnvEntry\x12\x12\n\ncontrolled\x18\x04 \x01(\x08\x12\r\n\x05\x61\x63tor\x18\x05 \x01(\t\x1a*\n\x08\x45nvEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\t\n\x07Inspect\"&\n\x04\x46ire\x12\x0f\n\x07process\x18\x01 \x01(\r\x12\r\n\x05timer\x18\x02 \x01(\r\"\x06\n\x04Kill\"\x9b\x01\n\x06Report\x12+\n\x06timers\x18\x01 \x03(\x0b\x32\x1b.tillproof.adapter.v1.Timer\x12\x36\n\x05\x65xits\x18\x02 \x03(\x0b\x32\'.tillproof.adapter.v1.Report.ExitsEntry\x1a,\n\nExitsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\"}\n\x05Timer\x12\x0f\n\x07process\x18\x01 \x01(\r\x12\n\n\x02id\x18\x02 \x01(\r\x12\x0b\n\x03\x64ue\x18\x03 \x01(\x01\x12\r\n\x05\x61\x63tor\x18\x04 \x01(\t\x12\x0c\n\x04site\x18\x05 \x01(\t\x12-\n\x05stack\x18\x06 \x03(\x0b\x32\x1e.tillproof.adapter.v1.Location\"&\n\x08Location\x12\x0c\n\x04\x66ile\x18\x01 \x01(\t\x12\x0c\n\x04line\x18\x02 \x01(\r2M\n\x06\x45ngine\x12\x43\n\x04Next\x12\x1c.tillproof.adapter.v1.Report\x1a\x1d.tillproof.adapter.v1.Commandb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,23 +36,25 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_REPORT_EXITSENTRY']._loaded_options = None
   _globals['_REPORT_EXITSENTRY']._serialized_options = b'8\001'
   _globals['_COMMAND']._serialized_start=58
-  _globals['_COMMAND']._serialized_end=215
-  _globals['_START']._serialized_start=218
-  _globals['_START']._serialized_end=382
-  _globals['_START_ENVENTRY']._serialized_start=340
-  _globals['_START_ENVENTRY']._serialized_end=382
-  _globals['_INSPECT']._serialized_start=384
-  _globals['_INSPECT']._serialized_end=393
-  _globals['_FIRE']._serialized_start=395
-  _globals['_FIRE']._serialized_end=433
-  _globals['_REPORT']._serialized_start=436
-  _globals['_REPORT']._serialized_end=591
-  _globals['_REPORT_EXITSENTRY']._serialized_start=547
-  _globals['_REPORT_EXITSENTRY']._serialized_end=591
-  _globals['_TIMER']._serialized_start=593
-  _globals['_TIMER']._serialized_end=718
-  _globals['_LOCATION']._serialized_start=720
-  _globals['_LOCATION']._serialized_end=758
-  _globals['_ENGINE']._serialized_start=760
-  _globals['_ENGINE']._serialized_end=837
+  _globals['_COMMAND']._serialized_end=259
+  _globals['_START']._serialized_start=262
+  _globals['_START']._serialized_end=426
+  _globals['_START_ENVENTRY']._serialized_start=384
+  _globals['_START_ENVENTRY']._serialized_end=426
+  _globals['_INSPECT']._serialized_start=428
+  _globals['_INSPECT']._serialized_end=437
+  _globals['_FIRE']._serialized_start=439
+  _globals['_FIRE']._serialized_end=477
+  _globals['_KILL']._serialized_start=479
+  _globals['_KILL']._serialized_end=485
+  _globals['_REPORT']._serialized_start=488
+  _globals['_REPORT']._serialized_end=643
+  _globals['_REPORT_EXITSENTRY']._serialized_start=599
+  _globals['_REPORT_EXITSENTRY']._serialized_end=643
+  _globals['_TIMER']._serialized_start=645
+  _globals['_TIMER']._serialized_end=770
+  _globals['_LOCATION']._serialized_start=772
+  _globals['_LOCATION']._serialized_end=810
+  _globals['_ENGINE']._serialized_start=812
+  _globals['_ENGINE']._serialized_end=889
 # @@protoc_insertion_point(module_scope)

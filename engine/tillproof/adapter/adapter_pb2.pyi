@@ -7,14 +7,16 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Command(_message.Message):
-    __slots__ = ("start", "inspect", "fire")
+    __slots__ = ("start", "inspect", "fire", "kill")
     START_FIELD_NUMBER: _ClassVar[int]
     INSPECT_FIELD_NUMBER: _ClassVar[int]
     FIRE_FIELD_NUMBER: _ClassVar[int]
+    KILL_FIELD_NUMBER: _ClassVar[int]
     start: Start
     inspect: Inspect
     fire: Fire
-    def __init__(self, start: _Optional[_Union[Start, _Mapping]] = ..., inspect: _Optional[_Union[Inspect, _Mapping]] = ..., fire: _Optional[_Union[Fire, _Mapping]] = ...) -> None: ...
+    kill: Kill
+    def __init__(self, start: _Optional[_Union[Start, _Mapping]] = ..., inspect: _Optional[_Union[Inspect, _Mapping]] = ..., fire: _Optional[_Union[Fire, _Mapping]] = ..., kill: _Optional[_Union[Kill, _Mapping]] = ...) -> None: ...
 
 class Start(_message.Message):
     __slots__ = ("id", "shell", "env", "controlled", "actor")
@@ -48,6 +50,10 @@ class Fire(_message.Message):
     process: int
     timer: int
     def __init__(self, process: _Optional[int] = ..., timer: _Optional[int] = ...) -> None: ...
+
+class Kill(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
 
 class Report(_message.Message):
     __slots__ = ("timers", "exits")

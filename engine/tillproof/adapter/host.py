@@ -16,6 +16,7 @@ _POLL_SECONDS = 0.05
 
 @dataclass(frozen=True)
 class Timer:
+    replica: int
     process: int
     id: int
     due: float
@@ -31,7 +32,8 @@ class Report:
 
 
 class Host:
-    def __init__(self, address: Path) -> None:
+    def __init__(self, address: Path, replica: int) -> None:
+        self._replica = replica
         self._commands: queue.SimpleQueue[proto.Command | None] = queue.SimpleQueue()
         self._reports: queue.SimpleQueue[proto.Report] = queue.SimpleQueue()
         self._while_waiting: Callable[[], None] = lambda: None
@@ -55,10 +57,21 @@ class Host:
     def fire(self, timer: Timer) -> None:
         self._ask(proto.Command(fire=proto.Fire(process=timer.process, timer=timer.id)))
 
+    def kill(self) -> None:
+        self._ask(proto.Command(kill=proto.Kill()))
+
     def inspect(self) -> Report:
         report = self._ask(proto.Command(inspect=proto.Inspect()))
         timers = (
-            Timer(t.process, t.id, t.due, t.actor, t.site, tuple(Location(at.file, at.line) for at in t.stack))
+            Timer(
+                self._replica,
+                t.process,
+                t.id,
+                t.due,
+                t.actor,
+                t.site,
+                tuple(Location(at.file, at.line) for at in t.stack),
+            )
             for t in report.timers
         )
         return Report(tuple(timers), dict(report.exits))

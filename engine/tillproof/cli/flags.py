@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from tillproof.commands.scan import Options
+from tillproof.commands.scan import DEPTHS, Options
 from tillproof.core.scenarios import SCENARIOS
 from tillproof.errors import BadInput
 
@@ -16,7 +16,7 @@ Target = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Where results go. Default: a new folder in the cache.")]
-Depth = Annotated[str, typer.Option(metavar="quick", help="How far to search.")]
+Depth = Annotated[str, typer.Option(metavar="quick|standard|deep", help="How far to search.")]
 Scenarios = Annotated[
     list[str] | None, typer.Option("--scenario", metavar="NAME", help="Only this scenario. May be repeated.")
 ]
@@ -25,13 +25,12 @@ Budget = Annotated[str | None, typer.Option(metavar="TIME", help="Stop searching
 Sandbox = Annotated[str, typer.Option(metavar="auto|bwrap", help="What holds the shop.")]
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Print every log event to stderr.")]
 
-_DEPTHS = ("quick",)
 _SANDBOXES = ("auto", "bwrap")
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
 
 
 def options(depth: str, scenarios: list[str] | None, seeds: int, budget: str | None, sandbox: str) -> Options:
-    _require("--depth", depth, _DEPTHS)
+    _require("--depth", depth, tuple(DEPTHS))
     _require("--sandbox", sandbox, _SANDBOXES)
     for name in scenarios or ():
         _require("--scenario", name, tuple(SCENARIOS))

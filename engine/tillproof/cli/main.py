@@ -1,6 +1,7 @@
 """The commands and their flags."""
 
 import signal
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from types import FrameType
@@ -8,15 +9,17 @@ from typing import Annotated
 
 import typer
 
-from tillproof.cli import flags
-from tillproof.cli.session import Session, explaining, stderr, stdout
+from tillproof.cli import flags, saved
+from tillproof.cli.session import Session, explaining, origin_of, stderr, stdout
 from tillproof.commands import prove as proving
 from tillproof.commands import scan as scanning
-from tillproof.core.proof import decide
+from tillproof.core.results import Bound
 from tillproof.errors import BadInput
 from tillproof.machine import paths
 from tillproof.machine.setup import install_missing
 from tillproof.report import terminal
+from tillproof.report.folder import Folder
+from tillproof.targets.load import Target, load
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -44,20 +47,22 @@ def scan(
     target: flags.Target,
     as_json: flags.Json = False,
     out: flags.Out = None,
-    depth: flags.Depth = "quick",
+    depth: flags.Depth = "standard",
     scenarios: flags.Scenarios = None,
     seeds: flags.Seeds = 3,
     budget: flags.Budget = None,
     sandbox: flags.Sandbox = "auto",
+    first: Annotated[bool, typer.Option("--first", help="Stop at the first finding.")] = False,
     verbose: flags.Verbose = False,
 ) -> None:
     """Find what breaks."""
     with explaining(as_json):
         options = flags.options(depth, scenarios, seeds, budget, sandbox)
-        session = Session.open(target, out, as_json, verbose)
+        shop = load(target)
+        session = Session(Folder(out, shop.slug), as_json, verbose)
         with session.working():
-            search = scanning.scan(session.target, options)
-        session.end_scan(search)
+            search = scanning.scan(shop, replace(options, stops_at_first=first))
+        session.end_scan(origin_of(shop), search)
 
 
 @app.command()
@@ -70,7 +75,7 @@ def prove(
     ] = None,
     as_json: flags.Json = False,
     out: flags.Out = None,
-    depth: flags.Depth = "quick",
+    depth: flags.Depth = "standard",
     scenarios: flags.Scenarios = None,
     seeds: flags.Seeds = 3,
     budget: flags.Budget = None,
@@ -82,11 +87,11 @@ def prove(
         options = flags.options(depth, scenarios, seeds, budget, sandbox)
         if (patch is None) == (ref is None):
             raise BadInput("Give the fix with either --patch FILE or --ref REV.")
-        session = Session.open(target, out, as_json, verbose)
+        shop = load(target)
+        session = Session(Folder(out, shop.slug), as_json, verbose)
         with session.working():
-            change = patch or proving.Revision(str(ref))
-            evidence = proving.gather(session.target, change, tuple(fixes or ["*"]), options)
-        session.end_proof(decide(evidence), evidence, options)
+            gathered = proving.gather(shop, patch or proving.Revision(str(ref)), tuple(fixes or ["*"]), options)
+        _end_proof(session, shop, gathered, options)
 
 
 @app.command()
@@ -103,14 +108,24 @@ def demo(
     """Scan the demo shop and prove its fix."""
     with explaining(as_json):
         options = flags.options(depth, scenarios, seeds, budget, sandbox)
-        folder = paths.bundled("fixtures", _DEMO)
-        session = Session.open(str(folder), out, as_json, verbose)
+        shop = load(str(paths.bundled("fixtures", _DEMO)))
+        session = Session(Folder(out, shop.slug), as_json, verbose)
         with session.working():
-            evidence = proving.gather(session.target, folder / "patches" / "fix.diff", ("*",), options)
-        if evidence.original and evidence.patched and not as_json:
-            terminal.show_findings(stdout, evidence.original)
-            terminal.show_matrix(stdout, evidence.original, evidence.patched)
-        session.end_proof(decide(evidence), evidence, options)
+            gathered = proving.gather(shop, shop.file.with_name("patches") / "fix.diff", ("*",), options)
+        original, patched = gathered.evidence.original, gathered.evidence.patched
+        if original and patched and not as_json:
+            terminal.show_findings(stdout, original)
+            terminal.show_matrix(stdout, original, patched)
+        _end_proof(session, shop, gathered, options)
+
+
+def _end_proof(session: Session, shop: Target, gathered: proving.Gathered, options: scanning.Options) -> None:
+    origins = origin_of(shop, *gathered.base), origin_of(shop, *gathered.base, gathered.fix)
+    session.end_proof(origins, gathered.evidence, Bound(options.depth, options.seeds, (), finished=False))
+
+
+for _command in (saved.replay, saved.attack, saved.rejudge):
+    app.command()(_command)
 
 
 @app.command()

@@ -19,7 +19,7 @@ def reporting(console: Console, file: Path, *, verbose: bool) -> Iterator[None]:
         lines = stack.enter_context(file.open("w", buffering=1))
         status = stack.enter_context(console.status("Preparing")) if console.is_terminal and not verbose else None
         render = structlog.dev.ConsoleRenderer(colors=False)
-        said: set[str | int] = set()
+        said: set[str] = set()
 
         def show(logger: WrappedLogger, method: str, event: EventDict) -> NoReturn:
             lines.write(json.dumps(event, default=str) + "\n")
@@ -31,7 +31,7 @@ def reporting(console: Console, file: Path, *, verbose: bool) -> Iterator[None]:
             elif event["event"] == "progress":
                 counter = f"[{event['done'] + 1}/{event['total']}] " if "total" in event else ""
                 # A log file gets a line for each tenth of the runs.
-                key = event["done"] * 10 // event["total"] if counter else event["doing"]
+                key = f"{event.get('stage')} {event['done'] * 10 // event['total']}" if counter else event["doing"]
                 if status:
                     status.update(plain(counter + event["doing"]))
                 if key not in said and (not status or event["doing"].startswith("Installing")):

@@ -5,23 +5,34 @@ import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass, field
+from typing import NoReturn
 
 import typer
 from rich.console import Console
 
 from tillproof.cli import progress
-from tillproof.commands.scan import Options
-from tillproof.core.proof import Evidence, Proof
-from tillproof.core.search import Bound, Search
+from tillproof.commands.replay import Ruling
+from tillproof.core.proof import Evidence, decide
+from tillproof.core.results import Bound, Search
 from tillproof.errors import Explained, Undecided
-from tillproof.report import documents, terminal
+from tillproof.machine import paths
+from tillproof.report import archive, documents, terminal
+from tillproof.report.archive import Origin
+from tillproof.report.documents import Document
 from tillproof.report.folder import Folder
-from tillproof.targets import load
-from tillproof.targets.load import Target
+from tillproof.targets import source
+from tillproof.targets.attacks import Invalid
+from tillproof.targets.load import FILE_NAME, Target, bundled_names
+from tillproof.targets.patches import Patch
 
-_EXIT_CODES = {"PASS": 0, "PROVEN": 0, "FAIL": 1, "PARTIAL": 1, "REJECTED": 1, "UNKNOWN": 3}
+SIDES = ("original", "patched")
+
+_EXIT_CODES = {
+    **dict.fromkeys(("PASS", "PROVEN", Ruling.NOT_CONFIRMED), 0),
+    **dict.fromkeys(("FAIL", "PARTIAL", "REJECTED", Ruling.CONFIRMED), 1),
+    **dict.fromkeys(("UNKNOWN", Ruling.INCONCLUSIVE), 3),
+}
 _BAD_INPUT, _OUR_FAULT, _INTERRUPTED = 2, 4, 130
 
 stdout = Console(highlight=False)
@@ -30,58 +41,66 @@ stderr = Console(stderr=True, highlight=False)
 
 @dataclass(frozen=True)
 class Session:
-    target: Target
     folder: Folder
     as_json: bool
-    verbose: bool
-    started: float
-
-    @classmethod
-    def open(cls, given: str, out: Path | None, as_json: bool, verbose: bool) -> "Session":
-        target = load.load(given)
-        return cls(target, Folder(out, target.slug), as_json, verbose, time.monotonic())
+    verbose: bool = False
+    started: float = field(default_factory=time.monotonic)
 
     @contextmanager
     def working(self) -> Iterator[None]:
         with progress.reporting(stderr, self.folder.log, verbose=self.verbose):
             yield
 
-    def end_scan(self, search: Search) -> None:
+    def end_scan(self, origin: Origin, search: Search, extra: Document | None = None) -> NoReturn:
         self.folder.clear()
-        document = self._save(search)
+        document = self._save(origin, search) | (extra or {})
         if not self.as_json:
-            terminal.show_scan(stdout, self.target.spec.name, search)
+            terminal.show_scan(stdout, origin.target, search)
         self._end(document, search.outcome)
 
-    def end_proof(self, proof: Proof, evidence: Evidence, options: Options) -> None:
-        bound = Bound(options.depth, options.seeds, (), finished=False)
-        if evidence.original and evidence.patched:
-            bound = replace(
-                evidence.patched.bound, finished=evidence.original.bound.finished and evidence.patched.bound.finished
-            )
+    def end_attack(self, origin: Origin, ruling: Ruling, search: Search) -> NoReturn:
         self.folder.clear()
-        for side, search in (("original", evidence.original), ("patched", evidence.patched)):
+        document = documents.of_attack(ruling, self._save(origin, search))
+        if not self.as_json:
+            terminal.show_attack(stdout, ruling, search)
+        self._end(document, ruling)
+
+    def end_proof(
+        self, origins: tuple[Origin, Origin], evidence: Evidence, asked: Bound, extra: Document | None = None
+    ) -> NoReturn:
+        """`asked` is the bound to print if the two searches were not made."""
+        proof, name, bound = decide(evidence), origins[0].target, asked
+        if evidence.original and evidence.patched:
+            bound = evidence.patched.bound if evidence.original.bound.finished else evidence.original.bound
+        self.folder.clear()
+        for side, origin, search in zip(SIDES, origins, (evidence.original, evidence.patched), strict=True):
             if search:
-                self._save(search, side)
-        name = self.target.spec.name
+                archive.write(self.folder.path / side / "result.json", self._save(origin, search, side), indent=2)
         document = documents.of_proof(name, proof, bound, evidence, time.monotonic() - self.started)
-        self.folder.save_result(document)
         if not self.as_json:
             terminal.show_proof(stdout, name, proof, bound, evidence)
-        self._end(document, proof.status)
+        self._end(document | (extra or {}), proof.status)
 
-    def _save(self, search: Search, side: str = "") -> documents.Document:
-        name = self.target.spec.name
-        replays = self.folder.save_search(name, search, side)
-        document = documents.of_scan(name, search, time.monotonic() - self.started, replays)
-        self.folder.save_result(document, side)
-        return document
+    def _save(self, origin: Origin, search: Search, side: str = "") -> Document:
+        files = archive.save(self.folder.path / side, origin, search)
+        return documents.of_scan(origin.target, search, time.monotonic() - self.started, files)
 
-    def _end(self, document: documents.Document, word: str) -> None:
-        if self.as_json:
-            print(json.dumps(document, indent=2))
+    def _end(self, document: Document, word: str) -> NoReturn:
+        archive.write(self.folder.path / "result.json", document, indent=2)
         stderr.print(terminal.plain(f"Results are in {self.folder.path}", "dim"), soft_wrap=True)
-        raise typer.Exit(_EXIT_CODES[word])
+        leave(document, word, self.as_json)
+
+
+def origin_of(target: Target, *patches: Patch) -> Origin:
+    is_bundled = target.file.is_relative_to(paths.bundled("fixtures")) and target.file.parent.name in bundled_names()
+    given = target.file.parent.name if is_bundled and target.file.name == FILE_NAME else str(target.file)
+    return Origin(target.spec.name, given, source.digest(target), tuple(p.diff.decode("latin-1") for p in patches))
+
+
+def leave(document: Document, word: str, as_json: bool) -> NoReturn:
+    if as_json:
+        print(json.dumps(document, indent=2))
+    raise typer.Exit(_EXIT_CODES[word])
 
 
 @contextmanager
@@ -102,5 +121,6 @@ def explaining(as_json: bool) -> Iterator[None]:
 def _fail(error: Explained, as_json: bool, code: int) -> None:
     terminal.show_error(stderr, error)
     if as_json:
-        print(json.dumps(documents.of_error(error), indent=2))
+        ruling = {"status": Ruling.INVALID} if isinstance(error, Invalid) else {}
+        print(json.dumps(documents.of_error(error) | ruling, indent=2))
     raise typer.Exit(code)

@@ -12,11 +12,13 @@ _NO_SUCH_ROUTE = (404, 405)
 
 def require_sale(played: Played, refusals: str) -> None:
     """Raises unless money moved, and nothing failed on the way."""
-    history, error = played.history, played.error
+    history, error = played.run.history, played.error
     if history.gaps and not (error and history.gaps[0] == error.message):
         raise Undecided(history.gaps[0])
     if error:
         raise type(error)(error.message, error.log or played.log)
+    if history.hung:
+        raise ShopBroken(f"In a fault-free purchase, {history.hung[0]} never ends.{refusals}", played.log)
     if played.failures:
         raise ShopBroken(f"In a fault-free purchase, {played.failures[0].rstrip('.')}.{refusals}", played.log)
     if not history.captured:
@@ -34,14 +36,14 @@ def require_sight(played: Played, spec: TargetFile) -> None:
 def notes(played: Played, spec: TargetFile) -> Iterator[str]:
     if not spec.answers.paid and not spec.answers.not_paid:
         yield "The target has no [answers], so I7 has nothing to judge."
-    elif spec.answers.paid and not any(answer.paid for answer in played.history.answers):
+    elif spec.answers.paid and not any(answer.paid for answer in played.run.history.answers):
         yield 'answers.paid matched no reply of a fault-free purchase, so I7 may miss a false "paid".'
     if not spec.observe.effects:
         yield "The target has no [[observe.effects]], so I1 and I2 have nothing to judge."
 
 
 def _blind_spots(played: Played, spec: TargetFile) -> Iterator[str]:
-    history = played.history
+    history = played.run.history
     statuses = {delivery.status for delivery in history.deliveries}
     if spec.webhook and statuses and statuses.issubset(_NO_SUCH_ROUTE):
         yield f"The shop answers every webhook with {statuses.pop()}. Check webhook.path ({spec.webhook.path})."
@@ -60,7 +62,9 @@ def _blind_spots(played: Played, spec: TargetFile) -> Iterator[str]:
     for rule in spec.observe.effects:
         effects = [effect for effect in history.effects if effect.name == rule.name]
         if not effects:
-            what = f"no mail had {rule.mail.subject!r} in its subject" if rule.mail else f"{rule.table} got no such row"
+            what = f"{rule.table}.{rule.column} did not change" if rule.column else f"{rule.table} got no such row"
+            what = f"no mail had {rule.mail.subject!r} in its subject" if rule.mail else what
+            what = f"the shop did not call {rule.http.method} {rule.http.host}{rule.http.path}" if rule.http else what
             yield f"observe.effects `{rule.name}` does not see a fault-free purchase: {what}."
         elif not any(map(history.payments_behind, effects)):
             yield (

@@ -17,6 +17,9 @@ from tillproof.targets.patches import Patch, Trespass
 
 log = structlog.get_logger()
 
+REPLICAS = 2
+"""So that a lock or a list in one process's memory proves nothing."""
+
 # However the search is narrowed, a fix must still sell, and still ignore forgeries.
 _ALWAYS = ("happy-path", "forged-webhook")
 
@@ -26,28 +29,43 @@ class Revision:
     name: str
 
 
-def gather(target: Target, change: Path | Revision, claim: tuple[str, ...], options: Options) -> Evidence:
-    options = replace(options, scenarios=tuple(name for name in SCENARIOS if name in (*_ALWAYS, *options.scenarios)))
+@dataclass(frozen=True)
+class Gathered:
+    evidence: Evidence
+    base: tuple[Patch, ...]
+    """What turns the source as it is into the original."""
+    fix: Patch
+
+
+def gather(target: Target, change: Path | Revision, claim: tuple[str, ...], options: Options) -> Gathered:
+    scenarios = tuple(name for name in SCENARIOS if name in (*_ALWAYS, *options.scenarios))
+    options = replace(options, scenarios=scenarios, replicas=REPLICAS)
     given = patches.read(change) if isinstance(change, Path) else change
     with workshop.opened(target) as shop:
         base, fix = ((), given) if isinstance(given, Patch) else _from_git(shop, given)
-        try:
-            patched_tree = build.copy(shop, *base, fix)
-        except Trespass as trespass:
-            return Evidence(claim, None, None, trespass.reasons)
+        return Gathered(_search_both(shop, base, fix, claim, options), base, fix)
 
-        log.info("phase", name="the original")
-        original_tree = build.copy(shop, *base)
-        build.build(shop, original_tree)
-        original = search(shop, original_tree, options)
 
-        log.info("phase", name="the patched shop")
-        try:
-            build.build(shop, patched_tree)
-            patched = search(shop, patched_tree, options, is_patched=True)
-        except ShopBroken as broken:
-            return Evidence(claim, original, None, ("\n".join(filter(None, [broken.message, broken.log])),))
-        return Evidence(claim, original, patched)
+def _search_both(
+    shop: Workshop, base: tuple[Patch, ...], fix: Patch, claim: tuple[str, ...], options: Options
+) -> Evidence:
+    try:
+        patched_tree = build.copy(shop, *base, fix)
+    except Trespass as trespass:
+        return Evidence(claim, None, None, trespass.reasons)
+
+    log.info("phase", name="the original")
+    original_tree = build.copy(shop, *base)
+    build.build(shop, original_tree)
+    original = search(shop, original_tree, replace(options, shrinks=False))
+
+    log.info("phase", name="the patched shop")
+    try:
+        build.build(shop, patched_tree)
+        patched = search(shop, patched_tree, options, is_patched=True)
+    except ShopBroken as broken:
+        return Evidence(claim, original, None, ("\n".join(filter(None, [broken.message, broken.log])),))
+    return Evidence(claim, original, patched, cautions=tuple(patches.cautions(fix)))
 
 
 def _from_git(shop: Workshop, revision: Revision) -> tuple[tuple[Patch, ...], Patch]:

@@ -1,21 +1,26 @@
-"""Searches one shop: every case on every seed, warm, and then each finding again from a cold start."""
+"""Searches one shop: warm, to the depth asked for, and then each cause again from a cold start."""
 
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import count
+from random import Random
 
 import structlog
 
-from tillproof.commands import calibration
+from tillproof.commands import calibration, confirmation
 from tillproof.core import invariants
-from tillproof.core.history import History
-from tillproof.core.scenarios import PURCHASE, SCENARIOS, Case
-from tillproof.core.search import Bound, Doubt, NotApplicable, Run, Search
-from tillproof.core.verdicts import Outcome
+from tillproof.core.cases import Case
+from tillproof.core.results import Bound, Doubt, NotApplicable, Search
+from tillproof.core.runs import Run
+from tillproof.core.scenarios import PURCHASE, SCENARIOS
+from tillproof.core.search.exploration import Explorer, Stage, Subject
+from tillproof.core.search.schedules import Schedule, Trace
+from tillproof.core.steps import UNTAGGED, is_background
 from tillproof.core.wording import listed
 from tillproof.errors import ShopBroken, Undecided
-from tillproof.net.board import UNTAGGED
-from tillproof.runner import build, courier, workshop
+from tillproof.runner import build, workshop
 from tillproof.runner.workshop import Workshop
 from tillproof.runner.world import World
 from tillproof.sandbox.interface import Tree
@@ -23,16 +28,25 @@ from tillproof.targets.load import Target
 
 log = structlog.get_logger()
 
-_NOT_COLD = "was seen on a warm shop, but not again from a cold start. The shop may keep state in memory or files."
+_STANDARD = (Stage.FIXED, Stage.SERIAL, Stage.PREEMPTIONS, Stage.FAULTS)
+DEPTHS = {"quick": (Stage.FIXED,), "standard": _STANDARD, "deep": (*_STANDARD, Stage.PAIRS)}
+DEEP_BUDGET = 3600
 
 
 @dataclass(frozen=True)
 class Options:
-    depth: str = "quick"
+    depth: str = "standard"
     seeds: int = 3
     scenarios: tuple[str, ...] = tuple(SCENARIOS)
     budget: float | None = None
     """Seconds, for each search."""
+    stops_at_first: bool = False
+    replicas: int = 1
+    shrinks: bool = True
+
+
+class _Stop(Exception):
+    """Says why a search ended before its depth did."""
 
 
 def scan(target: Target, options: Options) -> Search:
@@ -44,76 +58,105 @@ def scan(target: Target, options: Options) -> Search:
 
 def search(shop: Workshop, tree: Tree, options: Options, *, is_patched: bool = False) -> Search:
     """A patched shop is searched with observers that the original has shown to work."""
-    abilities = courier.abilities(shop)
-    reasons = {name: SCENARIOS[name].why_not(abilities) for name in options.scenarios}
-    scenarios = tuple(name for name, why in reasons.items() if why is None)
-    cases = [case for name in scenarios for case in SCENARIOS[name].cases(abilities)]
-    plan = [(case, seed) for seed in range(1, options.seeds + 1) for case in cases]
-    runs: list[Run] = []
-    notes: list[str] = []
-    doubts = [] if plan else [Doubt("all", "None of the scenarios asked for applies to this target.")]
-
-    world = World(shop, tree)
-    try:
-        build.set_up(shop, tree)
-        purchase = world.play(PURCHASE, 0)
-        calibration.require_sale(purchase, world.journal.refusals)
+    bound = Bound(options.depth, options.seeds, options.scenarios, finished=False, replicas=options.replicas)
+    with closing(World(shop, tree, options.replicas)) as world:
+        try:
+            build.set_up(shop, tree)
+            purchase = world.play(PURCHASE, 0)
+            calibration.require_sale(purchase, world.journal.refusals)
+        except Undecided as undecided:
+            return Search(replace(bound, stopped="it could not begin"), (), doubts=(Doubt("all", undecided.message),))
         if not is_patched:
             calibration.require_sight(purchase, shop.target.spec)
-        notes += calibration.notes(purchase, shop.target.spec)
-        deadline = time.monotonic() + (options.budget or float("inf"))
-        for case, seed in plan:
-            if time.monotonic() > deadline:
-                doubts.append(Doubt("all", f"The budget ran out after {len(runs)} of {len(plan)} runs."))
-                break
-            log.info("progress", doing=f"{case.scenario}: {case.name}, seed {seed}", done=len(runs), total=len(plan))
-            runs.append(_run(world, case, seed))
-        runs = _confirmed(world, runs, {(case.scenario, case.name): case for case in cases})
-    except Undecided as undecided:
-        doubts.append(Doubt("all", undecided.message))
-        runs = [_withdrawn(run, set(run.failures), undecided.message) for run in runs]
-    finally:
-        world.cool()
+        abilities = world.abilities(purchase.run)
+        reasons = {name: SCENARIOS[name].why_not(abilities) for name in options.scenarios}
+        scenarios = tuple(name for name, why in reasons.items() if why is None)
+        sweeper = _Sweeper(world, [case for name in scenarios for case in SCENARIOS[name].cases(abilities)], options)
+        stopped = sweeper.sweep()
 
-    doubts += _deaf_webhook(runs)
-    notes += _notes(world, runs)
-    bound = Bound(options.depth, options.seeds, scenarios, finished=len(runs) == len(plan))
-    skipped = tuple(NotApplicable(name, why) for name, why in reasons.items() if why)
-    return Search(bound, tuple(runs), skipped, tuple(doubts), tuple(notes))
+        finished = len(sweeper.sweeps) == len(DEPTHS[options.depth])
+        doubts = [] if scenarios else [Doubt("all", "None of the scenarios asked for applies to this target.")]
+        doubts += [] if finished or options.stops_at_first else [Doubt("all", f"The search stopped early: {stopped}.")]
+        found = Search(
+            replace(bound, scenarios=scenarios, finished=finished, sweeps=tuple(sweeper.sweeps), stopped=stopped),
+            tuple(sweeper.runs),
+            not_applicable=tuple(NotApplicable(name, why) for name, why in reasons.items() if why),
+            doubts=(*doubts, *_deaf_webhook([purchase.run, *sweeper.runs])),
+            notes=(*calibration.notes(purchase, shop.target.spec), *_notes(world, sweeper.runs)),
+        )
+        return replace(found, exhibits=confirmation.exhibits(world, found, shrinks=options.shrinks))
 
 
-def _run(world: World, case: Case, seed: int) -> Run:
-    try:
-        history = world.play(case, seed).history
-    except ShopBroken as broken:
-        raise Undecided(f"The shop started once, but not again. {broken.message}") from None
-    run = Run(case.scenario, case.name, seed, history, invariants.judge(history), case.in_matrix)
-    log.info("run", scenario=case.scenario, case=case.name, seed=seed, steps=len(history.steps), outcome=run.outcome)
-    return run
+def subject_of(case: Case) -> Subject:
+    groups = [[(action.actor, replace(action, actor="")) for action in group if action.actor] for group in case.groups]
+    return Subject(groups, orders_with_faults=None if case.crowd <= 2 else 1, pairs=case.crowd <= 3)
 
 
-def _confirmed(world: World, runs: list[Run], cases: dict[tuple[str, str], Case]) -> list[Run]:
-    """A finding that a cold start does not show again is no finding, and no pass either."""
-    findings = Search(Bound("", 0, (), True), tuple(runs)).findings
-    confirmed: set[str] = set()
-    for finding in findings:
-        showing = [finding.run, *(run for run in runs if finding.id in run.failures and run.case != finding.run.case)]
-        for run in showing[:3]:
-            if finding.id not in confirmed:
-                log.info("progress", doing=f"Confirming {finding.id} from a cold start")
-                world.cool()
-                confirmed.update(_run(world, cases[run.scenario, run.case], run.seed).failures)
-    return [_withdrawn(run, set(run.failures) - confirmed, _NOT_COLD) for run in runs]
+class _Sweeper:
+    def __init__(self, world: World, cases: list[Case], options: Options) -> None:
+        self.runs: list[Run] = []
+        self.sweeps: list[str] = []
+        self._world, self._cases, self._options = world, cases, options
+        budget = options.budget or (DEEP_BUDGET if options.depth == "deep" else float("inf"))
+        self._deadline = time.monotonic() + budget
+        self._stage_began = 0
+        self._written: set[str] = set()
 
+    def sweep(self) -> str:
+        """Gives the reason why it stopped."""
+        try:
+            self._fixed()
+            swept = [case for case in self._cases if case.swept]
+            explorer = Explorer([subject_of(case) for case in swept], Random(0), frozenset(self._written))
+            # The sweeps are shared out among the seeds, not repeated for each.
+            seeds = (1 + number % self._options.seeds for number in count())
+            for stage in (*DEPTHS[self._options.depth][1:], *[Stage.RANDOM] * (self._options.depth == "deep")):
+                self._stage_began = len(self.runs)
+                for attempt in explorer.attempts(stage):
+                    attempt.trace = self._play(
+                        swept[attempt.subject], next(seeds), attempt.schedule, stage, attempt.left
+                    )
+                self.sweeps += [stage] * (stage is not Stage.RANDOM)
+        except _Stop as stop:
+            return str(stop)
+        return "it finished its depth"
 
-def _withdrawn(run: Run, findings: set[str], why: str) -> Run:
-    verdicts = tuple(
-        replace(verdict, outcome=Outcome.UNKNOWN, summary=f"{run.finding_id(verdict)}: {why}")
-        if run.finding_id(verdict) in findings
-        else verdict
-        for verdict in run.verdicts
-    )
-    return replace(run, verdicts=verdicts)
+    def _fixed(self) -> None:
+        plan = [(case, seed) for seed in range(1, self._options.seeds + 1) for case in self._cases]
+        for done, (case, seed) in enumerate(plan):
+            self._written |= self._play(case, seed, case.schedule, Stage.FIXED, len(plan) - done).written
+        self.sweeps.append(Stage.FIXED)
+
+    def _play(self, case: Case, seed: int, schedule: Schedule, stage: Stage, left: int) -> Trace:
+        if time.monotonic() > self._deadline:
+            raise _Stop(f"the budget ran out after {len(self.runs)} runs")
+        done = len(self.runs) - self._stage_began
+        log.info("progress", doing=f"{stage}: {case.scenario}, {case.name}", stage=stage, done=done, total=done + left)
+        must_depart = stage in (Stage.PREEMPTIONS, Stage.FAULTS, Stage.PAIRS)
+        try:
+            while True:
+                played = self._world.play(case, seed, schedule)
+                run = played.run
+                # When background work runs depends on the shop's age, so its steps may not come where they did.
+                strayed = must_depart and any(not is_background(point.actor) for point in played.trace.unreached)
+                # What earlier runs left behind, such as leaked connections, is not this run's doing.
+                if played.was_cold or not (strayed or run.history.gaps or run.history.hung):
+                    break
+                self._world.cool()
+        except (ShopBroken, Undecided) as broken:
+            raise _Stop(f"the shop started once, but not again. {broken.message.rstrip('.')}") from None
+        if strayed and not run.history.hung:
+            history = replace(
+                run.history, missed=("The shop did not repeat its steps, so a schedule could not be followed.",)
+            )
+            run = replace(run, history=history, verdicts=invariants.judge(history))
+        self.runs.append(run)
+        log.info(
+            "run", scenario=case.scenario, case=case.name, seed=seed, steps=len(run.history.steps), outcome=run.outcome
+        )
+        if run.failures and self._options.stops_at_first:
+            raise _Stop("it met its first finding")
+        return played.trace
 
 
 def _deaf_webhook(runs: list[Run]) -> Iterator[Doubt]:
@@ -129,9 +172,5 @@ def _deaf_webhook(runs: list[Run]) -> Iterator[Doubt]:
 def _notes(world: World, runs: list[Run]) -> Iterator[str]:
     if world.journal.refused_hosts:
         yield f"The shop tried to reach {listed(sorted(world.journal.refused_hosts))}, and was refused."
-    if any(_has_untagged(run.history) for run in runs):
+    if any(step.actor == UNTAGGED for run in runs for step in run.history.steps):
         yield "Some steps came from a client that the adapter does not cover, so they have no actor or source line."
-
-
-def _has_untagged(history: History) -> bool:
-    return any(step.actor == UNTAGGED for step in history.steps)

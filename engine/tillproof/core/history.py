@@ -16,6 +16,8 @@ class Guarantee(StrEnum):
     EXACTLY_ONCE = "exactly-once"
     AT_LEAST_ONCE = "at-least-once"
     AT_MOST_ONCE = "at-most-once"
+    EITHER = "either"
+    """A send and its record cannot commit together, so a fault between them repeats the send or loses it."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,13 @@ class Capture:
 
 
 @dataclass(frozen=True)
+class Refund:
+    id: str
+    amount: Money
+    at: int
+
+
+@dataclass(frozen=True)
 class Payment:
     """An order at the provider, as the run left it."""
 
@@ -60,9 +69,25 @@ class Payment:
     status: str
     captures: tuple[Capture, ...] = ()
     """Those that completed."""
+    refunds: tuple[Refund, ...] = ()
+    other_ids: tuple[str, ...] = ()
+    """Of its authorizations, and of captures that may not have completed."""
+
+    @property
+    def taken(self) -> Money:
+        return Money(sum(capture.amount.minor for capture in self.captures), self.amount.currency)
+
+    @property
+    def refunded(self) -> Money:
+        return Money(sum(refund.amount.minor for refund in self.refunds), self.amount.currency)
+
+    @property
+    def is_refunded(self) -> bool:
+        """In full."""
+        return bool(self.refunds) and self.refunded >= self.taken
 
     def is_named(self, reference: str | None) -> bool:
-        return reference == self.id or any(reference == capture.id for capture in self.captures)
+        return reference in (self.id, *self.other_ids) or any(reference == capture.id for capture in self.captures)
 
     def is_captured_by(self, at: int) -> bool:
         return any(capture.at <= at for capture in self.captures)
@@ -78,6 +103,8 @@ class Call:
     took_money: bool = False
     says_paid: bool = False
     """Its reply shows a completed capture, or says that there already is one."""
+    says_refunded: bool = False
+    """In full."""
     replied_at: int | None = None
     """None if the reply never reached the shop."""
 
@@ -91,6 +118,7 @@ class Order:
     status: str | None
     amount: int | None = None
     currency: str | None = None
+    refunded: int | None = None
 
 
 @dataclass(frozen=True)
@@ -114,14 +142,18 @@ class Touch:
 
 @dataclass(frozen=True)
 class Effect:
-    """One fulfilment: a committed row, or a mail."""
+    """One fulfilment: a committed row or change, a mail, or a call to an outside host."""
 
     name: str
     at: int
     by: int
     order: str | None = None
     buyer: str | None = None
-    """Mail names its buyer instead of an order."""
+    """For an effect that names no order. With neither, it could be for any payment."""
+
+    @property
+    def is_loose(self) -> bool:
+        return self.order is None and self.buyer is None
 
 
 @dataclass(frozen=True)
@@ -151,6 +183,14 @@ class Delivery:
 
 
 @dataclass(frozen=True)
+class RefundRequest:
+    """The merchant asked the shop for one refund, perhaps several times over."""
+
+    actor: str
+    amount: Money
+
+
+@dataclass(frozen=True)
 class History:
     rules: Rules
     steps: tuple[Step, ...] = ()
@@ -162,6 +202,11 @@ class History:
     effects: tuple[Effect, ...] = ()
     answers: tuple[Answer, ...] = ()
     deliveries: tuple[Delivery, ...] = ()
+    refund_requests: tuple[RefundRequest, ...] = ()
+    hung: tuple[str, ...] = ()
+    """Actors that never ended. The run stopped there, unsettled."""
+    assumptions: tuple[str, ...] = ()
+    """Unverified provider rules that decided a reply. A failure is then only advice."""
     gaps: tuple[str, ...] = ()
     """Why this record cannot be trusted. Any gap makes every verdict UNKNOWN."""
     missed: tuple[str, ...] = ()
@@ -192,6 +237,8 @@ class History:
         return tuple(payment for payment in self.payments if any(map(payment.is_named, named)))
 
     def payments_behind(self, effect: Effect) -> tuple[Payment, ...]:
+        if effect.is_loose:
+            return self.payments
         if effect.buyer is not None:
             return tuple(payment for payment in self.payments if payment.buyer == effect.buyer)
         return self.payments_of(effect.order)

@@ -7,7 +7,8 @@ from enum import StrEnum
 from fnmatch import fnmatchcase
 
 from tillproof.core.history import History
-from tillproof.core.search import Run, Search
+from tillproof.core.results import Search
+from tillproof.core.runs import Failure
 from tillproof.core.verdicts import Outcome
 from tillproof.core.wording import listed, times
 
@@ -24,10 +25,11 @@ class Evidence:
     claim: tuple[str, ...]
     """Globs over finding ids."""
     original: Search | None
-    """Its findings have all been seen again from a cold start."""
     patched: Search | None
     refusals: tuple[str, ...] = ()
     """Why the patch could not be searched: it touches what it may not, or does not build or start."""
+    cautions: tuple[str, ...] = ()
+    """What a person should look at in the diff. They decide nothing."""
 
 
 @dataclass(frozen=True)
@@ -48,18 +50,26 @@ def decide(evidence: Evidence) -> Proof:
     if original is None or patched is None:
         return Proof(Status.UNKNOWN, ("The original and the patched shop were not both searched.",))
 
+    def is_claimed(name: str) -> bool:
+        return any(fnmatchcase(name, glob) for glob in evidence.claim)
+
     before = [finding.id for finding in original.findings]
     after = {finding.id: finding.verdict.summary for finding in patched.findings}
-    claimed = tuple(name for name in before if any(fnmatchcase(name, glob) for glob in evidence.claim))
-    remaining = tuple(name for name in before if name in after)
+    claimed = tuple(filter(is_claimed, before))
+    compared = [(failure, _in_original(original, failure)) for failure in patched.failures]
+    # By case, so that a new cause cannot hide under an id that the original already has.
+    new = [failure for failure, was in reversed(compared) if was is Outcome.PASS and failure.id not in claimed]
+    introduced = {failure.id: failure.verdict.summary for failure in new}
+    # A case that failed with no fault hid how it fails with one, so such an id remains though the original lacks it.
+    old = {*before, *(failure.id for failure, was in compared if was is Outcome.FAIL)}
+    remaining = tuple(name for name in after if name in old)
     fixed = tuple(name for name in before if name not in after and _is_gone(name, original, patched))
-    introduced = {name: why for name, why in _newly_failing(original, patched) if name not in claimed}
-    left = [name for name in claimed if name in after]
+    left = list(filter(is_claimed, remaining))
 
     rejections = [
         *dict.fromkeys(_changed_endings(original, patched)),
-        *(f"It introduces {name}: {why}" for name, why in introduced.items()),
-        *(["It removes none of the findings claimed."] if claimed and len(left) == len(claimed) else []),
+        *(f"It introduces {name}: {introduced[name]}" for name in after if name in introduced),
+        *(["It removes none of the findings claimed."] if claimed and set(claimed) <= set(left) else []),
     ]
     still_there = [f"{name} remains: {after[name]}" for name in left]
     doubts = [
@@ -67,58 +77,61 @@ def decide(evidence: Evidence) -> Proof:
         *_doubts("original", original),
         *_doubts("patched shop", patched),
         *(f"{name} was not seen to be gone." for name in claimed if name not in (*fixed, *left)),
-        *(f"{name} cannot be compared with the original." for name in after if name not in (*before, *introduced)),
+        *dict.fromkeys(
+            f"{f.id} cannot be compared with the original." for f, was in compared if was is Outcome.UNKNOWN
+        ),
     ]
     ranked = ((Status.REJECTED, rejections), (Status.PARTIAL, still_there), (Status.UNKNOWN, doubts))
     status, reasons = next(((status, reasons) for status, reasons in ranked if reasons), (Status.PROVEN, []))
-    return Proof(status, tuple(reasons), claimed, fixed, remaining, tuple(introduced))
+    return Proof(status, tuple(reasons), claimed, fixed, remaining, tuple(name for name in after if name in introduced))
 
 
-def _outcomes(search: Search, name: str, case: str | None = None) -> set[Outcome]:
-    return {
-        verdict.outcome
-        for run in search.runs
-        for verdict in run.verdicts
-        if run.finding_id(verdict) == name and case in (None, run.case)
-    }
+def _in_original(original: Search, failure: Failure) -> Outcome:
+    """How the original does in the same case, with the same kind of fault added or with none."""
+    run = failure.run
+    outcomes = original.outcomes(run.key, failure.verdict.invariant, {"", run.added})
+    if Outcome.FAIL in outcomes:
+        return Outcome.FAIL
+    is_whole = outcomes == {Outcome.PASS} and (original.bound.finished or run.is_fixed)
+    return Outcome.PASS if is_whole else Outcome.UNKNOWN
 
 
 def _is_gone(name: str, original: Search, patched: Search) -> bool:
     """Absence is not enough: each case that showed it must now pass."""
-    cases = {run.case for run in original.runs if name in run.failures}
-    return all(_outcomes(patched, name, case) == {Outcome.PASS} for case in cases)
-
-
-def _newly_failing(original: Search, patched: Search) -> Iterator[tuple[str, str]]:
-    """By case, so that a new cause cannot hide under an id that the original already has."""
-    for run in sorted(patched.runs, key=lambda run: -len(run.history.steps)):
-        for name, verdict in run.failures.items():
-            if _outcomes(original, name, run.case) == {Outcome.PASS}:
-                yield name, verdict.summary
+    shown = {
+        (f.run.key, f.verdict.invariant, f.run.added if "+" in name else "") for f in original.failures if f.id == name
+    }
+    passes = (patched.outcomes(key, invariant, {"", added}) == {Outcome.PASS} for key, invariant, added in shown)
+    return patched.bound.finished and all(passes)
 
 
 def _changed_endings(original: Search, patched: Search) -> Iterator[str]:
-    runs: dict[tuple[str, str, int], Run] = {(run.scenario, run.case, run.seed): run for run in patched.runs}
+    twins = {(run.key, run.seed): run for run in patched.runs if run.is_fixed}
     for run in original.runs:
-        twin = runs.get((run.scenario, run.case, run.seed))
-        if twin is None or twin.history.gaps or run.history.gaps or run.history.faults:
+        twin = twins.get((run.key, run.seed))
+        # Where a cancel or a refund meets the payment, who wins may rightly change with the code.
+        is_plain = run.is_fixed and not run.case.mishaps and (run.case.crowd < 2 or run.case.scenario == "race")
+        if twin is None or not is_plain or twin.history.gaps or run.history.gaps:
             continue
         old, new = _ending(run.history), _ending(twin.history)
         if run.outcome is not Outcome.PASS:
-            # No invariant knows the price, so even a failing purchase pins it.
-            old, new = (old[:1], new[:1]) if len(run.history.captured) == 1 else ((), ())
+            # Even a purchase that fails in some other way pins the price.
+            pins_price = len(run.history.captured) == 1 and not {"I5", "I9"} & run.failures.keys()
+            old, new = (old[:1], new[:1]) if pins_price and run.case.scenario in ("happy-path", "race") else ((), ())
         if changes := [f"{now} instead of {was}" for was, now in zip(old, new, strict=True) if was != now]:
             yield f"It changes how a fault-free purchase ends: {listed(changes)}."
 
 
 def _ending(history: History) -> tuple[str, ...]:
     """Rows of payments that took no money are left out: a fix may rightly make them sooner or later."""
-    money = sorted(str(capture.amount) for payment in history.payments for capture in payment.captures)
+    money = sorted(str(payment.taken) for payment in history.captured)
+    refunds = sorted(str(payment.refunded) for payment in history.captured if payment.refunds)
     orders = [order for payment in history.captured for order in history.orders_of(payment)]
     rows = sorted(" ".join(str(part) for part in (o.status, o.amount, o.currency) if part is not None) for o in orders)
     counts = Counter(effect.name for effect in history.effects)
     return (
         f"{listed(money) or 'nothing'} captured",
+        f"{listed(refunds) or 'nothing'} refunded",
         f"order {listed(rows) or 'missing'}",
         *(f"`{rule.name}` {times(counts[rule.name])}" for rule in history.rules.effects),
     )

@@ -1,136 +1,231 @@
-"""What happens in each scenario, as data. Every case starts with a cart and a payment begun, and ends by settling."""
+"""The scenarios, each as the cases that it has for a given target."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from enum import StrEnum
+from dataclasses import dataclass, replace
+from functools import partial
 
-
-class Event(StrEnum):
-    """A webhook event, whatever the provider calls it."""
-
-    APPROVED = "approval"
-    CAPTURED = "capture"
-
-
-class Forgery(StrEnum):
-    UNSIGNED = "unsigned"
-    WRONG_KEY = "wrongly signed"
-    ALTERED = "altered"
-
-
-@dataclass(frozen=True)
-class Approve:
-    """The buyer approves at the provider."""
-
-
-@dataclass(frozen=True)
-class Pay:
-    """The buyer, or an agent acting for one, runs the `pay` flow."""
-
-
-@dataclass(frozen=True)
-class Repeat:
-    """A buyer who has not been told "paid" repeats the request that failed."""
-
-
-@dataclass(frozen=True)
-class Deliver:
-    event: Event
-
-
-@dataclass(frozen=True)
-class Forge:
-    event: Event
-    forgery: Forgery
-
-
-Action = Approve | Pay | Repeat | Deliver | Forge
-
-
-@dataclass(frozen=True)
-class Case:
-    scenario: str
-    name: str
-    groups: tuple[tuple[Action, ...], ...]
-    """Groups run one after another. The actions of a group start together, in the order given."""
-    loses_capture_reply: bool = False
-    in_matrix: bool = False
-    """One of the eleven cases that, on three seeds, make the 33-run matrix."""
+from tillproof.core.cases import Action, Case, Event, Forgery, Mishap, Verb, cast
+from tillproof.core.search.schedules import Pause, Point, Schedule
 
 
 @dataclass(frozen=True)
 class Abilities:
     """What a target has for scenarios to work with."""
 
-    has_webhook: bool
-    events: frozenset[Event]
+    has_webhook: bool = False
+    events: frozenset[Event] = frozenset()
     """Those that its webhook is sent."""
+    flows: frozenset[str] = frozenset()
+    has_jobs: bool = False
+    shows_refunds: bool = False
+    """Its observers would see one."""
+    calls_capture: bool = True
+    """False if the provider captures by itself on approval."""
+
+
+_Case = Callable[..., Case]
+"""Makes a case of the scenario at hand."""
 
 
 @dataclass(frozen=True)
 class Scenario:
     name: str
-    cases: Callable[[Abilities], Iterator[Case]]
+    make: Callable[[_Case, Abilities], Iterator[Case]]
+    lacking: str = ""
+    """Why it would have no cases."""
     needs_webhook: bool = False
+
+    def cases(self, abilities: Abilities) -> list[Case]:
+        cases = self.make(partial(Case, self.name), abilities)
+        return [case for case in cases if abilities.calls_capture or not case.mishaps]
 
     def why_not(self, abilities: Abilities) -> str | None:
         if self.needs_webhook and not abilities.has_webhook:
             return "the target has no webhook"
-        if self.needs_webhook and not abilities.events:
-            return "the target's webhook takes neither approvals nor captures"
-        return None
+        return None if self.cases(abilities) else self.lacking or "the shop makes no capture call"
 
 
-_APPROVE = (Approve(),)
-_PAY = (Pay(),)
-PURCHASE = Case("happy-path", "one buyer pays once", (_APPROVE, _PAY))
+APPROVE, PAY, REPEAT = Action(Verb.APPROVE), Action(Verb.PAY), Action(Verb.REPEAT)
+DELIVER_ALL = Action(Verb.DELIVER_ALL)
+A_MINUTE, A_DAY = Action(Verb.WAIT, minutes=1), Action(Verb.WAIT, minutes=26 * 60)
+PURCHASE = Case("happy-path", "one buyer pays once", cast(APPROVE, PAY, DELIVER_ALL, A_MINUTE), faults_in=(1, 2, 3))
+
+_LOST = (("capture", (Mishap.TIMEOUT_AFTER,)),)
+_PENDING = (("capture", (Mishap.PENDING,)),)
+_DECLINED = (("capture", (Mishap.DECLINED_CAPTURE,)),)
 
 
-def _happy_path(_: Abilities) -> Iterator[Case]:
-    yield PURCHASE
+def _deliver(event: Event, nth: int = 0, *, eager: bool = False, buyer: int = 0) -> Action:
+    return Action(Verb.DELIVER, event=event, nth=nth, eager=eager, buyer=buyer)
 
 
-def _race(abilities: Abilities) -> Iterator[Case]:
-    hook = (Deliver(Event.APPROVED),)
+def _if_sent(shop: Abilities, *deliveries: Action) -> tuple[Action, ...]:
+    return tuple(delivery for delivery in deliveries if delivery.event in shop.events)
+
+
+def _race(case: _Case, shop: Abilities) -> Iterator[Case]:
+    hook = _if_sent(shop, _deliver(Event.APPROVED))
     for count in (1, 2, 4):
         calls = "1 call" if count == 1 else f"{count} calls"
-        if Event.APPROVED not in abilities.events:
-            yield Case("race", calls, (_APPROVE, _PAY * count), in_matrix=True)
-            continue
-        for order, before in (("webhook first", 0), ("webhook last", count), ("interleaved", (count + 1) // 2)):
-            group = _PAY * before + hook + _PAY * (count - before)
-            yield Case("race", f"{calls}, {order}", (_APPROVE, group), in_matrix=True)
+        # After a fault, the third and fourth calls would only repeat the second.
+        common = {"in_matrix": True, "faults_in": (1, 2) if count + len(hook) in (2, 3) else ()}
+        orders = {", webhook first": 0, ", webhook last": count, ", interleaved": (count + 1) // 2} if hook else {"": 0}
+        for order, before in orders.items():
+            group = (PAY,) * before + hook + (PAY,) * (count - before)
+            yield case(calls + order, cast(APPROVE, group, A_MINUTE), swept=order in ("", ", webhook last"), **common)
+    if early := _if_sent(shop, _deliver(Event.CAPTURED, eager=True)):
+        yield case("1 call meets the capture webhook", cast(APPROVE, (PAY, *early)))
 
 
-def _lost_reply(_: Abilities) -> Iterator[Case]:
-    groups = (_APPROVE, _PAY, (Repeat(),))
-    yield Case("lost-reply", "the capture's reply is lost", groups, loses_capture_reply=True, in_matrix=True)
+def _lost_reply(case: _Case, _: Abilities) -> Iterator[Case]:
+    yield case("the capture's reply is lost", cast(APPROVE, PAY, REPEAT), _LOST, faults_in=(2,), in_matrix=True)
 
 
-def _duplicate_webhook(abilities: Abilities) -> Iterator[Case]:
-    approval, capture = (Deliver(Event.APPROVED),), (Deliver(Event.CAPTURED),)
-    purchase = (_APPROVE, _PAY, approval) if Event.APPROVED in abilities.events else (_APPROVE, _PAY)
-    if Event.CAPTURED in abilities.events:
-        yield Case("duplicate-webhook", "capture twice, in turn", (*purchase, capture, capture), in_matrix=True)
-        yield Case("duplicate-webhook", "capture twice, at once", (*purchase, capture * 2))
-    if Event.APPROVED in abilities.events:
-        yield Case("duplicate-webhook", "approval twice, in turn", (_APPROVE, approval, approval, _PAY))
-        yield Case("duplicate-webhook", "approval twice, at once", (_APPROVE, approval * 2, _PAY))
+def _duplicate_webhook(case: _Case, shop: Abilities) -> Iterator[Case]:
+    approval, capture = _deliver(Event.APPROVED), _deliver(Event.CAPTURED)
+    sale = (APPROVE, PAY, _if_sent(shop, approval))
+    if Event.CAPTURED in shop.events:
+        yield case("capture twice, in turn", cast(*sale, capture, capture), faults_in=(3,), in_matrix=True)
+        yield case("capture twice, at once", cast(*sale, (capture, capture)))
+    if Event.APPROVED in shop.events:
+        yield case("approval twice, in turn", cast(APPROVE, approval, approval, PAY), faults_in=(1,))
+        yield case("approval twice, at once", cast(APPROVE, (approval, approval), PAY))
 
 
-def _forged_webhook(abilities: Abilities) -> Iterator[Case]:
-    for forgery in Forgery:
-        groups = tuple((Forge(event, forgery),) for event in Event if event in abilities.events)
-        yield Case("forged-webhook", forgery.value, groups)
+def _forged_webhook(case: _Case, shop: Abilities) -> Iterator[Case]:
+    events = [event for event in (Event.APPROVED, Event.CAPTURED, Event.DENIED) if event in shop.events]
+    for forgery in Forgery if events else ():
+        groups = cast(*(Action(Verb.FORGE, event=event, forgery=forgery) for event in events))
+        yield case(forgery.value, groups, faults_in=tuple(range(len(events))) if forgery is Forgery.WRONG_KEY else ())
 
+
+def _decline_then_pay(case: _Case, _: Abilities) -> Iterator[Case]:
+    once = (("capture", (Mishap.DECLINE,)),)
+    yield case("declined, then paid", cast(APPROVE, PAY, PAY), once, faults_in=(1,))
+    capture = Point("pay#2", "call POST .*/capture", regex=True)
+    for name, declines, point in (("is declined too", 2, replace(capture, after=True)), ("comes late", 1, capture)):
+        slow_twin = Schedule(("pay#1", "pay#2", "pay#3"), (Pause(point, "pay#3"),))
+        mishaps = (("capture", (Mishap.DECLINE,) * declines),)
+        yield case(f"a slow twin {name}", cast(APPROVE, (PAY,) * 3), mishaps, schedule=slow_twin)
+
+
+def _pending_capture(case: _Case, _: Abilities) -> Iterator[Case]:
+    for name, ending in (("it completes", Verb.CLEAR), ("it is denied", Verb.DENY)):
+        groups = cast(APPROVE, PAY, DELIVER_ALL, A_MINUTE, Action(ending), DELIVER_ALL)
+        yield case(name, groups, _PENDING, faults_in=(1, 5) if ending is Verb.CLEAR else (5,))
+
+
+def _declined_capture(case: _Case, _: Abilities) -> Iterator[Case]:
+    yield case("a successful reply holds a declined capture", cast(APPROVE, PAY), _DECLINED, faults_in=(1,))
+
+
+def _unpaid_return(case: _Case, _: Abilities) -> Iterator[Case]:
+    yield case("the buyer comes back without approving", cast(PAY), faults_in=(0,))
+
+
+def _sessionless_return(case: _Case, _: Abilities) -> Iterator[Case]:
+    yield case("the buyer comes back without cookies", cast(APPROVE, Action(Verb.PAY_WITHOUT_COOKIES)))
+
+
+def _abandoned_return(case: _Case, _: Abilities) -> Iterator[Case]:
+    yield case("the buyer never comes back", cast(APPROVE, DELIVER_ALL), persists=False, faults_in=(1,))
+    yield case("the buyer tries once", cast(APPROVE, PAY), persists=False, faults_in=(1,))
+    yield case("the buyer leaves after a lost reply", cast(APPROVE, PAY), _LOST, persists=False)
+
+
+def _pay_again(case: _Case, _: Abilities) -> Iterator[Case]:
+    groups = cast(APPROVE, PAY, Action(Verb.PAY_AGAIN))
+    yield case("after a lost reply", groups, _LOST, persists=False)
+    yield case("after any error", groups, persists=False, faults_in=(1,))
+
+
+def _cart_changed(case: _Case, shop: Abilities) -> Iterator[Case]:
+    if "change_cart" in shop.flows:
+        change = Action(Verb.CHANGE_CART)
+        yield case("before the buyer returns", cast(APPROVE, change, PAY), faults_in=(1,))
+        yield case("as the buyer returns", cast(APPROVE, (PAY, change)))
+
+
+def _cancel_race(case: _Case, shop: Abilities) -> Iterator[Case]:
+    if "cancel" in shop.flows:
+        cancel, start_over = Action(Verb.CANCEL), Action(Verb.START_OVER)
+        yield case("the cancel meets the payment", cast(APPROVE, (PAY, cancel), start_over), faults_in=(1,))
+        yield case("the cancel comes after the return", cast(APPROVE, PAY, cancel, start_over), swept=False)
+
+
+def _refund_race(case: _Case, shop: Abilities) -> Iterator[Case]:
+    sale, fulfilment = (APPROVE, PAY), _if_sent(shop, _deliver(Event.CAPTURED))
+    if not shop.shows_refunds:
+        return
+    if "refund" in shop.flows:
+        part, whole = (Action(Verb.SHOP_REFUND, percent=percent, retries=1) for percent in (30, 100))
+        news = _if_sent(shop, _deliver(Event.REFUNDED, eager=True))
+        groups = cast(*sale, DELIVER_ALL, (part, *news))
+        yield case("the shop's partial refund meets its webhook", groups, faults_in=(3,))
+        yield case("two partial refunds by the shop", cast(*sale, DELIVER_ALL, (part, part)))
+        yield case("the shop's full refund meets fulfilment", cast(*sale, (whole, *fulfilment)))
+    if Event.REFUNDED in shop.events:
+        part, whole = (Action(Verb.PROVIDER_REFUND, percent=percent) for percent in (30, 100))
+        first, second = _deliver(Event.REFUNDED, 1), _deliver(Event.REFUNDED, 2)
+        yield case("the provider refunds in two parts", cast(*sale, DELIVER_ALL, part, whole, (first, second), first))
+        yield case(
+            "the provider's full refund meets fulfilment", cast(*sale, whole, (first, *fulfilment)), faults_in=(3,)
+        )
+
+
+def _late_event(case: _Case, shop: Abilities) -> Iterator[Case]:
+    approved, captured, pending, denied = map(_deliver, (Event.APPROVED, Event.CAPTURED, Event.PENDING, Event.DENIED))
+    if {Event.APPROVED, Event.CAPTURED} <= shop.events:
+        yield case("the approval comes last", cast(APPROVE, PAY, captured, approved))
+    if {Event.PENDING, Event.CAPTURED} <= shop.events:
+        yield case("pending comes last", cast(APPROVE, PAY, Action(Verb.CLEAR), captured, pending), _PENDING)
+    if Event.DENIED in shop.events:
+        groups = cast(APPROVE, PAY, Action(Verb.PAY_AGAIN), DELIVER_ALL, replace(denied, nth=1))
+        yield case("a first attempt's failure comes last", groups, _DECLINED)
+    if shop.has_webhook or shop.has_jobs:
+        yield case("events come a day late", cast(APPROVE, PAY, A_DAY))
+        yield case("events come a day after a lost reply", cast(APPROVE, PAY, A_DAY), _LOST)
+
+
+def _outage(case: _Case, _: Abilities) -> Iterator[Case]:
+    """Each is a fixed number of calls, so that it ends even for a shop that retries without waiting."""
+    for name, operation, mishaps in (
+        ("rate limits", "any", (Mishap.RATE_LIMITED,) * 3),
+        ("unavailable", "any", (Mishap.UNAVAILABLE,) * 3),
+        ("the capture times out", "capture", (Mishap.TIMEOUT_BEFORE, Mishap.SLOW)),
+        ("the capture goes through, and errs", "capture", (Mishap.ERROR_AFTER, Mishap.UNAVAILABLE)),
+    ):
+        yield case(name, cast(APPROVE, PAY, REPEAT), ((operation, mishaps),))
+
+
+def _two_buyers(case: _Case, shop: Abilities) -> Iterator[Case]:
+    approvals, presses = (tuple(replace(action, buyer=n) for n in (0, 1)) for action in (APPROVE, PAY))
+    news = _if_sent(shop, *(_deliver(Event.CAPTURED, buyer=n) for n in (0, 1)))
+    yield case("two orders alike", cast(approvals, presses, news), buyers=2)
+
+
+_NO_EVENTS = "the target's webhook takes neither approvals nor captures"
 
 SCENARIOS = {
     scenario.name: scenario
     for scenario in (
-        Scenario("happy-path", _happy_path),
+        Scenario("happy-path", lambda *_: iter([PURCHASE])),
         Scenario("race", _race),
         Scenario("lost-reply", _lost_reply),
-        Scenario("duplicate-webhook", _duplicate_webhook, needs_webhook=True),
-        Scenario("forged-webhook", _forged_webhook, needs_webhook=True),
+        Scenario("duplicate-webhook", _duplicate_webhook, _NO_EVENTS, needs_webhook=True),
+        Scenario("forged-webhook", _forged_webhook, _NO_EVENTS, needs_webhook=True),
+        Scenario("decline-then-pay", _decline_then_pay),
+        Scenario("pending-capture", _pending_capture),
+        Scenario("declined-capture", _declined_capture),
+        Scenario("unpaid-return", _unpaid_return),
+        Scenario("sessionless-return", _sessionless_return),
+        Scenario("abandoned-return", _abandoned_return),
+        Scenario("pay-again", _pay_again),
+        Scenario("cart-changed", _cart_changed, "the target has no flow.change_cart"),
+        Scenario("cancel-race", _cancel_race, "the target has no flow.cancel"),
+        Scenario("refund-race", _refund_race, "the target observes no refunds, or has no way to learn of one"),
+        Scenario("late-event", _late_event, "the target has no webhook and no jobs"),
+        Scenario("outage", _outage),
+        Scenario("two-buyers", _two_buyers),
     )
 }

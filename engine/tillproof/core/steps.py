@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+UNTAGGED = "shop"
+"""The actor of a step that the adapter could not name."""
+
 
 class Kind(StrEnum):
     REQUEST = "request"
@@ -14,18 +17,33 @@ class Kind(StrEnum):
     """A statement that waited for a lock gets its result."""
     NOTIFY = "notify"
     CALL = "call"
-    """The provider applies a call."""
+    """The provider, or another outside host, applies a call."""
     REPLY = "reply"
-    """The provider's reply goes back to the shop."""
+    """Its reply goes back to the shop."""
     MAIL = "mail"
     TIMER = "timer"
     JOB = "job"
-    APPROVE = "approve"
+    ACT = "act"
+    """Something done outside the shop, such as a buyer's approval."""
     RESTART = "restart"
 
 
 class Fault(StrEnum):
+    LOST_REQUEST = "lost-request"
+    RATE_LIMIT = "429"
+    UNAVAILABLE = "503"
     LOST_REPLY = "lost-reply"
+    SLOW_REPLY = "slow-reply"
+    ERROR_REPLY = "500"
+    """The call took effect, and its reply is an error."""
+    FAILED_STATEMENT = "failed-statement"
+    CRASH = "crash"
+    """The shop is killed in place of this step."""
+    CRASH_AFTER = "crash-after"
+
+    @property
+    def is_crash(self) -> bool:
+        return self in (Fault.CRASH, Fault.CRASH_AFTER)
 
 
 @dataclass(frozen=True, order=True)
@@ -48,6 +66,21 @@ class Step:
     """The shop's own lines, innermost first."""
     outcome: str = ""
     fault: Fault | None = None
+    tables: tuple[str, ...] = ()
+    lasting: bool = False
+    """A crash would not undo it: a commit that wrote, a change at an outside host, or a mail."""
+    preempts: tuple[str, ...] = ()
+    """Actors that could have gone on, and were stopped for this step."""
+
+    @property
+    def name(self) -> str:
+        """What a schedule calls it."""
+        return f"{self.kind} {self.label}"
+
+
+def is_background(actor: str) -> bool:
+    """Work that no request caused. When it runs depends on how long the shop has been up."""
+    return actor.startswith(("worker", UNTAGGED))
 
 
 def root(actor: str) -> str:

@@ -1,50 +1,118 @@
-"""A finding in plain sentences."""
+"""A finding in plain sentences, with no model."""
+
+from collections.abc import Sequence
 
 from tillproof.core.history import History
-from tillproof.core.search import Finding
-from tillproof.core.steps import Fault, Kind, Step
+from tillproof.core.results import Finding
+from tillproof.core.steps import Fault, Kind, Step, root
 
 _LONGEST_LABEL = 90
 _MOST_SENTENCES = 8
+_WRITES = ("INSERT", "UPDATE", "DELETE", "MERGE")
+
+_FAULTS = {
+    Fault.LOST_REQUEST: "{actor}'s call {label}{where} was lost on the way.",
+    Fault.RATE_LIMIT: "{actor}'s call {label}{where} got a 429.",
+    Fault.UNAVAILABLE: "{actor}'s call {label}{where} got a 503.",
+    Fault.LOST_REPLY: "The reply to {actor}'s {label} was lost.",
+    Fault.SLOW_REPLY: "The reply to {actor}'s {label} was slow.",
+    Fault.ERROR_REPLY: "{actor}'s {label} went through, but was answered with a 500.",
+    Fault.FAILED_STATEMENT: "{actor}'s `{label}`{where} failed.",
+    Fault.CRASH: "The shop was killed just before {actor}'s {noun}{where}.",
+    Fault.CRASH_AFTER: "The shop answered {actor} with {outcome}, and was then killed.",
+}
+_STEPS = {
+    Kind.REQUEST: "{actor} sent the shop {label}.",
+    Kind.ANSWER: "The shop answered {actor}'s {label} with {outcome}.",
+    Kind.STATEMENT: "{actor} ran `{label}`{where}.",
+    Kind.RESUME: "{actor} got its lock, and finished `{label}`{where}.",
+    Kind.NOTIFY: "{actor} was notified on {label}.",
+    Kind.CALL: "{actor} called {label}{where}, which gave {outcome}.",
+    Kind.REPLY: "{actor} got the reply to {label}{where}.",
+    Kind.MAIL: "{actor} sent a mail{where}.",
+    Kind.TIMER: "A timer of {actor}'s fired{where}.",
+    Kind.JOB: "The job `{label}` ran.",
+    Kind.ACT: "{label}.",
+    Kind.RESTART: "The shop was started again.",
+}
+_NOUNS = {Kind.ANSWER: "answer", Kind.REPLY: "reply arrived", Kind.MAIL: "mail", Kind.CALL: "call {label}"}
 
 
 def tell(finding: Finding) -> tuple[str, ...]:
-    history = finding.run.history
-    steps = sorted(set(finding.verdict.steps))[:_MOST_SENTENCES]
-    return tuple(_sentence(history, at) for at in steps)
+    return tuple(sentence(finding.run.history, at) for at in finding.steps[:_MOST_SENTENCES])
 
 
-def _sentence(history: History, at: int) -> str:
+def sentence(history: History, at: int) -> str:
     step = history.steps[at]
-    provider = history.rules.provider
     label = step.label if len(step.label) <= _LONGEST_LABEL else f"{step.label[:_LONGEST_LABEL]}..."
-    where = _where(step, history.steps)
-    match step.kind:
-        case Kind.REPLY if step.fault is Fault.LOST_REPLY:
-            return f"{provider}'s reply to {step.actor} was lost."
-        case Kind.REPLY:
-            return f"{step.actor} got {provider}'s reply to {label}{where}."
-        case Kind.CALL:
-            return f"{step.actor} called {label}{where}; {provider} answered {step.outcome}."
-        case Kind.STATEMENT | Kind.RESUME:
-            return f"{step.actor} ran `{label}`{where}."
-        case Kind.MAIL:
-            return f"{step.actor} sent a mail{where}."
-        case Kind.REQUEST:
-            return f"{step.actor} sent the shop {label}."
-        case Kind.ANSWER:
-            return f"The shop answered {step.actor}'s {label} with {step.outcome}."
-        case _:
-            return f"{step.actor}: {step.kind} {label}{where}."
+    parts = {"actor": step.actor, "label": label, "where": _where(step, history.steps), "outcome": step.outcome}
+    template = _FAULTS[step.fault] if step.fault else _STEPS[step.kind]
+    return template.format(noun=_NOUNS.get(step.kind, "`{label}`").format(label=label), **parts)
 
 
-def _where(step: Step, steps: tuple[Step, ...]) -> str:
+def why(finding: Finding) -> str | None:
+    """The window that the run found: what a preemption or a fault came between."""
+    steps = finding.run.history.steps
+    for at, step in enumerate(steps):
+        if step.fault:
+            return _interrupted(steps, at)
+        if step.preempts and (race := _overtaken(steps, at, step.preempts[0])):
+            return race
+    return None
+
+
+def _overtaken(steps: Sequence[Step], at: int, actor: str) -> str | None:
+    resumed = next((n for n in range(at, len(steps)) if root(steps[n].actor) == actor), len(steps))
+    own = [
+        [step for step in part if root(step.actor) == actor and step.stack] for part in (steps[:at], steps[resumed:])
+    ]
+    others = [step for step in steps[at:resumed] if step.stack]
+    written = {table for step in others if _writes(step) for table in step.tables}
+    before = next((step for step in reversed(own[0]) if written.intersection(step.tables)), None)
+    before = before or next((step for step in reversed(own[0]) if step.tables or step.kind is Kind.CALL), None)
+    between = next((step for step in reversed(others) if step.lasting), others[-1] if others else None)
+    after = next((step for step in own[1] if step.lasting or _writes(step)), own[1][0] if own[1] else None)
+    if before is None or between is None:
+        return None
+    ending = f"then {_deed(after, steps)}" if after else "then answered"
+    return f"{actor} {_deed(before, steps)}, {root(between.actor)} {_deed(between, steps)}, {actor} {ending}."
+
+
+def _interrupted(steps: Sequence[Step], at: int) -> str | None:
+    struck = steps[at]
+    actor = root(struck.actor)
+    last = next((step for step in reversed(steps[:at]) if root(step.actor) == actor and step.lasting), None)
+    if last is None or struck.fault is None:
+        return None
+    what = "the shop was killed" if struck.fault.is_crash else "its next step failed"
+    what = "did not get the reply" if struck.kind is Kind.REPLY and not struck.fault.is_crash else f"then {what}"
+    return f"{actor} {_deed(last, steps)}, and {what}."
+
+
+def _writes(step: Step) -> bool:
+    return any(word.startswith(_WRITES) for word in step.outcome.split(", "))
+
+
+def _deed(step: Step, steps: Sequence[Step]) -> str:
+    table = f" `{step.tables[0]}`" if step.tables else ""
+    if step.kind in (Kind.CALL, Kind.REPLY):
+        deed = f"called {step.label}"
+    elif step.kind is Kind.MAIL:
+        deed = "sent a mail"
+    elif _writes(step):
+        deed = f"wrote{table}"
+    else:
+        deed = "committed" if step.outcome == "COMMIT" else f"read{table}" if table else f"ran `{step.label[:40]}`"
+    return deed + _where(step, steps)
+
+
+def _where(step: Step, steps: Sequence[Step]) -> str:
     if not step.stack:
         return ""
     # A line in a shared helper says little without its caller.
     inner = step.stack[0]
-    is_helper = any(
-        other.stack[:1] == (inner,) and other.label != step.label and other.kind is step.kind for other in steps
-    )
-    caller = next((f", from {line}" for line in step.stack[1:] if is_helper and line.file != inner.file), "")
+    callers = {other.stack[1:2] for other in steps if other.stack[:1] == (inner,)}
+    labels = {other.label for other in steps if other.stack[:1] == (inner,)}
+    is_helper = len(labels) > 1 or (not step.tables and step.kind is Kind.STATEMENT and len(callers) > 1)
+    caller = next((f" (from {line})" for line in step.stack[1:] if is_helper and line.file != inner.file), "")
     return f" at {inner}{caller}"

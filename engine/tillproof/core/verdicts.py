@@ -32,3 +32,5 @@ class Verdict:
     outcome: Outcome
     summary: str = ""
     steps: tuple[int, ...] = ()
+    advice: bool = False
+    """It would fail, but only by an unverified rule of the provider."""

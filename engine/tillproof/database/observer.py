@@ -15,13 +15,16 @@ from tillproof.errors import ShopBroken, Undecided
 
 _REQUIRED = ("id", "payment", "status")
 _VACUUM_EVERY = 50
+_SHOPS_OWN = "::regnamespace::text not in ('pg_catalog', 'information_schema', 'tillproof', 'tillproof_start')"
+_TABLES = f"select relname from pg_class where relkind in ('r', 'p', 'v') and relnamespace{_SHOPS_OWN}"
+_OPAQUE = f"{_TABLES} and relkind <> 'r' union select proname from pg_proc where pronamespace{_SHOPS_OWN}"
 
 # It runs as the observer, not as the superuser, because a shop can define the functions that the expressions call.
 _EFFECT_TRIGGER = """
 #variable_conflict use_column
 begin
-    insert into tillproof.effects (effect, order_id)
-    select {number}, ({order}\n)::text from (select new.*) as {alias} where ({where}\n);
+    insert into tillproof.effects (effect, order_id, direction)
+    select {number}, ({order}\n)::text, {direction} from (select new.*) as {alias} where ({where}\n);
     return null;
 exception when others then
     insert into tillproof.effects (effect, problem) values ({number}, sqlerrm);
@@ -35,23 +38,31 @@ class WatchedTable:
     name: str
     table: str
     where: str
-    order: str
+    order: str | None
+    column: str | None = None
+    """If given, changes to it are watched instead of inserts."""
 
 
 @dataclass(frozen=True)
 class Insert:
-    """A committed row of a watched table."""
+    """A committed row, or change of a column, in a watched table."""
 
     id: int
     effect: str
     order: str | None
     backend: int
     query: str
+    direction: int
+    """1 if a column rose, -1 if it fell."""
 
 
 class Observer:
     def __init__(self, admin: Connection, reader: Connection, orders: str, watched: Sequence[WatchedTable]) -> None:
         self.order_tables: frozenset[str] = frozenset()
+        self.shows_refunds = False
+        self.tables: frozenset[str] = frozenset()
+        self.opaque: frozenset[str] = frozenset()
+        """Views, partitioned tables and the shop's functions: names that hide which tables are read or written."""
         self._admin, self._reader = admin, reader
         self._query = orders.strip().rstrip(";")
         self._watched = watched
@@ -75,6 +86,7 @@ class Observer:
         self._admin.execute("create event trigger tillproof on ddl_command_end execute function tillproof.guard()")
         # From here on the superuser resolves no name that the shop could have defined.
         self._admin.execute("set search_path = pg_catalog")
+        self.tables, self.opaque = self._names(_TABLES), self._names(_OPAQUE)
         with _blaming("observe.orders"):
             self.order_tables = self._tables_read()
         self._reader.execute("set default_transaction_read_only = on; set lock_timeout = '20ms'")
@@ -88,6 +100,7 @@ class Observer:
             except errors.LockNotAvailable:
                 return None
             columns = [column.name for column in cursor.description or ()]
+            self.shows_refunds = "refunded" in columns
             if missing := [name for name in _REQUIRED if name not in columns]:
                 raise ShopBroken(f"observe.orders has no column named `{missing[0]}`. It needs id, payment and status.")
             found = [_order(dict(zip(columns, row, strict=True))) for row in cursor.fetchall()]
@@ -98,18 +111,28 @@ class Observer:
         """How many writes have been committed in this run."""
         return int(self._admin.execute("select count(*) from tillproof.written").fetchall()[0][0])
 
+    def written(self) -> frozenset[str]:
+        """The tables written in this run, by triggers and cascades too."""
+        return self._names("select relname from pg_class where oid in (select relation from tillproof.written)")
+
     def inserts(self) -> Iterator[Insert]:
-        rows = self._admin.execute("select id, effect, order_id, problem, backend, query from tillproof.effects")
-        for number, effect, order, problem, backend, query in sorted(rows.fetchall()):
+        rows = self._admin.execute(
+            "select id, effect, order_id, problem, backend, query, direction from tillproof.effects"
+        )
+        for number, effect, order, problem, backend, query, direction in sorted(rows.fetchall()):
             if problem:
                 raise ShopBroken(f"observe.effects `{self._watched[effect].name}` failed on a new row: {problem}.")
-            yield Insert(number, self._watched[effect].name, order, backend, query or "")
+            watched = self._watched[effect]
+            yield Insert(number, watched.name, order or (watched.order and "null"), backend, query or "", direction)
 
     def reset(self) -> None:
         self._admin.execute("call tillproof.reset()")
         self._resets += 1
         if self._resets % _VACUUM_EVERY == 0:
             self._admin.execute("vacuum (skip_locked, truncate false)")
+
+    def _names(self, query: str) -> frozenset[str]:
+        return frozenset(row[0] for row in self._admin.execute(query))
 
     def _shop_search_path(self) -> str:
         """Names in the target's SQL mean what they mean to the shop."""
@@ -131,21 +154,31 @@ class Observer:
         if found is None:
             raise ShopBroken(f"observe.effects `{watched.name}`: the shop has no table named {watched.table!r}.")
         table, function = sql.SQL(found[0]), sql.Identifier("tillproof", f"effect_{number}")
-        parts = {"order": sql.SQL(watched.order), "where": sql.SQL(watched.where), "alias": sql.Identifier(found[1])}
+        parts = {
+            "order": sql.SQL(watched.order or "null"),
+            "where": sql.SQL(watched.where),
+            "alias": sql.Identifier(found[1]),
+        }
         trial = sql.SQL("select ({order}\n)::text from {table} as {alias} where ({where}\n) limit 0")
         self._reader.execute(trial.format(table=table, **parts))
-        body = sql.SQL(_EFFECT_TRIGGER).format(number=number, **parts).as_string()
+        firing, direction = sql.SQL("insert on {} for each row").format(table), sql.SQL("0").format()
+        if watched.column:
+            column = sql.Identifier(watched.column)
+            self._reader.execute(sql.SQL("select {0} > {0} from {1} limit 0").format(column, table))
+            firing = sql.SQL("update on {1} for each row when (new.{0} is distinct from old.{0})").format(column, table)
+            direction = sql.SQL("case when new.{0} < old.{0} then -1 else 1 end").format(column)
+        body = sql.SQL(_EFFECT_TRIGGER).format(number=number, direction=direction, **parts).as_string()
         statements = """
             create function {function}() returns trigger language plpgsql
             security definer set search_path from current as {body};
             alter function {function} owner to {observer};
-            create trigger {trigger} after insert on {table} for each row execute function {function}();
+            create trigger {trigger} after {firing} execute function {function}();
             insert into tillproof.watched values ({name}, {trigger_name})
         """
         trigger = f"tillproof_effect_{number}"
         names = {"observer": sql.Identifier(OBSERVER), "trigger": sql.Identifier(trigger), "trigger_name": trigger}
         self._admin.execute(
-            sql.SQL(statements).format(function=function, body=body, table=table, name=found[0], **names)
+            sql.SQL(statements).format(function=function, body=body, firing=firing, name=found[0], **names)
         )
 
     def _tables_read(self) -> frozenset[str]:
@@ -190,7 +223,9 @@ def _order(row: Mapping[str, object]) -> Order:
             return str(value).lower()
         return None if value is None else str(value).strip()
 
-    return Order(text("id") or "", text("payment") or None, text("status"), _minor(text("amount")), text("currency"))
+    refunded = _minor(text("refunded") or "0") if "refunded" in row else None
+    amount = _minor(text("amount"))
+    return Order(text("id") or "", text("payment") or None, text("status"), amount, text("currency"), refunded)
 
 
 def _minor(amount: str | None) -> int | None:

@@ -9,6 +9,7 @@ create table tillproof.effects (
     id bigint generated always as identity,
     effect int not null,
     order_id text,
+    direction int not null default 0,
     problem text,
     backend int not null default pg_backend_pid(),
     query text default current_query()

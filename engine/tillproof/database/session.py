@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from tillproof.core.steps import Kind
+from tillproof.core.steps import Fault, Kind
 from tillproof.database import wire
 from tillproof.net.board import Board, Held, Tag
 from tillproof.net.loop import Link, Loop
@@ -138,10 +138,11 @@ class Session:
             else:
                 release = partial(self._release, batch)
                 self._held = self._board.hold(Tag.parse(batch.tag), Kind.STATEMENT, label or "(continued)", release)
+                self._held.faults = (Fault.FAILED_STATEMENT,) if wire.can_fail(batch, label) else ()
 
     def _release(self, batch: wire.Batch, at: int) -> None:
         self._held = None
-        self._send(batch, at)
+        self._send(wire.failing(batch) if self._board.fault_at(at) is Fault.FAILED_STATEMENT else batch, at)
         self._advance()
 
     def _send(self, batch: wire.Batch, at: int) -> None:

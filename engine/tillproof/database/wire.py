@@ -3,7 +3,8 @@
 import re
 import struct
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 SSL_REQUEST = 80877103
 GSS_REQUEST = 80877104
@@ -171,6 +172,9 @@ _TOKEN = re.compile(
       | (?P<number>\d+(?:\.\d+)?)""",
     re.VERBOSE | re.DOTALL,
 )
+_OPENS = re.compile(r"(?i)(begin|start transaction|savepoint)\b[^;]*;?$")
+_OPENS_OR_UNDOES = re.compile(r"(?i)(begin|start transaction|savepoint|rollback|abort|listen)\b")
+_WRITES = re.compile(r"(?i)\b(insert|update|delete|merge|share|into|nextval|setval|pg_notify)\b|advisory|;.")
 _HOUSEKEEPING = re.compile(r"(?i)((set|show|reset|discard|deallocate)\b(?! constraints)[^;]*|select \?|);?")
 
 
@@ -183,9 +187,30 @@ def literals(sql: str) -> set[str]:
     return {token["text"] or token["number"] for token in _TOKEN.finditer(sql) if token["text"] or token["number"]}
 
 
-def names(sql: str) -> set[str]:
+@lru_cache(maxsize=4096)
+def names(sql: str) -> tuple[str, ...]:
     found = (token["name"] for token in _TOKEN.finditer(sql) if token["name"])
-    return {name[1:-1].replace('""', '"') if name[0] == '"' else name.lower() for name in found}
+    return tuple(dict.fromkeys(name[1:-1].replace('""', '"') if name[0] == '"' else name.lower() for name in found))
+
+
+def tables(sql: str, known: frozenset[str]) -> tuple[str, ...]:
+    return tuple(name for name in names(sql) if name in known)
+
+
+def can_fail(batch: Batch, label: str) -> bool:
+    return batch.answers is None and bool(label) and not _OPENS_OR_UNDOES.match(label)
+
+
+def failing(batch: Batch) -> Batch:
+    """A statement that really fails in its place, so that the transaction is left as a timeout would leave it."""
+    error = "DO $$ BEGIN RAISE 'canceling statement due to statement timeout' USING ERRCODE = '57014'; END $$"
+    ends = re.match(r"(?i)(commit|end)\b", normalised(batch.sql))
+    return replace(batch, raw=Message(b"Q", f"{'ROLLBACK; ' if ends else ''}{error}\0".encode()).raw)
+
+
+def only_reads(label: str) -> bool:
+    """By its text. A function or a view that it names may still write."""
+    return bool(_OPENS.match(label)) or bool(re.match(r"(?i)\(*(select|with)\b", label) and not _WRITES.search(label))
 
 
 def is_housekeeping(label: str) -> bool:

@@ -5,9 +5,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from tillproof.core.steps import Fault, Kind, Location, Step
+from tillproof.core.steps import UNTAGGED, Fault, Kind, Location, Step
 
-UNTAGGED = "shop"
 _MOST_FRAMES = 8
 _MOST_CHARACTERS = 300
 
@@ -41,8 +40,13 @@ class Held:
     release: Callable[[int], None]
     """Lets it go ahead, given its index in the history."""
     serial: int = 0
-    follows_capture: bool = False
-    """A reply to a call that took money."""
+    operation: str = ""
+    """What a call to an outside host is for."""
+    faults: tuple[Fault, ...] = ()
+    """Those that its server can act out."""
+    is_contested: bool = False
+    """A call or reply about a payment, or to a host whose calls are effects."""
+    not_before: int = 0
 
 
 class Board:
@@ -50,6 +54,7 @@ class Board:
         self.held: list[Held] = []
         self.steps: list[Step] = []
         self.gaps: list[str] = []
+        self.assumptions: list[str] = []
         self.is_holding = False
         """Off while the shop is set up and starts: steps then go straight through, and are not recorded."""
         self.is_still = False
@@ -57,7 +62,7 @@ class Board:
 
     def begin_run(self) -> None:
         self._run += 1
-        self.steps, self.gaps = [], []
+        self.steps, self.gaps, self.assumptions = [], [], []
 
     @property
     def now(self) -> int:
@@ -94,10 +99,13 @@ class Board:
         if held in self.held:
             self.held.remove(held)
 
-    def release(self, held: Held, fault: Fault | None = None) -> None:
+    def release(self, held: Held, fault: Fault | None = None, preempts: tuple[str, ...] = ()) -> None:
         self.held.remove(held)
         self.is_still = False
-        held.release(self.record(replace(held.step, fault=fault)))
+        at = self.record(replace(held.step, fault=fault, preempts=preempts))
+        # A killed shop's step never happens, but whoever waited for its answer must hear that none came.
+        if fault is not Fault.CRASH or held.step.kind is Kind.ANSWER:
+            held.release(at)
 
     def record(self, step: Step) -> int:
         if not self.is_holding:
@@ -108,6 +116,10 @@ class Board:
     def conclude(self, at: int, outcome: str) -> None:
         if 0 <= at < len(self.steps):
             self.steps[at] = replace(self.steps[at], outcome=outcome)
+
+    def mark_lasting(self, at: int) -> None:
+        if 0 <= at < len(self.steps):
+            self.steps[at] = replace(self.steps[at], lasting=True)
 
     def fault_at(self, at: int) -> Fault | None:
         return self.steps[at].fault if at >= 0 else None

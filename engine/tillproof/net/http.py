@@ -4,6 +4,7 @@ import socket
 import ssl
 from collections.abc import Callable, Iterator
 from http import HTTPStatus
+from http.client import responses
 
 import h11
 
@@ -32,10 +33,15 @@ class Served:
     """A connection from the shop. `handle` may answer whenever it likes, or hang up."""
 
     def __init__(
-        self, loop: Loop, connection: socket.socket, tls: ssl.SSLContext, handle: Callable[["Served", Request], None]
+        self,
+        loop: Loop,
+        connection: socket.socket,
+        tls: ssl.SSLContext | None,
+        handle: Callable[["Served", Request], None],
     ) -> None:
         self.link = Link(loop, connection, self)
-        self.link.start_tls(tls)
+        if tls:
+            self.link.start_tls(tls)
         self.on_close: Callable[[], None] = lambda: None
         self._handle = handle
         self._http = h11.Connection(h11.SERVER)
@@ -50,10 +56,11 @@ class Served:
         self.on_close()
 
     def respond(self, response: Response) -> None:
-        headers = [*response.headers, ("Content-Length", str(len(response.body)))]
-        head = h11.Response(status_code=response.status, headers=headers, reason=HTTPStatus(response.status).phrase)
+        length = [] if response.status == HTTPStatus.NO_CONTENT else [("Content-Length", str(len(response.body)))]
+        headers = [*response.headers, *length]
+        head = h11.Response(status_code=response.status, headers=headers, reason=responses.get(response.status, ""))
         is_head = self._head is not None and self._head.method == b"HEAD"
-        self.link.send(_frame(self._http, head, b"" if is_head else response.body))
+        self.link.send(_frame(self._http, head, b"" if is_head or not length else response.body))
         if self._http.our_state is h11.DONE and self._http.their_state is h11.DONE:
             self._http.start_next_cycle()
             self._read()
@@ -109,10 +116,6 @@ class Exchange:
 
     def closed(self) -> None:
         self.received(b"")  # the end of the connection may be the end of the body
-        self._finish(None)
-
-    def abandon(self) -> None:
-        """Its sandbox has gone."""
         self._finish(None)
 
     def _finish(self, response: Response | None) -> None:

@@ -53,6 +53,7 @@ class _Sender:
         def take(at: int) -> None:
             subject = str(message_from_bytes(mail.content, policy=policy.default)["subject"] or "")
             self._sink.mails.append(Mail(at, mail.recipients, subject))
+            self._sink.board.mark_lasting(at)
             self._link.send(smtp.ACCEPTED)
 
         self._held = self._sink.board.hold(Tag.parse(mail.tag), Kind.MAIL, "mail", take)

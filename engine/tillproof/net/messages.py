@@ -20,6 +20,10 @@ class Request:
         return _first(self.headers, name)
 
     @property
+    def host(self) -> str:
+        return (self.header("host") or "").partition(":")[0].lower()
+
+    @property
     def path(self) -> str:
         return self.target.partition("?")[0]
 

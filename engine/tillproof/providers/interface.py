@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from random import Random
 from typing import Protocol
 
+from tillproof.core.cases import Event, Forgery, Mishap
 from tillproof.core.history import Payment
-from tillproof.core.scenarios import Event, Forgery
 from tillproof.net.messages import Request, Response
 
 
@@ -26,10 +26,14 @@ class Applied:
     response: Response
     outcome: str
     payment: str | None = None
+    changed: bool = False
     took_money: bool = False
     says_paid: bool = False
+    says_refunded: bool = False
     lacks: str | None = None
     """What the call needed that is not simulated."""
+    assumes: str | None = None
+    """An unverified rule that decided the reply."""
 
 
 @dataclass(frozen=True)
@@ -44,34 +48,56 @@ class Notice:
 
 
 @dataclass(frozen=True)
-class Approval:
+class Return:
+    """How a buyer comes back from the provider."""
+
     payer: str
-    return_url: str | None
+    url: str | None
 
 
-class Provider(Protocol):
+class Service(Protocol):
+    """A host that the shop calls."""
+
     @property
     def name(self) -> str: ...
 
     @property
     def hosts(self) -> Sequence[str]: ...
 
+    def operation(self, request: Request) -> str | None:
+        """What cases and attacks call it. None for a call that shops cache, which is therefore no step."""
+
+    def label(self, request: Request) -> str: ...
+
+    def apply(self, request: Request, moment: Moment) -> Applied: ...
+
+    def error(self, status: int) -> Response:
+        """Its reply in an outage."""
+
+
+class Provider(Service, Protocol):
     @property
     def settings(self) -> Mapping[str, str]:
         """Placeholders for the target file."""
 
     @property
-    def event_types(self) -> Mapping[Event, str]: ...
+    def event_types(self) -> Mapping[str, Event]: ...
 
     def begin_run(self, random: Random) -> None:
         """Forgets every payment. New ids come from `random`."""
 
-    def is_housekeeping(self, request: Request) -> bool:
-        """A call that shops cache. As a step, it would differ between a warm shop and a cold one."""
+    def arrange(self, outcome: Mishap) -> None:
+        """If the next call captures, it is declined or pending."""
 
-    def apply(self, request: Request, moment: Moment) -> Applied: ...
+    def approve(self, payment: str, email: str, moment: Moment) -> None: ...
 
-    def approve(self, payment: str, email: str, moment: Moment) -> Approval: ...
+    def way_back(self, payment: str) -> Return: ...
+
+    def resolve(self, completes: bool, moment: Moment) -> bool:
+        """Ends every pending capture. False if there was none."""
+
+    def refund(self, payment: str, minor: int, moment: Moment) -> None:
+        """As the merchant would on the provider's own pages."""
 
     def payments(self) -> tuple[Payment, ...]: ...
 

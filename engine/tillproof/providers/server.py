@@ -1,71 +1,98 @@
-"""Serves a provider over TLS. A call is two steps, applying it and replying, so that a reply can be stale or lost."""
+"""Serves outside hosts. A call is two steps, applying it and replying, so that a reply can be stale, slow or lost."""
 
 import socket
 import ssl
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 from tillproof.core.history import Call
 from tillproof.core.steps import Fault, Kind
 from tillproof.net.board import Board, Held, Tag
 from tillproof.net.http import Served
 from tillproof.net.loop import Loop
-from tillproof.net.messages import TAG_HEADER, Request, route_of
-from tillproof.providers.interface import Applied, Moment, Provider
+from tillproof.net.messages import TAG_HEADER, Request
+from tillproof.providers.interface import Applied, Moment, Service
+
+SLOW_MS = 95_000
+"""Longer than the timeout of any provider's SDK."""
+
+_REFUSALS = {Fault.RATE_LIMIT: 429, Fault.UNAVAILABLE: 503}
 
 
-class ProviderServer:
-    def __init__(
-        self,
-        loop: Loop,
-        board: Board,
-        tls: ssl.SSLContext,
-        provider: Provider,
-        moment: Callable[[str], Moment],
-        calls: list[Call],
-    ) -> None:
-        """`moment` is given the actor that is calling."""
-        self._calls = calls
-        self._loop, self._board, self._tls = loop, board, tls
-        self._provider = provider
-        self._moment = moment
+@dataclass(frozen=True)
+class OutsideServer:
+    loop: Loop
+    board: Board
+    services: Sequence[Service]
+    """The first also takes calls that name no known host."""
+    moment: Callable[[str], Moment]
+    """Is given the actor that is calling."""
+    calls: list[Call]
 
-    def admit(self, connection: socket.socket) -> None:
-        Served(self._loop, connection, self._tls, self._arrive)
+    def admit(self, tls: ssl.SSLContext | None, connection: socket.socket) -> None:
+        Served(self.loop, connection, tls, self._arrive)
 
     def _arrive(self, served: Served, request: Request) -> None:
-        tag = Tag.parse(request.header(TAG_HEADER) or "")
-        if self._provider.is_housekeeping(request) or not self._board.is_holding:
-            served.respond(self._apply(request, tag).response)
+        service = next((service for service in self.services if request.host in service.hosts), self.services[0])
+        _Call(self, served, request, service)
+
+
+class _Call:
+    def __init__(self, server: OutsideServer, served: Served, request: Request, service: Service) -> None:
+        self._server, self._board = server, server.board
+        self._served, self._request, self._service = served, request, service
+        self._tag = Tag.parse(request.header(TAG_HEADER) or "")
+        self._operation = service.operation(request)
+        self._index: int | None = None
+        if self._operation is None or not self._board.is_holding:
+            served.respond(self._applied().response)
+        else:
+            self._call = self._hold(Kind.CALL, self._apply, (Fault.LOST_REQUEST, *_REFUSALS))
+
+    def _hold(self, kind: Kind, release: Callable[[int], None], faults: tuple[Fault, ...]) -> Held:
+        held = self._board.hold(self._tag, kind, self._service.label(self._request), release)
+        held.operation, held.faults = self._operation or "", faults
+        self._served.on_close = lambda: self._board.withdraw(held)
+        return held
+
+    def _apply(self, at: int) -> None:
+        fault = self._board.fault_at(at)
+        if fault is Fault.LOST_REQUEST:
+            self._served.link.close()
             return
-        label = f"{request.method} {route_of(request.target)}"
+        if fault is not None:
+            self._served.respond(self._service.error(_REFUSALS[fault]))
+            return
+        applied = self._result = self._applied()
+        self._board.conclude(at, applied.outcome)
+        if applied.changed:
+            self._board.mark_lasting(at)
+        if applied.payment:
+            self._index = len(self._server.calls)
+            facts = (applied.took_money, applied.says_paid, applied.says_refunded)
+            self._server.calls.append(Call(self._board.steps[at].actor, applied.payment, at, *facts))
+        # Where a call changed nothing, losing its reply is the same as losing the call.
+        faults = (Fault.LOST_REPLY, Fault.SLOW_REPLY, Fault.ERROR_REPLY) if applied.changed else ()
+        reply = self._hold(Kind.REPLY, self._reply, faults)
+        self._call.is_contested = reply.is_contested = applied.changed or applied.payment is not None
 
-        def hold(kind: Kind, release: Callable[[int], None]) -> Held:
-            held = self._board.hold(tag, kind, label, release)
-            served.on_close = lambda: self._board.withdraw(held)
-            return held
+    def _reply(self, at: int) -> None:
+        match self._board.fault_at(at):
+            case Fault.LOST_REPLY:
+                self._served.link.close()
+            case Fault.ERROR_REPLY:
+                self._served.respond(self._service.error(500))
+            case Fault.SLOW_REPLY:
+                self._hold(Kind.REPLY, self._reply, ()).not_before = self._server.moment("").time + SLOW_MS
+            case _:
+                if self._index is not None:
+                    self._server.calls[self._index] = replace(self._server.calls[self._index], replied_at=at)
+                self._served.respond(self._result.response)
 
-        def apply(at: int) -> None:
-            applied = self._apply(request, tag)
-            self._board.conclude(at, applied.outcome)
-            index = len(self._calls) if applied.payment else None
-            if applied.payment:
-                actor = self._board.steps[at].actor
-                self._calls.append(Call(actor, applied.payment, at, applied.took_money, applied.says_paid))
-            hold(Kind.REPLY, lambda at: reply(applied, index, at)).follows_capture = applied.took_money
-
-        def reply(applied: Applied, index: int | None, at: int) -> None:
-            if self._board.fault_at(at) is Fault.LOST_REPLY:
-                served.link.close()
-                return
-            if index is not None:
-                self._calls[index] = replace(self._calls[index], replied_at=at)
-            served.respond(applied.response)
-
-        hold(Kind.CALL, apply)
-
-    def _apply(self, request: Request, tag: Tag) -> Applied:
-        applied = self._provider.apply(request, self._moment(self._board.actor_named(tag.actor)))
+    def _applied(self) -> Applied:
+        applied = self._service.apply(self._request, self._server.moment(self._board.actor_named(self._tag.actor)))
         if applied.lacks:
-            self._board.gap(f"The shop uses {applied.lacks}, which the {self._provider.name} simulator lacks.")
+            self._board.gap(f"The shop uses {applied.lacks}, which the {self._service.name} simulator lacks.")
+        if applied.assumes:
+            self._board.assumptions.append(applied.assumes)
         return applied

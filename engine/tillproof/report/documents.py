@@ -1,23 +1,23 @@
-"""Results as JSON. docs/results.md describes each format."""
+"""Results as JSON. docs/commands.md describes each format."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
-from pydantic import TypeAdapter
-
+from tillproof.commands.replay import Replayed, Ruling
 from tillproof.core import story
 from tillproof.core.proof import Evidence, Proof
-from tillproof.core.search import Bound, Finding, Run, Search
+from tillproof.core.results import Bound, Finding, Search
 from tillproof.errors import Explained
 
 FORMAT = 1
 
 Document = dict[str, Any]
-_RUN = TypeAdapter(Run)
+Files = Callable[[Finding], Document]
+"""Gives the `replay` and `attack` files of a finding."""
 
 
-def of_scan(target: str, search: Search, seconds: float, replays: Mapping[str, str]) -> Document:
+def of_scan(target: str, search: Search, seconds: float, files: Files) -> Document:
     return {
         "format": FORMAT,
         "target": target,
@@ -25,9 +25,10 @@ def of_scan(target: str, search: Search, seconds: float, replays: Mapping[str, s
         "runs": len(search.runs),
         "seconds": round(seconds, 1),
         "bound": asdict(search.bound),
-        "findings": [{**_finding(finding), "replay": replays.get(finding.id)} for finding in search.findings],
+        "findings": [of_finding(finding) | files(finding) for finding in search.findings],
+        "causes": [of_finding(finding) | files(finding) for finding in search.causes],
         "unknown": [asdict(doubt) for doubt in search.unknown],
-        "advice": [],
+        "advice": [{"id": name, "summary": summary} for name, summary in search.advice.items()],
         "not_applicable": [asdict(entry) for entry in search.not_applicable],
         "notes": search.notes,
     }
@@ -40,13 +41,34 @@ def of_proof(target: str, proof: Proof, bound: Bound, evidence: Evidence, second
         "target": target,
         "status": proof.status,
         "bound": asdict(bound),
+        "claim": evidence.claim,
         "claimed": proof.claimed,
         "fixed": proof.fixed,
         "remaining": proof.remaining,
         "introduced": proof.introduced,
         "reasons": proof.reasons,
+        "cautions": evidence.cautions,
         "runs": {side: len(search.runs) if search else 0 for side, search in sides.items()},
         "seconds": round(seconds, 1),
+    }
+
+
+def of_attack(ruling: Ruling, scan: Document) -> Document:
+    kept = ("format", "target", "runs", "seconds", "findings", "unknown")
+    return {"status": ruling, **{key: scan[key] for key in kept}}
+
+
+def of_replay(target: str, finding: str, replayed: Replayed, is_changed: bool) -> Document:
+    history = replayed.run.history
+    return {
+        "format": FORMAT,
+        "target": target,
+        "id": finding,
+        "verdict": replayed.outcome,
+        "diverged": replayed.divergence,
+        "source_changed": is_changed,
+        "failures": {name: verdict.summary for name, verdict in replayed.run.failures.items()},
+        "steps": [story.sentence(history, at) for at in range(len(history.steps))],
     }
 
 
@@ -54,28 +76,19 @@ def of_error(error: Explained) -> Document:
     return {"format": FORMAT, "error": error.message, "log": error.log}
 
 
-def of_finding(target: str, finding: Finding) -> Document:
-    return {"format": FORMAT, "target": target, **_finding(finding), "run": _RUN.dump_python(finding.run, mode="json")}
-
-
-def of_run(run: Run) -> Document:
-    return {"format": FORMAT, **_RUN.dump_python(run, mode="json")}
-
-
-def run_from(document: Document) -> Run:
-    return _RUN.validate_python(document)
-
-
-def _finding(finding: Finding) -> Document:
+def of_finding(finding: Finding) -> Document:
     return {
         "id": finding.id,
-        "scenario": finding.run.scenario,
+        "scenario": finding.run.case.scenario,
         "invariant": finding.verdict.invariant,
-        "crash": False,
+        "crash": finding.id.endswith("+crash"),
         "summary": finding.verdict.summary,
+        "why": story.why(finding),
         "story": story.tell(finding),
         "locations": [asdict(location) for location in finding.locations],
-        "case": finding.run.case,
+        "case": finding.run.case.name,
         "seed": finding.run.seed,
         "runs": finding.runs,
+        "cause": finding.cause,
+        "same_cause": finding.same_cause,
     }

@@ -10,12 +10,14 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from tillproof.commands.replay import Replayed, Ruling
 from tillproof.core import story
 from tillproof.core.history import History
 from tillproof.core.invariants import INVARIANTS
 from tillproof.core.money import Money
 from tillproof.core.proof import Evidence, Proof
-from tillproof.core.search import Bound, Finding, Run, Search
+from tillproof.core.results import Bound, Finding, Search
+from tillproof.core.runs import Run
 from tillproof.core.verdicts import Outcome
 from tillproof.core.wording import counted, listed, times
 from tillproof.errors import Explained
@@ -43,8 +45,36 @@ def show_error(console: Console, error: Explained) -> None:
 
 
 def show_findings(console: Console, search: Search) -> None:
-    for finding in search.findings:
-        _show_finding(console, finding)
+    for cause in search.causes:
+        _show_finding(console, cause)
+
+
+def show_attack(console: Console, ruling: Ruling, search: Search) -> None:
+    show_findings(console, search)
+    for doubt in search.unknown:
+        _line(console, _word("UNKNOWN"), f": {doubt.why}")
+    _line(console, Text(ruling, style="bold"), f" after {counted(len(search.runs), 'run')}")
+
+
+def show_replay(console: Console, finding: str, replayed: Replayed, is_changed: bool) -> None:
+    history = replayed.run.history
+    blamed = {at for verdict in replayed.run.failures.values() for at in verdict.steps}
+    for at, step in enumerate(history.steps):
+        style = "bold" if at in blamed or step.fault else ""
+        console.print(plain(f"{at + 1:4}  {story.sentence(history, at)}", style), soft_wrap=True)
+    console.print(_facts(history))
+    if is_changed:
+        _line(console, Text("Note: ", style="bold"), "The source or the target file has changed since the finding.")
+    if replayed.divergence:
+        _line(console, Text("Diverged: ", style="bold"), replayed.divergence)
+    for name, verdict in replayed.run.failures.items():
+        _line(console, Text(f"{name}: ", style="bold"), verdict.summary)
+    endings = {
+        Outcome.FAIL: "shows again",
+        Outcome.PASS: "does not show in this one run. Use `prove` to judge a fix",
+        Outcome.UNKNOWN: "does not show, but this is not the run that was recorded. Use `prove` to judge a fix",
+    }
+    _line(console, _word(replayed.outcome), f" {finding} {endings[replayed.outcome]}")
 
 
 def show_scan(console: Console, target: str, search: Search) -> None:
@@ -53,8 +83,11 @@ def show_scan(console: Console, target: str, search: Search) -> None:
         where = f" {doubt.scenario}, {counted(doubt.runs, 'run')}" if doubt.runs else ""
         _line(console, _word("UNKNOWN"), f"{where}: {doubt.why}")
     _show_limits(console, search)
-    failing = sum(run.outcome is Outcome.FAIL for run in search.runs)
-    found = f"{counted(len(search.findings), 'finding')} in {failing} of" if failing else "no finding in"
+    for name, summary in search.advice.items():
+        _line(console, Text("Advice: ", style="bold"), f"{name}: {summary}")
+    failing = len({id(failure.run) for failure in search.failures})
+    counts = f"{counted(len(search.findings), 'finding')} of {counted(len(search.causes), 'cause')}"
+    found = f"{counts} in {failing} of" if failing else "no finding in"
     _line(
         console,
         _word(search.outcome),
@@ -73,6 +106,8 @@ def show_proof(console: Console, target: str, proof: Proof, bound: Bound, eviden
     for title, names in (("Fixed", proof.fixed), ("Introduced", proof.introduced)):
         if names:
             _line(console, Text(f"{title}: ", style="bold"), ", ".join(names))
+    for caution in evidence.cautions:
+        _line(console, Text("Caution: ", style="bold"), caution)
     for reason in proof.reasons:
         _line(console, Text("- "), reason.replace("\n", "\n  | "))
     still = f"; not claimed, and still there: {', '.join(unclaimed)}" if unclaimed else ""
@@ -81,9 +116,9 @@ def show_proof(console: Console, target: str, proof: Proof, bound: Bound, eviden
 
 def show_matrix(console: Console, original: Search, patched: Search) -> None:
     table = _table("The matrix", "", "before", "after")
-    sides = [[run for run in search.runs if run.in_matrix] for search in (original, patched)]
-    for scenario, case in dict.fromkeys((run.scenario, run.case) for run in sides[0]):
-        cells = [[run for run in side if (run.scenario, run.case) == (scenario, case)] for side in sides]
+    sides = [[run for run in search.runs if run.case.in_matrix and run.is_fixed] for search in (original, patched)]
+    for scenario, case in dict.fromkeys(run.key for run in sides[0]):
+        cells = [[run for run in side if run.key == (scenario, case)] for side in sides]
         table.add_row(scenario, case, *(Text(" ").join(_word(run.outcome) for run in cell) for cell in cells))
     console.print(table)
     before, after = map(_failing, sides)
@@ -94,11 +129,13 @@ def show_matrix(console: Console, original: Search, patched: Search) -> None:
 
 def _show_finding(console: Console, finding: Finding) -> None:
     run, invariant = finding.run, INVARIANTS[finding.verdict.invariant]
-    heading = f" {invariant.name}, in {counted(finding.runs, 'run')}; shown: {run.case}, seed {run.seed}"
+    heading = f" {invariant.name}, in {counted(finding.runs, 'run')}; shown: {run.case.name}, seed {run.seed}"
     console.print(Text(finding.id, style="bold red") + plain(heading, "dim"), soft_wrap=True)
     console.print(plain(f"  {finding.verdict.summary}", "bold"), soft_wrap=True)
-    for sentence in story.tell(finding):
+    for sentence in (*story.tell(finding), *(f"Cause: {why}" for why in [story.why(finding)] if why)):
         console.print(plain(f"  {sentence}"), soft_wrap=True)
+    if finding.same_cause:
+        console.print(plain(f"  Also shows as {', '.join(finding.same_cause)}", "dim"), soft_wrap=True)
     console.print(Padding(_facts(run.history), (0, 0, 0, 4), expand=False))
     console.print()
 
@@ -114,12 +151,14 @@ def _provider_facts(history: History) -> Iterator[str]:
     for payment in history.payments:
         yield f"{payment.id} {payment.status}"
         yield from [f"  captured {capture.amount}" for capture in payment.captures] or ["  nothing captured"]
+        yield from (f"  refunded {refund.amount}" for refund in payment.refunds)
 
 
 def _shop_rows(history: History) -> Iterator[str]:
     for order in history.orders:
         amount = f", {Money(order.amount, order.currency)}" if order.amount is not None and order.currency else ""
-        yield f"order {order.id}: {order.status}{amount}"
+        refunded = f", {Money(order.refunded, order.currency or '')} refunded" if order.refunded else ""
+        yield f"order {order.id}: {order.status}{amount}{refunded}"
     if not history.orders:
         yield "no order"
     counts = Counter(effect.name for effect in history.effects)
@@ -130,7 +169,7 @@ def _shop_rows(history: History) -> Iterator[str]:
 def _comparison(original: Search, patched: Search) -> Table:
     table = _table("Failing runs", "original", "patched")
     for scenario in original.bound.scenarios:
-        sides = [[run for run in search.runs if run.scenario == scenario] for search in (original, patched)]
+        sides = [[run for run in search.runs if run.case.scenario == scenario] for search in (original, patched)]
         table.add_row(scenario, *(f"{_failing(side)} of {len(side)}" for side in sides))
     return table
 
@@ -155,7 +194,9 @@ def _failing(runs: list[Run]) -> int:
 
 
 def _bound(bound: Bound) -> str:
-    ending = "finished" if bound.finished else "not finished"
+    done = f" after {listed(bound.sweeps)}" if bound.sweeps else ""
+    ending = "finished" if bound.finished else f"not finished: {bound.stopped or 'no search was made'}{done}"
+    ending = f"{bound.replicas} replicas, {ending}" if bound.replicas > 1 else ending
     return f"depth {bound.depth}, {counted(bound.seeds, 'seed')}, {counted(len(bound.scenarios), 'scenario')}, {ending}"
 
 

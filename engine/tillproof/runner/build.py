@@ -43,26 +43,25 @@ def set_up(workshop: Workshop, tree: Tree) -> None:
     workshop.clock.restart_at_real_time()
     if commands := workshop.target.spec.shop.setup:
         journal = Journal(workshop.clock)
-        with enclosed(workshop, tree, journal) as enclosure:
+        with enclosed(workshop, [tree], journal) as enclosure:
             for command in commands:
                 log.info("progress", doing=f"Setting up: {command}")
                 code = run_freely(enclosure, journal, command)
                 if journal.board.gaps:
                     raise Undecided(journal.board.gaps[0])
                 if code:
-                    raise ShopBroken(
-                        f"The shop's setup failed: `{command}` exited with code {code}.", str(enclosure.log)
-                    )
+                    raise ShopBroken(f"The shop's setup failed: `{command}` exited with code {code}.", enclosure.log)
     workshop.postgres.keep_as_starting_state()
 
 
 def run_freely(enclosure: Enclosure, journal: Journal, command: str) -> int:
-    enclosure.start("setup", command, controlled=False)
+    replica = enclosure.replicas[0]
+    replica.start("setup", command, controlled=False)
     deadline = time.monotonic() + COMMAND_SECONDS
     while time.monotonic() < deadline:
         for held in list(journal.board.held):
             journal.board.release(held)
-        if not enclosure.loop.turn(_POLL_SECONDS) and (code := enclosure.inspect().exits.get("setup")) is not None:
+        if not enclosure.loop.turn(_POLL_SECONDS) and (code := replica.inspect().exits.get("setup")) is not None:
             enclosure.loop.turn()  # its last words
             return code
-    raise ShopBroken(f"The shop's setup did not end: `{command}` is still running.", str(enclosure.log))
+    raise ShopBroken(f"The shop's setup did not end: `{command}` is still running.", enclosure.log)

@@ -1,5 +1,6 @@
 """One buyer, running the target's flows."""
 
+from collections import ChainMap
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from random import Random
@@ -7,7 +8,8 @@ from urllib.parse import urlsplit
 
 from pydantic import JsonValue
 
-from tillproof.core.history import Answer
+from tillproof.core.history import Answer, Payment, RefundRequest
+from tillproof.core.money import Money
 from tillproof.core.steps import Kind, Step
 from tillproof.errors import ShopBroken
 from tillproof.runner import browser
@@ -35,77 +37,104 @@ class Buyer:
         self.name = name
         handle = f"{random.getrandbits(40):010x}"
         self.email = f"buyer-{handle}@example.com"
-        self.payment: str | None = None
-        self.is_willing = False
-        self.was_told_paid = False
+        self.payment = ""
+        self.has_approved = self.was_told_paid = self.has_cancelled = False
         self.problem: str | None = None
         """What went wrong in the latest flow, for messages about the target file."""
         self.errors: list[str] = []
         """Each request that failed without saying "not paid"."""
-        self._workshop, self._journal = workshop, journal
+        self._provider, self._clock, self._journal = workshop.provider, workshop.clock, journal
         self._spec = workshop.target.spec
-        self._browser = browser.Browser(workshop.clock)
-        self._return_url: str | None = None
+        self._browser = self._returning = browser.Browser(workshop.clock)
         self._stop = _Stop()
         self._values: dict[str, JsonValue] = {
             **workshop.settings,
-            "buyer.email": self.email,
-            "buyer.name": "Test Buyer",
-            "buyer.id": handle,
+            "buyer.email": self.email, "buyer.name": "Test Buyer", "buyer.id": handle,
         }
 
     @property
     def has_pressed(self) -> bool:
         return self._stop.last is not None
 
+    @property
+    def payments(self) -> list[Payment]:
+        return [payment for payment in self._provider.payments() if payment.buyer == self.name]
+
     def fill_cart(self, actor: str) -> Script:
         yield from self._flow(actor, "cart", self._spec.flow.cart)
 
     def begin(self, actor: str) -> Script:
+        self._returning = self._browser
         stop = yield from self._flow(actor, "begin", self._spec.flow.begin)
-        own = [payment.id for payment in self._workshop.provider.payments() if payment.buyer == self.name]
+        own = [payment.id for payment in self.payments]
         # The shop may hand back an earlier payment.
         named = [payment for payment in own if payment in stop.seen] or own
         if not stop.problem and not named:
-            self.problem = f"flow.begin did not make the shop create a {self._workshop.provider.name} payment"
+            self.problem = f"flow.begin did not make the shop create a {self._provider.name} payment"
         elif not stop.problem:
             self.payment = self._values["payment.id"] = named[-1]
+            self._values["payment.payer_id"] = self._provider.way_back(self.payment).payer
 
     def approve(self) -> None:
-        assert self.payment
-        self.is_willing = True
-        self._journal.board.record(Step(self.name, Kind.APPROVE, "the payment"))
-        approval = self._workshop.provider.approve(self.payment, self.email, self._journal.moment())
-        self._values["payment.payer_id"] = approval.payer
-        self._return_url = approval.return_url
-        if host := urlsplit(approval.return_url or "").hostname:
-            self._browser.shop_hosts.add(host)
+        self.has_approved = True
+        self._journal.board.record(Step(self.name, Kind.ACT, f"The buyer approved at {self._provider.name}"))
+        self._provider.approve(self.payment, self.email, self._journal.moment())
+        self._values["payment.payer_id"] = self._provider.way_back(self.payment).payer
 
-    def pay(self, actor: str) -> Script:
-        if self._spec.flow.pay:
-            self._stop = yield from self._flow(actor, "pay", self._spec.flow.pay)
-        elif self._return_url:
-            self._stop = yield from self._flow(actor, "pay", (), browser.page(self._return_url))
-        else:
-            raise ShopBroken(
-                f"The shop gave {self._workshop.provider.name} no return URL, so the target needs [[flow.pay]]."
-            )
+    def pay(self, actor: str, *, cookies: bool = True, retries: int = 0) -> Script:
+        if not cookies:
+            self._returning = browser.Browser(self._clock)
+        url = self._provider.way_back(self.payment).url
+        if host := urlsplit(url or "").hostname:
+            self._returning.shop_hosts.add(host)
+        if not self._spec.flow.pay and not url:
+            raise ShopBroken(f"The shop gave {self._provider.name} no return URL, so the target needs [[flow.pay]].")
+        first = None if self._spec.flow.pay else browser.page(url or "")
+        self._stop = yield from self._flow(actor, "pay", self._spec.flow.pay, first)
+        for _ in range(retries):
+            yield from self.repeat(actor)
 
     def repeat(self, actor: str) -> Script:
-        self._stop = yield from self._flow(actor, "pay", self._stop.rest, self._stop.last)
+        if not self.was_told_paid:
+            self._stop = yield from self._flow(actor, "pay", self._stop.rest, self._stop.last)
+
+    def cancel(self, actor: str) -> Script:
+        stop = yield from self._flow(actor, "cancel", self._spec.flow.cancel)
+        self.has_cancelled = stop.problem is None
+
+    def change_cart(self, actor: str) -> Script:
+        yield from self._flow(actor, "change_cart", self._spec.flow.change_cart)
+
+    def be_refunded(self, actor: str, amount: Money, retries: int) -> Script:
+        """The merchant's doing. A request that carries no id is not repeated, since the shop could not tell."""
+        flow = self._spec.flow.refund
+        name = f"{self._values['buyer.id']}-{actor.replace('#', '-')}"
+        own: dict[str, JsonValue] = {"refund.amount": amount.decimal, "refund.minor": amount.minor, "refund.id": name}
+        has_id = any("refund.id" in request.placeholders for request in flow)
+        self._journal.refund_requests.append(RefundRequest(actor, amount))
+        for _ in range(1 + retries * has_id):
+            if not (yield from self._flow(actor, "refund", flow, own=own)).problem:
+                break
 
     def _flow(
-        self, actor: str, name: str, steps: Sequence[schema.FlowRequest], first: Ask | None = None
+        self,
+        actor: str,
+        name: str,
+        steps: Sequence[schema.FlowRequest],
+        first: Ask | None = None,
+        own: dict[str, JsonValue] | None = None,
     ) -> Generator[Ask, Heard, _Stop]:
-        """`first` takes the place of the first step's own request."""
+        """`first` takes the place of the first step's own request. With `own`, what is saved stays with this actor."""
         self._journal.buyers[actor] = self.name
+        session = self._returning if name == "pay" else self._browser
+        values = ChainMap(*([own] if own else []), self._values)
         stop, refused = _Stop(), False
         for index, step in enumerate(steps or ([None] if first else [])):
-            ask = first if first and index == 0 else step and browser.compose(step, self._values)
+            ask = first if first and index == 0 else step and browser.compose(step, values)
             assert ask
-            hops = yield from self._browser.visit(ask)
+            hops = yield from session.visit(ask)
             refused = name == "pay" and self._listen(actor, hops) is False
-            problem = _failure(hops) or (step and self._save(step, hops)) or None
+            problem = _failure(hops) or (step and _save(step, hops, session, values)) or None
             seen = "".join(f"{h.response.text} {h.response.header('location')}" for _, h in hops if h.response)
             stop = _Stop(
                 hops[-1][0], steps[index:], problem and f"flow.{name}: {ask.label} {problem}", stop.seen + seen
@@ -117,20 +146,12 @@ class Buyer:
             self.errors.append(stop.problem)
         return stop
 
-    def _save(self, step: schema.FlowRequest, hops: browser.Hops) -> str | None:
-        for name, save in step.save.items():
-            value = browser.find(save, hops, self._browser.cookies)
-            if value is None:
-                return f"gave a reply with nothing to save as `{name}`{_quote(hops)}"
-            self._values[name] = value
-        return None
-
     def _listen(self, actor: str, hops: browser.Hops) -> bool | None:
         """Records each "paid" and "not paid", and gives the last."""
         said = None
         answers = self._spec.answers
         for _, heard in hops:
-            if heard.response and self.payment:
+            if heard.response:
                 paid = browser.matches(answers.paid, heard.response, self._values)
                 # A reply that matches both says as little as one that matches neither.
                 if paid != browser.matches(answers.not_paid, heard.response, self._values):
@@ -138,6 +159,17 @@ class Buyer:
                     self._journal.answers.append(Answer(actor, self.name, self.payment, paid, heard.at))
         self.was_told_paid |= bool(said)
         return said
+
+
+def _save(
+    step: schema.FlowRequest, hops: browser.Hops, session: browser.Browser, values: ChainMap[str, JsonValue]
+) -> str | None:
+    for name, save in step.save.items():
+        value = browser.find(save, hops, session.cookies)
+        if value is None:
+            return f"gave a reply with nothing to save as `{name}`{_quote(hops)}"
+        values[name] = value
+    return None
 
 
 def _failure(hops: browser.Hops) -> str | None:

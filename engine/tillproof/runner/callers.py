@@ -1,12 +1,14 @@
 """Actors outside the shop: buyers' requests and webhook deliveries. Sending is a step, and so is hearing back."""
 
 from collections import Counter
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass, replace
+from itertools import count
 from json import dumps
 
-from tillproof.core.steps import Kind
+from tillproof.core.steps import Fault, Kind
 from tillproof.net.board import Board, Tag
+from tillproof.net.http import Exchange
 from tillproof.net.messages import TAG_HEADER, Request, Response
 from tillproof.runner.scheduler import Scheduler
 from tillproof.runner.shop import Shop
@@ -30,25 +32,55 @@ class Heard:
 Script = Generator[Ask, Heard, None]
 
 
+@dataclass(frozen=True)
+class Caller:
+    role: str
+    script: Callable[[str], Script]
+    """Is given the actor's name."""
+    actor: str = ""
+    """By default, the next number in its role."""
+    when: Callable[[], bool] = lambda: True
+    """It starts as soon as this holds, if that is before the others end."""
+
+
 class Callers:
-    def __init__(self, board: Board, shop: Shop, scheduler: Scheduler) -> None:
+    def __init__(self, board: Board, shop: Shop, scheduler: Scheduler, reserved: Iterable[str]) -> None:
         self._board, self._shop, self._scheduler = board, shop, scheduler
+        self._names = set(reserved)
         self._running: list[str] = []
-        self._counts: Counter[str] = Counter()
+        self._waiting: list[Caller] = []
+        self._served: Counter[str] = Counter()
+        shop.routes = {}
+        scheduler.before_choosing = self._start_those_due
 
     def name(self, role: str) -> str:
-        self._counts[role] += 1
-        return f"{role}#{self._counts[role]}"
+        name = next(name for number in count(1) if (name := f"{role}#{number}") not in self._names)
+        self._names.add(name)
+        return name
 
-    def run(self, *scripts: tuple[str, Callable[[str], Script]]) -> None:
-        """Starts them together, each under a new name in its role, and returns when all are done."""
-        actors = [self.name(role) for role, _ in scripts]
-        self._running += actors
-        self._board.is_still = False
-        for actor, (_, script) in zip(actors, scripts, strict=True):
-            self._resume(actor, script(actor), None)
-        self._scheduler.strategy.begin(actors)
-        self._scheduler.run_until(lambda: self._running)
+    def run(self, *callers: Caller) -> None:
+        """Starts them together, and returns when all are done."""
+        named = [replace(caller, actor=caller.actor or self.name(caller.role)) for caller in callers]
+        own = [caller.actor for caller in named]
+        for caller in named:
+            self._route(caller)
+        self._waiting += named
+        if self._scheduler.is_following:
+            self._scheduler.follower.begin(own)
+        self._scheduler.run_until(lambda: [actor for actor in self._running if actor in own])
+        self._waiting = [caller for caller in self._waiting if caller.actor not in own]
+
+    def _route(self, caller: Caller) -> None:
+        """A buyer's first calls stay on one replica. What could meet them, or repeat them, goes to the other."""
+        if caller.role not in ("cart", "begin"):
+            self._shop.routes[caller.actor] = self._served[caller.role] + (caller.role != "pay")
+            self._served[caller.role] += 1
+
+    def _start_those_due(self) -> None:
+        for caller in [caller for caller in self._waiting if caller.when()]:
+            self._waiting.remove(caller)
+            self._running.append(caller.actor)
+            self._resume(caller.actor, caller.script(caller.actor), None)
 
     def _resume(self, actor: str, script: Script, heard: Heard | None) -> None:
         try:
@@ -59,8 +91,9 @@ class Callers:
         tag = Tag(self._board.wire_name(actor))
 
         def send(asked_at: int) -> None:
-            def arrived(response: Response | None) -> None:
+            def arrived(sent: Response | None) -> None:
                 def hear(at: int) -> None:
+                    response = None if self._board.fault_at(at) is Fault.CRASH else sent
                     self._board.conclude(at, str(response.status) if response else "a closed connection")
                     self._resume(actor, script, Heard(response, asked_at, at))
 
@@ -68,8 +101,8 @@ class Callers:
 
             host = () if ask.request.header("host") else (("Host", SHOP_HOST),)
             headers = (*host, *ask.request.headers, (TAG_HEADER, dumps({"actor": tag.actor})))
-            if connection := self._scheduler.dial():
-                self._shop.send(connection, replace(ask.request, headers=headers), arrived)
+            if connection := self._scheduler.dial(actor):
+                Exchange(self._shop.enclosure.loop, connection, replace(ask.request, headers=headers), arrived)
             else:
                 arrived(None)
 

@@ -1,6 +1,8 @@
 """What the servers around a shop write down during a run. It outlives restarts of the shop."""
 
-from tillproof.core.history import Answer, Call, Delivery
+from collections import Counter
+
+from tillproof.core.history import Answer, Call, Delivery, RefundRequest
 from tillproof.core.steps import root
 from tillproof.core.wording import listed
 from tillproof.database.session import Statement
@@ -18,15 +20,23 @@ class Journal:
         self.mails: list[Mail] = []
         self.answers: list[Answer] = []
         self.deliveries: list[Delivery] = []
+        self.refund_requests: list[RefundRequest] = []
         self.refused_hosts: set[str] = set()
         self.buyers: dict[str, str] = {}
         """Actor to the buyer that it acts for."""
+        self.played: Counter[str] = Counter()
         self._clock = clock
 
     def begin_run(self) -> None:
         self.board.begin_run()
-        for record in (self.statements, self.calls, self.mails, self.answers, self.deliveries, self.buyers):
+        for record in (self.statements, self.calls, self.mails, self.answers, self.deliveries, self.refund_requests):
             record.clear()
+        self.buyers.clear()
+
+    def repeats(self, run: str) -> int:
+        """How often the shop has had this very run since it started."""
+        self.played[run] += 1
+        return self.played[run] - 1
 
     @property
     def refusals(self) -> str:

@@ -1,168 +1,140 @@
-"""One run: a cart, the case's actions, and settling."""
+"""One run: a cart, the case's actions under a schedule, and settling."""
 
-from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
 from random import Random
 
 from tillproof.core import history, invariants
+from tillproof.core.cases import Case, Verb
 from tillproof.core.history import EffectRule, Guarantee, History, Rules
-from tillproof.core.scenarios import Action, Approve, Case, Deliver, Forge, Pay, Repeat
-from tillproof.core.steps import Fault, Kind, Step
-from tillproof.core.strategies import TakeTurns
+from tillproof.core.search.schedules import Schedule, Trace
+from tillproof.core.search.strategies import Follower
+from tillproof.core.steps import Kind
+from tillproof.database import wire
 from tillproof.database.observer import Observer
 from tillproof.errors import ShopBroken
-from tillproof.net.board import Held
+from tillproof.runner import acting, choice_points, settling
 from tillproof.runner.buyer import Buyer
-from tillproof.runner.callers import Callers, Script
-from tillproof.runner.clock import DAY, HOUR, MINUTE, SECOND
+from tillproof.runner.callers import Caller, Callers
 from tillproof.runner.courier import Courier
 from tillproof.runner.journal import Journal
+from tillproof.runner.mishaps import Mishaps
 from tillproof.runner.recorder import Recorder
-from tillproof.runner.scheduler import Scheduler
+from tillproof.runner.scheduler import Hung, Scheduler
 from tillproof.runner.shop import Shop
+from tillproof.runner.stage import Stage
 from tillproof.runner.workshop import Workshop
-
-_EXTRA_ROUNDS = 6
-_MOST_DELIVERIES = 50
+from tillproof.targets import schema
 
 
 class Play:
     def __init__(
-        self, workshop: Workshop, shop: Shop, journal: Journal, observer: Observer, case: Case, seed: int
+        self,
+        workshop: Workshop,
+        shop: Shop,
+        journal: Journal,
+        observer: Observer,
+        case: Case,
+        schedule: Schedule,
+        seed: int,
     ) -> None:
-        def random(use: str) -> Random:
-            return Random(f"{use} {seed} {case.scenario} {case.name}")
-
-        self.failed_jobs: list[str] = []
-        self._workshop, self._shop, self._journal, self._case = workshop, shop, journal, case
-        self._spec = workshop.target.spec
-        self._missed: list[str] = []
-        self._loses_a_reply = case.loses_capture_reply
+        self._observer, self._case, self._schedule = observer, case, schedule
+        self._hung: tuple[str, ...] = ()
+        self._trace = Trace(())
+        # Ids differ in every run, since a warm shop may remember them.
+        fresh = f"{seed} {case.scenario} {case.name} {schedule}"
+        fresh += f" {journal.repeats(fresh)}"
         journal.begin_run()
-        workshop.provider.begin_run(random("ids"))
-        self._recorder = Recorder(observer, journal, self._spec.observe.effects)
-        strategy = TakeTurns(random("order"))
-        self._scheduler = Scheduler(shop, journal.board, workshop.clock, self._recorder, strategy, self._fault_for)
-        self._callers = Callers(journal.board, shop, self._scheduler)
-        self._courier = Courier(workshop, journal)
-        self.buyer = Buyer("buyer", random("buyer"), workshop, journal)
+        workshop.provider.begin_run(Random(f"ids {fresh}"))
+        workshop.suppliers.begin_run()
+        self._mishaps = Mishaps(case, workshop.provider)
+        recorder = Recorder(observer, journal, workshop.suppliers, workshop.target.spec.observe.effects)
+        follower = Follower(schedule, Random(f"order {seed} {case.scenario} {case.name}"))
+        scheduler = Scheduler(shop, journal.board, workshop.clock, recorder, follower, self._mishaps.fault_for)
+        callers = Callers(journal.board, shop, scheduler, (action.actor for action in case.actions))
+        people = Random(f"buyers {fresh}")
+        buyers = [Buyer(f"buyer#{n + 1}", people, workshop, journal) for n in range(case.buyers)]
+        self.stage = Stage(workshop, shop, journal, recorder, scheduler, callers, Courier(workshop, journal), buyers)
 
     def perform(self) -> None:
-        for role, flow in (("cart", self.buyer.fill_cart), ("begin", self.buyer.begin)):
-            self._callers.run((role, flow))
-            if self.buyer.problem:
-                raise ShopBroken(f"{self.buyer.problem.rstrip('.')}.{self._journal.refusals}")
-        for group in self._case.groups:
-            self._callers.run(*filter(None, map(self._prepare, group)))
-        self._settle()
-        self._recorder.finish()
-        if self._loses_a_reply:
-            self._missed.append("The shop made no capture call whose reply could be lost.")
+        try:
+            self._open()
+            self._act()
+            settling.settle(
+                self.stage,
+                buyers_persist=self._case.persists,
+                is_unsettled=lambda: invariants.is_unsettled(self.history()),
+            )
+        except Hung as hung:
+            self._hung = hung.actors
+        self.stage.recorder.finish()
+
+    def trace(self) -> Trace:
+        """Of the case's own actions. Nothing is added to settling."""
+        taken = self.stage.scheduler.taken[: len(self._trace.turns)]
+        return choice_points.described(self._trace, taken, self.history().steps, self._observer)
 
     def history(self) -> History:
-        journal, observe = self._journal, self._spec.observe
-        effects = (EffectRule(e.name, e.per_order, Guarantee(e.guarantee or "exactly-once")) for e in observe.effects)
+        stage = self.stage
+        journal, observe = stage.journal, stage.workshop.target.spec.observe
+        effects = tuple(EffectRule(effect.name, effect.per_order, _guarantee(effect)) for effect in observe.effects)
+        steps = (
+            replace(step, tables=wire.tables(step.label, self._observer.tables))
+            if step.kind in (Kind.STATEMENT, Kind.RESUME)
+            else step
+            for step in journal.board.steps
+        )
         return History(
-            rules=Rules(self._workshop.provider.name, observe.paid, observe.failed, observe.refunded, tuple(effects)),
-            steps=tuple(journal.board.steps),
-            buyers=(history.Buyer(self.buyer.name, self.buyer.is_willing),),
-            payments=self._workshop.provider.payments(),
+            rules=Rules(stage.workshop.provider.name, observe.paid, observe.failed, observe.refunded, effects),
+            steps=tuple(steps),
+            buyers=tuple(history.Buyer(b.name, b.has_approved and self._case.persists) for b in stage.buyers),
+            payments=stage.workshop.provider.payments(),
             calls=tuple(journal.calls),
-            snapshots=tuple(self._recorder.snapshots),
-            touches=tuple(self._recorder.touches()),
-            effects=self._recorder.effects({self.buyer.email: self.buyer.name}),
+            snapshots=tuple(stage.recorder.snapshots),
+            touches=tuple(stage.recorder.touches()),
+            effects=stage.recorder.effects({buyer.email: buyer.name for buyer in stage.buyers}),
             answers=tuple(journal.answers),
             deliveries=tuple(journal.deliveries),
+            refund_requests=tuple(journal.refund_requests),
+            hung=self._hung,
+            assumptions=tuple(journal.board.assumptions),
             gaps=tuple(journal.board.gaps),
-            missed=tuple(dict.fromkeys(self._missed)),
+            missed=tuple(dict.fromkeys(stage.missed)),
         )
 
-    def _prepare(self, action: Action) -> tuple[str, Callable[[str], Script]] | None:
-        """Does an action that needs no request; otherwise gives its role and script."""
-        buyer = self.buyer
-        assert buyer.payment
-        match action:
-            case Approve():
-                buyer.approve()
-            case Pay():
-                return "pay", buyer.pay
-            case Repeat() if not buyer.was_told_paid:
-                return "pay", buyer.repeat
-            case Forge():
-                return "forger", partial(self._courier.forge, action, buyer.payment)
-            case Deliver(event):
-                # A shop may leave the capture to a worker or a job.
-                for span in (MINUTE, 10 * MINUTE, HOUR):
-                    if self._courier.latest(event, buyer.payment) is None:
-                        self._pass(span)
-                if (number := self._courier.latest(event, buyer.payment)) is not None:
-                    return "webhook", partial(self._courier.deliver, number)
-                self._missed.append(f"There was no {event} event to deliver.")
-        return None
+    def _open(self) -> None:
+        """One buyer at a time. Runs that the search adds hurry through this: the fixed runs have held its steps."""
+        stage, board = self.stage, self.stage.journal.board
+        hurries = self._schedule != self._case.schedule
+        if hurries:
+            stage.note("The cart was filled, and a payment begun")
+        board.is_holding = not hurries
+        try:
+            for buyer in stage.buyers:
+                for role, flow in (("cart", buyer.fill_cart), ("begin", buyer.begin)):
+                    stage.callers.run(Caller(role, flow))
+                    if buyer.problem:
+                        raise ShopBroken(f"{buyer.problem.rstrip('.')}.{stage.journal.refusals}")
+        finally:
+            board.is_holding = True
+        stage.recorder.look()
+        stage.scheduler.is_following = True
 
-    def _fault_for(self, held: Held) -> Fault | None:
-        if self._loses_a_reply and held.follows_capture:
-            self._loses_a_reply = False
-            return Fault.LOST_REPLY
-        return None
+    def _act(self) -> None:
+        stage, scheduler = self.stage, self.stage.scheduler
+        # An added fault may rightly keep the rest of the case from happening.
+        is_patient = not self._schedule.strikes
+        try:
+            for number, group in enumerate(self._case.groups):
+                scheduler.takes_faults = number in self._case.faults_in
+                acting.act(stage, group, is_patient=is_patient)
+        finally:
+            self._trace = scheduler.follower.end()
+            scheduler.takes_faults = False
+            self._mishaps.stop()
+        verbs = {action.verb for action in self._case.actions}
+        if is_patient and not self._mishaps.has_begun and Verb.APPROVE in verbs:
+            stage.missed.append("The shop made no call that the scenario's fault could strike.")
 
-    def _settle(self) -> None:
-        """docs/scenarios.md gives these rules to users."""
-        self._scheduler.revive()
-        self._scheduler.pass_time(SECOND)
-        self._round(MINUTE)
-        self._round(10 * MINUTE)
-        self._persist()
-        self._rounds_until_stable(HOUR)
-        if invariants.is_unsettled(self.history()):
-            self._rounds_until_stable(DAY + HOUR)
 
-    def _persist(self) -> None:
-        buyer = self.buyer
-        if not buyer.is_willing or buyer.was_told_paid:
-            return
-        if buyer.has_pressed:
-            self._callers.run(("pay", buyer.repeat))
-            self._round(MINUTE)
-        if not buyer.was_told_paid and not any(payment.captures for payment in self._workshop.provider.payments()):
-            self._callers.run(("begin", buyer.begin))
-            if not buyer.problem:
-                buyer.approve()
-                self._callers.run(("pay", buyer.pay))
-
-    def _rounds_until_stable(self, span: int) -> None:
-        """The last round must change nothing, after the time has passed that the one before it began."""
-        self._round(span)
-        for _ in range(_EXTRA_ROUNDS):
-            changes = self._recorder.changes
-            self._round(MINUTE)
-            if self._recorder.changes == changes:
-                return
-        self._missed.append("The shop was still changing its orders when settling ended.")
-
-    def _round(self, span: int) -> None:
-        self._deliver_waiting()
-        self._pass(span)
-
-    def _deliver_waiting(self) -> None:
-        tried: set[int] = set()
-        while (waiting := [n for n in self._courier.waiting() if n not in tried]) and len(tried) < _MOST_DELIVERIES:
-            tried.add(waiting[0])
-            self._callers.run(("webhook", partial(self._courier.deliver, waiting[0])))
-
-    def _pass(self, span: int) -> None:
-        self._scheduler.revive()
-        self._scheduler.pass_time(span)
-        for command in self._spec.shop.jobs:
-            self._run_job(command)
-
-    def _run_job(self, command: str) -> None:
-        board, enclosure = self._journal.board, self._shop.enclosure
-        actor = self._callers.name("job")
-        at = board.record(Step(actor, Kind.JOB, command))
-        enclosure.start("job", command, actor=board.wire_name(actor))
-        self._scheduler.run_until(lambda: [] if "job" in enclosure.inspect().exits else [f"The job `{command}`"])
-        code = enclosure.inspect().exits["job"]
-        board.conclude(at, f"exit code {code}")
-        if code:
-            self.failed_jobs.append(f"the job `{command}` exited with code {code}")
+def _guarantee(effect: schema.Effect) -> Guarantee:
+    return Guarantee(effect.guarantee or (Guarantee.EXACTLY_ONCE if effect.table else Guarantee.EITHER))

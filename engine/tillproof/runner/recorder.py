@@ -1,12 +1,14 @@
 """Looks into Postgres after each commit, and ties what it finds to the statements that did it."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from tillproof.core.history import Effect, Snapshot, Touch
 from tillproof.database import wire
 from tillproof.database.observer import Insert, Observer
 from tillproof.database.session import Statement
 from tillproof.net.mail import Mail
+from tillproof.providers.suppliers import Suppliers
 from tillproof.runner.journal import Journal
 from tillproof.targets import schema
 
@@ -14,10 +16,14 @@ _WRITES = ("INSERT", "UPDATE", "DELETE", "MERGE")
 
 
 class Recorder:
-    def __init__(self, observer: Observer, journal: Journal, effects: tuple[schema.Effect, ...]) -> None:
+    def __init__(
+        self, observer: Observer, journal: Journal, suppliers: Suppliers, effects: tuple[schema.Effect, ...]
+    ) -> None:
         self.snapshots: list[Snapshot] = []
         self._observer, self._journal, self._rules = observer, journal, effects
-        self._inserts: dict[int, Effect] = {}
+        self._suppliers = suppliers
+        self._inserts: dict[int, Effect | None] = {}
+        self._directions: dict[str, int] = {}
         self._statements_seen = 0
         self._writes_seen = 0
         self._is_behind = False
@@ -25,8 +31,14 @@ class Recorder:
     @property
     def changes(self) -> int:
         """Grows whenever something that an invariant looks at happens."""
-        took_money = sum(call.took_money for call in self._journal.calls)
-        return len(self.snapshots) + len(self._inserts) + len(self._journal.mails) + took_money
+        outside = sum(self._journal.board.steps[call.at].lasting for call in self._journal.calls)
+        return (
+            len(self.snapshots)
+            + len(self._inserts)
+            + len(self._journal.mails)
+            + len(self._suppliers.supplied)
+            + outside
+        )
 
     def observe(self) -> None:
         fresh = self._journal.statements[self._statements_seen :]
@@ -37,7 +49,13 @@ class Recorder:
         writes = self._observer.writes()
         if writes != self._writes_seen or self._is_behind:
             self._writes_seen = writes
+            self._journal.board.mark_lasting(self._journal.board.now)
             self._read(committers)
+
+    def look(self) -> None:
+        """For commits that were no steps."""
+        self._writes_seen = self._observer.writes()
+        self._read(set())
 
     def finish(self) -> None:
         self._read(set())
@@ -47,12 +65,16 @@ class Recorder:
     def effects(self, emails: Mapping[str, str]) -> tuple[Effect, ...]:
         """`emails` maps each buyer's address to the buyer."""
         mails = [
-            Effect(rule.name, mail.at, mail.at, buyer=_buyer_of(mail, emails))
+            Effect(rule.name, mail.at, mail.at, buyer=_addressee(mail, emails))
             for mail in self._journal.mails
             for rule in self._rules
             if rule.mail and rule.mail.subject in mail.subject and _is_for(mail, rule, self._journal.mails, emails)
         ]
-        return tuple(sorted([*self._inserts.values(), *mails], key=lambda effect: (effect.at, effect.by, effect.name)))
+        calls = [Effect(call.effect, call.at, call.at, call.order) for call in self._suppliers.supplied]
+        alone = next(iter(emails.values())) if len(emails) == 1 else None
+        found = (effect for effect in (*self._inserts.values(), *mails, *calls) if effect)
+        owned = (replace(effect, buyer=alone) if effect.is_loose else effect for effect in found)
+        return tuple(sorted(owned, key=lambda effect: (effect.at, effect.by, effect.name)))
 
     def touches(self) -> Iterator[Touch]:
         orders = {(order.id, order.payment) for snapshot in self.snapshots for order in snapshot.orders}
@@ -71,7 +93,10 @@ class Recorder:
             self.snapshots.append(Snapshot(now, self._order_writer(committers), orders))
         for insert in self._observer.inserts():
             if insert.id not in self._inserts:
-                self._inserts[insert.id] = Effect(insert.effect, now, self._inserter(insert), insert.order)
+                # The first change is the sale's. One the other way, such as restocking, fulfils nothing.
+                fulfils = self._directions.setdefault(insert.effect, insert.direction) == insert.direction
+                effect = Effect(insert.effect, now, self._inserter(insert), insert.order)
+                self._inserts[insert.id] = effect if fulfils else None
 
     def _order_writer(self, committers: set[int]) -> int:
         for statement in reversed(self._journal.statements):
@@ -92,10 +117,6 @@ class Recorder:
 
 def _addressee(mail: Mail, emails: Mapping[str, str]) -> str | None:
     return next((emails[address.lower()] for address in mail.recipients if address.lower() in emails), None)
-
-
-def _buyer_of(mail: Mail, emails: Mapping[str, str]) -> str | None:
-    return _addressee(mail, emails) or (next(iter(emails.values())) if len(emails) == 1 else None)
 
 
 def _is_for(mail: Mail, rule: schema.Effect, mails: list[Mail], emails: Mapping[str, str]) -> bool:

@@ -3,10 +3,12 @@
 import socket
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from tillproof.adapter.host import Timer
-from tillproof.core.steps import Fault, Kind, Step, root
-from tillproof.core.strategies import Strategy
+from tillproof.core.search.schedules import Point
+from tillproof.core.search.strategies import Follower
+from tillproof.core.steps import Fault, Kind, Step, is_background, root
 from tillproof.errors import Undecided
 from tillproof.net.board import Board, Held
 from tillproof.runner.clock import MINUTE, Clock
@@ -24,6 +26,21 @@ _POLLS, _RETRIES = 3, 20
 _GRACES = 5
 
 
+class Hung(Exception):
+    def __init__(self, actors: list[str]) -> None:
+        super().__init__(actors)
+        self.actors = tuple(actors)
+
+
+@dataclass(frozen=True)
+class Taken:
+    """The step behind one of the follower's turns."""
+
+    at: int
+    held: Held
+    takes_faults: bool
+
+
 class Scheduler:
     def __init__(
         self,
@@ -31,51 +48,63 @@ class Scheduler:
         board: Board,
         clock: Clock,
         recorder: Recorder,
-        strategy: Strategy,
-        fault_for: Callable[[Held], Fault | None],
+        follower: Follower,
+        scripted: Callable[[Held], Fault | None],
     ) -> None:
-        self.strategy = strategy
+        self.follower = follower
+        self.taken: list[Taken] = []
+        self.is_following = False
+        """Until it is, the actor whose name comes first goes next."""
+        self.takes_faults = False
+        self.before_choosing: Callable[[], None] = lambda: None
+        self.holds: dict[Point, Callable[[], None]] = {}
+        """What to do, once, while an actor is kept at a point."""
         self._shop, self._board, self._clock, self._recorder = shop, board, clock, recorder
-        self._fault_for = fault_for
+        self._scripted = scripted
+        self._kept: set[str] = set()
         self._moves = 0
 
     def run_until(self, unfinished: Callable[[], list[str]]) -> None:
         """Until the actors that `unfinished` names are done, and no step is waiting."""
         deadline = self._clock.now + PATIENCE
         graces = 0
-        self.drain()
-        while waiting := unfinished():
-            timer = min(self._timers(), key=_turn, default=None)
-            if timer and timer.due <= deadline:
+        while True:
+            self.drain()
+            if late := [held.not_before for held in self._board.held if held.not_before > self._clock.now]:
+                self.pass_time(min(late) - self._clock.now)
+            elif not (waiting := unfinished()):
+                return
+            elif (timer := min(self._timers(), key=_turn, default=None)) and timer.due <= deadline:
                 self._fire(timer)
             elif (graces := graces + 1) > _GRACES or not self._shop.enclosure.loop.turn(GRACE_SECONDS):
-                raise Undecided(f"{waiting[0]} never ends: the shop has no step left to take and no timer that helps.")
-            self.drain()
+                if self._kept:
+                    raise Undecided(f"{waiting[0]} cannot end while {min(self._kept)} is paused.")
+                raise Hung(waiting)
 
     def drain(self) -> None:
         while True:
             self._shop.enclosure.await_stillness()
             self._recorder.observe()
-            self._board.is_still = True
-            waiting = self._board.in_order()
-            if not waiting:
+            self._board.is_still = False
+            self.before_choosing()
+            self._board.is_still = self._board.is_holding
+            heads: dict[str, Held] = {}
+            for held in self._board.in_order():
+                if held.not_before <= self._clock.now and root(held.step.actor) not in self._kept:
+                    heads.setdefault(root(held.step.actor), held)
+            if not heads:
                 return
-            actor = self.strategy.pick(sorted({root(held.step.actor) for held in waiting}))
-            held = next(held for held in waiting if root(held.step.actor) == actor)
-            self._count_move()
-            # So that two requests never read the same time, as they would not in production.
-            self._clock.advance_to(self._clock.now + 1)
-            self._board.release(held, self._fault_for(held))
+            self._take(heads)
 
     def pass_time(self, span: int) -> None:
         """Fires timers in order. A poller that has had its turns waits for the next stretch, as on a busy machine."""
         end = self._clock.now + span
         timers = self._timers()
-        armed_before = {(timer.process, timer.id) for timer in timers}
-        turns: Counter[tuple[int, str, str]] = Counter()
+        armed_before = set(map(_identity, timers))
+        turns: Counter[tuple[int, int, str, str]] = Counter()
         while due := [timer for timer in timers if timer.due <= end and turns[_source(timer)] < self._turns(timer)]:
             timer = min(due, key=_turn)
-            turns[_source(timer)] += (timer.process, timer.id) not in armed_before
+            turns[_source(timer)] += _identity(timer) not in armed_before
             changes = self._recorder.changes
             self._fire(timer)
             self.drain()
@@ -84,24 +113,44 @@ class Scheduler:
             timers = self._timers()
         self._clock.advance_to(end)
 
-    def dial(self) -> socket.socket | None:
-        """A shop that has died is started again first, as its supervisor would."""
-        connection = self._shop.enclosure.dial()
-        if connection is None:
-            self._board.record(Step("supervisor", Kind.RESTART, "the shop had died"))
-            self._shop.boot(self._recorder.observe)
-        return connection or self._shop.enclosure.dial()
+    def dial(self, actor: str) -> socket.socket | None:
+        return self._shop.dial(self._shop.replica_of(actor), self._recorder.observe)
 
     def revive(self) -> None:
-        if connection := self.dial():
-            connection.close()
+        for replica in self._shop.enclosure.replicas:
+            if connection := self._shop.dial(replica, self._recorder.observe):
+                connection.close()
         self.drain()
 
-    def _timers(self) -> tuple[Timer, ...]:
-        return self._shop.enclosure.inspect().timers
+    def _take(self, heads: dict[str, Held]) -> None:
+        self._count_move()
+        # So that two requests never read the same time, as they would not in production.
+        self._clock.advance_to(self._clock.now + 1)
+        if not self.is_following:
+            self._board.release(heads[min(heads)])
+            return
+        options = {actor: held.step.name for actor, held in heads.items()}
+        if point := next((point for point in self.holds if self.follower.is_at(point, options)), None):
+            self._kept.add(point.actor)
+            self.holds.pop(point)()
+            self._kept.remove(point.actor)
+            return
+        choice = self.follower.choose(options)
+        held = heads[choice.actor]
+        fault = choice.fault if choice.fault and (choice.fault.is_crash or choice.fault in held.faults) else None
+        fault = fault or self._scripted(held)
+        self.taken.append(Taken(len(self._board.steps), held, self.takes_faults and fault is None))
+        self._board.release(held, fault, choice.paused)
+        if fault and fault.is_crash:
+            self._shop.kill(self._shop.replica_of(held.step.actor))
+
+    def _timers(self) -> list[Timer]:
+        timers = (timer for replica in self._shop.enclosure.replicas for timer in replica.inspect().timers)
+        # An actor that is kept waiting is not being timed out.
+        return [timer for timer in timers if root(self._board.actor_named(timer.actor)) not in self._kept]
 
     def _turns(self, timer: Timer) -> int:
-        return _POLLS if self._board.actor_named(timer.actor).startswith("worker") else _RETRIES
+        return _POLLS if is_background(self._board.actor_named(timer.actor)) else _RETRIES
 
     def _fire(self, timer: Timer) -> None:
         self._count_move()
@@ -109,7 +158,7 @@ class Scheduler:
         # A library's timers mostly close idle connections, whose number is not the same from run to run.
         if timer.stack:
             self._board.record(Step(self._board.actor_named(timer.actor), Kind.TIMER, "timer", timer.stack))
-        self._shop.enclosure.fire(timer)
+        self._shop.enclosure.replicas[timer.replica].fire(timer)
 
     def _count_move(self) -> None:
         self._moves += 1
@@ -117,9 +166,13 @@ class Scheduler:
             raise Undecided(f"The shop was still working after {MOST_MOVES:,} steps.")
 
 
-def _turn(timer: Timer) -> tuple[float, str, int]:
-    return timer.due, timer.actor, timer.id
+def _turn(timer: Timer) -> tuple[float, str, int, int]:
+    return timer.due, timer.actor, timer.replica, timer.id
 
 
-def _source(timer: Timer) -> tuple[int, str, str]:
-    return timer.process, timer.actor, timer.site
+def _identity(timer: Timer) -> tuple[int, int, int]:
+    return timer.replica, timer.process, timer.id
+
+
+def _source(timer: Timer) -> tuple[int, int, str, str]:
+    return timer.replica, timer.process, timer.actor, timer.site

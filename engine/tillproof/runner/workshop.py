@@ -1,5 +1,6 @@
 """What lasts for a whole command: the sandbox, Postgres, the clock, and the shop's installed source."""
 
+import json
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from tillproof.machine import paths
 from tillproof.net.authority import Authority
 from tillproof.providers.interface import Provider
 from tillproof.providers.paypal.provider import PayPal
+from tillproof.providers.suppliers import Endpoint, Suppliers
 from tillproof.runner.clock import Clock
 from tillproof.sandbox.bubblewrap import Bubblewrap
 from tillproof.sandbox.interface import Sandbox
@@ -38,6 +40,7 @@ class Workshop:
     postgres: server.Postgres
     clock: Clock
     provider: Provider
+    suppliers: Suppliers
     trusted: bytes
     """The CA's certificate."""
     tls: SSLContext
@@ -76,5 +79,17 @@ def opened(target: Target) -> Iterator[Workshop]:
         postgres = stack.enter_context(server.running(sandbox, scratch / "pg", clock.for_postgres))
         authority = Authority()
         provider = PayPal(authority)
-        tls = authority.server_context([*provider.hosts, "localhost", "127.0.0.1"], scratch)
-        yield Workshop(target, sandbox, installed, adapter, postgres, clock, provider, authority.pem, tls, scratch)
+        suppliers = Suppliers(list(_endpoints(target)))
+        tls = authority.server_context([*provider.hosts, *suppliers.hosts, "localhost", "127.0.0.1"], scratch)
+        yield Workshop(
+            target, sandbox, installed, adapter, postgres, clock, provider, suppliers, authority.pem, tls, scratch
+        )
+
+
+def _endpoints(target: Target) -> Iterator[Endpoint]:
+    for effect in target.spec.observe.effects:
+        if http := effect.http:
+            reply = json.dumps(http.reply).encode()
+            yield Endpoint(
+                effect.name, http.host, http.method, http.path, http.status, reply, http.key_header, effect.order
+            )

@@ -7,12 +7,17 @@ from dataclasses import dataclass
 import psycopg
 import structlog
 
-from tillproof.core.history import History
-from tillproof.core.scenarios import Case
+from tillproof.core import invariants
+from tillproof.core.cases import Case
+from tillproof.core.runs import Run
+from tillproof.core.scenarios import Abilities
+from tillproof.core.search.schedules import Schedule, Trace
 from tillproof.database.observer import Observer, WatchedTable, observing
 from tillproof.errors import Explained, Undecided
 from tillproof.machine import paths
+from tillproof.runner import courier
 from tillproof.runner.clock import opening_time
+from tillproof.runner.enclosure import enclosed
 from tillproof.runner.journal import Journal
 from tillproof.runner.play import Play
 from tillproof.runner.shop import Shop
@@ -24,7 +29,9 @@ log = structlog.get_logger()
 
 @dataclass(frozen=True)
 class Played:
-    history: History
+    run: Run
+    trace: Trace
+    was_cold: bool
     error: Explained | None
     """What cut the run short. It is also among the history's gaps."""
     problem: str | None
@@ -35,55 +42,79 @@ class Played:
 
 
 class World:
-    def __init__(self, workshop: Workshop, tree: Tree) -> None:
+    def __init__(self, workshop: Workshop, tree: Tree, replicas: int = 1) -> None:
         self.journal = Journal(workshop.clock)
+        self.replicas = replicas
         self._workshop, self._tree = workshop, tree
         self._stack = ExitStack()
         self._live: tuple[Shop, Observer] | None = None
+        self._has_refund_column = False
 
-    def play(self, case: Case, seed: int) -> Played:
+    def play(self, case: Case, seed: int, schedule: Schedule | None = None) -> Played:
+        schedule = schedule or case.schedule
+        was_cold = self._live is None
         shop, observer = self._live = self._live or self._start()
-        play = Play(self._workshop, shop, self.journal, observer, case, seed)
-        error = None
+        play = Play(self._workshop, shop, self.journal, observer, case, schedule, seed)
+        error, trace = None, Trace(())
         try:
             with _postgres_alive():
                 observer.reset()
                 play.perform()
+                trace = play.trace()
         except Explained as stopped:
             error = stopped
             self.journal.board.gap(stopped.message)
-        failures = (*play.buyer.errors, *play.failed_jobs)
-        played = Played(play.history(), error, play.buyer.problem, failures, str(shop.enclosure.log))
-        if error or shop.enclosure.holds_a_transaction:
+        history, stage = play.history(), play.stage
+        run = Run(case, seed, schedule, history, invariants.judge(history), self.replicas)
+        failures = (*stage.buyers[0].errors, *stage.failed_jobs)
+        played = Played(run, trace, was_cold, error, stage.buyers[0].problem, failures, shop.enclosure.log)
+        if error or history.hung or self.journal.board.held or shop.enclosure.gate.holds_a_transaction:
             self.cool()  # what it left half done must not leak into the next run
         return played
+
+    def abilities(self, purchase: Run) -> Abilities:
+        spec = self._workshop.target.spec
+        types = self._workshop.provider.event_types
+        return Abilities(
+            has_webhook=spec.webhook is not None,
+            events=frozenset(kind for name, kind in types.items() if courier.takes(spec.webhook, name)),
+            flows=frozenset(name for name, requests in spec.flow if requests),
+            has_jobs=bool(spec.shop.jobs),
+            shows_refunds=self._has_refund_column or bool(spec.observe.refunded),
+            calls_capture=any(call.took_money for call in purchase.history.calls),
+        )
 
     def cool(self) -> None:
         """The next run starts on fresh processes, files and database."""
         self._live = None
         self._stack.close()
 
+    close = cool
+
     def _start(self) -> tuple[Shop, Observer]:
         log.info("progress", doing="Starting the shop")
         workshop, board = self._workshop, self.journal.board
         observe = workshop.target.spec.observe
-        watched = [WatchedTable(e.name, e.table, e.where, e.order) for e in observe.effects if e.table and e.order]
+        watched = [WatchedTable(e.name, e.table, e.where, e.order, e.column) for e in observe.effects if e.table]
         self.cool()
         self.journal.begin_run()
+        self.journal.played.clear()
         board.held.clear()
         board.is_holding = False
         workshop.clock.restart(opening_time())
         folder = workshop.new_folder()
         self._stack.callback(paths.remove, folder)
-        shop = Shop(workshop, workshop.sandbox.branch(self._tree, folder), self.journal)
-        self._stack.callback(shop.close)
+        trees = [workshop.sandbox.branch(self._tree, folder / str(number)) for number in range(self.replicas)]
         with _postgres_alive():
             workshop.postgres.restore_starting_state()
-            shop.boot()
+            shop = Shop(workshop, self._stack.enter_context(enclosed(workshop, trees, self.journal)), self.journal)
+            for replica in shop.enclosure.replicas:
+                shop.boot(replica)
             if board.gaps:
                 raise Undecided(board.gaps[0])
             observer = self._stack.enter_context(observing(workshop.postgres, observe.orders, watched))
             observer.install()
+        self._has_refund_column = observer.shows_refunds
         board.is_holding = True
         return shop, observer
 

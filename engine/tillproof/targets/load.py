@@ -33,7 +33,7 @@ def bundled_names() -> list[str]:
 
 def load(given: str) -> Target:
     file = _locate(given)
-    text = _read(file)
+    text = read_text(file)
     try:
         document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
@@ -65,7 +65,7 @@ def _locate(given: str) -> Path:
     raise BadInput(f"{given!r} is not a file, a folder or a bundled target ({', '.join(bundled_names())}).")
 
 
-def _read(file: Path) -> str:
+def read_text(file: Path) -> str:
     try:
         return file.read_bytes().removeprefix(codecs.BOM_UTF8).decode()
     except UnicodeDecodeError:

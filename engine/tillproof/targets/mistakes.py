@@ -49,8 +49,7 @@ def of_placeholders(spec: TargetFile, text: str) -> Iterator[str]:
     for flow in Flows.model_fields:
         known += {"pay": templates.PAYMENT, "refund": templates.REFUND}.get(flow, ())
         for request in getattr(spec.flow, flow):
-            used = templates.names([request.route, request.json_body, request.form, request.headers])
-            yield from _unknown(used, known, f"flow.{flow}", text)
+            yield from _unknown(request.placeholders, known, f"flow.{flow}", text)
             known += request.save
 
 

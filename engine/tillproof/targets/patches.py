@@ -19,6 +19,7 @@ _DEPENDENCY_FILES = {
     *(".npmrc", ".yarnrc", ".yarnrc.yml"),
 }
 _DEPENDENCY_KEYS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies", "overrides")
+_LOOKS = re.compile(r"process\.(?:env(?:\.\w+)?|execArgv|ppid)|/proc/|(?i:tillproof)|hostname\(")
 _LINK_MODE = re.compile(rb"(?m)^(new file mode|new mode|index \S+) 1[26]0000\r?$")
 _MOVED_FROM = re.compile(rb"(?m)^(?:rename|copy) from \"?(.*?)\"?\r?$")
 
@@ -38,11 +39,11 @@ class Fit:
     root: str
 
 
-class Trespass(Exception):
+class Trespass(BadInput):
     """The patch touches something other than the shop's source."""
 
     def __init__(self, *reasons: str) -> None:
-        super().__init__(*reasons)
+        super().__init__(" ".join(reasons))
         self.reasons = reasons
 
 
@@ -74,6 +75,14 @@ def apply(sandbox: Sandbox, target: Target, tree: Tree, patch: Patch, scratch: P
         raise BadInput(f"{patch.name} does not apply to the shop's source.", applied.log)
     changed = [name for name, old in zip(manifests, before, strict=True) if git.dependencies(name) != old]
     _refuse(f"It changes the dependencies in {name.removeprefix('./')}." for name in changed)
+
+
+def cautions(patch: Patch) -> Iterator[str]:
+    """A patch that knows it is being tested cannot be wholly kept out, but it has to look at its surroundings."""
+    lines = patch.diff.decode(errors="replace").splitlines()
+    added, removed = ({word for line in lines if line[:1] == sign for word in _LOOKS.findall(line)} for sign in "+-")
+    if new := sorted(added - removed):
+        yield f"The patch newly reads its surroundings ({', '.join(new)}). Check that it does not detect the harness."
 
 
 def _refuse(reasons: Iterator[str]) -> None:

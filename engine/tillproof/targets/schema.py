@@ -7,6 +7,8 @@ import jsonpath
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
+from tillproof.targets import templates
+
 FORMAT = 1
 
 
@@ -145,6 +147,12 @@ class FlowRequest(Table):
         return next(method for method in _METHODS if getattr(self, method) is not None).upper()
 
     @property
+    def placeholders(self) -> list[str]:
+        texts: list[JsonValue] = [self.route, self.json_body]
+        pairs = (*(self.form or {}).items(), *self.headers.items())
+        return list(templates.names([*texts, *(text for pair in pairs for text in pair)]))
+
+    @property
     def route(self) -> str:
         return str(getattr(self, self.method.lower()))
 
@@ -192,22 +200,37 @@ class MailMatch(Table):
     subject: _Text = ""
 
 
+class HttpMatch(Table):
+    host: Annotated[str, _matching(r"[a-z][a-z0-9.-]*", "must be a host's name, in lower case, with no https://")]
+    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"] = "POST"
+    path: _Route = "/*"
+    status: int = Field(200, ge=200, le=299)
+    reply: JsonValue = {}
+    key_header: _Filled = "Idempotency-Key"
+
+
 class Effect(Table):
     name: _Filled
     table: _Filled | None = None
+    column: _Filled | None = None
     where: _Filled = "true"
     order: _Filled | None = None
     mail: MailMatch | None = None
+    http: HttpMatch | None = None
     per_order: int = Field(1, ge=1)
     guarantee: Literal["exactly-once", "at-least-once", "at-most-once"] | None = None
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        self._require_one("table", "mail")
-        if self.table is not None and self.order is None:
+        self._require_one("table", "mail", "http")
+        if self.table is not None and self.column is None and self.order is None:
             raise ValueError("needs `order`, an SQL expression that gives the row's order id")
-        if self.mail is not None and {"order", "where"} & self.model_fields_set:
-            raise ValueError("`order` and `where` go with `table`, not with `mail`")
+        if self.table is None and {"column", "where"} & self.model_fields_set:
+            raise ValueError("`column` and `where` go with `table`")
+        if self.mail is not None and self.order is not None:
+            raise ValueError("mail is tied to its buyer by its address, so it takes no `order`")
+        if self.http is not None and self.order is not None:
+            _json_path(self.order)
         return self
 
 

@@ -48,6 +48,15 @@ def locate(target: Target, scratch: Path) -> Path:
     return folder
 
 
+def digest(target: Target) -> str:
+    """Of the target file and the source, to tell a replay that the code has changed."""
+    folder = (target.file.parent / target.spec.source.path).resolve()
+    files = [] if target.spec.source.git else _files(folder, target, keep_dependencies=False)
+    return (
+        installs.digest_of(folder, files)[:16] + installs.digest_of(target.file.parent, [Path(target.file.name)])[:16]
+    )
+
+
 def install(sandbox: Sandbox, target: Target, folder: Path) -> Installed:
     packages = target.spec.source.npm
     commands = [*([f"npm install --no-save {shlex.join(packages)}"] if packages else []), *target.spec.shop.install]

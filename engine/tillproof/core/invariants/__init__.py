@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from tillproof.core.history import History
-from tillproof.core.invariants import answers, fulfilment, orders, webhooks
+from tillproof.core.invariants import answers, charges, fulfilment, liveness, orders, refunds, webhooks
 from tillproof.core.verdicts import Objection, Outcome, Verdict, worst
 
 
@@ -24,9 +24,12 @@ INVARIANTS = {
         Invariant("I2", "grant-once", fulfilment.grant_once),
         Invariant("I3", "one-order", orders.one_order, after_settling=True),
         Invariant("I4", "status-agrees", orders.status_agrees, after_settling=True),
+        Invariant("I5", "charged-right", charges.charged_right, after_settling=True),
         Invariant("I6", "paid-fulfilled", fulfilment.paid_fulfilled, after_settling=True),
         Invariant("I7", "answer-true", answers.answer_true),
+        Invariant("I8", "refunds-add-up", refunds.refunds_add_up, after_settling=True),
         Invariant("I9", "forged-ignored", webhooks.forged_ignored),
+        Invariant("I10", "no-hang", liveness.no_hang),
     )
 }
 
@@ -42,9 +45,14 @@ def is_unsettled(history: History) -> bool:
 def _judge_one(invariant: Invariant, history: History) -> Verdict:
     if history.gaps:
         return Verdict(invariant.id, Outcome.UNKNOWN, history.gaps[0])
+    if history.hung and invariant.after_settling:
+        return Verdict(invariant.id, Outcome.UNKNOWN, "The run could not settle, because a request never ended.")
     objections = [*invariant.objections(history), *(Objection(why, (), Outcome.UNKNOWN) for why in history.missed)]
     if not objections:
         return Verdict(invariant.id, Outcome.PASS)
     outcome = worst(objection.outcome for objection in objections)
     first = next(objection for objection in objections if objection.outcome is outcome)
+    if outcome is Outcome.FAIL and history.assumptions:
+        summary = f"{first.summary} That rests on an unverified rule: {history.assumptions[0]}."
+        return Verdict(invariant.id, Outcome.PASS, summary, first.steps, advice=True)
     return Verdict(invariant.id, outcome, first.summary, first.steps)

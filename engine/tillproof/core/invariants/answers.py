@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from tillproof.core.history import Answer, Call, History, Payment
-from tillproof.core.invariants.evidence import took
+from tillproof.core.history import Answer, History, Payment
+from tillproof.core.invariants.evidence import last_line, last_step_on_order, took
 from tillproof.core.steps import root
 from tillproof.core.verdicts import Objection
 
@@ -16,11 +16,11 @@ def answer_true(history: History) -> Iterator[Objection]:
                 yield from _knew_better(history, answer, payment)
         elif not captured:
             summary = f'The buyer was told "paid" when {history.rules.provider} had captured nothing.'
-            yield Objection(summary, (*_last_line(history, answer), answer.at))
+            yield Objection(summary, (*last_line(history, answer.actor, answer.at), answer.at))
 
 
 def _knew_better(history: History, answer: Answer, payment: Payment) -> Iterator[Objection]:
-    if payment.id != answer.payment:
+    if payment.id != answer.payment or (payment.is_refunded and payment.refunds[-1].at <= answer.at):
         return
     told = f'{took(history, payment)}, yet the buyer was told "not paid"'
     own = [c for c in history.calls if root(c.actor) == answer.actor and c.payment == payment.id and c.at <= answer.at]
@@ -29,30 +29,15 @@ def _knew_better(history: History, answer: Answer, payment: Payment) -> Iterator
         if call in heard and call.says_paid:
             yield Objection(f"{told} by a request that {history.rules.provider} had told so.", (call.at, answer.at))
         elif call.took_money:
-            faults = (at for at, step in enumerate(history.steps) if step.fault and step.actor == call.actor)
-            yield Objection(f"{told} by the request whose own capture went through.", (call.at, *faults, answer.at))
-    last = _last_step_on_order(history, answer, payment, heard)
+            yield Objection(f"{told} by the request whose own capture went through.", (call.at, answer.at))
+    last = last_step_on_order(history, answer.actor, payment, answer.at)
     for snapshot in history.snapshots:
         if snapshot.at <= last and _is_paid(history, payment, snapshot.at) and _is_paid(history, payment, last):
             yield Objection(f"{told} after the shop had marked the order paid.", (snapshot.by, last, answer.at))
             break
 
 
-def _last_step_on_order(history: History, answer: Answer, payment: Payment, heard: list[Call]) -> int:
-    touches = [
-        touch.at
-        for touch in history.touches
-        if root(touch.actor) == answer.actor and touch.at <= answer.at and payment in history.payments_of(touch.order)
-    ]
-    return max([*touches, *(call.replied_at for call in heard if call.replied_at is not None)], default=-1)
-
-
 def _is_paid(history: History, payment: Payment, at: int) -> bool:
     return any(
         payment.is_named(order.payment) and order.status in history.rules.paid for order in history.orders_at(at)
     )
-
-
-def _last_line(history: History, answer: Answer) -> list[int]:
-    steps = enumerate(history.steps[: answer.at])
-    return [at for at, step in steps if root(step.actor) == answer.actor and step.stack][-1:]

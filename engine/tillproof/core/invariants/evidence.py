@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from tillproof.core.history import History, Order, Payment
+from tillproof.core.steps import root
 from tillproof.core.wording import listed
 
 
@@ -11,9 +12,27 @@ def took(history: History, payment: Payment) -> str:
 
 
 def capture_steps(history: History, payment: Payment) -> tuple[int, ...]:
-    """The captures, and the faults that struck."""
-    faults = (at for at, step in enumerate(history.steps) if step.fault)
-    return (*(capture.at for capture in payment.captures), *faults)
+    """What took the money: the shop's call to capture, and the moment that a pending capture completed."""
+    calls = [call.at for call in history.calls if call.payment == payment.id and history.steps[call.at].lasting]
+    return tuple(at for capture in payment.captures for at in (*[c for c in calls if c <= capture.at][-1:], capture.at))
+
+
+def last_line(history: History, actor: str, before: int) -> tuple[int, ...]:
+    """The actor's last step that has a line of the shop's."""
+    return tuple(
+        [at for at, step in enumerate(history.steps[:before]) if root(step.actor) == actor and step.stack][-1:]
+    )
+
+
+def last_step_on_order(history: History, actor: str, payment: Payment, before: int) -> int:
+    """A statement on its row, or a provider's reply about it. The actor knew all that was committed by then."""
+    touches = [
+        touch.at
+        for touch in history.touches
+        if root(touch.actor) == actor and payment in history.payments_of(touch.order)
+    ]
+    replies = [call.replied_at for call in history.calls if root(call.actor) == actor and call.payment == payment.id]
+    return max((at for at in (*touches, *replies) if at is not None and at <= before), default=-1)
 
 
 def writes(history: History, wanted: Callable[[Order], bool]) -> tuple[int, ...]:

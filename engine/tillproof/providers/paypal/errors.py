@@ -12,6 +12,9 @@ _KINDS = {
         "UNPROCESSABLE_ENTITY",
         "The requested action could not be performed, semantically incorrect, or failed business validation.",
     ),
+    429: ("RATE_LIMIT_REACHED", "Too many requests. Blocked due to rate limiting."),
+    500: ("INTERNAL_SERVER_ERROR", "An internal server error occurred."),
+    503: ("SERVICE_UNAVAILABLE", "Service Unavailable."),
 }
 
 # PayPal warns that its descriptions change, so these say the same in our words.
@@ -22,6 +25,24 @@ _ISSUES = {
     "INVALID_PARAMETER_VALUE": (400, "The value of a field is not valid."),
     "INVALID_RESOURCE_ID": (404, "Specified resource ID does not exist."),
     "ACTION_DOES_NOT_MATCH_INTENT": (422, "The order was created with another intent."),
+    "AUTH_CAPTURE_CURRENCY_MISMATCH": (422, "A capture must be in its authorization's currency."),
+    "AUTHORIZATION_ALREADY_CAPTURED": (422, "The authorization has been captured already."),
+    "AUTHORIZATION_VOIDED": (422, "A voided authorization cannot be captured."),
+    "CAPTURE_FULLY_REFUNDED": (422, "The capture has been refunded in full already."),
+    "INSTRUMENT_DECLINED": (422, "The instrument presented was declined by the processor or bank."),
+    "INVALID_PATCH_OPERATION": (400, "That operation cannot be used here."),
+    "MAX_CAPTURE_AMOUNT_EXCEEDED": (422, "The captures would be more than the authorization allows."),
+    "NOT_PATCHABLE": (422, "That field cannot be patched."),
+    "ORDER_ALREADY_AUTHORIZED": (422, "Order already authorized. Only one authorization per order is allowed."),
+    "ORDER_ALREADY_COMPLETED": (422, "A completed order cannot be patched."),
+    "PENDING_CAPTURE": (422, "A pending capture cannot be refunded."),
+    "PREVIOUSLY_CAPTURED": (422, "A captured authorization cannot be voided."),
+    "PREVIOUSLY_VOIDED": (422, "The authorization has been voided already."),
+    "REFERENCE_ID_NOT_FOUND": (422, "No purchase unit has that reference id."),
+    "REFUND_AMOUNT_EXCEEDED": (422, "The refund is more than what is left of the capture."),
+    "REFUND_CAPTURE_CURRENCY_MISMATCH": (422, "A refund must be in its capture's currency."),
+    "REFUND_NOT_ALLOWED": (422, "The capture cannot be refunded."),
+    "TRANSACTION_REFUSED": (422, "The request was refused."),
     "AMOUNT_MISMATCH": (422, "The amount should equal the sum of its breakdown."),
     "CANNOT_BE_NEGATIVE": (422, "The amount must be zero or more."),
     "CANNOT_BE_ZERO_OR_NEGATIVE": (422, "The amount must be greater than zero."),
@@ -40,6 +61,8 @@ _ISSUES = {
 class Refusal(Exception):
     issue: str
     field: str | None = None
+    redirect: str | None = None
+    """Where the buyer can choose another way to pay."""
 
     @property
     def status(self) -> int:
@@ -49,13 +72,19 @@ class Refusal(Exception):
         name, message = _KINDS[self.status]
         where = {"field": self.field, "location": "body"} if self.field else {}
         link = f"https://developer.paypal.com/docs/api/orders/v2/#error-{self.issue}"
+        again = [{"href": self.redirect, "rel": "redirect", "method": "GET"}] if self.redirect else []
         return {
             "name": name,
             "details": [{**where, "issue": self.issue, "description": _ISSUES[self.issue][1]}],
             "message": message,
             "debug_id": debug_id,
-            "links": [{"href": link, "rel": "information_link", "method": "GET"}],
+            "links": [{"href": link, "rel": "information_link", "method": "GET"}, *again],
         }
+
+
+def outage(status: int, debug_id: str) -> Json:
+    name, message = _KINDS[status]
+    return {"name": name, "message": message, "debug_id": debug_id}
 
 
 class NotSimulated(Exception):

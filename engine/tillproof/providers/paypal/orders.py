@@ -1,27 +1,25 @@
 """Orders v2 as a state machine."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from random import Random
+from typing import TypeVar
 
+from tillproof.core.cases import Mishap
 from tillproof.providers.interface import Moment
 from tillproof.providers.paypal import amounts, resources
 from tillproof.providers.paypal.errors import Json, NotSimulated, Refusal
 from tillproof.providers.paypal.ids import new_id
-from tillproof.providers.paypal.records import Capture, Order
+from tillproof.providers.paypal.payments import Payments
+from tillproof.providers.paypal.records import Authorization, Capture, Emit, Order, Refund
 
-Emit = Callable[[str, Order, Json, int], None]
-
-# Why an order in each state cannot be captured.
-_CAPTURE_REFUSALS = {
-    "CREATED": "ORDER_NOT_APPROVED",
-    "PAYER_ACTION_REQUIRED": "ORDER_NOT_APPROVED",
-    "COMPLETED": "ORDER_ALREADY_CAPTURED",
-}
+_ALREADY = {"CAPTURE": "ORDER_ALREADY_CAPTURED", "AUTHORIZE": "ORDER_ALREADY_AUTHORIZED"}
+_Part = TypeVar("_Part", Authorization, Capture, Refund)
 
 
 class Orders:
     def __init__(self, random: Random, emit: Emit) -> None:
         self.all: dict[str, Order] = {}
+        self.payments = Payments(random, emit)
         self._random = random
         self._emit = emit
 
@@ -30,11 +28,11 @@ class Orders:
             raise Refusal("INVALID_RESOURCE_ID")
         return self.all[order_id]
 
-    def find_capture(self, capture_id: str) -> tuple[Order, Capture]:
+    def find_in(self, part_id: str, parts: Callable[[Order], Sequence[_Part]]) -> tuple[Order, _Part]:
         for order in self.all.values():
-            for capture in order.captures:
-                if capture.id == capture_id:
-                    return order, capture
+            for part in parts(order):
+                if part.id == part_id:
+                    return order, part
         raise Refusal("INVALID_RESOURCE_ID")
 
     def create(self, body: Json, sandbox: bool, moment: Moment) -> Order:
@@ -85,18 +83,29 @@ class Orders:
             self.capture(order, moment)
 
     def capture(self, order: Order, moment: Moment) -> None:
-        if order.intent != "CAPTURE":
+        self._complete(order, "CAPTURE", moment)
+        for unit in range(len(order.units)):
+            self.payments.take(order, Capture(new_id(self._random), unit, order.amount_of(unit), moment, ""))
+
+    def authorize(self, order: Order, moment: Moment) -> None:
+        self._complete(order, "AUTHORIZE", moment)
+        for unit in range(len(order.units)):
+            order.authorizations.append(
+                made := Authorization(new_id(self._random), unit, order.amount_of(unit), moment)
+            )
+            self._emit("PAYMENT.AUTHORIZATION.CREATED", order, resources.authorization(order, made), moment.time)
+
+    def _complete(self, order: Order, intent: str, moment: Moment) -> None:
+        if order.intent != intent:
             raise Refusal("ACTION_DOES_NOT_MATCH_INTENT")
-        if order.status in _CAPTURE_REFUSALS:
-            raise Refusal(_CAPTURE_REFUSALS[order.status])
-        used = {unit.get("invoice_id") for other in self.all.values() if other.is_paid for unit in other.units}
+        if order.status != "APPROVED":
+            raise Refusal(_ALREADY[intent] if order.status == "COMPLETED" else "ORDER_NOT_APPROVED")
+        used = {unit.get("invoice_id") for other in self.all.values() if other.completed for unit in other.units}
         if any(unit["invoice_id"] in used for unit in order.units if unit.get("invoice_id")):
             raise Refusal("DUPLICATE_INVOICE_ID")
+        if self.payments.outcome is Mishap.DECLINE:
+            raise Refusal("INSTRUMENT_DECLINED", redirect=resources.checkout_url(order))
         order.status, order.updated = "COMPLETED", moment.time
-        for unit in range(len(order.units)):
-            capture = Capture(new_id(self._random), unit, order.amount_of(unit), moment)
-            order.captures.append(capture)
-            self._emit("PAYMENT.CAPTURE.COMPLETED", order, resources.capture(order, capture), moment.time)
 
 
 def _object(holder: Json, key: str) -> Json:

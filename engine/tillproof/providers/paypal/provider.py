@@ -7,18 +7,22 @@ from random import Random
 from urllib.parse import urlencode
 
 from tillproof.core import history
-from tillproof.core.scenarios import Event, Forgery
+from tillproof.core.cases import Event, Forgery, Mishap
+from tillproof.core.money import Money
 from tillproof.net.authority import Authority
-from tillproof.net.messages import Headers, Request
-from tillproof.providers.interface import Applied, Approval, Moment, Notice
+from tillproof.net.messages import Headers, Request, Response, route_of
+from tillproof.providers.interface import Applied, Moment, Notice, Return
 from tillproof.providers.paypal import api, signing, webhooks
+from tillproof.providers.paypal.amounts import written
 from tillproof.providers.paypal.errors import Json
 from tillproof.providers.paypal.orders import Orders
 from tillproof.providers.paypal.records import Order
 from tillproof.providers.paypal.signing import Signer
 
-EVENT_TYPES = {kind: name for name, (kind, _, _) in webhooks.TYPES.items() if kind}
+EVENT_TYPES = {name: kind for name, (kind, _, _) in webhooks.TYPES.items() if kind}
 
+_MADE_UP_PAYER = "2222222222222"
+_IMAGINED = {Event.PENDING: Mishap.PENDING, Event.DENIED: Mishap.DECLINED_CAPTURE}
 _SENDER = (("Content-Type", "application/json"), ("User-Agent", "PayPal/AUHD-214.0-58544216"))
 
 
@@ -44,19 +48,42 @@ class PayPal:
         self._random = random
         self._api = api.Api(random, self._signer)
 
-    def is_housekeeping(self, request: Request) -> bool:
-        return request.path.endswith(api.TOKEN_PATH) or request.path.startswith(api.CERTIFICATE_PATH)
+    def operation(self, request: Request) -> str | None:
+        return api.operation(request)
+
+    def label(self, request: Request) -> str:
+        return f"{request.method} {route_of(request.target)}"
 
     def apply(self, request: Request, moment: Moment) -> Applied:
         return self._api.apply(request, moment)
 
-    def approve(self, payment: str, email: str, moment: Moment) -> Approval:
+    def error(self, status: int) -> Response:
+        return self._api.error(status)
+
+    def arrange(self, outcome: Mishap) -> None:
+        self._api.orders.payments.outcome = outcome
+
+    def approve(self, payment: str, email: str, moment: Moment) -> None:
+        self._api.orders.approve(self._api.orders.find(payment), email, moment)
+
+    def way_back(self, payment: str) -> Return:
         order = self._api.orders.find(payment)
-        self._api.orders.approve(order, email, moment)
-        assert order.payer
+        payer = order.payer["payer_id"] if order.payer else _MADE_UP_PAYER
         url = str(order.context.get("return_url", "")).partition("#")[0]
-        query = urlencode({"token": order.id, "PayerID": order.payer["payer_id"]})
-        return Approval(order.payer["payer_id"], f"{url}{'&' if '?' in url else '?'}{query}" if url else None)
+        query = urlencode({"token": order.id, "PayerID": payer})
+        return Return(payer, f"{url}{'&' if '?' in url else '?'}{query}" if url else None)
+
+    def resolve(self, completes: bool, moment: Moment) -> bool:
+        orders = self._api.orders
+        return sum(orders.payments.resolve(order, completes, moment) for order in orders.all.values()) > 0
+
+    def refund(self, payment: str, minor: int, moment: Moment) -> None:
+        order = self._api.orders.find(payment)
+        for capture in order.completed:
+            if share := min(minor, capture.left):
+                body = {"amount": written(Money(share, capture.amount.currency))}
+                self._api.orders.payments.refund(order, capture, body, moment)
+                minor -= share
 
     def payments(self) -> tuple[history.Payment, ...]:
         return tuple(map(_payment, self._api.orders.all.values()))
@@ -81,19 +108,25 @@ class PayPal:
         return notice, Request("POST", path, (*_SENDER, *headers), notice.body)
 
     def _imagined(self, order: Order, kind: Event, time: int) -> Notice:
-        """The event that PayPal would send if the order were paid."""
+        """The event that PayPal would send if that had happened to the order."""
         notices: list[Notice] = []
 
         def emit(event_type: str, about: Order, resource: Json, when: int) -> None:
             notices.append(self._api.webhooks.compose(event_type, about, resource, when))
 
         orders = Orders(self._random, emit)
+        orders.payments.outcome = _IMAGINED.get(kind, Mishap.OK)
         unpaid = replace(deepcopy(order), intent="CAPTURE", payer=None, captures=[], captures_on_approval=True)
         orders.approve(unpaid, "forger@example.com", Moment(time, -1))
+        if kind is Event.REFUNDED:
+            orders.payments.refund(unpaid, unpaid.captures[0], {}, Moment(time, -1))
         return next(notice for notice in notices if notice.kind is kind)
 
 
 def _payment(order: Order) -> history.Payment:
-    completed = (capture for capture in order.captures if capture.status == "COMPLETED")
-    captures = tuple(history.Capture(capture.id, capture.amount, capture.made.at) for capture in completed)
-    return history.Payment(order.id, order.made.buyer, order.amount, order.status, captures)
+    captures = tuple(history.Capture(c.id, c.amount, c.completed.at) for c in order.captures if c.completed)
+    refunds = tuple(history.Refund(r.id, r.amount, r.made.at) for capture in order.captures for r in capture.refunds)
+    unpaid = [capture.status for capture in order.captures if not capture.completed]
+    status = f"{order.status}, capture {unpaid[-1]}" if unpaid and not captures else order.status
+    others = (*(made.id for made in order.authorizations), *(made.id for made in order.captures))
+    return history.Payment(order.id, order.made.buyer, order.amount, status, captures, refunds, others)

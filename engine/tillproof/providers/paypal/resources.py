@@ -4,9 +4,15 @@ from tillproof.core.money import Money
 from tillproof.providers.paypal.amounts import written
 from tillproof.providers.paypal.errors import Json
 from tillproof.providers.paypal.ids import timestamp
-from tillproof.providers.paypal.records import Capture, Order
+from tillproof.providers.paypal.records import Authorization, Capture, Order, Refund
 
 PAYEE = {"email_address": "merchant@example.com", "merchant_id": "7KNGBPH2U58GQ"}
+
+_AUTHORIZATION_MS = 29 * 24 * 3600 * 1000
+_WHY_NOT: dict[str, Json] = {
+    "PENDING": {"status_details": {"reason": "PENDING_REVIEW"}},
+    "DECLINED": {"processor_response": {"response_code": "5120"}},
+}
 
 
 def origin(sandbox: bool, host: str = "api") -> str:
@@ -47,38 +53,90 @@ def minimal_order(record: Order) -> Json:
 
 def capture(record: Order, made: Capture, *, alone: bool = True) -> Json:
     """Inside its order, a capture does not name the order or the payee."""
-    base = origin(record.sandbox)
-    unit = record.units[made.unit]
+    own = _payments_url(record, "captures", made.id)
     fee = Money(min(made.amount.minor, made.amount.minor * 349 // 10000 + 49), made.amount.currency)
+    breakdown = {
+        "gross_amount": written(made.amount),
+        "paypal_fee": written(fee),
+        "net_amount": written(Money(made.amount.minor - fee.minor, fee.currency)),
+    }
+    related = {"authorization_id": made.authorization.id} if made.authorization else {}
+    up = _payments_url(record, "authorizations", made.authorization.id) if made.authorization else _order_url(record)
+    return {
+        **_common(record, made, alone, related),
+        **({"seller_receivable_breakdown": breakdown} if made.completed else _WHY_NOT[made.status]),
+        "final_capture": made.is_final,
+        "links": [link(own, "self"), link(f"{own}/refund", "refund", "POST"), link(up, "up")],
+    }
+
+
+def authorization(record: Order, made: Authorization, *, alone: bool = True) -> Json:
+    own = _payments_url(record, "authorizations", made.id)
+    actions = [link(f"{own}/{action}", action, "POST") for action in ("capture", "void")]
+    return {
+        **_common(record, made, alone, {}),
+        "expiration_time": timestamp(made.made.time + _AUTHORIZATION_MS),
+        "links": [link(own, "self"), *actions, link(_order_url(record), "up")],
+    }
+
+
+def refund(record: Order, of: Capture, made: Refund) -> Json:
+    """It names its capture only in a link, and its order not at all."""
+    nothing = written(Money(0, made.amount.currency))
+    amounts = {"gross_amount": written(made.amount), "paypal_fee": nothing, "net_amount": written(made.amount)}
+    return {
+        "id": made.id,
+        "status": "COMPLETED",
+        "amount": written(made.amount),
+        "seller_payable_breakdown": {**amounts, "total_refunded_amount": written(made.total)},
+        **_references(record, of.unit),
+        **made.references,
+        "links": [
+            link(_payments_url(record, "refunds", made.id), "self"),
+            link(_payments_url(record, "captures", of.id), "up"),
+        ],
+        **dict.fromkeys(("create_time", "update_time"), timestamp(made.made.time)),
+    }
+
+
+def checkout_url(record: Order) -> str:
+    return f"{origin(record.sandbox, 'www')}/checkoutnow?token={record.id}"
+
+
+def _order_url(record: Order) -> str:
+    return f"{origin(record.sandbox)}/v2/checkout/orders/{record.id}"
+
+
+def _payments_url(record: Order, kind: str, own_id: str) -> str:
+    return f"{origin(record.sandbox)}/v2/payments/{kind}/{own_id}"
+
+
+def _references(record: Order, unit: int) -> Json:
+    return {key: record.units[unit][key] for key in ("invoice_id", "custom_id") if key in record.units[unit]}
+
+
+def _common(record: Order, made: Capture | Authorization, alone: bool, related: Json) -> Json:
+    context = {"payee": PAYEE, "supplementary_data": {"related_ids": {"order_id": record.id, **related}}}
     return {
         "id": made.id,
         "status": made.status,
         "amount": written(made.amount),
-        "final_capture": True,
-        "seller_protection": {
-            "status": "ELIGIBLE",
-            "dispute_categories": ["ITEM_NOT_RECEIVED", "UNAUTHORIZED_TRANSACTION"],
-        },
-        "seller_receivable_breakdown": {
-            "gross_amount": written(made.amount),
-            "paypal_fee": written(fee),
-            "net_amount": written(Money(made.amount.minor - fee.minor, fee.currency)),
-        },
-        **{key: unit[key] for key in ("invoice_id", "custom_id") if key in unit},
-        **({"payee": PAYEE, "supplementary_data": {"related_ids": {"order_id": record.id}}} if alone else {}),
-        "links": [
-            link(f"{base}/v2/payments/captures/{made.id}", "self"),
-            link(f"{base}/v2/payments/captures/{made.id}/refund", "refund", "POST"),
-            link(f"{base}/v2/checkout/orders/{record.id}", "up"),
-        ],
+        "seller_protection": {"status": "ELIGIBLE", "dispute_categories": ["ITEM_NOT_RECEIVED"]},
+        **_references(record, made.unit),
+        **(context if alone else {}),
         "create_time": timestamp(made.made.time),
         "update_time": timestamp(record.updated),
     }
 
 
 def _payments(record: Order, unit: int) -> Json:
-    captures = [capture(record, made, alone=False) for made in record.captures if made.unit == unit]
-    return {"payments": {"captures": captures}} if captures else {}
+    captures = [made for made in record.captures if made.unit == unit]
+    lists = {
+        "authorizations": [authorization(record, a, alone=False) for a in record.authorizations if a.unit == unit],
+        "captures": [capture(record, made, alone=False) for made in captures],
+        "refunds": [refund(record, of, made) for of in captures for made in of.refunds],
+    }
+    return {"payments": {name: items for name, items in lists.items() if items}} if any(lists.values()) else {}
 
 
 def _payer(record: Order) -> Json:
@@ -89,8 +147,7 @@ def _payer(record: Order) -> Json:
 
 
 def _order_links(record: Order) -> list[Json]:
-    own = f"{origin(record.sandbox)}/v2/checkout/orders/{record.id}"
-    checkout = f"{origin(record.sandbox, 'www')}/checkoutnow?token={record.id}"
+    own, checkout = _order_url(record), checkout_url(record)
     onward = [link(own, "update", "PATCH"), link(f"{own}/{record.intent.lower()}", record.intent.lower(), "POST")]
     by_status = {
         "CREATED": [link(checkout, "approve"), *onward],

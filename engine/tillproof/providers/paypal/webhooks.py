@@ -3,7 +3,7 @@
 import json
 from random import Random
 
-from tillproof.core.scenarios import Event
+from tillproof.core.cases import Event
 from tillproof.net.messages import Headers
 from tillproof.providers.interface import Notice
 from tillproof.providers.paypal import amounts, resources
@@ -20,6 +20,12 @@ ALGORITHM = "SHA256withRSA"
 TYPES: dict[str, tuple[Event | None, str, str]] = {
     "CHECKOUT.ORDER.APPROVED": (Event.APPROVED, "checkout-order", "An order has been approved by buyer"),
     "PAYMENT.CAPTURE.COMPLETED": (Event.CAPTURED, "capture", "Payment completed"),
+    "PAYMENT.CAPTURE.PENDING": (Event.PENDING, "capture", "Payment pending"),
+    "PAYMENT.CAPTURE.DENIED": (Event.DENIED, "capture", "A payment capture was denied"),
+    "PAYMENT.CAPTURE.DECLINED": (Event.DENIED, "capture", "A payment capture was declined"),
+    "PAYMENT.CAPTURE.REFUNDED": (Event.REFUNDED, "refund", "A payment capture was refunded"),
+    "PAYMENT.AUTHORIZATION.CREATED": (None, "authorization", "A payment authorization was created"),
+    "PAYMENT.AUTHORIZATION.VOIDED": (None, "authorization", "A payment authorization was voided"),
 }
 
 _VERIFIED_HEADERS = ("transmission_id", "transmission_time", "transmission_sig", "cert_url", "auth_algo")

@@ -1,0 +1,87 @@
+"""The commands that start from a saved file: a finding, an attack, or a folder of runs."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tillproof.cli import flags
+from tillproof.cli.session import SIDES, Session, explaining, leave, origin_of, stderr, stdout
+from tillproof.commands import rejudge as rejudging
+from tillproof.commands import replay as replaying
+from tillproof.core.proof import Evidence
+from tillproof.errors import BadInput
+from tillproof.report import archive, documents, terminal
+from tillproof.report.folder import Folder
+from tillproof.targets import attacks, patches
+from tillproof.targets.load import load
+
+
+def replay(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A finding's file, from findings/ in the results.")],
+    target: Annotated[str | None, typer.Option(metavar="TARGET", help="The shop, if it has moved.")] = None,
+    patch: Annotated[Path | None, typer.Option(metavar="FILE", help="Replay with this change applied.")] = None,
+    as_json: flags.Json = False,
+    verbose: flags.Verbose = False,
+) -> None:
+    """Run one finding again, step by step."""
+    with explaining(as_json):
+        finding = archive.read_finding(file)
+        shop = load(target or finding.origin.given)
+        changes = (*finding.origin.patches, *([patches.read(patch)] if patch else []))
+        session = Session(Folder(None, shop.slug), as_json, verbose)
+        with session.working(), replaying.opened(shop, changes, finding.run.replicas) as world:
+            replayed = replaying.replay(world, finding.run, finding.invariant)
+        is_changed = patch is not None or origin_of(shop).digest != finding.origin.digest
+        if not as_json:
+            terminal.show_replay(stdout, finding.id, replayed, is_changed)
+        document = documents.of_replay(shop.spec.name, finding.id, replayed, is_changed)
+        archive.write(session.folder.path / "result.json", document, indent=2)
+        leave(document, replayed.outcome, as_json)
+
+
+def attack(
+    target: flags.Target,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The attack, as JSON.")],
+    as_json: flags.Json = False,
+    out: flags.Out = None,
+    verbose: flags.Verbose = False,
+) -> None:
+    """Run a hand- or model-written attack."""
+    with explaining(as_json):
+        shop = load(target)
+        given = attacks.read(file, shop.spec)
+        if out and file.resolve().is_relative_to((out / "attacks").resolve()):
+            raise BadInput(f"New results in {out} would replace {file}. Use another --out.")
+        session = Session(Folder(out, shop.slug), as_json, verbose)
+        with session.working():
+            ruling, search = replaying.attack(shop, given)
+        session.end_attack(origin_of(shop), ruling, search)
+
+
+def rejudge(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The results of a scan or a proof.")],
+    as_json: flags.Json = False,
+    out: flags.Out = None,
+) -> None:
+    """Judge saved runs again, without running the shop."""
+    with explaining(as_json):
+        bases = [folder] if (folder / archive.SEARCH_FILE).is_file() else [folder / side for side in SIDES]
+        if not all((base / archive.SEARCH_FILE).is_file() for base in bases):
+            raise BadInput(f"{folder} holds no saved search. Give the --out folder of a scan, or of a whole proof.")
+        saved = [archive.read_search(base) for base in bases]
+        searches, lost = zip(*(rejudging.rejudge(side.search) for side in saved), strict=True)
+        withdrawn = list(dict.fromkeys(name for names in lost for name in names))
+        for name in withdrawn:
+            stderr.print(terminal.plain(f"Withdrawn: {name}"))
+        # The saved runs are the evidence, so they are never written over.
+        if out and out.resolve() == folder.resolve():
+            raise BadInput("--out is the folder being judged. Use another.")
+        session = Session(Folder(out, "rejudged"), as_json)
+        if len(saved) == 1:
+            session.end_scan(saved[0].origin, searches[0], {"withdrawn": withdrawn})
+        result = archive.read_document(folder / "result.json", "a proof's result")
+        evidence = Evidence(tuple(result.get("claim", ())), *searches)
+        evidence = replace(evidence, cautions=tuple(result.get("cautions", ())))
+        session.end_proof((saved[0].origin, saved[1].origin), evidence, searches[0].bound, {"withdrawn": withdrawn})

@@ -1,0 +1,87 @@
+"""Plays one saved finding, or one attack, against a shop started cold."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+import structlog
+
+from tillproof.commands import calibration
+from tillproof.core import divergence
+from tillproof.core.results import Bound, Exhibit, Search
+from tillproof.core.runs import Run
+from tillproof.core.scenarios import PURCHASE
+from tillproof.core.verdicts import Outcome
+from tillproof.runner import build, workshop
+from tillproof.runner.world import World
+from tillproof.targets.attacks import Attack
+from tillproof.targets.load import Target
+from tillproof.targets.patches import Patch
+
+log = structlog.get_logger()
+
+OTHER_ORDERS = 30
+
+
+@dataclass(frozen=True)
+class Replayed:
+    run: Run
+    outcome: Outcome
+    """FAIL if the finding showed again. On a run that took another course, not failing shows nothing."""
+    divergence: str | None
+
+
+class Ruling(StrEnum):
+    CONFIRMED = "confirmed"
+    NOT_CONFIRMED = "not confirmed"
+    INCONCLUSIVE = "inconclusive"
+    INVALID = "invalid"
+
+
+@contextmanager
+def opened(target: Target, patches: Sequence[Patch] = (), replicas: int = 1) -> Iterator[World]:
+    with workshop.opened(target) as shop:
+        tree = build.copy(shop, *patches)
+        build.build(shop, tree)
+        build.set_up(shop, tree)
+        with closing(World(shop, tree, replicas)) as world:
+            yield world
+
+
+def replay(world: World, recorded: Run, invariant: str) -> Replayed:
+    world.cool()
+    run = world.play(recorded.case, recorded.seed, recorded.schedule).run
+    difference = divergence.first_difference(recorded.history, run.history)
+    outcome = next(verdict.outcome for verdict in run.verdicts if verdict.invariant == invariant)
+    return Replayed(run, Outcome.UNKNOWN if difference and outcome is Outcome.PASS else outcome, difference)
+
+
+def attack(target: Target, given: Attack) -> tuple[Ruling, Search]:
+    """As written, then in other orders, until one run fails and fails again from a cold start."""
+    bound = Bound("attack", 1, (given.case.scenario,), finished=True, replicas=given.replicas)
+    with opened(target, replicas=given.replicas) as world:
+        purchase = world.play(PURCHASE, 0)
+        calibration.require_sale(purchase, world.journal.refusals)
+        calibration.require_sight(purchase, target.spec)
+        runs: list[Run] = []
+        shuffled = replace(given.schedule, order=None, pauses=())
+        together = given.case.crowd > 1 or any(action.hold for action in given.case.actions)
+        plan = [(given.seed, given.schedule), *((n + 2, shuffled) for n in range(OTHER_ORDERS * together))]
+        for seed, schedule in plan:
+            log.info("progress", doing="Attacking", done=len(runs), total=len(plan))
+            runs.append(run := world.play(given.case, seed, schedule).run)
+            if run.failures:
+                world.cool()
+                cold = world.play(given.case, seed, schedule).run
+                search = Search(bound, tuple(runs))
+                borne_out = (
+                    Exhibit(g.key, cold if g.failures[0].verdict.invariant in cold.failures else None)
+                    for g in search.groups
+                )
+                search = replace(search, exhibits=tuple(borne_out))
+                return Ruling.CONFIRMED if search.findings else Ruling.INCONCLUSIVE, search
+            if run.history.gaps:
+                break
+    search = Search(bound, tuple(runs))
+    return Ruling.INCONCLUSIVE if search.unknown else Ruling.NOT_CONFIRMED, search

@@ -1,0 +1,152 @@
+"""What happens in one run, as data. Every case starts with a cart and a payment begun, and ends by settling."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from tillproof.core.search.schedules import Point, Schedule
+
+
+class Event(StrEnum):
+    """A webhook event, whatever the provider calls it."""
+
+    APPROVED = "approved"
+    CAPTURED = "captured"
+    PENDING = "pending"
+    DENIED = "denied"
+    REFUNDED = "refunded"
+
+
+class Forgery(StrEnum):
+    UNSIGNED = "unsigned"
+    WRONG_KEY = "wrongly signed"
+    ALTERED = "altered"
+
+
+class Mishap(StrEnum):
+    """How a case makes one provider call go."""
+
+    OK = "ok"
+    TIMEOUT_BEFORE = "timeout_before"
+    TIMEOUT_AFTER = "timeout_after"
+    SLOW = "slow"
+    RATE_LIMITED = "429"
+    UNAVAILABLE = "503"
+    ERROR_AFTER = "500_after"
+    DECLINE = "decline"
+    """The buyer's instrument is declined, and the order can be tried again."""
+    PENDING = "pending"
+    DECLINED_CAPTURE = "declined_capture"
+    """The reply is a success that holds a declined capture."""
+
+
+class Verb(StrEnum):
+    APPROVE = "approve"
+    PAY = "pay"
+    PAY_WITHOUT_COOKIES = "pay_without_cookies"
+    REPEAT = "repeat"
+    """A buyer who has not been told "paid" repeats the request that failed."""
+    PAY_AGAIN = "pay_again"
+    """Such a buyer starts again at `begin`."""
+    CANCEL = "cancel"
+    START_OVER = "start_over"
+    """A buyer whose cancel was accepted starts again at `begin`."""
+    CHANGE_CART = "change_cart"
+    SHOP_REFUND = "shop_refund"
+    PROVIDER_REFUND = "provider_refund"
+    CLEAR = "clear"
+    """A pending capture completes."""
+    DENY = "deny"
+    DELIVER = "deliver"
+    DELIVER_ALL = "deliver_all"
+    FORGE = "forge"
+    WAIT = "wait"
+
+
+ROLES = {
+    **dict.fromkeys((Verb.PAY, Verb.PAY_WITHOUT_COOKIES, Verb.REPEAT), "pay"),
+    Verb.CANCEL: "cancel",
+    Verb.CHANGE_CART: "change",
+    Verb.SHOP_REFUND: "refund",
+    Verb.DELIVER: "webhook",
+    Verb.FORGE: "forger",
+}
+"""The verbs that are one actor. The others are done before their group's actors start."""
+
+
+@dataclass(frozen=True)
+class Hold:
+    """Keeps an actor at a point until other groups have run to their end."""
+
+    at: Point
+    meanwhile: "Groups"
+
+
+@dataclass(frozen=True)
+class Action:
+    verb: Verb
+    actor: str = ""
+    buyer: int = 0
+    event: Event | None = None
+    nth: int = 0
+    """Which of the buyer's events of that kind, from 1. With 0, the latest."""
+    eager: bool = False
+    """The event does not exist yet. It is sent as soon as it does, if that is while its group runs."""
+    forgery: Forgery | None = None
+    percent: int = 0
+    minor: int = 0
+    """A refund is of this share of the capture, or of this amount."""
+    minutes: int = 0
+    retries: int = 0
+    hold: Hold | None = None
+
+
+Groups = tuple[tuple[Action, ...], ...]
+
+
+@dataclass(frozen=True)
+class Case:
+    scenario: str
+    name: str
+    groups: Groups
+    """Groups run one after another. The actions of a group start together, in the order given."""
+    mishaps: tuple[tuple[str, tuple[Mishap, ...]], ...] = ()
+    """For an operation of the provider, or `any`: how its next calls go, one each."""
+    buyers: int = 1
+    persists: bool = True
+    """While settling, a buyer who approved goes on trying to pay."""
+    schedule: Schedule = Schedule()  # noqa: RUF009
+    """What `quick` runs."""
+    swept: bool = True
+    """False where another case's sweeps already cover this one."""
+    faults_in: tuple[int, ...] = ()
+    """The groups that the search adds faults to. The others are the same as in another case."""
+    in_matrix: bool = False
+    """One of the eleven cases that, on three seeds, make the 33-run matrix."""
+
+    @property
+    def actions(self) -> list[Action]:
+        return _flat(self.groups)
+
+    @property
+    def crowd(self) -> int:
+        """The most actors that start together."""
+        return max((sum(bool(action.actor) for action in group) for group in self.groups), default=0)
+
+
+def cast(*groups: Action | tuple[Action, ...]) -> Groups:
+    """Names each actor for its role."""
+    counts: Counter[str] = Counter()
+
+    def named(action: Action) -> Action:
+        if action.verb not in ROLES:
+            return action
+        counts[ROLES[action.verb]] += 1
+        return replace(action, actor=f"{ROLES[action.verb]}#{counts[ROLES[action.verb]]}")
+
+    return tuple(tuple(map(named, (group,) if isinstance(group, Action) else group)) for group in groups)
+
+
+def _flat(groups: Groups) -> list[Action]:
+    actions = [action for group in groups for action in group]
+    return actions + [inner for action in actions if action.hold for inner in _flat(action.hold.meanwhile)]

@@ -1,0 +1,60 @@
+"""Gathers failures that have one cause, so that it is shrunk, confirmed and shown once."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from tillproof.core.runs import Failure
+from tillproof.core.steps import Fault, Kind, root
+from tillproof.core.verdicts import Verdict
+
+
+@dataclass
+class Group:
+    key: str
+    """The same whenever these runs are grouped."""
+    trigger: str | None
+    failures: list[Failure] = field(default_factory=list)
+    """The simplest first."""
+
+
+def complaint(verdict: Verdict) -> str:
+    """A summary without its counts and amounts. A smaller run fails "the same way" if this stays."""
+    return re.sub(r"\d[\d.]*( times)?|twice|once", "N", f"{verdict.summary}")
+
+
+def by_cause(failures: Iterable[Failure]) -> list[Group]:
+    """Failures are one cause if they blame the same lines in the same words, or if faults set them off at one place."""
+    groups: list[Group] = []
+    by_symptom: dict[tuple[str, str | None], Group] = {}
+    for failure in sorted(failures, key=lambda failure: failure.run.complexity):
+        symptom, trigger = _symptom(failure), _trigger(failure)
+        known = by_symptom.get((symptom, None)) or by_symptom.get((symptom, trigger))
+        kin = (g for g in groups if (trigger and g.trigger == trigger) or g.failures[0].run is failure.run)
+        found = known or next(kin, None)
+        if found is None:
+            groups.append(found := Group(f"{symptom} {trigger or ''}".strip(), trigger))
+        found.failures.append(failure)
+        by_symptom.setdefault((symptom, trigger), found)
+    return groups
+
+
+def _symptom(failure: Failure) -> str:
+    steps = (failure.run.history.steps[at] for at in failure.verdict.steps)
+    lines = sorted({f"{step.label} {step.stack[0]}" for step in steps if step.stack})
+    return f"{failure.verdict.invariant} {complaint(failure.verdict)} {lines}"
+
+
+def _trigger(failure: Failure) -> str | None:
+    """The last lasting thing that the struck actor did. Any fault from there to the next leaves the same state."""
+    steps = failure.run.history.steps
+    struck = next((at for at, step in enumerate(steps) if step.fault), None)
+    if struck is None:
+        return None
+    actor = root(steps[struck].actor)
+    own = [step for step in steps[:struck] if root(step.actor) == actor]
+    last = next((step for step in reversed(own) if step.lasting), None)
+    if steps[struck].fault is Fault.CRASH_AFTER or last is None:
+        request = next((step.label for step in own if step.kind is Kind.REQUEST), actor)
+        return f"{'after' if steps[struck].fault is Fault.CRASH_AFTER else 'early in'} {request}"
+    return f"after {last.label} {' '.join(map(str, last.stack[:2]))}"

@@ -1,0 +1,175 @@
+"""What a search found: its runs and its bound, and the findings and causes drawn from them."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from tillproof.core.causes import Group, by_cause
+from tillproof.core.runs import Failure, Run
+from tillproof.core.steps import Location
+from tillproof.core.verdicts import Outcome, Verdict, worst
+
+NOT_COLD = "was seen on a warm shop, but not again from a cold start. The shop may keep state in memory or files."
+
+
+@dataclass(frozen=True)
+class Bound:
+    depth: str
+    seeds: int
+    scenarios: tuple[str, ...]
+    finished: bool
+    sweeps: tuple[str, ...] = ()
+    """Those that it completed."""
+    stopped: str = ""
+    replicas: int = 1
+
+
+@dataclass(frozen=True)
+class Finding:
+    id: str
+    run: Run
+    """The simplest run that shows it."""
+    verdict: Verdict
+    runs: int
+    cause: int
+    same_cause: tuple[str, ...]
+    """The other ids that its cause shows under."""
+
+    @property
+    def steps(self) -> list[int]:
+        """Those that tell its story: the verdict's own, and every fault."""
+        faults = (at for at, step in enumerate(self.run.history.steps) if step.fault)
+        return sorted({*self.verdict.steps, *faults})
+
+    @property
+    def locations(self) -> tuple[Location, ...]:
+        """Innermost lines first, then their callers."""
+        stacks = [self.run.history.steps[at].stack for at in self.steps]
+        depth = max(map(len, stacks), default=0)
+        return tuple(dict.fromkeys(stack[level] for level in range(depth) for stack in stacks if level < len(stack)))
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Something that the search could not tell."""
+
+    scenario: str
+    why: str
+    runs: int = 0
+
+
+@dataclass(frozen=True)
+class NotApplicable:
+    scenario: str
+    why: str
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """What came of playing a cause again, shrunk and from a cold start."""
+
+    cause: str
+    run: Run | None
+    """None if it did not fail again."""
+
+
+@dataclass(frozen=True)
+class Search:
+    bound: Bound
+    runs: tuple[Run, ...]
+    exhibits: tuple[Exhibit, ...] = ()
+    not_applicable: tuple[NotApplicable, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
+    """Those that belong to no one run."""
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        # An id names a fault only where the search had to add one.
+        plain = {(run.key, invariant) for run in self.runs if not run.added for invariant in run.failures}
+        return by_cause(
+            Failure(f"{run.case.scenario}/{name}{'' if (run.key, name) in plain else run.added}", run, verdict)
+            for run in self.runs
+            for name, verdict in run.failures.items()
+        )
+
+    @cached_property
+    def failures(self) -> list[Failure]:
+        """Without those that a cold start did not bear out."""
+        return [failure for group in self._standing for failure in group.failures]
+
+    @cached_property
+    def causes(self) -> tuple[Finding, ...]:
+        """Each under its simplest id."""
+        return tuple(
+            replace(self._finding(number, group.failures[0]), runs=len({id(f.run) for f in group.failures}))
+            for number, group in enumerate(self._standing, 1)
+        )
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        """One for each id."""
+        showing: dict[str, list[tuple[int, Failure]]] = defaultdict(list)
+        for number, group in enumerate(self._standing, 1):
+            for failure in group.failures:
+                showing[failure.id].append((number, failure))
+        found = (
+            replace(self._finding(*min(pairs, key=lambda pair: pair[1].run.complexity)), runs=len(pairs))
+            for pairs in showing.values()
+        )
+        return tuple(sorted(found, key=self._place))
+
+    @property
+    def advice(self) -> dict[str, str]:
+        pairs = ((run, verdict) for run in self.runs for verdict in run.verdicts if verdict.advice)
+        return {f"{run.case.scenario}/{verdict.invariant}{run.added}": verdict.summary for run, verdict in pairs}
+
+    @cached_property
+    def unknown(self) -> tuple[Doubt, ...]:
+        counts: Counter[tuple[str, str]] = Counter()
+        for run in self.runs:
+            counts.update({(run.case.scenario, v.summary) for v in run.verdicts if v.outcome is Outcome.UNKNOWN})
+        for group in self.groups:
+            if not self._stands(group):
+                counts.update((f.run.case.scenario, f"{f.id} {NOT_COLD}") for f in group.failures)
+        return (*self.doubts, *(Doubt(scenario, why, runs) for (scenario, why), runs in sorted(counts.items())))
+
+    @property
+    def outcome(self) -> Outcome:
+        if self.failures:
+            return Outcome.FAIL
+        is_whole = self.bound.finished and not self.unknown
+        return worst(run.outcome for run in self.runs) if is_whole else Outcome.UNKNOWN
+
+    def outcomes(self, case: tuple[str, str], invariant: str, added: set[str]) -> set[Outcome]:
+        """Of one invariant, over those runs of a case to which the search added one of these things."""
+        return set().union(*(self._outcomes.get((case, invariant, kind), ()) for kind in added))
+
+    @cached_property
+    def _outcomes(self) -> dict[tuple[tuple[str, str], str, str], set[Outcome]]:
+        found = defaultdict(set)
+        for run in self.runs:
+            for verdict in run.verdicts:
+                found[run.key, verdict.invariant, run.added].add(verdict.outcome)
+        return found
+
+    @cached_property
+    def _standing(self) -> list[Group]:
+        return list(filter(self._stands, self.groups))
+
+    def _stands(self, group: Group) -> bool:
+        return all(exhibit.run for exhibit in self.exhibits if exhibit.cause == group.key)
+
+    def _finding(self, number: int, failure: Failure) -> Finding:
+        group = self._standing[number - 1]
+        run = failure.run
+        for exhibit in self.exhibits:
+            stands_for_it = exhibit.cause == group.key and run is group.failures[0].run
+            if stands_for_it and exhibit.run and failure.verdict.invariant in exhibit.run.failures:
+                run = exhibit.run
+        others = dict.fromkeys(other.id for other in group.failures if other.id != failure.id)
+        return Finding(failure.id, run, run.failures[failure.verdict.invariant], 0, number, tuple(others))
+
+    def _place(self, finding: Finding) -> tuple[int, int, str]:
+        scenarios = (*self.bound.scenarios, finding.run.case.scenario)
+        return scenarios.index(finding.run.case.scenario), int(finding.verdict.invariant[1:]), finding.id

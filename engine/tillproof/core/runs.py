@@ -1,0 +1,61 @@
+"""One run: what was played, what was recorded, and how it was judged."""
+
+from dataclasses import dataclass
+
+from tillproof.core.cases import Case
+from tillproof.core.history import History
+from tillproof.core.search.schedules import Schedule
+from tillproof.core.steps import is_background, root
+from tillproof.core.verdicts import Outcome, Verdict, worst
+
+
+@dataclass(frozen=True)
+class Run:
+    case: Case
+    seed: int
+    schedule: Schedule
+    history: History
+    verdicts: tuple[Verdict, ...]
+    replicas: int = 1
+
+    @property
+    def outcome(self) -> Outcome:
+        return worst(verdict.outcome for verdict in self.verdicts)
+
+    @property
+    def failures(self) -> dict[str, Verdict]:
+        return {verdict.invariant: verdict for verdict in self.verdicts if verdict.outcome is Outcome.FAIL}
+
+    @property
+    def is_fixed(self) -> bool:
+        """It is its case as `quick` runs it."""
+        return self.schedule == self.case.schedule
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.case.scenario, self.case.name
+
+    @property
+    def added(self) -> str:
+        """What the search added to the case, as it is written in a finding's id."""
+        if not self.schedule.strikes:
+            return ""
+        return "+crash" if any(strike.fault.is_crash for strike in self.schedule.strikes) else "+fault"
+
+    @property
+    def complexity(self) -> tuple[int, ...]:
+        """The one meaning of "simpler": fewer faults, then fewer actors at once, preemptions and steps."""
+        steps = self.history.steps
+        preemptions = len(self.schedule.pauses) if self.schedule.order is not None else 2 * (self.case.crowd > 1)
+        actors = {root(step.actor) for step in steps if not is_background(step.actor)}
+        mishaps = sum(len(mishaps) for _, mishaps in self.case.mishaps)
+        return len(self.schedule.strikes), self.history.faults, mishaps, self.case.crowd, preemptions, len(actors)
+
+
+@dataclass(frozen=True)
+class Failure:
+    """One invariant, broken in one run."""
+
+    id: str
+    run: Run
+    verdict: Verdict

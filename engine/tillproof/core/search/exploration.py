@@ -1,0 +1,144 @@
+"""Which schedules to try: every serial order, then every way to depart from one, and then to depart again.
+
+Sweeps come before sampling because narrow windows defeat coin flips. Choice points are learnt from the runs themselves.
+"""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from itertools import permutations, product
+from random import Random
+
+from tillproof.core.search.schedules import Pause, Schedule, Strike, Trace, Turn
+
+_MOST_CHANGE_POINTS = 4
+
+
+class Stage(StrEnum):
+    FIXED = "fixed start orders"
+    SERIAL = "serial orders"
+    PREEMPTIONS = "single preemptions"
+    FAULTS = "single faults"
+    PAIRS = "two preemptions, and a fault with a preemption"
+    RANDOM = "random priorities"
+
+
+@dataclass(frozen=True)
+class Subject:
+    """Something to run under many schedules."""
+
+    groups: Sequence[Sequence[tuple[str, Hashable]]]
+    """Actors that start together, each with its kind. Swapping two of one kind changes nothing."""
+    orders_with_faults: int | None = None
+    """Faults strike only this many of its serial orders. None means all."""
+    pairs: bool = True
+
+
+@dataclass
+class Attempt:
+    subject: int
+    schedule: Schedule
+    stage: Stage
+    left: int
+    """Attempts known to come in this stage, this one included."""
+    trace: Trace | None = None
+    """The caller runs the schedule, and sets this before it asks for the next."""
+
+
+@dataclass(frozen=True)
+class _Node:
+    subject: int
+    schedule: Schedule
+    trace: Trace
+    takes_faults: bool
+
+
+def serial_orders(subject: Subject) -> list[tuple[str, ...]]:
+    def orders(group: Sequence[tuple[str, Hashable]]) -> Iterator[list[str]]:
+        for kinds in dict.fromkeys(permutations(kind for _, kind in group)):
+            names = {kind: iter([name for name, other in group if other == kind]) for kind in kinds}
+            yield [next(names[kind]) for kind in kinds]
+
+    return [tuple(name for part in parts for name in part) for parts in product(*map(orders, subject.groups))]
+
+
+class Explorer:
+    def __init__(self, subjects: Sequence[Subject], random: Random, written: frozenset[str] = frozenset()) -> None:
+        self._subjects = subjects
+        self._random = random
+        self._written = set(written)
+        self._serial: list[_Node] = []
+        self._departed_once: list[_Node] = []
+        self._tried: set[tuple[int, Schedule]] = set()
+
+    def attempts(self, stage: Stage) -> Iterator[Attempt]:
+        """Stages must be taken in order, since each grows from the runs of the one before."""
+        if stage is Stage.SERIAL:
+            return self._serial_attempts()
+        return self._random_attempts() if stage is Stage.RANDOM else self._sweep(stage)
+
+    def _serial_attempts(self) -> Iterator[Attempt]:
+        plan = [(n, *pair) for n, subject in enumerate(self._subjects) for pair in enumerate(serial_orders(subject))]
+        seen = set()
+        for done, (number, rank, order) in enumerate(plan):
+            yield (attempt := Attempt(number, Schedule(order), Stage.SERIAL, len(plan) - done))
+            if trace := self._learn(attempt):
+                # Orders that differ only in an actor that never got to run first are one order.
+                course = (number, tuple(turn.at for turn in trace.turns))
+                limit = self._subjects[number].orders_with_faults
+                if course not in seen:
+                    self._serial.append(_Node(number, attempt.schedule, trace, limit is None or rank < limit))
+                seen.add(course)
+
+    def _sweep(self, stage: Stage) -> Iterator[Attempt]:
+        # A run may show a new write, which makes choice points of reads that were passed over. So go round again.
+        while plan := [entry for entry in self._candidates(stage) if (entry[0].subject, entry[1]) not in self._tried]:
+            if stage is Stage.PAIRS:
+                self._random.shuffle(plan)  # so that a budget cuts every subject short alike
+            for done, (node, schedule) in enumerate(plan):
+                if (node.subject, schedule) not in self._tried:
+                    self._tried.add((node.subject, schedule))
+                    yield (attempt := Attempt(node.subject, schedule, stage, len(plan) - done))
+                    if (trace := self._learn(attempt)) and stage is not Stage.PAIRS:
+                        self._departed_once.append(replace(node, schedule=schedule, trace=trace))
+
+    def _candidates(self, stage: Stage) -> Iterator[tuple[_Node, Schedule]]:
+        nodes = self._serial
+        if stage is Stage.PAIRS:
+            nodes = [node for node in self._departed_once if self._subjects[node.subject].pairs]
+        for node in nodes:
+            schedule = node.schedule
+            for turn in node.trace.turns[node.trace.departed + 1 :]:
+                if stage is not Stage.FAULTS and turn.continues and self._conflicts(turn):
+                    for other in turn.ready:
+                        yield node, replace(schedule, pauses=(*schedule.pauses, Pause(turn.at, other.actor)))
+                if stage is not Stage.PREEMPTIONS and node.takes_faults and not schedule.strikes:
+                    for fault in turn.faults:
+                        yield node, replace(schedule, strikes=(Strike(turn.at, fault),))
+
+    def _random_attempts(self) -> Iterator[Attempt]:
+        """PCT (Burckhardt and others, 2010): random priorities, lowered at a few random steps.
+
+        It departs from the paper in two ways. The steps are drawn from earlier runs, not counted off, so that the
+        schedule can be stored; and they are all of a run's steps, since shared memory shows in no footprint.
+        """
+        nodes = [node for node in (*self._serial, *self._departed_once) if any(t.ready for t in node.trace.turns)]
+        while nodes:
+            node = self._random.choice(nodes)
+            actors = sorted({turn.at.actor for turn in node.trace.turns})
+            order = self._random.sample(actors, len(actors))
+            contested = [turn for turn in node.trace.turns if turn.ready]
+            turns = self._random.sample(contested, min(len(contested), self._random.randint(2, _MOST_CHANGE_POINTS)))
+            pauses = tuple(Pause(turn.at, max((p.actor for p in turn.ready), key=_rank_in(order))) for turn in turns)
+            yield Attempt(node.subject, Schedule(tuple(order), pauses, node.schedule.strikes), Stage.RANDOM, 1)
+
+    def _learn(self, attempt: Attempt) -> Trace | None:
+        self._written |= attempt.trace.written if attempt.trace else set()
+        return attempt.trace
+
+    def _conflicts(self, turn: Turn) -> bool:
+        return turn.reads is None or not self._written.isdisjoint(turn.reads)
+
+
+def _rank_in(order: Sequence[str]) -> Callable[[str], int]:
+    return lambda actor: order.index(actor) if actor in order else len(order)

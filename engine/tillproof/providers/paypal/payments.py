@@ -1,0 +1,93 @@
+"""Payments v2 as a state machine: captures, authorizations and refunds."""
+
+from random import Random
+
+from tillproof.core.cases import Mishap
+from tillproof.core.money import Money
+from tillproof.providers.interface import Moment
+from tillproof.providers.paypal import amounts, resources
+from tillproof.providers.paypal.errors import Json, Refusal
+from tillproof.providers.paypal.ids import new_id
+from tillproof.providers.paypal.records import Authorization, Capture, Emit, Order, Refund
+
+_FIRST_STATUS = {Mishap.PENDING: "PENDING", Mishap.DECLINED_CAPTURE: "DECLINED"}
+# PayPal's documentation has both names for a declined capture, and shops handle one or the other.
+_EVENTS = {"COMPLETED": ("COMPLETED",), "PENDING": ("PENDING",), "DECLINED": ("DENIED", "DECLINED")}
+_CEILING_PERCENT = 115
+
+# Why a thing in each state refuses.
+_CAPTURE_REFUSALS = {"CAPTURED": "AUTHORIZATION_ALREADY_CAPTURED", "VOIDED": "AUTHORIZATION_VOIDED"}
+_VOID_REFUSALS = {"CAPTURED": "PREVIOUSLY_CAPTURED", "VOIDED": "PREVIOUSLY_VOIDED"}
+_REFUND_REFUSALS = {
+    "PENDING": "PENDING_CAPTURE",
+    "REFUNDED": "CAPTURE_FULLY_REFUNDED",
+    "DECLINED": "REFUND_NOT_ALLOWED",
+}
+
+
+class Payments:
+    def __init__(self, random: Random, emit: Emit) -> None:
+        self.outcome = Mishap.OK
+        """How a capture goes if one is made now."""
+        self._random = random
+        self._emit = emit
+
+    def take(self, order: Order, capture: Capture) -> None:
+        order.captures.append(capture)
+        self._become(order, capture, _FIRST_STATUS.get(self.outcome, "COMPLETED"), capture.made)
+
+    def resolve(self, order: Order, completes: bool, moment: Moment) -> bool:
+        pending = [capture for capture in order.captures if capture.status == "PENDING"]
+        for capture in pending:
+            self._become(order, capture, "COMPLETED" if completes else "DECLINED", moment)
+        return bool(pending)
+
+    def capture(self, order: Order, authorization: Authorization, body: Json, moment: Moment) -> Capture:
+        if authorization.status in _CAPTURE_REFUSALS:
+            raise Refusal(_CAPTURE_REFUSALS[authorization.status])
+        own = (made for made in order.captures if made.authorization is authorization and made.status != "DECLINED")
+        before = sum(made.amount.minor for made in own)
+        rest = Money(authorization.amount.minor - before, authorization.amount.currency)
+        amount = _amount(body, rest, "AUTH_CAPTURE_CURRENCY_MISMATCH")
+        if (before + amount.minor) * 100 > authorization.amount.minor * _CEILING_PERCENT:
+            raise Refusal("MAX_CAPTURE_AMOUNT_EXCEEDED")
+        if self.outcome is Mishap.DECLINE:
+            raise Refusal("TRANSACTION_REFUSED")
+        is_final = body.get("final_capture") is True
+        capture = Capture(new_id(self._random), authorization.unit, amount, moment, "", authorization, is_final)
+        self.take(order, capture)
+        if capture.status != "DECLINED":
+            authorization.status = "CAPTURED" if is_final or amount >= rest else "PARTIALLY_CAPTURED"
+        return capture
+
+    def void(self, order: Order, authorization: Authorization, moment: Moment) -> None:
+        if authorization.status in _VOID_REFUSALS:
+            raise Refusal(_VOID_REFUSALS[authorization.status])
+        authorization.status, order.updated = "VOIDED", moment.time
+        self._emit("PAYMENT.AUTHORIZATION.VOIDED", order, resources.authorization(order, authorization), moment.time)
+
+    def refund(self, order: Order, capture: Capture, body: Json, moment: Moment) -> Refund:
+        if capture.status in _REFUND_REFUSALS:
+            raise Refusal(_REFUND_REFUSALS[capture.status])
+        amount = _amount(body, Money(capture.left, capture.amount.currency), "REFUND_CAPTURE_CURRENCY_MISMATCH")
+        if amount.minor > capture.left:
+            raise Refusal("REFUND_AMOUNT_EXCEEDED")
+        references = {key: str(body[key]) for key in ("invoice_id", "custom_id", "note_to_payer") if body.get(key)}
+        total = Money(capture.amount.minor - capture.left + amount.minor, amount.currency)
+        capture.refunds.append(refund := Refund(new_id(self._random), amount, total, moment, references))
+        capture.status, order.updated = "PARTIALLY_REFUNDED" if capture.left else "REFUNDED", moment.time
+        self._emit("PAYMENT.CAPTURE.REFUNDED", order, resources.refund(order, capture, refund), moment.time)
+        return refund
+
+    def _become(self, order: Order, capture: Capture, status: str, moment: Moment) -> None:
+        capture.status, order.updated = status, moment.time
+        capture.completed = moment if status == "COMPLETED" else None
+        for name in _EVENTS[status]:
+            self._emit(f"PAYMENT.CAPTURE.{name}", order, resources.capture(order, capture), moment.time)
+
+
+def _amount(body: Json, default: Money, mismatch: str) -> Money:
+    amount = amounts.positive(body["amount"], "/amount") if body.get("amount") else default
+    if amount.currency != default.currency:
+        raise Refusal(mismatch)
+    return amount

@@ -1,0 +1,118 @@
+"""The stored formats: a finding, a run and a search, written so that they can be read back."""
+
+import json
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from tillproof.core.results import Finding, Search
+from tillproof.core.runs import Run
+from tillproof.errors import BadInput
+from tillproof.report import documents
+from tillproof.report.documents import FORMAT, Document
+from tillproof.targets import attacks, load
+from tillproof.targets.patches import Patch
+
+SEARCH_FILE = "search.json"
+
+_Stored = TypeVar("_Stored")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Which shop a search was of."""
+
+    target: str
+    given: str
+    """A bundled name, or the target file's whole path."""
+    digest: str
+    """Of the target file and the source."""
+    diffs: tuple[str, ...] = ()
+    """Applied to the source, in order. Each character is one byte."""
+
+    @property
+    def patches(self) -> tuple[Patch, ...]:
+        return tuple(Patch("the finding's patch", diff.encode("latin-1")) for diff in self.diffs)
+
+
+@dataclass(frozen=True)
+class SavedFinding:
+    id: str
+    invariant: str
+    origin: Origin
+    run: Run
+
+
+@dataclass(frozen=True)
+class SavedSearch:
+    origin: Origin
+    search: Search
+
+
+_RUN, _FINDING, _SEARCH = TypeAdapter(Run), TypeAdapter(SavedFinding), TypeAdapter(SavedSearch)
+
+
+def save(base: Path, origin: Origin, search: Search) -> documents.Files:
+    for number, run in enumerate(search.runs, 1):
+        write(base / "runs" / f"{number:06}-{run.case.scenario}.json", _dump(_RUN, run))
+    write(base / SEARCH_FILE, _dump(_SEARCH, SavedSearch(origin, replace(search, runs=()))))
+    shown = {finding.id: finding.cause for finding in search.findings}
+
+    def files(finding: Finding) -> Document:
+        """An id's other causes get its name and their number."""
+        name = re.sub(r"[^\w+]+", "-", finding.id) + ("" if shown[finding.id] == finding.cause else f".{finding.cause}")
+        replay, attack = base / "findings" / f"{name}.json", base / "attacks" / f"{name}.json"
+        saved = SavedFinding(finding.id, finding.verdict.invariant, origin, finding.run)
+        write(replay, {"target": origin.target, **documents.of_finding(finding), **_dump(_FINDING, saved)})
+        write(attack, attacks.of_run(finding.run, finding.verdict.summary), indent=2)
+        return {"replay": str(replay), "attack": str(attack)}
+
+    return files
+
+
+def read_finding(file: Path) -> SavedFinding:
+    return _read(_FINDING, file, "a finding's replay file")
+
+
+def read_search(base: Path) -> SavedSearch:
+    saved = _read(_SEARCH, base / SEARCH_FILE, "a saved search")
+    runs = tuple(_read(_RUN, file, "a saved run") for file in sorted((base / "runs").glob("*.json")))
+    return replace(saved, search=replace(saved.search, runs=runs))
+
+
+def read_document(file: Path, what: str) -> Document:
+    try:
+        document = json.loads(load.read_text(file))
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{file} is not {what}: {error}.") from None
+    if not isinstance(document, dict) or not isinstance(document.get("format"), int):
+        raise BadInput(f"{file} is not {what}: it has no `format`.")
+    if document["format"] > FORMAT:
+        raise BadInput(f"{file} has format {document['format']}, and this tillproof reads {FORMAT}. Upgrade tillproof.")
+    return document
+
+
+def write(file: Path, document: Document, indent: int | None = None) -> None:
+    """Whole or not at all."""
+    partial = file.with_suffix(".partial")
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_text(json.dumps(document, indent=indent) + "\n")
+        partial.replace(file)
+    except OSError as error:
+        raise BadInput(f"Cannot write {file}: {error.strerror}.") from None
+
+
+def _dump(kind: TypeAdapter[_Stored], value: _Stored) -> Document:
+    return {"format": FORMAT, **kind.dump_python(value, mode="json")}
+
+
+def _read(kind: TypeAdapter[_Stored], file: Path, what: str) -> _Stored:
+    try:
+        return kind.validate_python(read_document(file, what))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise BadInput(f"{file} is not {what}: {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None

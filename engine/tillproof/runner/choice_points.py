@@ -1,0 +1,49 @@
+"""Tells the search what each step of a run could conflict with, and which faults could have struck it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tillproof.core.search.schedules import Trace
+from tillproof.core.steps import Fault, Kind, Step, root
+from tillproof.database import wire
+from tillproof.database.observer import Observer
+from tillproof.runner.scheduler import Taken
+
+
+def described(trace: Trace, taken: Sequence[Taken], steps: Sequence[Step], observer: Observer) -> Trace:
+    written = observer.written()
+    crashes = _crash_points([steps[entry.at] for entry in taken])
+    turns = []
+    for turn, entry, crash in zip(trace.turns, taken, crashes, strict=True):
+        step = steps[entry.at]
+        reads = _reads(step, entry, observer)
+        # A read of what nobody writes fails no differently from the step before it.
+        matters = step.kind is not Kind.STATEMENT or reads is None or not written.isdisjoint(reads)
+        # A 429 and a 503 are one error to a call that would have changed nothing.
+        own = [fault for fault in entry.held.faults if matters and (step.lasting or fault is not Fault.RATE_LIMIT)]
+        turns.append(replace(turn, reads=reads, faults=(*own, *crash) if entry.takes_faults else ()))
+    return replace(trace, turns=tuple(turns), written=written)
+
+
+def _reads(step: Step, entry: Taken, observer: Observer) -> frozenset[str] | None:
+    if step.kind is Kind.STATEMENT:
+        is_plain = wire.only_reads(step.label) and observer.opaque.isdisjoint(wire.names(step.label))
+        return frozenset(step.tables) if is_plain else None
+    return None if step.kind is Kind.MAIL or entry.held.is_contested else frozenset()
+
+
+def _crash_points(steps: Sequence[Step]) -> list[tuple[Fault, ...]]:
+    """Only lasting effects tell crashes apart: one before an actor's first, and one after each."""
+    earlier: dict[str, list[Step]] = defaultdict(list)
+    points = []
+    for step in steps:
+        own = earlier[root(step.actor)]
+        is_first = step.lasting and not any(other.lasting for other in own)
+        follows_one = bool(own) and own[-1].lasting
+        since_answer = own[max((n + 1 for n, other in enumerate(own) if other.kind is Kind.ANSWER), default=0) :]
+        # A later hop that changed nothing, such as a thank-you page, leaves the state that the hop before it left.
+        is_news = step.kind is Kind.ANSWER and (since_answer == own or any(other.lasting for other in since_answer))
+        points.append((*[Fault.CRASH] * (is_first or follows_one), *[Fault.CRASH_AFTER] * is_news))
+        own.append(step)
+    return points

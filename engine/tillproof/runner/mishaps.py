@@ -1,0 +1,45 @@
+"""Makes provider calls go the way that a case says, one mishap for each call."""
+
+from collections import deque
+
+from tillproof.core.cases import Case, Mishap
+from tillproof.core.steps import Fault, Kind
+from tillproof.net.board import Held
+from tillproof.providers.interface import Provider
+
+_ON_THE_CALL = {
+    Mishap.TIMEOUT_BEFORE: Fault.LOST_REQUEST,
+    Mishap.RATE_LIMITED: Fault.RATE_LIMIT,
+    Mishap.UNAVAILABLE: Fault.UNAVAILABLE,
+}
+_ON_THE_REPLY = {
+    Mishap.TIMEOUT_AFTER: Fault.LOST_REPLY,
+    Mishap.SLOW: Fault.SLOW_REPLY,
+    Mishap.ERROR_AFTER: Fault.ERROR_REPLY,
+}
+
+
+class Mishaps:
+    def __init__(self, case: Case, provider: Provider) -> None:
+        self.has_begun = not case.mishaps
+        self._provider = provider
+        self._queues = {operation: deque(mishaps) for operation, mishaps in case.mishaps}
+        self._replies: dict[tuple[str, str], Fault] = {}
+
+    def fault_for(self, held: Held) -> Fault | None:
+        call = (held.step.actor, held.step.label)
+        if held.step.kind is Kind.REPLY:
+            return self._replies.pop(call, None)
+        queue = self._queues.get(held.operation) or self._queues.get("any")
+        if held.step.kind is not Kind.CALL or not queue:
+            return None
+        self.has_begun = True
+        mishap = queue.popleft()
+        if mishap in _ON_THE_REPLY:
+            self._replies[call] = _ON_THE_REPLY[mishap]
+        elif mishap not in _ON_THE_CALL and held.operation in ("capture", "authorize"):
+            self._provider.arrange(mishap)
+        return _ON_THE_CALL.get(mishap)
+
+    def stop(self) -> None:
+        self._queues.clear()

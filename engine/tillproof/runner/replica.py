@@ -1,0 +1,110 @@
+"""One sandbox, with the adapter's host in it."""
+
+import socket
+import time
+from contextlib import ExitStack, closing
+
+from tillproof.adapter.host import Host, Report, Timer
+from tillproof.database import server
+from tillproof.errors import Undecided
+from tillproof.net.board import Board
+from tillproof.net.loop import Loop
+from tillproof.runner.workshop import SHOP_PORT, SMTP_PORT, Workshop
+from tillproof.sandbox import installs
+from tillproof.sandbox.interface import SHOP, Mount, Spec, Tree
+from tillproof.sandbox.output import Tail
+from tillproof.sandbox.stillness import Stillness
+from tillproof.targets import source, templates
+
+WATCHDOG_SECONDS = 120
+"""Real time is only a watchdog: this long without stillness gives UNKNOWN."""
+
+_CA = "/run/tillproof/ca.pem"
+_ENGINE = "/run/tillproof/engine"
+
+
+def mark_of(number: int) -> str:
+    """What ends the names of a replica's background actors."""
+    return f"@{number + 1}" if number else ""
+
+
+class Replica:
+    def __init__(self, stack: ExitStack, shop: Workshop, number: int, tree: Tree, loop: Loop, board: Board) -> None:
+        self.number = number
+        self.log = Tail()
+        self._workshop, self._loop, self._board = shop, loop, board
+        self._asked = time.monotonic()
+        folder = shop.new_folder()
+        folder.mkdir()
+        self._host = stack.enter_context(closing(Host(folder / "grpc", number)))
+        shop.sandbox.hand_over(folder)
+        self.box = stack.enter_context(closing(shop.sandbox.start(self._spec(tree, Mount(folder, _ENGINE)))))
+        loop.watch(self.box.output, self._read_log)
+        self._host.connect(self._await_host)
+        self.stillness = stack.enter_context(closing(Stillness(self.box.processes())))
+
+    def start(self, name: str, command: str, *, controlled: bool = True, actor: str = "") -> None:
+        settings = self._workshop.settings
+        env = {key: templates.fill(value, settings) for key, value in self._workshop.target.spec.shop.env.items()}
+        self._moving().start(name, templates.fill(command, settings), env, controlled=controlled, actor=actor)
+
+    def fire(self, timer: Timer) -> None:
+        self._moving().fire(timer)
+
+    def kill(self) -> None:
+        self._moving().kill()
+
+    def inspect(self) -> Report:
+        self._asked = time.monotonic()
+        return self._host.inspect()
+
+    def dial(self) -> socket.socket | None:
+        """None if the shop is not listening."""
+        connection = self.box.socket()
+        connection.settimeout(WATCHDOG_SECONDS)
+        if connection.connect_ex(("127.0.0.1", SHOP_PORT)):
+            connection.close()
+            return None
+        return connection
+
+    def require_alive(self) -> None:
+        if self.box.exit_code() is not None:
+            raise Undecided(f"The sandbox ended: {self.box.overrun or 'the adapter stopped'}.", str(self.log))
+
+    def _moving(self) -> Host:
+        self._board.is_still = False
+        self._asked = time.monotonic()
+        return self._host
+
+    def _await_host(self) -> None:
+        self._loop.turn()
+        self.require_alive()
+        if time.monotonic() > self._asked + WATCHDOG_SECONDS:
+            raise Undecided("The adapter does not answer.", str(self.log))
+
+    def _read_log(self) -> None:
+        if not self.log.read(self.box.output):
+            self._loop.forget(self.box.output)
+
+    def _spec(self, tree: Tree, engine: Mount) -> Spec:
+        shop = self._workshop
+        roots = [f"{SHOP}/{folder}" for folder in shop.target.spec.source.package_folders] + [SHOP]
+        env = {
+            "TILLPROOF_CA": _CA,
+            "TILLPROOF_CLOCK": shop.clock.for_shop.at,
+            "TILLPROOF_ROOTS": ":".join(roots),
+            "TILLPROOF_REPLICA": mark_of(self.number),
+            "TILLPROOF_DB_PORT": str(server.PORT),
+            "TILLPROOF_SMTP_PORT": str(SMTP_PORT),
+            **dict.fromkeys(("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"), _CA),
+        }
+        return Spec(
+            argv=shop.adapter.argv(f"{_ENGINE}/grpc"),
+            env=env,
+            programs=installs.tools(),
+            tree=tree,
+            mounts=(*shop.adapter.mounts, shop.clock.for_shop, engine),
+            files={_CA: shop.trusted},
+            hosts=(*shop.provider.hosts, *shop.suppliers.hosts),
+            limits=source.limits_of(shop.target),
+        )

@@ -1,0 +1,49 @@
+"""Gives a shop every fair chance to put things right. docs/scenarios.md states these rules for users."""
+
+from collections.abc import Callable
+
+from tillproof.runner.buyer import Buyer
+from tillproof.runner.callers import Caller
+from tillproof.runner.clock import DAY, HOUR, MINUTE, SECOND
+from tillproof.runner.stage import Stage
+
+_EXTRA_ROUNDS = 6
+
+
+def settle(stage: Stage, *, buyers_persist: bool, is_unsettled: Callable[[], bool]) -> None:
+    stage.scheduler.revive()
+    stage.scheduler.pass_time(SECOND)
+    stage.resolve(completes=True)
+    _round(stage, MINUTE)
+    _round(stage, 10 * MINUTE)
+    for buyer in stage.buyers if buyers_persist else ():
+        _persist(stage, buyer)
+    _until_stable(stage, HOUR)
+    if is_unsettled():
+        _until_stable(stage, DAY + HOUR)
+
+
+def _persist(stage: Stage, buyer: Buyer) -> None:
+    if not buyer.has_approved or buyer.was_told_paid:
+        return
+    if buyer.has_pressed:
+        stage.callers.run(Caller("pay", buyer.repeat))
+        _round(stage, MINUTE)
+    if not buyer.was_told_paid and not any(payment.captures for payment in buyer.payments):
+        stage.start_again(buyer)
+
+
+def _until_stable(stage: Stage, span: int) -> None:
+    """The last round must change nothing."""
+    _round(stage, span)
+    for _ in range(_EXTRA_ROUNDS):
+        changes = stage.recorder.changes
+        _round(stage, MINUTE)
+        if stage.recorder.changes == changes:
+            return
+    stage.missed.append("The shop was still changing its orders when settling ended.")
+
+
+def _round(stage: Stage, span: int) -> None:
+    stage.deliver_waiting()
+    stage.pass_time(span)

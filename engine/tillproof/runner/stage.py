@@ -1,0 +1,69 @@
+"""The moves that cases and settling are both made of."""
+
+from dataclasses import dataclass, field
+from functools import partial
+
+from tillproof.core.steps import Kind, Step
+from tillproof.runner.buyer import Buyer
+from tillproof.runner.callers import Caller, Callers
+from tillproof.runner.courier import Courier
+from tillproof.runner.journal import Journal
+from tillproof.runner.recorder import Recorder
+from tillproof.runner.scheduler import Scheduler
+from tillproof.runner.shop import Shop
+from tillproof.runner.workshop import Workshop
+
+_MOST_DELIVERIES = 50
+
+
+@dataclass(frozen=True)
+class Stage:
+    workshop: Workshop
+    shop: Shop
+    journal: Journal
+    recorder: Recorder
+    scheduler: Scheduler
+    callers: Callers
+    courier: Courier
+    buyers: list[Buyer]
+    missed: list[str] = field(default_factory=list)
+    failed_jobs: list[str] = field(default_factory=list)
+
+    def note(self, what: str) -> None:
+        self.journal.board.record(Step("outside", Kind.ACT, what))
+
+    def deliver_waiting(self) -> None:
+        tried: set[int] = set()
+        while (waiting := [n for n in self.courier.waiting() if n not in tried]) and len(tried) < _MOST_DELIVERIES:
+            tried.add(waiting[0])
+            self.callers.run(Caller("webhook", partial(self.courier.deliver, waiting[0])))
+
+    def start_again(self, buyer: Buyer) -> None:
+        self.callers.run(Caller("begin", buyer.begin))
+        if not buyer.problem:
+            buyer.approve()
+            self.callers.run(Caller("pay", buyer.pay))
+
+    def resolve(self, *, completes: bool) -> bool:
+        """The note comes first, so that the money moves at a step."""
+        if not any("PENDING" in payment.status for payment in self.workshop.provider.payments()):
+            return False
+        self.note(f"The pending capture {'completed' if completes else 'was denied'}")
+        return self.workshop.provider.resolve(completes, self.journal.moment())
+
+    def pass_time(self, span: int) -> None:
+        self.scheduler.revive()
+        self.scheduler.pass_time(span)
+        for command in self.workshop.target.spec.shop.jobs:
+            self._run_job(command)
+
+    def _run_job(self, command: str) -> None:
+        board, replica = self.journal.board, self.shop.enclosure.replicas[0]
+        actor = self.callers.name("job")
+        at = board.record(Step(actor, Kind.JOB, command))
+        replica.start("job", command, actor=board.wire_name(actor))
+        self.scheduler.run_until(lambda: [] if "job" in replica.inspect().exits else [actor])
+        code = replica.inspect().exits["job"]
+        board.conclude(at, f"exit code {code}")
+        if code:
+            self.failed_jobs.append(f"the job `{command}` exited with code {code}")

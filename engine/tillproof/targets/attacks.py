@@ -1,0 +1,259 @@
+"""Attack files: a case written by a person or a model. docs/attacks.md describes the format."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+
+from tillproof.core.cases import ROLES, Action, Case, Event, Forgery, Groups, Hold, Mishap, Verb
+from tillproof.core.runs import Run
+from tillproof.core.search.schedules import Point, Schedule, Strike
+from tillproof.core.steps import Fault
+from tillproof.errors import BadInput
+from tillproof.targets import load
+from tillproof.targets.schema import TargetFile
+
+MOST_REQUESTS, MOST_FAULTS, MOST_DEPTH = 12, 10, 3
+
+_OPERATIONS = {
+    "create": "POST /v2/checkout/orders",
+    "get_order": "GET /v2/checkout/orders/[^/]*",
+    "patch": "PATCH .*",
+    "capture": "POST /.*/capture",
+    "authorize": "POST /.*/authorize",
+    "get_capture": "GET /v2/payments/captures/.*",
+    "refund": "POST /.*/refund",
+    "verify": "POST /.*/verify-webhook-signature",
+    "outside": "[A-Z]+ [^/ ].*",
+}
+_CALLS = {
+    "any": "(statement|call|mail) .*",
+    "db.any": "statement .*",
+    **{f"db.{verb}": f"statement (?i:{verb})\\b.*" for verb in ("select", "insert", "update", "delete", "commit")},
+    "provider.any": "call [A-Z]+ /.*",
+    **{f"provider.{name}": f"call {route}" for name, route in _OPERATIONS.items() if name != "outside"},
+    "outside.any": f"call {_OPERATIONS['outside']}",
+    "mail.send": "mail .*",
+}
+# The names that attacks on a single function use.
+_ALIASES = {
+    "createCharge": "capture",
+    "ship": "outside",
+    "payco.createCharge": "provider.capture",
+    "shipping.ship": "outside.any",
+    "charge.succeeded": "captured",
+    "charge.refunded": "refunded",
+    "CHECKOUT.ORDER.APPROVED": "approved",
+    "PAYMENT.CAPTURE.COMPLETED": "captured",
+    "PAYMENT.CAPTURE.REFUNDED": "refunded",
+}
+_FLOWS = {Verb.CANCEL: "cancel", Verb.CHANGE_CART: "change_cart", Verb.SHOP_REFUND: "refund"}
+
+
+class Invalid(BadInput):
+    """The file is no attack on this target."""
+
+
+@dataclass(frozen=True)
+class Attack:
+    summary: str
+    case: Case
+    schedule: Schedule
+    seed: int
+    replicas: int
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class _Place(_Strict):
+    when: Literal["before", "after"]
+    call: str
+    matching: str = ""
+    occurrence: int = Field(1, ge=1, le=20)
+
+
+class _Pause(_Place):
+    meanwhile: "_Steps"
+
+
+class _Request(_Strict):
+    id: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,20}$")]
+    action: Verb | Literal["refund"]
+    retries: int = Field(0, ge=0, le=3)
+    crash: _Place | None = None
+    pause: _Pause | None = None
+    buyer: int = Field(1, ge=1, le=2)
+    event: str | None = None
+    nth: int = Field(0, ge=0, le=20)
+    eager: bool = False
+    refundedTotal: int | None = None
+    forgery: Forgery = Forgery.WRONG_KEY
+    total: int | None = Field(None, ge=1)
+    amount: int = Field(0, ge=0)
+    percent: int = Field(0, ge=0, le=100)
+    minutes: int = Field(1, ge=1, le=10_080)
+
+
+_Steps = Annotated[list[Annotated[list[_Request], Field(min_length=1)]], Field(min_length=1)]
+
+
+class _File(_Strict):
+    format: Literal[1] = 1
+    summary: str
+    faults: dict[str, list[Mishap]] = {}
+    steps: _Steps
+    approved: bool = True
+    persists: bool = True
+    schedule: Schedule | None = None
+    seed: int = 1
+    replicas: int = Field(1, ge=1, le=2)
+
+
+def read(file: Path, spec: TargetFile) -> Attack:
+    try:
+        parsed = _File.model_validate_json(load.read_text(file))
+    except ValidationError as error:
+        problems = (f"{'.'.join(map(str, e['loc'])) or 'the file'}: {e['msg']}" for e in error.errors())
+        raise Invalid("\n  ".join([f"{file} is not a valid attack:", *problems])) from None
+    try:
+        return _Compiler(spec).compile(parsed)
+    except (ValueError, re.error) as error:
+        raise Invalid(f"{file} is not a valid attack: {error}.") from None
+
+
+class _Compiler:
+    def __init__(self, spec: TargetFile) -> None:
+        self._spec = spec
+        self._ids: list[str] = []
+        self._totals: list[int] = []
+        self._strikes: list[Strike] = []
+
+    def compile(self, file: _File) -> Attack:
+        groups = self._groups(file.steps, 0)
+        mishaps = tuple((_ALIASES.get(name, name), tuple(queue)) for name, queue in file.faults.items())
+        for name, _ in mishaps:
+            _require(name in (*_OPERATIONS, "any"), f"faults.{name} is not one of {', '.join(_OPERATIONS)}, any")
+        _require(sum(len(queue) for _, queue in mishaps) <= MOST_FAULTS, f"it has more than {MOST_FAULTS} faults")
+        case = Case("attack", "as written", groups, mishaps, persists=file.persists)
+        buyers = 1 + max(action.buyer for action in case.actions)
+        if file.approved and all(action.verb is not Verb.APPROVE for action in case.actions):
+            groups = (tuple(Action(Verb.APPROVE, buyer=n) for n in range(buyers)), *groups)
+        schedule = file.schedule or Schedule()
+        for point in (*(pause.at for pause in schedule.pauses), *(strike.at for strike in schedule.strikes)):
+            point.names("")  # a bad pattern raises here, and not in the middle of a run
+        schedule = replace(schedule, strikes=(*schedule.strikes, *self._strikes))
+        return Attack(
+            file.summary[:500], replace(case, groups=groups, buyers=buyers), schedule, file.seed, file.replicas
+        )
+
+    def _groups(self, steps: list[list[_Request]], depth: int) -> Groups:
+        _require(depth <= MOST_DEPTH, f"its pauses nest more than {MOST_DEPTH} deep")
+        return tuple(tuple(self._action(request, depth) for request in group) for group in steps)
+
+    def _action(self, request: _Request, depth: int) -> Action:
+        _require(request.id not in self._ids, f"two requests have the id {request.id}")
+        _require(not request.id.startswith(("worker", "shop")), f"the id {request.id} is kept for the shop's own work")
+        self._ids.append(request.id)
+        _require(len(self._ids) <= MOST_REQUESTS, f"it has more than {MOST_REQUESTS} requests")
+        verb = Verb.PROVIDER_REFUND if request.action == "refund" else request.action
+        is_actor = verb in ROLES
+        _require(
+            is_actor or not (request.retries or request.crash or request.pause),
+            f"{request.id} is no request to the shop, so it takes no retries, crash or pause",
+        )
+        _require(
+            verb not in _FLOWS or getattr(self._spec.flow, _FLOWS[verb]), f"the target has no flow.{_FLOWS.get(verb)}"
+        )
+        if request.crash:
+            self._strikes.append(Strike(_point(request.id, request.crash), Fault.CRASH))
+        event, nth = self._event(request) if verb in (Verb.DELIVER, Verb.FORGE) else (None, 0)
+        minor = self._refund(request) if verb in (Verb.PROVIDER_REFUND, Verb.SHOP_REFUND) else 0
+        pause = request.pause
+        hold = Hold(_point(request.id, pause), self._groups(pause.meanwhile, depth + 1)) if pause else None
+        forgery = request.forgery if verb is Verb.FORGE else None
+        actor = request.id if is_actor else ""
+        details = (event, nth, request.eager, forgery, request.percent, minor, request.minutes, request.retries, hold)
+        return Action(verb, actor, request.buyer - 1, *details)
+
+    def _event(self, request: _Request) -> tuple[Event, int]:
+        _require(self._spec.webhook, "the target has no webhook")
+        name = _ALIASES.get(request.event or "", request.event)
+        _require(name in tuple(Event), f"{request.id} needs an `event`: {', '.join(Event)}")
+        if request.refundedTotal is None:
+            return Event(str(name)), request.nth
+        _require(request.refundedTotal in self._totals, f"no earlier refund has the total {request.refundedTotal}")
+        return Event(str(name)), self._totals.index(request.refundedTotal) + 1
+
+    def _refund(self, request: _Request) -> int:
+        if request.total is None:
+            _require(request.amount or request.percent, f"{request.id} needs a `total`, an `amount` or a `percent`")
+            return request.amount
+        before = max(self._totals, default=0)
+        _require(request.total > before, "refund totals must increase")
+        self._totals.append(request.total)
+        return request.total - before
+
+
+def _require(condition: object, otherwise: str) -> None:
+    if not condition:
+        raise ValueError(otherwise)
+
+
+def _point(actor: str, place: _Place) -> Point:
+    call = _ALIASES.get(place.call, place.call).replace("paypal.", "provider.")
+    _require(call in _CALLS, f"the call {place.call!r} is not one of {', '.join(_CALLS)}")
+    containing = f"(?=.*(?i:{re.escape(place.matching)}))" if place.matching else ""
+    return Point(actor, containing + _CALLS[call], place.occurrence, after=place.when == "after", regex=True)
+
+
+def of_run(run: Run, summary: str) -> dict[str, Any]:
+    """The attack that plays this run again."""
+    names = {action.actor: action.actor.replace("#", "-") for action in run.case.actions if action.actor}
+    schedule = TypeAdapter(Schedule).dump_python(run.schedule, mode="json", exclude_defaults=True)
+    return {
+        "format": 1,
+        "summary": summary,
+        "faults": {operation: list(mishaps) for operation, mishaps in run.case.mishaps},
+        "steps": list(_written(run.case.groups, iter(range(1, 1000)))),
+        "approved": False,
+        "persists": run.case.persists,
+        "schedule": _renamed(schedule, names | _unnamed(run)),
+        "seed": run.seed,
+        "replicas": run.replicas,
+    }
+
+
+def _unnamed(run: Run) -> dict[str, str]:
+    """Actors that the case does not name are numbered after those that it does. In an attack they start from 1."""
+    named = [action.actor for action in run.case.actions if action.actor]
+    actors = (step.actor.partition("#") for step in run.history.steps if re.fullmatch(r"\w+#\d+", step.actor))
+    return {
+        f"{role}#{number}": f"{role}#{int(number) - sum(name.startswith(f'{role}#') for name in named)}"
+        for role, _, number in actors
+        if f"{role}#{number}" not in named
+    }
+
+
+def _renamed(value: Any, names: dict[str, str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _renamed(item, names) for key, item in value.items()}
+    return [_renamed(item, names) for item in value] if isinstance(value, list) else names.get(value, value)
+
+
+def _written(groups: Groups, numbers: Iterator[int]) -> Iterator[list[dict[str, Any]]]:
+    for group in filter(None, groups):
+        requests = []
+        for action in group:
+            details = {
+                name: getattr(action, name) for name in ("event", "nth", "eager", "forgery", "percent", "retries")
+            }
+            details |= {"amount": action.minor, "minutes": action.minutes * (action.verb is Verb.WAIT)}
+            details["buyer"] = action.buyer and action.buyer + 1
+            name = action.actor.replace("#", "-") or f"step-{next(numbers)}"
+            requests.append({"id": name, "action": action.verb, **{key: v for key, v in details.items() if v}})
+        yield requests
