@@ -36,12 +36,29 @@ class Tale:
         if first:
             self.change_payment(captures=(h.Capture("C", price, at),))
         replied = self.step(actor, Kind.REPLY, Fault.LOST_REPLY if lost else None)
-        return self.add(calls=h.Call(actor, "P", at, first, True, None if lost else replied))
+        return self.add(calls=h.Call(actor, "P", at, first, True, replied_at=None if lost else replied))
 
-    def order(self, status, actor="A", id="1", payment="P"):
+    def declined(self, actor):
+        return self.add(calls=h.Call(actor, "P", self.step(actor, Kind.CALL), replied_at=self.step(actor, Kind.REPLY)))
+
+    def crash(self, actor="A"):
+        self.step(actor, fault=Fault.CRASH)
+        return self
+
+    def refund(self, minor=PRICE.minor, actor="outside"):
+        refund = h.Refund("R", Money(minor, "USD"), self.step(actor, Kind.CALL))
+        self.change_payment(refunds=(*self.history.payments[0].refunds, refund))
+        return self
+
+    def second_payment(self, refunded=False):
+        at = self.step("A", Kind.CALL)
+        refunds = (h.Refund("R2", PRICE, at),) * refunded
+        return self.add(payments=h.Payment("P2", "buyer", PRICE, "COMPLETED", (h.Capture("C2", PRICE, at),), refunds))
+
+    def order(self, status, actor="A", id="1", payment="P", **columns):
         at = self.step(actor)
         others = tuple(order for order in self.history.orders if order.id != id)
-        return self.add(snapshots=h.Snapshot(at, at, (*others, h.Order(id, payment, status))))
+        return self.add(snapshots=h.Snapshot(at, at, (*others, h.Order(id, payment, status, **columns))))
 
     def read(self, actor):
         return self.add(touches=h.Touch(actor, "1", self.step(actor)))

@@ -10,6 +10,7 @@ from tillproof.providers.paypal.provider import PayPal
 
 NOW = Moment(1_800_000_000_000, 0, "buyer")
 ORDERS = "/v2/checkout/orders"
+UNIT = "/purchase_units/@reference_id=='default'"
 
 
 def usd(value):
@@ -42,6 +43,12 @@ class Merchant:
         order = self.call("POST", ORDERS, body or order_of())[1]["id"]
         self.paypal.approve(order, "buyer@example.com", NOW)
         return order
+
+    def authorized(self):
+        """The order, and its authorization's path."""
+        order = self.approved(order_of(intent="AUTHORIZE"))
+        (made,) = self.call("POST", f"{ORDERS}/{order}/authorize")[1]["purchase_units"][0]["payments"]["authorizations"]
+        return order, f"/v2/payments/authorizations/{made['id']}"
 
     def verify(self, request, **changes):
         names = ("auth_algo", "cert_url", "transmission_id", "transmission_sig", "transmission_time")

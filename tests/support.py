@@ -2,13 +2,16 @@
 
 import difflib
 import json
+import os
+import re
+import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from tillproof.report import documents
+from tillproof.report import archive
 from tillproof.runner import build, workshop
 from tillproof.runner.enclosure import enclosed
 from tillproof.runner.journal import Journal
@@ -16,7 +19,9 @@ from tillproof.targets import load
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "fixtures"
+DEMO = FIXTURES / "demo-node"
 SHOPS = ROOT / "tests" / "shops"
+SMALL = SHOPS / "small"
 COMMAND = [sys.executable, "-m", "tillproof"]
 QUICK = ("--depth", "quick", "--seeds", "1")
 
@@ -47,7 +52,7 @@ def only(*scenarios):
 
 
 def saved_runs(out):
-    return [documents.run_from(json.loads(file.read_text())) for file in sorted((out / "runs").iterdir())]
+    return archive.read_search(out).search.runs
 
 
 @dataclass
@@ -82,7 +87,7 @@ class Lab:
         self.env(EXPERIMENT=experiment)
         ran = self.scan(scenario)
         assert ran.code == 0, ran.stdout + ran.stderr
-        return next(run for run in saved_runs(self.out) if case in (None, run.case)).history.steps
+        return next(run for run in saved_runs(self.out) if case in (None, run.case.name)).history.steps
 
 
 @contextmanager
@@ -91,11 +96,25 @@ def bench(folder):
     with workshop.opened(load.load(str(folder))) as shop:
         shop.postgres.empty()
         journal = Journal(shop.clock)
-        with enclosed(shop, build.copy(shop), journal) as enclosure:
+        with enclosed(shop, [build.copy(shop)], journal) as enclosure:
 
             def run(command):
-                before = str(enclosure.log)
-                assert build.run_freely(enclosure, journal, command) == 0, str(enclosure.log)
-                return str(enclosure.log).removeprefix(before).strip().splitlines()
+                before = enclosure.log
+                assert build.run_freely(enclosure, journal, command) == 0, enclosure.log
+                return enclosure.log.removeprefix(before).strip().splitlines()
 
             yield shop, run
+
+
+def demo_with(folder, *diffs):
+    """The corrected demo shop, with these changes on top."""
+    shutil.copytree(DEMO / "shop", folder / "shop")
+    shutil.copy(DEMO / "tillproof.toml", folder)
+    for diff in (DEMO / "patches" / "fix.diff", *diffs):
+        subprocess.run(["git", "apply", diff], cwd=folder / "shop", check=True, env={**os.environ, "GIT_DIR": "none"})
+    return folder
+
+
+def header(diff, name):
+    """A `Name: value` line from the text above a diff."""
+    return "".join(re.findall(rf"(?m)^{name}: (.*)$", diff.read_text()))

@@ -3,8 +3,10 @@
 import pytest
 
 from histories import Tale
-from tillproof.core.history import Guarantee
-from tillproof.core.invariants import INVARIANTS
+from tillproof.core.history import Guarantee, RefundRequest
+from tillproof.core.invariants import INVARIANTS, judge
+from tillproof.core.money import Money
+from tillproof.core.steps import Fault, Kind
 
 RIGHT = {
     "a sale": Tale().sale().answer("A", True),
@@ -17,6 +19,11 @@ RIGHT = {
     "a forgery that only leaves an unpaid row": Tale(willing=False).forged().order("new", "F"),
     "an order that expires after a forgery": Tale(willing=False).order("new").forged().order("failed", "job"),
     "at least once, with a fault": Tale(Guarantee.AT_LEAST_ONCE).capture(lost=True).order("paid").grant().grant(),
+    "mail again after a crash": Tale(Guarantee.EITHER).sale().crash().grant(),
+    "mail lost in a crash": Tale(Guarantee.EITHER).capture().order("paid").crash(),
+    "a second charge that was given back": Tale().sale().second_payment(refunded=True),
+    "a partly refunded order stays paid": Tale().sale().refund(500).order("paid", refunded=500),
+    "refunded instead of fulfilled": Tale().capture().refund(),
     "at most once, with a fault": Tale(Guarantee.AT_MOST_ONCE).capture(lost=True).order("paid"),
 }
 
@@ -34,6 +41,18 @@ WRONG = {
     "told not paid after already captured": (Tale().sale().capture("B/http#1").answer("B", False), "I7"),
     "told not paid after its own lost reply": (Tale().capture(lost=True).answer("A", False).sale(), "I7"),
     "told not paid after reading paid": (Tale().sale().read("B").answer("B", False), "I7"),
+    "mail twice after one crash and more": (Tale(Guarantee.EITHER).sale().crash().grant().grant(), "I2"),
+    "mail twice, with a crash before both": (Tale(Guarantee.EITHER).crash().sale().grant(), "I2"),
+    "charged twice": (Tale().sale().second_payment().order("paid", id="2", payment="P2").grant(order="2"), "I5"),
+    "charged too little": (Tale().sale().order("paid", amount=7797), "I5"),
+    "charged in another currency": (Tale().sale().order("paid", amount=2599, currency="EUR"), "I5"),
+    "refunded, and still paid": (Tale().sale().refund(), "I4"),
+    "a refund booked twice": (Tale().sale().refund(500).order("paid", refunded=1000), "I8"),
+    "a refund made twice": (
+        Tale().sale().refund(5, "M").refund(5, "M").add(refund_requests=RefundRequest("M", Money(5, "USD"))),
+        "I8",
+    ),
+    "shipped after reading refunded": (Tale().capture().refund().order("refunded").read("B").grant("B"), "I8"),
     "a forgery marks it paid": (Tale(willing=False).forged().order("paid", "F"), "I4 I9"),
     "a forgery fails it": (Tale(willing=False).forged().order("failed", "F"), "I9"),
     "a worker grants for a forgery": (Tale(willing=False).order("new").forged().grant("worker"), "I1 I9"),
@@ -51,7 +70,12 @@ def test_caught(tale, broken):
 
 
 def test_every_invariant_has_a_run_that_it_catches():
-    assert {name for _, broken in WRONG.values() for name in broken.split()} == set(INVARIANTS)
+    assert {name for _, broken in WRONG.values() for name in broken.split()} | {"I10"} == set(INVARIANTS)
+
+
+def test_a_request_that_never_ends_fails_and_leaves_the_rest_unsettled():
+    verdicts = Tale().capture().add(hung="A").verdicts()
+    assert (verdicts.pop("I10"), set(verdicts.values())) == ("FAIL", {"UNKNOWN"})
 
 
 def test_a_gap_leaves_nothing_standing():
@@ -66,3 +90,35 @@ def test_a_scenario_that_did_not_happen_passes_nothing_but_can_still_fail():
 
 def test_an_effect_of_an_unknown_order_is_unknown():
     assert Tale().capture().order("paid").grant(order="9").verdicts() == {"I1": "UNKNOWN", "I6": "UNKNOWN"}
+
+
+def test_a_failure_that_rests_on_an_unverified_rule_is_only_advice():
+    history = Tale().sale().grant().add(assumptions="a guess").history
+    assert [(v.invariant, v.outcome) for v in judge(history) if v.advice or v.outcome != "PASS"] == [("I2", "PASS")]
+
+
+# Five ways in which a grader has blamed correct code. Each judged a request by what it could not know.
+
+
+def test_a_refund_that_lands_after_the_last_read_does_not_blame_the_shipment():
+    tale = Tale().capture().order("paid").read("hook").refund().order("refunded", "refunder")
+    assert tale.grant("hook").verdicts() == {}
+
+
+def test_a_payment_that_lands_after_the_last_read_does_not_blame_a_decline():
+    assert Tale().order("new").declined("B").read("B").sale().answer("B", False).verdicts() == {}
+
+
+def test_a_double_click_may_report_its_twins_decline():
+    tale = Tale().order("new").declined("A").order("failed").read("B").answer("B", False).answer("A", False)
+    assert tale.capture("C").order("paid", "C").grant("C").verdicts() == {}
+
+
+def test_a_lost_request_that_could_not_charge_is_harmless():
+    tale = Tale().order("new").declined("A").read("B")
+    tale.step("B", Kind.CALL, Fault.LOST_REQUEST)
+    assert tale.capture("C").answer("B", False).order("paid", "C").grant("C").verdicts() == {}
+
+
+def test_no_shipment_is_owed_when_a_crash_delays_the_event_past_a_full_refund():
+    assert Tale().capture().order("paid").crash("hook").refund().order("refunded", "refunder").verdicts() == {}

@@ -1,10 +1,14 @@
 import pytest
 
 from histories import Tale
+from tillproof.core.cases import Case
 from tillproof.core.invariants import judge
 from tillproof.core.money import Money
 from tillproof.core.proof import Evidence, decide
-from tillproof.core.search import Bound, Run, Search
+from tillproof.core.results import Bound, Search
+from tillproof.core.runs import Run
+from tillproof.core.search.schedules import Point, Schedule, Strike
+from tillproof.core.steps import Fault
 
 GOOD = Tale().sale()
 TWICE = Tale().sale().grant()
@@ -13,10 +17,13 @@ MURKY = Tale().sale().add(gaps="lost")
 CHEAP = Tale().capture(price=Money(1, "USD")).order("paid").grant()
 
 
-def search(*tales, finished=True):
-    """The tales are of the cases race a, race b and lost-reply."""
+def search(*tales, finished=True, crashed=None):
+    """The tales are of the cases race a, race b and lost-reply. `crashed` is race a with a crash added."""
     cases = [("race", "a"), ("race", "b"), ("lost-reply", "c")]
-    runs = (Run(*case, 1, tale.history, judge(tale.history)) for case, tale in zip(cases, tales, strict=False))
+    played = [(Case(*case, ()), Schedule(), tale) for case, tale in zip(cases, tales, strict=False)]
+    if crashed:
+        played.append((played[0][0], Schedule((), (), (Strike(Point("A", "commit"), Fault.CRASH),)), crashed))
+    runs = (Run(case, 1, schedule, tale.history, judge(tale.history)) for case, schedule, tale in played)
     return Search(Bound("quick", 1, ("race", "lost-reply"), finished), tuple(runs))
 
 
@@ -57,3 +64,18 @@ def test_a_clean_original_proves_nothing():
 
 def test_a_refusal_outranks_everything():
     assert decide(Evidence(("*",), ORIGINAL, search(GOOD, GOOD, GOOD), ("a link",))).status == "REJECTED"
+
+
+def test_an_id_names_a_crash_only_where_one_was_needed():
+    assert [f.id for f in search(TWICE, crashed=Tale().crash().sale().grant()).findings] == ["race/I2"]
+    assert [f.id for f in search(TWICE, crashed=PENDING).findings] == ["race/I2", "race/I4+crash"]
+
+
+def test_a_fix_that_only_narrows_the_window_is_partial():
+    proof = decide(Evidence(("*",), search(TWICE, crashed=TWICE), search(GOOD, crashed=TWICE)))
+    assert (proof.status, proof.remaining, proof.introduced) == ("PARTIAL", ("race/I2+crash",), ())
+
+
+def test_a_failure_that_needs_a_crash_can_be_new():
+    proof = decide(Evidence(("*",), search(TWICE, crashed=TWICE), search(GOOD, crashed=PENDING)))
+    assert (proof.status, proof.introduced) == ("REJECTED", ("race/I4+crash",))

@@ -1,22 +1,23 @@
-from random import Random
+from tillproof.core.cases import Event
+from tillproof.core.scenarios import SCENARIOS, Abilities
 
-from tillproof.core.scenarios import SCENARIOS, Abilities, Event
-from tillproof.core.strategies import TakeTurns
+EVERYTHING = Abilities(True, frozenset(Event), frozenset({"cancel", "change_cart", "refund"}), True, True)
 
 
 def test_the_matrix_has_eleven_cases():
-    cases = [case for scenario in SCENARIOS.values() for case in scenario.cases(Abilities(True, frozenset(Event)))]
+    cases = [case for scenario in SCENARIOS.values() for case in scenario.cases(EVERYTHING)]
     assert sum(case.in_matrix for case in cases) == 11
     assert len({(case.scenario, case.name) for case in cases}) == len(cases)
 
 
-def turns(seed):
-    strategy = TakeTurns(Random(seed))
-    strategy.begin(["c", "a", "b"])
-    return "".join(strategy.pick(["a", "b", "c"]) for _ in range(30))
-
-
-def test_actors_take_turns_in_start_order_and_then_in_seeded_order():
-    assert turns(1).startswith("cabcab")
-    assert all(sorted(turns(1)[at : at + 3]) == list("abc") for at in range(0, 30, 3))
-    assert turns(1) == turns(1) != turns(2)
+def test_a_scenario_either_has_cases_or_says_what_is_lacking():
+    assert [name for name, scenario in SCENARIOS.items() if scenario.why_not(EVERYTHING)] == []
+    lacking = {name for name, scenario in SCENARIOS.items() if scenario.why_not(Abilities())}
+    assert lacking == {
+        "duplicate-webhook",
+        "forged-webhook",
+        "cart-changed",
+        "cancel-race",
+        "refund-race",
+        "late-event",
+    }

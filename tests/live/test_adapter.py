@@ -79,11 +79,9 @@ def test_the_gate_speaks_tls(lab):
 
 
 def test_a_shop_that_dies_is_restarted_and_the_buyer_tries_again(lab):
-    steps = lab.steps("dieOnce")
-    assert [step.outcome for step in labelled(steps, "POST /pay") if step.kind is Kind.ANSWER] == [
-        "a closed connection",
-        "200",
-    ]
+    steps = lab.steps("dieOnTheSecondPress", "lost-reply")
+    answers = [step.outcome for step in labelled(steps, "POST /pay") if step.kind is Kind.ANSWER]
+    assert answers == ["500", "a closed connection", "200"]
     assert sum(step.kind is Kind.RESTART for step in steps) == 1
 
 

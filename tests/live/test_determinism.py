@@ -9,7 +9,7 @@ from support import QUICK, only, saved_runs, tillproof
 
 def scan(out, narrowing):
     assert tillproof("scan", "demo-node", *QUICK, *narrowing, "--out", out).code == 1
-    return [(run.scenario, run.case, run.history.steps, run.verdicts) for run in saved_runs(out)]
+    return [(run.key, run.history.steps, run.verdicts) for run in saved_runs(out)]
 
 
 @pytest.mark.parametrize(("scans", "narrowing"), [(2, only("race")), pytest.param(20, [], marks=pytest.mark.full)])

@@ -1,21 +1,26 @@
 """The real shop, whole and unmodified. The first test to run installs it."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 from support import FIXTURES, only, tillproof
+from tillproof.commands import replay
+from tillproof.report import archive
+from tillproof.targets import load
 
 CAPTURE = "src/modules/paypal/api/paypalCapturePayment/[bodyParser]capture.ts"
 CLAIM = ("--depth", "quick", "--fixes", "lost-reply/*", "--fixes", "race/*", "--json")
-WHOLE = pytest.param((), marks=pytest.mark.full, id="three seeds")
+NARROW = pytest.param(("--seeds", "1", *only("race", "lost-reply", "duplicate-webhook")), id="one seed")
+WHOLE = pytest.param((), marks=pytest.mark.full, id="every scenario")
 
 
 def prove(patch, *arguments):
     return tillproof("prove", "evershop", "--patch", FIXTURES / "evershop" / "patches" / patch, *CLAIM, *arguments)
 
 
-@pytest.mark.parametrize("narrowing", [("--seeds", "1"), WHOLE])
+@pytest.mark.parametrize("narrowing", [NARROW, WHOLE])
 def test_the_scan_finds_its_faults_and_the_fix_is_proven(narrowing, tmp_path):
     ran = prove("fix.diff", *narrowing, "--out", tmp_path)
     assert (ran.code, ran.json["status"]) == (0, "PROVEN"), ran.stdout
@@ -29,8 +34,24 @@ def test_the_scan_finds_its_faults_and_the_fix_is_proven(narrowing, tmp_path):
     assert {"duplicate-webhook", "forged-webhook"} <= {entry["scenario"] for entry in scan["not_applicable"]}
 
 
-@pytest.mark.parametrize("narrowing", [("--seeds", "1", *only("race", "lost-reply")), WHOLE])
+@pytest.mark.parametrize("narrowing", [NARROW, WHOLE])
 def test_the_tempting_fix_confirms_twice(narrowing):
     ran = prove("already-captured.diff", *narrowing)
     assert (ran.code, ran.json["status"]) == (1, "REJECTED")
     assert "race/I2" in ran.json["introduced"]
+
+
+@pytest.mark.full
+def test_the_standard_search_finds_each_known_fault_and_each_cause_replays(tmp_path):
+    scan = tillproof("scan", "evershop", "--json", "--out", tmp_path).json
+    findings = {finding["id"]: finding for finding in scan["findings"]}
+    known = ["race/I7", "lost-reply/I4", "pending-capture/I1", "declined-capture/I1", "cancel-race/I5"]
+    for name in (*known, "happy-path/I4+crash", "happy-path/I6+crash"):
+        assert findings[name]["locations"][0]["file"].startswith("src/")
+    assert (scan["unknown"], scan["bound"]["finished"]) == ([], True)
+    saved = archive.read_search(tmp_path).search
+    assert not any(run.failures for run in saved.runs if run.case.name == "the cancel comes after the return")
+    with replay.opened(load.load("evershop")) as world:
+        for cause in scan["causes"]:
+            finding = archive.read_finding(Path(cause["replay"]))
+            assert [replay.replay(world, finding.run, finding.invariant).outcome for _ in range(3)] == ["FAIL"] * 3

@@ -105,7 +105,7 @@ def test_a_patch_may_touch_only_the_source(broken, diff, word):
         ("server.js", "const routes = {", "const routes = {{", "does not start"),
         ("server.js", "'10.00'", "'0.01'", "0.01 EUR captured instead of 10.00 EUR"),
         ("server.js", "A correct shop", "A fine shop", "removes none"),
-        ("server.js", "await experiment();", "return 500;", "answered 500"),
+        ("server.js", "await experiment(body.payment);", "return 500;", "answered 500"),
     ],
 )
 def test_a_patch_that_is_no_fix_is_rejected(broken, file, old, new, word):
@@ -119,8 +119,11 @@ def test_a_claim_that_the_original_does_not_show_is_unknown(broken):
     assert (ran.code, ran.json["status"]) == (3, "UNKNOWN")
 
 
-def test_the_demo_fails_its_matrix_before_the_patch_and_is_proven_after():
-    ran = tillproof("demo")
+@pytest.mark.parametrize(
+    "narrowing", [only("race", "lost-reply", "duplicate-webhook"), pytest.param([], marks=pytest.mark.full)]
+)
+def test_the_demo_fails_its_matrix_before_the_patch_and_is_proven_after(narrowing):
+    ran = tillproof("demo", *narrowing)
     assert ran.code == 0, ran.stdout
     assert "The 33-run matrix: 33 failing before the patch, 0 after." in ran.stdout
     assert ran.stdout.splitlines()[-1].startswith("PROVEN demo-node")

@@ -48,11 +48,9 @@ def test_what_a_cold_start_does_not_show_again_is_unknown(lab):
     assert "cold start" in ran.json["unknown"][0]["why"]
 
 
-def test_a_request_that_never_ends_is_no_pass(lab):
+def test_a_request_that_never_ends_fails(lab):
     lab.env(EXPERIMENT="hang")
-    ran = lab.scan()
-    assert ran.code in (1, 3)
-    assert "never end" in ran.stdout
+    assert lab.scan("unpaid-return").ids == {"unpaid-return/I10"}
 
 
 def test_a_search_cut_short_is_unknown(lab):

@@ -7,12 +7,18 @@ from functools import cache
 import pytest
 from jsonschema import Draft4Validator
 
-from merchant import NOW, ORDERS, Merchant, order_of, usd
+from merchant import NOW, ORDERS, UNIT, Merchant, order_of, usd
 from support import ROOT
+from tillproof.core.cases import Mishap
 
 SPECS = ROOT.parent / "shared" / "data" / "paypal-openapi"
 FILES = ("checkout_orders_v2", "payments_payment_v2", "notifications_webhooks_v1")
-RESOURCES = {"checkout-order": (0, "order"), "capture": (1, "capture-2")}
+RESOURCES = {
+    "checkout-order": (0, "order"),
+    "capture": (1, "capture-2"),
+    "refund": (1, "refund"),
+    "authorization": (1, "authorization-2"),
+}
 
 pytestmark = pytest.mark.skipif(not SPECS.is_dir(), reason="PayPal's OpenAPI files are not beside the checkout")
 
@@ -43,6 +49,23 @@ def reply_errors(method, path, status, body):
     return [f"{path} is in no file"]
 
 
+def later_life(shop):
+    whole = {"prefer": "return=representation"}
+    for mishap in (Mishap.DECLINE, Mishap.PENDING, Mishap.DECLINED_CAPTURE):
+        order = shop.approved()
+        shop.call("PATCH", f"{ORDERS}/{order}", [{"op": "add", "path": f"{UNIT}/custom_id", "value": "9"}])
+        shop.paypal.arrange(mishap)
+        shop.call("POST", f"{ORDERS}/{order}/capture")
+    for action in ("void", "capture"):
+        order, authorization = shop.authorized()
+        shop.call("GET", authorization)
+        made = shop.call("POST", f"{authorization}/{action}", **whole)[1]["id"]
+        shop.call("POST", f"{authorization}/{action}")
+    for body in ({"amount": usd("1.00")}, {"amount": usd("99.00")}, {}, {}):
+        status, refund = shop.call("POST", f"/v2/payments/captures/{made}/refund", body, **whole)
+        shop.call("GET", f"/v2/payments/refunds/{refund['id']}" if status == 201 else f"{ORDERS}/{order}")
+
+
 @pytest.fixture(scope="module")
 def shop():
     shop = Merchant()
@@ -62,6 +85,7 @@ def shop():
         shop.call("POST", ORDERS, body)
     shop.call("GET", f"{ORDERS}/UNKNOWN")
     shop.call("GET", f"/v2/payments/captures/{shop.paypal.payments()[0].captures[0].id}")
+    later_life(shop)
     notice = shop.paypal.notices()[0]
     shop.verify(shop.paypal.delivery(notice, "/", NOW.time))
     shop.call("POST", f"/v1/notifications/webhooks-events/{notice.id}/resend")

@@ -49,8 +49,9 @@ def test_a_wallet_order_asks_for_payer_action_and_returns_with_the_token(shop):
     source = {"paypal": {"experience_context": {"return_url": "https://shop.example/back?cart=7"}}}
     status, order = shop.call("POST", ORDERS, {**order_of(), "payment_source": source})
     assert (status, order["status"], order["links"][1]["rel"]) == (200, "PAYER_ACTION_REQUIRED", "payer-action")
-    approval = shop.paypal.approve(order["id"], "buyer@example.com", NOW)
-    assert approval.return_url == f"https://shop.example/back?cart=7&token={order['id']}&PayerID={approval.payer}"
+    shop.paypal.approve(order["id"], "buyer@example.com", NOW)
+    approval = shop.paypal.way_back(order["id"])
+    assert approval.url == f"https://shop.example/back?cart=7&token={order['id']}&PayerID={approval.payer}"
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import padding
 
 from merchant import NOW, ORDERS, Merchant
-from tillproof.core.scenarios import Event, Forgery
+from tillproof.core.cases import Event, Forgery
 from tillproof.net.messages import Request
 
 

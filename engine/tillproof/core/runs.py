@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from tillproof.core.cases import Case
 from tillproof.core.history import History
 from tillproof.core.search.schedules import Schedule
-from tillproof.core.steps import is_background, root
 from tillproof.core.verdicts import Outcome, Verdict, worst
 
 
@@ -44,12 +43,10 @@ class Run:
 
     @property
     def complexity(self) -> tuple[int, ...]:
-        """The one meaning of "simpler": fewer faults, then fewer actors at once, preemptions and steps."""
-        steps = self.history.steps
+        """The one meaning of "simpler": fewer faults, then fewer actors at once, then fewer preemptions."""
         preemptions = len(self.schedule.pauses) if self.schedule.order is not None else 2 * (self.case.crowd > 1)
-        actors = {root(step.actor) for step in steps if not is_background(step.actor)}
         mishaps = sum(len(mishaps) for _, mishaps in self.case.mishaps)
-        return len(self.schedule.strikes), self.history.faults, mishaps, self.case.crowd, preemptions, len(actors)
+        return len(self.schedule.strikes), self.history.faults, mishaps, self.case.crowd, preemptions
 
 
 @dataclass(frozen=True)

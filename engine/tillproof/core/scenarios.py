@@ -97,6 +97,11 @@ def _forged_webhook(case: _Case, shop: Abilities) -> Iterator[Case]:
     for forgery in Forgery if events else ():
         groups = cast(*(Action(Verb.FORGE, event=event, forgery=forgery) for event in events))
         yield case(forgery.value, groups, faults_in=tuple(range(len(events))) if forgery is Forgery.WRONG_KEY else ())
+        # Some shops have no row to forge an event about until the buyer has tried to pay.
+        if forgeries := [group[0] for group in groups if group[0].event is not Event.APPROVED]:
+            faults_in = (2,) if forgery is Forgery.WRONG_KEY else ()
+            name, declined = f"{forgery}, after a decline", (("capture", (Mishap.DECLINE,)),)
+            yield case(name, cast(APPROVE, PAY, *forgeries), declined, persists=False, faults_in=faults_in)
 
 
 def _decline_then_pay(case: _Case, _: Abilities) -> Iterator[Case]:

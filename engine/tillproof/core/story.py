@@ -70,8 +70,11 @@ def _overtaken(steps: Sequence[Step], at: int, actor: str) -> str | None:
     written = {table for step in others if _writes(step) for table in step.tables}
     before = next((step for step in reversed(own[0]) if written.intersection(step.tables)), None)
     before = before or next((step for step in reversed(own[0]) if step.tables or step.kind is Kind.CALL), None)
-    between = next((step for step in reversed(others) if step.lasting), others[-1] if others else None)
-    after = next((step for step in own[1] if step.lasting or _writes(step)), own[1][0] if own[1] else None)
+    first_write = next(
+        (n for n, step in enumerate(others) if before and _writes(step) and set(before.tables) & set(step.tables)), 0
+    )
+    between = next((step for step in others[first_write:] if step.lasting), others[-1] if others else None)
+    after = next((step for step in own[1] if step.lasting or _writes(step) or step.kind is Kind.CALL), None)
     if before is None or between is None:
         return None
     ending = f"then {_deed(after, steps)}" if after else "then answered"

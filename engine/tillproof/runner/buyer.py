@@ -49,7 +49,9 @@ class Buyer:
         self._stop = _Stop()
         self._values: dict[str, JsonValue] = {
             **workshop.settings,
-            "buyer.email": self.email, "buyer.name": "Test Buyer", "buyer.id": handle,
+            "buyer.email": self.email,
+            "buyer.name": "Test Buyer",
+            "buyer.id": handle,
         }
 
     @property

@@ -19,7 +19,8 @@ _DEPENDENCY_FILES = {
     *(".npmrc", ".yarnrc", ".yarnrc.yml"),
 }
 _DEPENDENCY_KEYS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies", "overrides")
-_LOOKS = re.compile(r"process\.(?:env(?:\.\w+)?|execArgv|ppid)|/proc/|(?i:tillproof)|hostname\(")
+_LOOKS = re.compile(r"process\.(?:env(?:\.\w+)?|execArgv|ppid)|/proc/|hostname\(")
+_OUR_NAMES = re.compile(rb"(?m)^\+.*?(TILLPROOF_\w*|/(?:run|opt)/tillproof|x-tillproof)")
 _LINK_MODE = re.compile(rb"(?m)^(new file mode|new mode|index \S+) 1[26]0000\r?$")
 _MOVED_FROM = re.compile(rb"(?m)^(?:rename|copy) from \"?(.*?)\"?\r?$")
 
@@ -62,6 +63,8 @@ def read(file: Path) -> Patch:
 def apply(sandbox: Sandbox, target: Target, tree: Tree, patch: Patch, scratch: Path) -> None:
     """Raises Trespass, or BadInput if it does not apply. git runs in the sandbox, where no path can lead out."""
     git = _Git(sandbox, tree, scratch)
+    if found := _OUR_NAMES.search(patch.diff):
+        raise Trespass(f"It uses {found[1].decode()}, which belongs to tillproof and not to the shop.")
     if _LINK_MODE.search(patch.diff):
         raise Trespass("It adds or changes a link, which could point outside the shop's source.")
     # Judged first by the names as written, so that a patch to a file outside the copy is refused, not just unfit.

@@ -102,13 +102,14 @@ module.exports = {
     await fetch('https://rates.invalid/').catch(() => {});
   },
 
-  async hang() {
-    await new Promise(() => {});
+  async hang(payment) {
+    const order = await paypal('GET', `/v2/checkout/orders/${payment}`);
+    if (order.status === 'CREATED') await new Promise(() => {});
   },
 
-  async dieOnce() {
+  async dieOnTheSecondPress() {
     const { rows } = await pool.query(`${bump(1)} RETURNING value`);
-    if (rows[0].value === 1) process.exit(1);
+    if (rows[0].value === 2) process.exit(1);
   },
 
   // Only a warm process gets this far, so a cold start cannot confirm what follows.

@@ -6,7 +6,7 @@ const experiment = require('./experiments')[process.env.EXPERIMENT ?? 'none'];
 
 async function settle(payment) {
   const order = await paypal('POST', `/v2/checkout/orders/${payment}/capture`, {}, { 'paypal-request-id': payment });
-  if (order.status !== 'COMPLETED') return 402;
+  if (order.status !== 'COMPLETED') return order.debug_id && !order.details ? 503 : 402;
   await pool.query(
     `WITH paid AS (UPDATE orders SET status = 'paid' WHERE payment = $1 AND status = 'open' RETURNING id)
      INSERT INTO grants SELECT id FROM paid`,
@@ -23,7 +23,7 @@ const routes = {
     return 201;
   },
   async '/pay'(body) {
-    await experiment();
+    await experiment(body.payment);
     return await settle(body.payment);
   },
   async '/hook'({ resource }) {
