@@ -79,3 +79,9 @@ def test_a_fix_that_only_narrows_the_window_is_partial():
 def test_a_failure_that_needs_a_crash_can_be_new():
     proof = decide(Evidence(("*",), search(TWICE, crashed=TWICE), search(GOOD, crashed=PENDING)))
     assert (proof.status, proof.introduced) == ("REJECTED", ("race/I4+crash",))
+
+
+def test_a_fix_for_a_hang_can_be_proven_though_the_original_never_settled():
+    hung = Tale().capture().add(hung="A")
+    assert decide(Evidence(("*",), search(hung), search(GOOD))).status == "PROVEN"
+    assert decide(Evidence(("*/I2",), search(hung, TWICE), search(hung, GOOD))).status == "UNKNOWN"

@@ -2,7 +2,7 @@
 
 import json
 
-from support import QUICK, only, tillproof
+from support import QUICK, only, saved_runs, tillproof
 
 FIRST_SCENARIOS = ("happy-path", "race", "lost-reply", "duplicate-webhook", "forged-webhook")
 
@@ -63,3 +63,10 @@ def test_scenarios_that_do_not_apply_are_not_passed(lab):
     ran = tillproof("scan", lab.folder, *QUICK, "--json", *only("forged-webhook"))
     assert (ran.code, ran.json["runs"]) == (3, 0)
     assert ran.json["not_applicable"] == [{"scenario": "forged-webhook", "why": "the target has no webhook"}]
+
+
+def test_a_shop_that_leaves_the_capture_to_its_webhook_still_meets_the_faults(lab):
+    lab.env(ONLY_THE_WEBHOOK_CAPTURES="1")
+    ran = lab.scan("lost-reply", "outage", "duplicate-webhook")
+    assert (ran.json["verdict"], ran.json["unknown"]) == ("PASS", [])
+    assert all(run.history.faults for run in saved_runs(lab.out) if run.case.mishaps)

@@ -106,7 +106,7 @@ class _Sweeper:
         """Gives the reason why it stopped."""
         try:
             self._fixed()
-            swept = [case for case in self._cases if case.swept]
+            swept = sorted((case for case in self._cases if case.swept), key=lambda case: case.crowd)
             explorer = Explorer([subject_of(case) for case in swept], Random(0), frozenset(self._written))
             # The sweeps are shared out among the seeds, not repeated for each.
             seeds = (1 + number % self._options.seeds for number in count())

@@ -76,6 +76,13 @@ def decide(evidence: Evidence) -> Proof:
         *_unmatched(evidence.claim, before),
         *_doubts("original", original),
         *_doubts("patched shop", patched),
+        # A finding that is allowed to remain must not hide what else its runs would have shown.
+        *dict.fromkeys(
+            f"In the patched shop: {verdict.summary}"
+            for failure in patched.failures
+            for verdict in failure.run.verdicts
+            if verdict.outcome is Outcome.UNKNOWN
+        ),
         *(f"{name} was not seen to be gone." for name in claimed if name not in (*fixed, *left)),
         *dict.fromkeys(
             f"{f.id} cannot be compared with the original." for f, was in compared if was is Outcome.UNKNOWN
@@ -110,7 +117,13 @@ def _changed_endings(original: Search, patched: Search) -> Iterator[str]:
     for run in original.runs:
         twin = twins.get((run.key, run.seed))
         # Where a cancel or a refund meets the payment, who wins may rightly change with the code.
-        is_plain = run.is_fixed and not run.case.mishaps and (run.case.crowd < 2 or run.case.scenario == "race")
+        # So may whether an approval that the buyer walked away from is captured.
+        is_plain = (
+            run.is_fixed
+            and run.case.persists
+            and not run.case.mishaps
+            and (run.case.crowd < 2 or run.case.scenario == "race")
+        )
         if twin is None or not is_plain or twin.history.gaps or run.history.gaps:
             continue
         old, new = _ending(run.history), _ending(twin.history)

@@ -127,7 +127,7 @@ class Search:
     @cached_property
     def unknown(self) -> tuple[Doubt, ...]:
         counts: Counter[tuple[str, str]] = Counter()
-        for run in self.runs:
+        for run in (run for run in self.runs if not run.failures):
             counts.update({(run.case.scenario, v.summary) for v in run.verdicts if v.outcome is Outcome.UNKNOWN})
         for group in self.groups:
             if not self._stands(group):

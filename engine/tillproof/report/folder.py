@@ -6,9 +6,8 @@ from pathlib import Path
 
 from tillproof.errors import BadInput
 from tillproof.machine import paths
-from tillproof.targets.source import RESULTS_MARK
+from tillproof.targets.source import LOG, RESULTS, RESULTS_MARK
 
-_OURS = ("result.json", "search.json", "findings", "attacks", "runs", "original", "patched")
 _KEPT_IN_CACHE = 20
 
 
@@ -19,18 +18,18 @@ class Folder:
             self.path = given or _in_cache(slug)
             self.path.mkdir(parents=True, exist_ok=True)
             if not (self.path / RESULTS_MARK).exists():
-                if taken := [name for name in (*_OURS, "log.jsonl") if (self.path / name).exists()]:
+                if taken := [name for name in (*RESULTS, LOG) if (self.path / name).exists()]:
                     raise BadInput(
                         f"{self.path / taken[0]} is not tillproof's, and would be replaced. Use another --out."
                     )
                 (self.path / RESULTS_MARK).touch()
         except OSError as error:
             raise BadInput(f"Cannot write results to {error.filename}: {error.strerror}. Use another --out.") from None
-        self.log = self.path / "log.jsonl"
+        self.log = self.path / LOG
 
     def clear(self) -> None:
         """Called once there are new results, so that a scan that fails loses none."""
-        for name in _OURS:
+        for name in RESULTS:
             path = self.path / name
             paths.remove(path) if path.is_dir() else path.unlink(missing_ok=True)
 

@@ -7,34 +7,29 @@ from tillproof.core.cases import ROLES, Action, Groups, Verb
 from tillproof.core.money import Money
 from tillproof.runner.buyer import Buyer
 from tillproof.runner.callers import Caller, Script
-from tillproof.runner.clock import HOUR, MINUTE
-from tillproof.runner.stage import Stage
-
-_WAITS = (MINUTE, 10 * MINUTE, HOUR)
+from tillproof.runner.clock import MINUTE
+from tillproof.runner.stage import STRETCHES, Stage
 
 
-def act(stage: Stage, group: tuple[Action, ...], *, is_patient: bool = True) -> None:
-    """A patient run lets time pass for an event that is not there yet, and counts it as missed if it never comes."""
+def act(stage: Stage, group: tuple[Action, ...]) -> None:
     callers = []
     for action in group:
         buyer = stage.buyers[action.buyer]
         if action.verb not in ROLES:
             _do(stage, action, buyer)
-        elif caller := _caller(stage, action, buyer, is_patient):
+        elif caller := _caller(stage, action, buyer):
             callers.append(caller)
     holds = {action.hold.at: action.hold.meanwhile for action in group if action.hold}
-    stage.scheduler.holds.update(
-        {point: partial(_act_all, stage, groups, is_patient) for point, groups in holds.items()}
-    )
+    stage.scheduler.holds.update({point: partial(_act_all, stage, groups) for point, groups in holds.items()})
     stage.callers.run(*callers)
     for point in holds:
         if never_came := stage.scheduler.holds.pop(point, None):
             never_came()
 
 
-def _act_all(stage: Stage, groups: Groups, is_patient: bool) -> None:
+def _act_all(stage: Stage, groups: Groups) -> None:
     for group in groups:
-        act(stage, group, is_patient=is_patient)
+        act(stage, group)
 
 
 def _do(stage: Stage, action: Action, buyer: Buyer) -> None:
@@ -53,26 +48,26 @@ def _do(stage: Stage, action: Action, buyer: Buyer) -> None:
         case Verb.WAIT:
             stage.note(f"{action.minutes} min passed")
             # In growing stretches, so that pollers get turns all along.
-            for span in (*(span for span in _WAITS if span < action.minutes * MINUTE), action.minutes * MINUTE):
+            for span in (*(span for span in STRETCHES if span < action.minutes * MINUTE), action.minutes * MINUTE):
                 stage.pass_time(span)
         case Verb.PROVIDER_REFUND:
-            if amount := _refund(action, buyer):
+            if amount := _refund(stage, action, buyer):
                 stage.note(f"The merchant refunded {amount} at {provider.name}")
                 provider.refund(buyer.payment, amount.minor, stage.journal.moment())
         case _:
             pass
 
 
-def _caller(stage: Stage, action: Action, buyer: Buyer, is_patient: bool) -> Caller | None:
+def _caller(stage: Stage, action: Action, buyer: Buyer) -> Caller | None:
     script: Callable[[str], Script]
     match action.verb:
         case Verb.DELIVER:
-            return _delivery(stage, action, buyer, is_patient)
+            return _delivery(stage, action, buyer)
         case Verb.FORGE:
             assert action.event and action.forgery
             script = partial(stage.courier.forge, action.event, action.forgery, buyer.payment)
         case Verb.SHOP_REFUND:
-            if (amount := _refund(action, buyer)) is None:
+            if (amount := _refund(stage, action, buyer)) is None:
                 return None
             script = partial(buyer.be_refunded, amount=amount, retries=action.retries)
         case Verb.PAY | Verb.PAY_WITHOUT_COOKIES:
@@ -84,7 +79,7 @@ def _caller(stage: Stage, action: Action, buyer: Buyer, is_patient: bool) -> Cal
     return Caller(ROLES[action.verb], script, action.actor)
 
 
-def _delivery(stage: Stage, action: Action, buyer: Buyer, is_patient: bool) -> Caller:
+def _delivery(stage: Stage, action: Action, buyer: Buyer) -> Caller:
     def find() -> int | None:
         return stage.courier.find(action.event, [payment.id for payment in buyer.payments], action.nth)
 
@@ -93,20 +88,14 @@ def _delivery(stage: Stage, action: Action, buyer: Buyer, is_patient: bool) -> C
         assert number is not None
         return stage.courier.deliver(number, actor, action.retries)
 
-    if is_patient and not action.eager:
-        # A shop may leave the capture to a worker, a job or the approval webhook.
-        for span in _WAITS:
-            if find() is None:
-                stage.deliver_waiting()
-            if find() is None:
-                stage.pass_time(span)
-        if find() is None:
-            stage.missed.append(f"There was no {action.event} event to deliver.")
+    if not action.eager:
+        stage.wait_for(lambda: find() is not None, f"There was no {action.event} event to deliver.")
     return Caller(ROLES[action.verb], script, action.actor, lambda: find() is not None)
 
 
-def _refund(action: Action, buyer: Buyer) -> Money | None:
+def _refund(stage: Stage, action: Action, buyer: Buyer) -> Money | None:
     """At most what is left."""
+    stage.wait_for(lambda: any(payment.captures for payment in buyer.payments), "There was no capture to refund.")
     payment = next(payment for payment in buyer.payments if payment.id == buyer.payment)
     taken = payment.taken
     minor = min(action.minor or taken.minor * action.percent // 100, taken.minor - payment.refunded.minor)

@@ -21,7 +21,8 @@ _ON_THE_REPLY = {
 
 class Mishaps:
     def __init__(self, case: Case, provider: Provider) -> None:
-        self.has_begun = not case.mishaps
+        self.has_begun = not any(operation in ("capture", "any") and queue for operation, queue in case.mishaps)
+        """Only a capture is sure to come, so only that is waited for."""
         self._provider = provider
         self._queues = {operation: deque(mishaps) for operation, mishaps in case.mishaps}
         self._replies: dict[tuple[str, str], Fault] = {}

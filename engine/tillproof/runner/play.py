@@ -121,19 +121,18 @@ class Play:
 
     def _act(self) -> None:
         stage, scheduler = self.stage, self.stage.scheduler
-        # An added fault may rightly keep the rest of the case from happening.
-        is_patient = not self._schedule.strikes
         try:
             for number, group in enumerate(self._case.groups):
                 scheduler.takes_faults = number in self._case.faults_in
-                acting.act(stage, group, is_patient=is_patient)
+                acting.act(stage, group)
+                if any(action.verb is Verb.PAY for action in group):
+                    stage.wait_for(
+                        lambda: self._mishaps.has_begun, "The shop made no call for the case's fault to strike."
+                    )
         finally:
             self._trace = scheduler.follower.end()
             scheduler.takes_faults = False
             self._mishaps.stop()
-        verbs = {action.verb for action in self._case.actions}
-        if is_patient and not self._mishaps.has_begun and Verb.APPROVE in verbs:
-            stage.missed.append("The shop made no call that the scenario's fault could strike.")
 
 
 def _guarantee(effect: schema.Effect) -> Guarantee:

@@ -20,9 +20,9 @@ MOST_MOVES = 20_000
 PATIENCE = 15 * MINUTE
 """How long a request may take, in virtual time."""
 
-# How often a timer that keeps arming itself may fire in one stretch of time without changing anything we observe.
+# How often the timers of one line may fire in one stretch of time without changing anything we observe.
 # Work left over from a request is probably a retry, and gets longer than a poller.
-_POLLS, _RETRIES = 3, 20
+_POLLS, _RETRIES = 2, 20
 _GRACES = 5
 
 
@@ -100,11 +100,12 @@ class Scheduler:
         """Fires timers in order. A poller that has had its turns waits for the next stretch, as on a busy machine."""
         end = self._clock.now + span
         timers = self._timers()
-        armed_before = set(map(_identity, timers))
         turns: Counter[tuple[int, int, str, str]] = Counter()
-        while due := [timer for timer in timers if timer.due <= end and turns[_source(timer)] < self._turns(timer)]:
+        while due := [
+            timer for timer in timers if timer.due <= end and turns[self._source(timer)] < self._turns(timer)
+        ]:
             timer = min(due, key=_turn)
-            turns[_source(timer)] += _identity(timer) not in armed_before
+            turns[self._source(timer)] += 1
             changes = self._recorder.changes
             self._fire(timer)
             self.drain()
@@ -149,6 +150,10 @@ class Scheduler:
         # An actor that is kept waiting is not being timed out.
         return [timer for timer in timers if root(self._board.actor_named(timer.actor)) not in self._kept]
 
+    def _source(self, timer: Timer) -> tuple[int, int, str, str]:
+        """Pollers left over from earlier runs are one source, or a shop that leaks them would slow with age."""
+        return timer.replica, timer.process, self._board.actor_named(timer.actor), timer.site
+
     def _turns(self, timer: Timer) -> int:
         return _POLLS if is_background(self._board.actor_named(timer.actor)) else _RETRIES
 
@@ -168,11 +173,3 @@ class Scheduler:
 
 def _turn(timer: Timer) -> tuple[float, str, int, int]:
     return timer.due, timer.actor, timer.replica, timer.id
-
-
-def _identity(timer: Timer) -> tuple[int, int, int]:
-    return timer.replica, timer.process, timer.id
-
-
-def _source(timer: Timer) -> tuple[int, int, str, str]:
-    return timer.replica, timer.process, timer.actor, timer.site

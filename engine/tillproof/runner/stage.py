@@ -1,11 +1,13 @@
 """The moves that cases and settling are both made of."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
 from tillproof.core.steps import Kind, Step
 from tillproof.runner.buyer import Buyer
 from tillproof.runner.callers import Caller, Callers
+from tillproof.runner.clock import HOUR, MINUTE
 from tillproof.runner.courier import Courier
 from tillproof.runner.journal import Journal
 from tillproof.runner.recorder import Recorder
@@ -13,6 +15,7 @@ from tillproof.runner.scheduler import Scheduler
 from tillproof.runner.shop import Shop
 from tillproof.runner.workshop import Workshop
 
+STRETCHES = (MINUTE, 10 * MINUTE, HOUR)
 _MOST_DELIVERIES = 50
 
 
@@ -37,6 +40,16 @@ class Stage:
         while (waiting := [n for n in self.courier.waiting() if n not in tried]) and len(tried) < _MOST_DELIVERIES:
             tried.add(waiting[0])
             self.callers.run(Caller("webhook", partial(self.courier.deliver, waiting[0])))
+
+    def wait_for(self, has_happened: Callable[[], bool], otherwise: str) -> None:
+        """A shop may leave the capture to a webhook, a worker or a job. After an added fault it need never come."""
+        for span in STRETCHES:
+            for nudge in (self.deliver_waiting, partial(self.pass_time, span)):
+                if has_happened() or self.scheduler.follower.has_struck:
+                    return
+                nudge()
+        if not has_happened() and not self.scheduler.follower.has_struck:
+            self.missed.append(otherwise)
 
     def start_again(self, buyer: Buyer) -> None:
         self.callers.run(Caller("begin", buyer.begin))

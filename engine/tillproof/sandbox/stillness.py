@@ -37,6 +37,7 @@ class Stillness:
         self._syscalls = _SYSCALLS[platform.machine()]
         self._procfs = os.open(procfs, os.O_RDONLY | os.O_DIRECTORY)
         self._at_rest: dict[str, bytes] = {}
+        self._known: list[str] = []
         self._restless = ""
         self._open: dict[str, int] = {}
 
@@ -50,18 +51,18 @@ class Stillness:
             if self._restless and not self._is_asleep(self._restless):
                 return False
         try:
-            first = self._counters()
-            if first is None:
-                return False
+            first = {thread: self._read(f"{thread}/schedstat") for thread in self._known}
             for thread, counters in first.items():
                 # A thread that has not run since it was last at rest is in the same system call.
-                if self._at_rest.get(thread) != counters and self._will_wake(thread):
+                if self._at_rest.get(thread) != counters and (not self._is_asleep(thread) or self._will_wake(thread)):
                     self._restless = thread
                     return False
+            self._known = self._threads()
             if self._counters() != first:
                 return False
         except (FileNotFoundError, ProcessLookupError):
             self._forget_files()
+            self._known = []
             return False  # a thread ended while we read
         self._at_rest = first
         return True
@@ -75,7 +76,7 @@ class Stillness:
 
     def _counters(self) -> dict[str, bytes] | None:
         found = {}
-        for thread in self._threads():
+        for thread in self._known:
             if not self._is_asleep(thread):
                 self._restless = thread
                 return None

@@ -15,7 +15,9 @@ from tillproof.targets import git
 from tillproof.targets.load import FILE_NAME, Target
 
 RESULTS_MARK = ".tillproof-results"
-"""Marks an output folder, which is no part of the source even when it lies inside it."""
+"""Marks an output folder. The results in it are no part of the source, even when it lies inside it."""
+RESULTS = ("result.json", "search.json", "findings", "attacks", "runs", "original", "patched")
+LOG = "log.jsonl"
 
 _NEVER_COPIED = {".git", ".hg", ".svn", ".venv"}
 
@@ -94,14 +96,16 @@ def _may_hold_secrets(path: Path) -> bool:
 
 def _files(folder: Path, target: Target, *, keep_dependencies: bool) -> Iterator[Path]:
     passed_over = _NEVER_COPIED if keep_dependencies else {*_NEVER_COPIED, "node_modules"}
+    if (folder / RESULTS_MARK).exists():
+        passed_over = {*passed_over, *RESULTS, LOG, RESULTS_MARK}
     for entry in os.scandir(folder):
         path = Path(entry.path)
         if entry.name in (*passed_over, FILE_NAME) or path in (target.file.resolve(), paths.cache()):
             continue
         if entry.is_symlink() or entry.is_file():
             yield Path(entry.name)
-        elif entry.is_dir() and not (path / RESULTS_MARK).exists():
-            yield Path(entry.name)
+        elif entry.is_dir():
+            yield from [] if (path / RESULTS_MARK).exists() else [Path(entry.name)]
             yield from (entry.name / name for name in _files(path, target, keep_dependencies=keep_dependencies))
 
 

@@ -24,12 +24,12 @@ const routes = {
   },
   async '/pay'(body) {
     await experiment(body.payment);
-    return await settle(body.payment);
+    return process.env.ONLY_THE_WEBHOOK_CAPTURES ? 202 : await settle(body.payment);
   },
   async '/hook'({ resource }) {
     const payment = resource.supplementary_data?.related_ids.order_id ?? resource.id;
     if (process.env.TRUSTING) await pool.query("UPDATE orders SET status = 'paid' WHERE payment = $1", [payment]);
-    else await settle(payment);
+    else if ((await settle(payment)) === 503) return 503;
     return 200;
   },
   async '/inner'() {

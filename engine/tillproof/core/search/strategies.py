@@ -66,6 +66,7 @@ class Follower:
 
     def __init__(self, schedule: Schedule, random: Random) -> None:
         self.turns: list[Turn] = []
+        self.has_struck = False
         self._rotation = _TakeTurns(random) if schedule.order is None else None
         self._ranking = Ranking(schedule.order or ())
         self._pauses, self._strikes = list(schedule.pauses), list(schedule.strikes)
@@ -97,6 +98,7 @@ class Follower:
         strike = next((s for s in self._strikes if s.at.actor == actor and self.is_at(s.at, options)), None)
         if strike:
             self._strikes.remove(strike)
+            self.has_struck = True
             self._departed = len(self.turns)
 
         points = {name: Point(name, options[name], self._taken[name].count(options[name]) + 1) for name in ready}
