@@ -1,6 +1,8 @@
 """The commands and their flags."""
 
+import io
 import signal
+import sys
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -144,6 +146,8 @@ def _interrupt(_signal: int, _frame: FrameType | None) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a shop's text, on a terminal that cannot show it
     for number in _STOPS:
         if number is not signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:  # nohup
             signal.signal(number, _interrupt)

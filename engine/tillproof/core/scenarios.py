@@ -206,7 +206,8 @@ def _outage(case: _Case, _: Abilities) -> Iterator[Case]:
 def _two_buyers(case: _Case, shop: Abilities) -> Iterator[Case]:
     approvals, presses = (tuple(replace(action, buyer=n) for n in (0, 1)) for action in (APPROVE, PAY))
     news = _if_sent(shop, *(_deliver(Event.CAPTURED, buyer=n) for n in (0, 1)))
-    yield case("two orders alike", cast(approvals, presses, news), buyers=2)
+    yield case("two orders alike, at once", cast(approvals, presses, news), buyers=2)
+    yield case("two orders alike, in turn", cast(approvals, *presses, *news), buyers=2, swept=False)
 
 
 _NO_EVENTS = "the target's webhook takes neither approvals nor captures"

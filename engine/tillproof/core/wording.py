@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 
 def times(count: int) -> str:
-    return {1: "once", 2: "twice"}.get(count, f"{count} times")
+    return {0: "never", 1: "once", 2: "twice"}.get(count, f"{count} times")
 
 
 def counted(count: int, noun: str) -> str:

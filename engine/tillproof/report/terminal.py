@@ -163,7 +163,7 @@ def _shop_rows(history: History) -> Iterator[str]:
         yield "no order"
     counts = Counter(effect.name for effect in history.effects)
     for rule in history.rules.effects:
-        yield f"{rule.name}: {times(counts[rule.name]) if counts[rule.name] else 'never'}"
+        yield f"{rule.name}: {times(counts[rule.name])}"
 
 
 def _comparison(original: Search, patched: Search) -> Table:
