@@ -52,7 +52,8 @@ def _judge_one(invariant: Invariant, history: History) -> Verdict:
         return Verdict(invariant.id, Outcome.PASS)
     outcome = worst(objection.outcome for objection in objections)
     first = next(objection for objection in objections if objection.outcome is outcome)
+    steps = tuple(sorted(set(first.steps)))
     if outcome is Outcome.FAIL and history.assumptions:
         summary = f"{first.summary} That rests on an unverified rule: {history.assumptions[0]}."
-        return Verdict(invariant.id, Outcome.PASS, summary, first.steps, advice=True)
-    return Verdict(invariant.id, outcome, first.summary, first.steps)
+        return Verdict(invariant.id, Outcome.PASS, summary, steps, advice=True)
+    return Verdict(invariant.id, outcome, first.summary, steps)

@@ -7,7 +7,7 @@ from tillproof.core.history import Effect, EffectRule, Guarantee, History, Payme
 from tillproof.core.invariants.evidence import capture_steps, took
 from tillproof.core.steps import Fault, Step, root
 from tillproof.core.verdicts import Objection, Outcome
-from tillproof.core.wording import counted, times
+from tillproof.core.wording import times
 
 
 def grant_backed(history: History) -> Iterator[Objection]:
@@ -36,8 +36,9 @@ def grant_once(history: History) -> Iterator[Objection]:
             paid = sum(bool(payment.captures) for payment in history.payments_behind(effects[0]))
             orders = 1 if effects[0].order else max(paid, 1)
             if len(effects) > rule.per_order * (orders + _repeats_excused(history, rule, effects)):
+                whose = "one order" if orders == 1 else f"{orders} orders"
                 yield Objection(
-                    f"`{rule.name}` happened {times(len(effects))} for {counted(orders, 'order')}, "
+                    f"`{rule.name}` happened {times(len(effects))} for {whose}, "
                     f"and should happen {times(rule.per_order * orders)}.",
                     tuple(effect.by for effect in effects),
                 )
