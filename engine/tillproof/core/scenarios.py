@@ -183,7 +183,9 @@ def _late_event(case: _Case, shop: Abilities) -> Iterator[Case]:
     if {Event.APPROVED, Event.CAPTURED} <= shop.events:
         yield case("the approval comes last", cast(APPROVE, PAY, captured, approved))
     if {Event.PENDING, Event.CAPTURED} <= shop.events:
-        yield case("pending comes last", cast(APPROVE, PAY, Action(Verb.CLEAR), captured, pending), _PENDING)
+        # All else comes before it, or the approval or the buyer's repeat would mend what it undoes.
+        paid = (APPROVE, PAY, _if_sent(shop, approved), Action(Verb.CLEAR), captured, REPEAT)
+        yield case("pending comes last", cast(*paid, pending), _PENDING)
     if Event.DENIED in shop.events:
         groups = cast(APPROVE, PAY, Action(Verb.PAY_AGAIN), DELIVER_ALL, replace(denied, nth=1))
         yield case("a first attempt's failure comes last", groups, _DECLINED)
