@@ -194,7 +194,7 @@ def _failing(runs: list[Run]) -> int:
 
 
 def _bound(bound: Bound) -> str:
-    done = f" after {listed(bound.sweeps)}" if bound.sweeps else ""
+    done = f"; it completed {listed(bound.sweeps)}" if bound.sweeps else ""
     ending = "finished" if bound.finished else f"not finished: {bound.stopped or 'no search was made'}{done}"
     ending = f"{bound.replicas} replicas, {ending}" if bound.replicas > 1 else ending
     return f"depth {bound.depth}, {counted(bound.seeds, 'seed')}, {counted(len(bound.scenarios), 'scenario')}, {ending}"
