@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from tillproof.core.search import shrinking
 from tillproof.core.search.exploration import Explorer, Stage, Subject, serial_orders
-from tillproof.core.search.schedules import Schedule
+from tillproof.core.search.schedules import Point, Schedule, Strike
 from tillproof.core.search.strategies import Follower
 from tillproof.core.steps import Fault
 
@@ -140,3 +140,11 @@ def test_taking_turns_starts_in_start_order_and_goes_on_in_seeded_order():
     assert turns(1).startswith("cabcab")
     assert all(sorted(turns(1)[at : at + 3]) == list("abc") for at in range(0, 30, 3))
     assert turns(1) == turns(1) != turns(2)
+
+
+def test_a_fault_that_could_not_strike_counts_as_unreached():
+    point = Point("a", "reply")
+    follower = Follower(Schedule(("a",), (), (Strike(point, Fault.LOST_REPLY),)), Random(0))
+    assert follower.choose({"a": "reply"}).fault is Fault.LOST_REPLY
+    follower.misfired()
+    assert follower.end().unreached == (point,)

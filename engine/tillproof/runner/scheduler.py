@@ -139,6 +139,8 @@ class Scheduler:
         choice = self.follower.choose(options)
         held = heads[choice.actor]
         fault = choice.fault if choice.fault and (choice.fault.is_crash or choice.fault in held.faults) else None
+        if choice.fault and fault is None:
+            self.follower.misfired()
         fault = fault or self._scripted(held)
         self.taken.append(Taken(len(self._board.steps), held, self.takes_faults and fault is None))
         self._board.release(held, fault, choice.paused)

@@ -71,6 +71,7 @@ class Follower:
         self._ranking = Ranking(schedule.order or ())
         self._pauses, self._strikes = list(schedule.pauses), list(schedule.strikes)
         self._taken: dict[str, list[str]] = defaultdict(list)
+        self._misfires: list[Point] = []
         self._departed = -1
 
     def begin(self, actors: Sequence[str]) -> None:
@@ -108,8 +109,12 @@ class Follower:
         self._ranking.ran(actor)
         return Choice(actor, strike.fault if strike else None, tuple(name for name in paused if name != actor))
 
+    def misfired(self) -> None:
+        """The fault just chosen could not strike that step, so its point counts as never reached."""
+        self._misfires.append(self.turns[-1].at)
+
     def end(self) -> Trace:
         """Whatever runs after this runs with no departures."""
-        unreached = (*(pause.at for pause in self._pauses), *(strike.at for strike in self._strikes))
+        unreached = (*(pause.at for pause in self._pauses), *(strike.at for strike in self._strikes), *self._misfires)
         self._pauses, self._strikes = [], []
         return Trace(tuple(self.turns), departed=self._departed, unreached=unreached)
