@@ -94,6 +94,11 @@ def test_an_attack_with_a_pause(tmp_path):
 def test_an_attack_with_a_crash(tmp_path):
     press = {"id": "A", "action": "pay", "retries": 1, "crash": {"when": "after", "call": "db.commit"}}
     assert attack(SMALL / "confirmations.toml", tmp_path, [press]).ids == {"attack/I6+crash"}
+    never_comes = attack(
+        SMALL / "confirmations.toml", tmp_path, [{**press, "crash": {"when": "after", "call": "mail.send"}}]
+    )
+    assert never_comes.json["status"] == "not confirmed"
+    assert "never came" in never_comes.json["notes"][0]
 
 
 def test_an_attack_with_faults_breaks_the_demo_and_not_its_fix(tmp_path):

@@ -12,6 +12,7 @@ from tillproof.core import divergence
 from tillproof.core.results import Bound, Exhibit, Search
 from tillproof.core.runs import Run
 from tillproof.core.scenarios import PURCHASE
+from tillproof.core.search.schedules import Point
 from tillproof.core.verdicts import Outcome
 from tillproof.runner import build, workshop
 from tillproof.runner.world import World
@@ -65,12 +66,15 @@ def attack(target: Target, given: Attack) -> tuple[Ruling, Search]:
         calibration.require_sale(purchase, world.journal.refusals)
         calibration.require_sight(purchase, target.spec)
         runs: list[Run] = []
+        unreached: tuple[Point, ...] = ()
         shuffled = replace(given.schedule, order=None, pauses=())
         together = given.case.crowd > 1 or any(action.hold for action in given.case.actions)
         plan = [(given.seed, given.schedule), *((n + 2, shuffled) for n in range(OTHER_ORDERS * together))]
         for seed, schedule in plan:
             log.info("progress", doing="Attacking", done=len(runs), total=len(plan))
-            runs.append(run := world.play(given.case, seed, schedule).run)
+            played = world.play(given.case, seed, schedule)
+            runs.append(run := played.run)
+            unreached = unreached if len(runs) > 1 else played.trace.unreached
             if run.failures:
                 world.cool()
                 cold = world.play(given.case, seed, schedule).run
@@ -83,5 +87,8 @@ def attack(target: Target, given: Attack) -> tuple[Ruling, Search]:
                 return Ruling.CONFIRMED if search.findings else Ruling.INCONCLUSIVE, search
             if run.history.gaps:
                 break
-    search = Search(bound, tuple(runs))
+    notes = (
+        f"{point.actor} never came to `{point.step}`, so nothing struck or paused it there." for point in unreached
+    )
+    search = Search(bound, tuple(runs), notes=tuple(notes))
     return Ruling.INCONCLUSIVE if search.unknown else Ruling.NOT_CONFIRMED, search

@@ -17,7 +17,7 @@ from tillproof.core.runs import Run
 from tillproof.core.scenarios import PURCHASE, SCENARIOS
 from tillproof.core.search.exploration import Explorer, Stage, Subject
 from tillproof.core.search.schedules import Schedule, Trace
-from tillproof.core.steps import UNTAGGED, is_background
+from tillproof.core.steps import UNTAGGED
 from tillproof.core.wording import listed
 from tillproof.errors import ShopBroken, Undecided
 from tillproof.runner import build, workshop
@@ -137,8 +137,7 @@ class _Sweeper:
             while True:
                 played = self._world.play(case, seed, schedule)
                 run = played.run
-                # When background work runs depends on the shop's age, so its steps may not come where they did.
-                strayed = must_depart and any(not is_background(point.actor) for point in played.trace.unreached)
+                strayed = must_depart and bool(played.trace.unreached)
                 # What earlier runs left behind, such as leaked connections, is not this run's doing.
                 if played.was_cold or not (strayed or run.history.gaps or run.history.hung):
                     break

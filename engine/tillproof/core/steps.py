@@ -79,7 +79,7 @@ class Step:
 
 
 def is_background(actor: str) -> bool:
-    """Work that no request caused. When it runs depends on how long the shop has been up."""
+    """Work that no request caused."""
     return actor.startswith(("worker", UNTAGGED))
 
 

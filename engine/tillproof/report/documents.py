@@ -54,7 +54,7 @@ def of_proof(target: str, proof: Proof, bound: Bound, evidence: Evidence, second
 
 
 def of_attack(ruling: Ruling, scan: Document) -> Document:
-    kept = ("format", "target", "runs", "seconds", "findings", "unknown")
+    kept = ("format", "target", "runs", "seconds", "findings", "unknown", "notes")
     return {"status": ruling, **{key: scan[key] for key in kept}}
 
 

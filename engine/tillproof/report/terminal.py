@@ -53,6 +53,8 @@ def show_attack(console: Console, ruling: Ruling, search: Search) -> None:
     show_findings(console, search)
     for doubt in search.unknown:
         _line(console, _word("UNKNOWN"), f": {doubt.why}")
+    for note in search.notes:
+        _line(console, Text("Note: ", style="bold"), note)
     _line(console, Text(ruling, style="bold"), f" after {counted(len(search.runs), 'run')}")
 
 

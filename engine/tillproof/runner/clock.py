@@ -46,7 +46,12 @@ class Clock:
 
 def opening_time() -> int:
     """Always the same time of day, so that a shop's cron jobs meet the same runs in every scan."""
-    return ((_real() - 3 * HOUR) // DAY + 1) * DAY + 4 * HOUR + 7 * SECOND
+    return ((_real() - 3 * HOUR) // DAY + 1) * DAY + 4 * HOUR
+
+
+def next_hour(now: int) -> int:
+    """A little past it, so that a job for that very hour has fired."""
+    return (now // HOUR + 1) * HOUR + 7 * SECOND
 
 
 def _real() -> int:

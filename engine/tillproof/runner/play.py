@@ -107,8 +107,10 @@ class Play:
         hurries = self._schedule != self._case.schedule
         if hurries:
             stage.note("The cart was filled, and a payment begun")
-        board.is_holding = not hurries
+        board.is_holding = False
         try:
+            stage.scheduler.realign()
+            board.is_holding = not hurries
             for buyer in stage.buyers:
                 for role, flow in (("cart", buyer.fill_cart), ("begin", buyer.begin)):
                     stage.callers.run(Caller(role, flow))

@@ -11,7 +11,7 @@ from tillproof.core.search.strategies import Follower
 from tillproof.core.steps import Fault, Kind, Step, is_background, root
 from tillproof.errors import Undecided
 from tillproof.net.board import Board, Held
-from tillproof.runner.clock import MINUTE, Clock
+from tillproof.runner.clock import HOUR, MINUTE, Clock, next_hour
 from tillproof.runner.recorder import Recorder
 from tillproof.runner.shop import GRACE_SECONDS, Shop
 
@@ -113,6 +113,21 @@ class Scheduler:
                 turns.clear()
             timers = self._timers()
         self._clock.advance_to(end)
+
+    def realign(self) -> None:
+        """Moves to the top of an hour and fires what is due, so that pollers keep one rhythm in every run.
+
+        Afterwards each timer has just been armed again, or is more than an hour away.
+        """
+        timers = sorted(self._timers(), key=_turn)
+        start = next_hour(self._clock.now)
+        for timer in timers:
+            if start < timer.due <= start + HOUR:
+                start += HOUR
+        self._clock.advance_to(start)
+        for timer in (timer for timer in timers if timer.due <= start):
+            self._fire(timer)
+            self.drain()
 
     def dial(self, actor: str) -> socket.socket | None:
         return self._shop.dial(self._shop.replica_of(actor), self._recorder.observe)
