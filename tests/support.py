@@ -91,12 +91,12 @@ class Lab:
 
 
 @contextmanager
-def bench(folder):
+def bench(folder, backend="auto"):
     """Gives a workshop, and a function that runs a command in the shop's sandbox and returns what it printed."""
-    with workshop.opened(load.load(str(folder))) as shop:
+    with workshop.opened(load.load(str(folder)), backend) as shop:
         shop.postgres.empty()
         journal = Journal(shop.clock)
-        with enclosed(shop, [build.copy(shop)], journal) as enclosure:
+        with enclosed(shop, [build.copy(shop).tree], journal) as enclosure:
 
             def run(command):
                 before = enclosure.log

@@ -30,7 +30,9 @@ def test_a_pending_capture_is_no_money_until_it_completes(shop, completes, last)
     made = capture(shop, shop.approved(), Mishap.PENDING)
     assert (made["status"], shop.applied.says_paid, shop.paypal.payments()[0].captures) == ("PENDING", False, ())
     assert shop.issue("POST", f"/v2/payments/captures/{made['id']}/refund") == (422, "PENDING_CAPTURE")
-    assert shop.paypal.resolve(completes, NOW)
+    assert shop.paypal.has_pending()
+    shop.paypal.resolve(completes, NOW)
+    assert not shop.paypal.has_pending()
     assert (bool(shop.paypal.payments()[0].captures), events(shop)) == (completes, ["PENDING", *last])
 
 

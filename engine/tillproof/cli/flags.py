@@ -10,6 +10,7 @@ import typer
 from tillproof.commands.scan import DEPTHS, Options
 from tillproof.core.scenarios import SCENARIOS
 from tillproof.errors import BadInput
+from tillproof.sandbox import choice
 
 Target = Annotated[
     str, typer.Argument(metavar="TARGET", help="A folder with a tillproof.toml, such a file, or a bundled name.")
@@ -22,20 +23,23 @@ Scenarios = Annotated[
 ]
 Seeds = Annotated[int, typer.Option(metavar="N", min=1, help="How many seeds pick the ids, buyers and order.")]
 Budget = Annotated[str | None, typer.Option(metavar="TIME", help="Stop searching after this long: 90s, 10m, 1h.")]
-Sandbox = Annotated[str, typer.Option(metavar="auto|bwrap", help="What holds the shop.")]
+Sandbox = Annotated[str, typer.Option(metavar="auto|bwrap|docker", help="What holds the shop.")]
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Print every log event to stderr.")]
 
-_SANDBOXES = ("auto", "bwrap")
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
 
 
 def options(depth: str, scenarios: list[str] | None, seeds: int, budget: str | None, sandbox: str) -> Options:
     _require("--depth", depth, tuple(DEPTHS))
-    _require("--sandbox", sandbox, _SANDBOXES)
     for name in scenarios or ():
         _require("--scenario", name, tuple(SCENARIOS))
     chosen = tuple(name for name in SCENARIOS if not scenarios or name in scenarios)
-    return Options(depth, seeds, chosen, _seconds(budget) if budget is not None else None)
+    return Options(depth, seeds, chosen, _seconds(budget) if budget is not None else None, sandbox=backend(sandbox))
+
+
+def backend(sandbox: str) -> str:
+    _require("--sandbox", sandbox, choice.NAMES)
+    return sandbox
 
 
 def _require(flag: str, value: str, allowed: tuple[str, ...]) -> None:

@@ -17,8 +17,7 @@ from tillproof.commands import prove as proving
 from tillproof.commands import scan as scanning
 from tillproof.core.results import Bound
 from tillproof.errors import BadInput
-from tillproof.machine import paths
-from tillproof.machine.setup import install_missing
+from tillproof.machine import paths, programs
 from tillproof.report import terminal
 from tillproof.report.folder import Folder
 from tillproof.targets.load import Target, load
@@ -134,7 +133,7 @@ for _command in (saved.replay, saved.attack, saved.rejudge):
 def setup() -> None:
     """Install the programs that are missing."""
     with explaining(as_json=False):
-        install_missing()
+        programs.install(programs.ALL)
         stderr.print("Every program that tillproof needs is installed.")
 
 

@@ -23,6 +23,7 @@ def replay(
     target: Annotated[str | None, typer.Option(metavar="TARGET", help="The shop, if it has moved.")] = None,
     patch: Annotated[Path | None, typer.Option(metavar="FILE", help="Replay with this change applied.")] = None,
     as_json: flags.Json = False,
+    sandbox: flags.Sandbox = "auto",
     verbose: flags.Verbose = False,
 ) -> None:
     """Run one finding again, step by step."""
@@ -31,7 +32,7 @@ def replay(
         shop = load(target or finding.origin.given)
         changes = (*finding.origin.patches, *([patches.read(patch)] if patch else []))
         session = Session(Folder(None, shop.slug), as_json, verbose)
-        with session.working(), replaying.opened(shop, changes, finding.run.replicas) as world:
+        with session.working(), replaying.opened(shop, changes, finding.run.replicas, flags.backend(sandbox)) as world:
             replayed = replaying.replay(world, finding.run, finding.invariant)
         is_changed = patch is not None or origin_of(shop).digest != finding.origin.digest
         if not as_json:
@@ -46,6 +47,7 @@ def attack(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The attack, as JSON.")],
     as_json: flags.Json = False,
     out: flags.Out = None,
+    sandbox: flags.Sandbox = "auto",
     verbose: flags.Verbose = False,
 ) -> None:
     """Run a hand- or model-written attack."""
@@ -56,7 +58,7 @@ def attack(
             raise BadInput(f"New results in {out} would replace {file}. Use another --out.")
         session = Session(Folder(out, shop.slug), as_json, verbose)
         with session.working():
-            ruling, search = replaying.attack(shop, given)
+            ruling, search = replaying.attack(shop, given, flags.backend(sandbox))
         session.end_attack(origin_of(shop), ruling, search)
 
 

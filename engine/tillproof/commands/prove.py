@@ -41,7 +41,7 @@ def gather(target: Target, change: Path | Revision, claim: tuple[str, ...], opti
     scenarios = tuple(name for name in SCENARIOS if name in (*_ALWAYS, *options.scenarios))
     options = replace(options, scenarios=scenarios, replicas=REPLICAS)
     given = patches.read(change) if isinstance(change, Path) else change
-    with workshop.opened(target) as shop:
+    with workshop.opened(target, options.sandbox) as shop:
         base, fix = ((), given) if isinstance(given, Patch) else _from_git(shop, given)
         return Gathered(_search_both(shop, base, fix, claim, options), base, fix)
 
@@ -50,19 +50,19 @@ def _search_both(
     shop: Workshop, base: tuple[Patch, ...], fix: Patch, claim: tuple[str, ...], options: Options
 ) -> Evidence:
     try:
-        patched_tree = build.copy(shop, *base, fix)
+        patched_code = build.copy(shop, *base, fix)
     except Trespass as trespass:
         return Evidence(claim, None, None, trespass.reasons)
 
     log.info("phase", name="the original")
-    original_tree = build.copy(shop, *base)
-    build.build(shop, original_tree)
-    original = search(shop, original_tree, replace(options, shrinks=False))
+    original_code = build.copy(shop, *base)
+    build.build(shop, original_code)
+    original = search(shop, original_code, replace(options, shrinks=False))
 
     log.info("phase", name="the patched shop")
     try:
-        build.build(shop, patched_tree)
-        patched = search(shop, patched_tree, options, is_patched=True)
+        build.build(shop, patched_code)
+        patched = search(shop, patched_code, options, is_patched=True)
     except ShopBroken as broken:
         return Evidence(claim, original, None, ("\n".join(filter(None, [broken.message, broken.log])),))
     return Evidence(claim, original, patched, cautions=tuple(patches.cautions(fix)))

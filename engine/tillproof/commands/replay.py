@@ -41,12 +41,12 @@ class Ruling(StrEnum):
 
 
 @contextmanager
-def opened(target: Target, patches: Sequence[Patch] = (), replicas: int = 1) -> Iterator[World]:
-    with workshop.opened(target) as shop:
-        tree = build.copy(shop, *patches)
-        build.build(shop, tree)
-        build.set_up(shop, tree)
-        with closing(World(shop, tree, replicas)) as world:
+def opened(target: Target, patches: Sequence[Patch] = (), replicas: int = 1, sandbox: str = "auto") -> Iterator[World]:
+    with workshop.opened(target, sandbox) as shop:
+        code = build.copy(shop, *patches)
+        build.build(shop, code)
+        build.set_up(shop, code)
+        with closing(World(shop, code.tree, replicas)) as world:
             yield world
 
 
@@ -58,10 +58,10 @@ def replay(world: World, recorded: Run, invariant: str) -> Replayed:
     return Replayed(run, Outcome.UNKNOWN if difference and outcome is Outcome.PASS else outcome, difference)
 
 
-def attack(target: Target, given: Attack) -> tuple[Ruling, Search]:
+def attack(target: Target, given: Attack, sandbox: str = "auto") -> tuple[Ruling, Search]:
     """As written, then in other orders, until one run fails and fails again from a cold start."""
     bound = Bound("attack", 1, (given.case.scenario,), finished=True, replicas=given.replicas)
-    with opened(target, replicas=given.replicas) as world:
+    with opened(target, replicas=given.replicas, sandbox=sandbox) as world:
         purchase = world.play(PURCHASE, 0)
         calibration.require_sale(purchase, world.journal.refusals)
         calibration.require_sight(purchase, target.spec)

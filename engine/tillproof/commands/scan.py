@@ -23,7 +23,6 @@ from tillproof.errors import ShopBroken, Undecided
 from tillproof.runner import build, workshop
 from tillproof.runner.workshop import Workshop
 from tillproof.runner.world import World
-from tillproof.sandbox.interface import Tree
 from tillproof.targets.load import Target
 
 log = structlog.get_logger()
@@ -43,6 +42,7 @@ class Options:
     stops_at_first: bool = False
     replicas: int = 1
     shrinks: bool = True
+    sandbox: str = "auto"
 
 
 class _Stop(Exception):
@@ -50,18 +50,18 @@ class _Stop(Exception):
 
 
 def scan(target: Target, options: Options) -> Search:
-    with workshop.opened(target) as shop:
-        tree = build.copy(shop)
-        build.build(shop, tree)
-        return search(shop, tree, options)
+    with workshop.opened(target, options.sandbox) as shop:
+        code = build.copy(shop)
+        build.build(shop, code)
+        return search(shop, code, options)
 
 
-def search(shop: Workshop, tree: Tree, options: Options, *, is_patched: bool = False) -> Search:
+def search(shop: Workshop, code: build.Copy, options: Options, *, is_patched: bool = False) -> Search:
     """A patched shop is searched with observers that the original has shown to work."""
     bound = Bound(options.depth, options.seeds, options.scenarios, finished=False, replicas=options.replicas)
-    with closing(World(shop, tree, options.replicas)) as world:
+    with closing(World(shop, code.tree, options.replicas)) as world:
         try:
-            build.set_up(shop, tree)
+            build.set_up(shop, code)
             purchase = world.play(PURCHASE, 0)
             calibration.require_sale(purchase, world.journal.refusals)
         except Undecided as undecided:

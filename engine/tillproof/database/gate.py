@@ -3,13 +3,17 @@
 import socket
 import ssl
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 
+from tillproof.database.server import PORT
 from tillproof.database.session import Session, Statement, Surroundings
 from tillproof.net.board import Board
 from tillproof.net.loop import Loop
 
 Blockers = Callable[[Sequence[int]], Mapping[int, Sequence[int]]]
+
+_MOST_TAGS = 1000
 
 
 class Gate:
@@ -24,9 +28,17 @@ class Gate:
     ) -> None:
         self._statements = statements
         self._blockers = blockers
-        self._around = Surroundings(loop, board, tls, server_socket, self._answered, self._cancel)
+        self._around = Surroundings(loop, board, tls, server_socket, self._answered, self._cancel, self._read_tags)
         self._sessions = self._around.sessions
         self._probe_is_due = False
+        self._letterboxes: list[socket.socket] = []
+
+    def take_tags(self, letterbox: socket.socket) -> None:
+        """For drivers that an adapter cannot write through: a datagram names a backend's next statements."""
+        self._letterboxes.append(letterbox)
+        self._around.loop.watch(letterbox, self._read_tags)
+        letterbox.bind(("127.0.0.1", PORT))
+        letterbox.setblocking(False)
 
     def admit(self, connection: socket.socket) -> None:
         self._sessions.append(Session(self._around, connection))
@@ -62,6 +74,16 @@ class Gate:
         for session in self._sessions if due else ():
             session.probe()
         return due
+
+    def _read_tags(self) -> None:
+        """Called before a statement is read, too. Its tag was sent first, so it is already here."""
+        for letterbox in self._letterboxes:
+            with suppress(OSError):
+                for _ in range(_MOST_TAGS):
+                    backend, _space, tag = letterbox.recv(1 << 16).partition(b" ")
+                    for session in self._sessions:
+                        if b"%d" % session.backend == backend:
+                            session.tag(tag)
 
     def _answered(self, statement: Statement) -> None:
         self._statements.append(statement)

@@ -12,9 +12,8 @@ import psycopg
 from psycopg import sql
 from psycopg.rows import TupleRow
 
-from tillproof.errors import MachineUnfit
-from tillproof.machine import programs
-from tillproof.sandbox.interface import Box, Mount, Sandbox, Spec
+from tillproof.errors import MachineUnfit, Undecided
+from tillproof.sandbox.interface import FAKETIME, Box, Mount, Runtime, Sandbox, Spec
 from tillproof.sandbox.output import Tail
 
 ADMIN = "postgres"
@@ -25,7 +24,6 @@ PORT = 5432
 
 _TEMPLATE = "starting_state"
 _START_SECONDS = 120
-_FAKETIME = "/run/tillproof/libfaketime.so.1"
 _SETTINGS = {
     "listen_addresses": "",
     "unix_socket_directories": "/pg",
@@ -91,7 +89,10 @@ class Postgres:
         """Returns once the shop's backends have gone, and their locks with them."""
         with self.connect(database=ADMIN) as connection:
             ending = "select pg_terminate_backend(pid) from pg_stat_activity where usename = %s"
+            deadline = time.monotonic() + _START_SECONDS
             while connection.execute(ending, [SHOP]).fetchall():
+                if time.monotonic() > deadline:
+                    raise Undecided("One of the shop's Postgres sessions does not end.")
                 time.sleep(0.002)
 
     def _run(self, *statements: str) -> None:
@@ -115,32 +116,21 @@ def running(sandbox: Sandbox, folder: Path, clock: Mount) -> Iterator[Postgres]:
 
 
 def _spec(postgres: Postgres, clock: Mount) -> Spec:
-    server = programs.need(programs.POSTGRES)
     script = """
         initdb -D /pg/data -U postgres --pwfile /etc/pg_password -E UTF8 --locale C.UTF-8 --no-sync -A password &&
         LD_PRELOAD=$0 exec postgres -D /pg/data "$@" 2>/pg/log
     """
     settings = [f"--{name}={value}" for name, value in _SETTINGS.items()]
     return Spec(
-        argv=("sh", "-c", script, _FAKETIME, *settings),
+        argv=("sh", "-c", script, FAKETIME, *settings),
         env={"FAKETIME_TIMESTAMP_FILE": clock.at, "FAKETIME_NO_CACHE": "1", "DONT_FAKE_MONOTONIC": "1"},
-        programs=(server,),
+        runtime=Runtime.POSTGRES,
         mounts=(Mount(postgres.folder, "/pg", writable=True), clock),
         files={
             "/etc/pg_hba.conf": _ACCESS.encode(),
             "/etc/pg_password": postgres.password.encode(),
-            _FAKETIME: _faketime(),
         },
     )
-
-
-def _faketime() -> bytes:
-    """libfaketime, with its wrapper of epoll_wait renamed so that Postgres calls the real one.
-
-    Inside that wrapper it stops faking. Postgres's alarm handler runs there, would see the real time, and would never
-    find a timeout due: no deadlock would be broken, and no lock_timeout would fire.
-    """
-    return programs.need(programs.FAKETIME).read_bytes().replace(b"epoll_wait\0", b"epoll_wai_\0")
 
 
 def _await(postgres: Postgres, box: Box) -> Connection:

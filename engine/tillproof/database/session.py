@@ -53,6 +53,7 @@ class Surroundings:
     server_socket: str
     answered: Callable[[Statement], None]
     cancel: Callable[[int], None]
+    read_tags: Callable[[], None]
     sessions: list["Session"] = field(default_factory=list)
 
 
@@ -94,7 +95,11 @@ class Session:
             self._flight = _Flight(wire.Result(None), is_probe=True)
             self._server.send(wire.SYNC)
 
+    def tag(self, tag: bytes) -> None:
+        self._batcher.feed(wire.Message(wire.TAG, tag))
+
     def _from_client(self, data: bytes) -> None:
+        self._around.read_tags()
         try:
             for message in self._client_frames.feed(data):
                 item = self._batcher.feed(message) if message.kind else self._open(message)
@@ -133,7 +138,7 @@ class Session:
         while self._queue and not (self._flight or self._held or self._is_leaving):
             batch = self._queue.popleft()
             label = wire.normalised(batch.sql)
-            if wire.is_housekeeping(label) or not self._board.is_holding:
+            if batch.only_prepares or wire.is_housekeeping(label) or not self._board.is_holding:
                 self._send(batch, -1)
             else:
                 release = partial(self._release, batch)

@@ -20,6 +20,7 @@ _MOST_VALUES = 2000
 _LONGEST_VALUE = 128
 _UNHELD = (b"p", b"d")  # passwords and COPY data
 _ANSWERED_ONE_BY_ONE = (b"P", b"B", b"C", b"D", b"E")
+_PREPARING = (b"P", b"D", b"C")
 _ANSWERS = (b"1", b"2", b"3", b"T", b"n", b"C", b"I", b"s")
 
 
@@ -72,6 +73,8 @@ class Batch:
     tag: bytes
     answers: int | None
     """How many answers end it. None if ReadyForQuery does."""
+    only_prepares: bool = False
+    """It runs nothing. Drivers prepare a statement once for each connection, so a warm one would not."""
 
 
 class Batcher:
@@ -108,7 +111,9 @@ class Batcher:
     def _finish(self, last: bytes) -> Batch:
         answers = sum(message.kind in _ANSWERED_ONE_BY_ONE for message in self._messages) if last == b"H" else None
         raw = b"".join(message.raw for message in self._messages)
-        batch = Batch(raw, "; ".join(self._sql), frozenset(self._values), self._tag, answers)
+        kinds = {message.kind for message in self._messages}
+        only_prepares = not kinds.isdisjoint(_PREPARING) and kinds <= {*_PREPARING, b"S", b"H"}
+        batch = Batch(raw, "; ".join(self._sql), frozenset(self._values), self._tag, answers, only_prepares)
         self._messages, self._sql, self._values = [], [], set()
         self._last_was_simple = last == b"Q"
         return batch
@@ -161,8 +166,18 @@ def _cells(data: bytes) -> Iterator[str]:
             return
         size = max(int.from_bytes(data[at : at + 4], signed=True), 0)
         if 0 < size <= _LONGEST_VALUE:
-            yield _text(data[at + 4 : at + 4 + size])
+            yield _value(data[at + 4 : at + 4 + size])
         at += 4 + size
+
+
+def _value(raw: bytes) -> str:
+    """Some drivers send numbers and UUIDs in binary. An id in either form should read as the orders query gives it."""
+    text = _text(raw)
+    if text.isprintable() and "\ufffd" not in text:
+        return text
+    if len(raw) == 16:
+        return "-".join(raw[start:end].hex() for start, end in ((0, 4), (4, 6), (6, 8), (8, 10), (10, 16)))
+    return str(int.from_bytes(raw, signed=True)) if len(raw) in (2, 4, 8) else text
 
 
 _TOKEN = re.compile(
@@ -172,15 +187,22 @@ _TOKEN = re.compile(
       | (?P<number>\d+(?:\.\d+)?)""",
     re.VERBOSE | re.DOTALL,
 )
+# Frameworks number their savepoints and cursors by thread or by count.
+_NUMBERED = re.compile(r'(?i)\b(savepoint |rollback to |release |declare |close |fetch \w+ \? from )"?[a-z_]*\d\w*"?')
 _OPENS = re.compile(r"(?i)(begin|start transaction|savepoint)\b[^;]*;?$")
 _OPENS_OR_UNDOES = re.compile(r"(?i)(begin|start transaction|savepoint|rollback|abort|listen)\b")
 _WRITES = re.compile(r"(?i)\b(insert|update|delete|merge|share|into|nextval|setval|pg_notify)\b|advisory|;.")
 _HOUSEKEEPING = re.compile(r"(?i)((set|show|reset|discard|deallocate)\b(?! constraints)[^;]*|select \?|);?")
+_ASKS_ABOUT_POSTGRES = re.compile(
+    r"(?i)select (pg_catalog\.)?(set_config|current_setting|current_schema|version)\((?!.* from )[^;]*;?"
+    r"|(select|with)\b[^;]* from (pg_catalog\.)?pg_type\b[^;]*;?"
+)
 
 
 def normalised(sql: str) -> str:
     """Without literals and comments, so that it reads the same in every run."""
-    return " ".join(_TOKEN.sub(lambda token: token["name"] or (" " if token["comment"] else "?"), sql).split())
+    plain = " ".join(_TOKEN.sub(lambda token: token["name"] or (" " if token["comment"] else "?"), sql).split())
+    return _NUMBERED.sub(r"\1?", plain)
 
 
 def literals(sql: str) -> set[str]:
@@ -215,4 +237,4 @@ def only_reads(label: str) -> bool:
 
 def is_housekeeping(label: str) -> bool:
     """A pool sends these to open or check a connection. As steps, they would differ between warm and cold pools."""
-    return bool(label) and _HOUSEKEEPING.fullmatch(label) is not None
+    return bool(label) and any(form.fullmatch(label) for form in (_HOUSEKEEPING, _ASKS_ABOUT_POSTGRES))

@@ -1,15 +1,17 @@
 """Finds the programs that the engine runs: the machine's own first, then those that `setup` installed."""
 
+import os
 import re
 import shutil
 import subprocess
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from tillproof.errors import MachineUnfit
-from tillproof.machine import paths
+from tillproof.machine import packages, paths
 
 
 @dataclass(frozen=True)
@@ -17,12 +19,14 @@ class Program:
     name: str
     file: str
     debian: str | None
-    conda: str
+    conda: str | None
     oldest: tuple[int, ...] = ()
     beside: tuple[str, ...] = ()
     """Other commands that must be in the same folder."""
     patterns: tuple[str, ...] = ()
     """Where it lives when it is not on the PATH."""
+    modules: tuple[str, ...] = ()
+    """What `-m` must list."""
 
 
 BUBBLEWRAP = Program("bubblewrap", "bwrap", "bubblewrap", "bubblewrap", (0, 8))
@@ -45,7 +49,24 @@ FAKETIME = Program(
     patterns=("usr/lib*/faketime/libfaketime.so.1", "usr/lib/*/faketime/libfaketime.so.1"),
 )
 GIT = Program("git", "git", "git", "git")
-ALL = (BUBBLEWRAP, NODE, POSTGRES, FAKETIME, GIT)
+PYTHON = Program("Python", "python3", "python3-venv", "python=3.12", (3, 11))
+PHP = Program(
+    "PHP",
+    "php",
+    "php-cli php-curl php-mbstring php-pgsql php-xml",
+    "php libcurl",
+    (8, 1),
+    modules=("curl", "pcntl", "pdo_pgsql", "posix", "tokenizer"),
+)
+PHP_PROTOBUF = Program(
+    "PHP's protobuf library",
+    "Message.php",
+    "php-google-protobuf",
+    None,
+    patterns=("usr/share/php/Google/Protobuf/Internal/Message.php",),
+)
+DEBOOTSTRAP = Program("debootstrap", "debootstrap", "debootstrap", None, patterns=("usr/sbin/debootstrap",))
+ALL = (BUBBLEWRAP, NODE, PYTHON, PHP, PHP_PROTOBUF, POSTGRES, FAKETIME, GIT)
 
 
 def private_prefix() -> Path:
@@ -58,11 +79,36 @@ def find(program: Program) -> Path | None:
 
 @cache
 def need(program: Program) -> Path:
+    """Under ./run, which sets TILLPROOF_INSTALLS, what is missing is installed first."""
     path = find(program)
+    if path is None and os.environ.get("TILLPROOF_INSTALLS"):
+        install([program])
+        path = find(program)
     if path is None:
         version = f" {'.'.join(map(str, program.oldest))} or newer" if program.oldest else ""
         raise MachineUnfit(f"{program.name}{version} is not installed. Run `tillproof setup`.")
     return path
+
+
+def install(wanted: Sequence[Program]) -> None:
+    """Those that are missing: from Debian as root, else from conda-forge into the cache."""
+
+    def missing() -> list[Program]:
+        return [program for program in wanted if find(program) is None]
+
+    with paths.locked(paths.cache("programs.lock")):
+        packages.from_debian([name for program in missing() for name in (program.debian or "").split()])
+        packages.from_conda([name for program in missing() for name in (program.conda or "").split()], private_prefix())
+        # A library that only Debian has is plain files, which need no root.
+        packages.unpack([p.debian for p in missing() if p.debian and not p.conda], private_prefix())
+    if left := missing():
+        debian = " ".join(program.debian for program in left if program.debian)
+        raise MachineUnfit(
+            f"Could not install {', '.join(program.name for program in left)}. "
+            "Put micromamba or conda on the PATH and try again"
+            + (f", or run `sudo apt-get install {debian}`" if debian else "")
+            + (". Node must be version 20 or newer, with npm." if NODE in left else ".")
+        )
 
 
 def prefix(path: Path) -> Path:
@@ -71,11 +117,14 @@ def prefix(path: Path) -> Path:
 
 
 def _candidates(program: Program) -> Iterator[Path]:
+    if program is PYTHON:
+        yield Path(sys.executable).resolve()
     if on_path := shutil.which(program.file):
         yield Path(on_path).resolve()
     yield Path("/usr/bin", program.file).resolve()
     for pattern in program.patterns:
         yield from sorted(Path("/").glob(pattern), reverse=True)
+        yield from private_prefix().glob(pattern)
     for folder in ("bin", "lib/faketime"):
         yield private_prefix() / folder / program.file
 
@@ -88,14 +137,18 @@ def _usable(program: Program, path: Path) -> bool:
         # Showing such an installation to a sandbox would show it the user's own files.
         lambda: program is BUBBLEWRAP or not (home / ".local").is_relative_to(prefix(path)),
         lambda: not program.oldest or _version(path) >= program.oldest,
+        lambda: not program.modules or set(program.modules) <= set(_printed(path, "-m").split()),
     )
     return all(check() for check in checks)
 
 
 def _version(path: Path) -> tuple[int, ...]:
-    try:
-        printed = subprocess.run([path, "--version"], capture_output=True, text=True, check=False, env={}).stdout
-    except OSError:
-        return ()
-    found = re.search(r"\d+(\.\d+)*", printed)
+    found = re.search(r"\d+(\.\d+)*", _printed(path, "--version"))
     return tuple(map(int, found[0].split("."))) if found else ()
+
+
+def _printed(path: Path, flag: str) -> str:
+    try:
+        return subprocess.run([path, flag], capture_output=True, text=True, check=False, env={}).stdout
+    except OSError:
+        return ""

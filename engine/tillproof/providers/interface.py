@@ -93,8 +93,10 @@ class Provider(Service, Protocol):
 
     def way_back(self, payment: str) -> Return: ...
 
-    def resolve(self, completes: bool, moment: Moment) -> bool:
-        """Ends every pending capture. False if there was none."""
+    def has_pending(self) -> bool: ...
+
+    def resolve(self, completes: bool, moment: Moment) -> None:
+        """Ends every pending capture."""
 
     def refund(self, payment: str, minor: int, moment: Moment) -> None:
         """As the merchant would on the provider's own pages."""

@@ -1,15 +1,21 @@
-"""From installed source to a shop that can start: patch, `build`, then `setup`."""
+"""From installed source to a shop that can start: patch, `build`, `migrate`, then `setup`."""
 
+import hashlib
 import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 import structlog
 
+from tillproof.database import dumps
 from tillproof.errors import ShopBroken, Undecided
+from tillproof.machine import paths
 from tillproof.runner.enclosure import Enclosure, enclosed
 from tillproof.runner.journal import Journal
 from tillproof.runner.workshop import Workshop
 from tillproof.sandbox import installs
-from tillproof.sandbox.interface import Spec, Tree
+from tillproof.sandbox.interface import Runtime, Spec, Tree
 from tillproof.sandbox.output import COMMAND_SECONDS, run
 from tillproof.targets import patches, source, templates
 from tillproof.targets.patches import Patch
@@ -19,39 +25,68 @@ log = structlog.get_logger()
 _POLL_SECONDS = 0.01
 
 
-def copy(workshop: Workshop, *changes: Patch) -> Tree:
-    tree = source.working_copy(workshop.sandbox, workshop.installed, workshop.new_folder())
+@dataclass(frozen=True)
+class Copy:
+    tree: Tree
+    changes: tuple[Patch, ...]
+
+
+def copy(workshop: Workshop, *changes: Patch) -> Copy:
+    installed = workshop.installed
+    tree = source.working_copy(workshop.sandbox, installed, workshop.new_folder())
     for patch in changes:
-        patches.apply(workshop.sandbox, workshop.target, tree, patch, workshop.new_folder())
-    return tree
+        patches.apply(workshop.sandbox, workshop.target, installed.packages, tree, patch, workshop.new_folder())
+    return Copy(tree, changes)
 
 
-def build(workshop: Workshop, tree: Tree) -> None:
+def build(workshop: Workshop, code: Copy) -> None:
     shop = workshop.target.spec.shop
     env = {name: templates.fill(value, workshop.settings) for name, value in shop.env.items()}
     for command in shop.build:
         log.info("progress", doing=f"Building: {command}")
         argv = ("sh", "-c", templates.fill(command, workshop.settings))
-        spec = Spec(argv, env, installs.tools(), tree, limits=source.limits_of(workshop.target))
+        spec = Spec(argv, env, workshop.adapter.runtime, code.tree, limits=source.limits_of(workshop.target))
         if (finished := run(workshop.sandbox, spec)).code:
             raise ShopBroken(f"The shop does not build: `{command}` {finished.how}.", finished.log)
 
 
-def set_up(workshop: Workshop, tree: Tree) -> None:
+def set_up(workshop: Workshop, code: Copy) -> None:
     """Leaves Postgres holding this shop's starting state, in place of any other."""
-    workshop.postgres.empty()
     workshop.clock.restart_at_real_time()
-    if commands := workshop.target.spec.shop.setup:
-        journal = Journal(workshop.clock)
-        with enclosed(workshop, [tree], journal) as enclosure:
-            for command in commands:
-                log.info("progress", doing=f"Setting up: {command}")
-                code = run_freely(enclosure, journal, command)
-                if journal.board.gaps:
-                    raise Undecided(journal.board.gaps[0])
-                if code:
-                    raise ShopBroken(f"The shop's setup failed: `{command}` exited with code {code}.", enclosure.log)
+    workshop.postgres.empty()
+    if workshop.target.spec.shop.migrate:
+        _migrate(workshop, code)
+    _run_all(workshop, code.tree, workshop.target.spec.shop.setup)
     workshop.postgres.keep_as_starting_state()
+
+
+def _migrate(workshop: Workshop, code: Copy) -> None:
+    """Only the database is kept, and always by way of the dump, so that the first scan is like the later ones."""
+    sandbox, shop, installed = workshop.sandbox, workshop.target.spec.shop, workshop.installed
+    origin = (installed.tree, installs.digest_of(installed.folder, installed.withheld), [p.diff for p in code.changes])
+    key = repr((origin, shop.build, shop.migrate, shop.env, sandbox.fingerprint(Runtime.POSTGRES)))
+    name = f"{workshop.target.slug}-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
+
+    def dump(into: Path) -> None:
+        _run_all(workshop, sandbox.branch(code.tree, workshop.new_folder()), shop.migrate)
+        dumps.save(sandbox, workshop.postgres, into)
+        workshop.postgres.empty()
+
+    dumps.load(sandbox, workshop.postgres, paths.made_once(paths.cache("databases", name), dump))
+
+
+def _run_all(workshop: Workshop, tree: Tree, commands: Sequence[str]) -> None:
+    if not commands:
+        return
+    journal = Journal(workshop.clock)
+    with enclosed(workshop, [tree], journal) as enclosure:
+        for command in commands:
+            log.info("progress", doing=f"Setting up: {command}")
+            code = run_freely(enclosure, journal, command)
+            if journal.board.gaps:
+                raise Undecided(journal.board.gaps[0])
+            if code:
+                raise ShopBroken(f"The shop's setup failed: `{command}` exited with code {code}.", enclosure.log)
 
 
 def run_freely(enclosure: Enclosure, journal: Journal, command: str) -> int:

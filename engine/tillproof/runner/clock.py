@@ -1,4 +1,4 @@
-"""The one virtual clock, in the two files that the shop and Postgres read it from."""
+"""The one virtual clock, in the files that the shop and Postgres read it from."""
 
 import os
 import time
@@ -15,8 +15,10 @@ DAY = 24 * HOUR
 class Clock:
     def __init__(self, folder: Path) -> None:
         self.for_shop = Mount(folder / "clock", "/run/tillproof/clock")
+        self.for_faketime = Mount(folder / "clock-seconds", "/run/tillproof/clock-seconds")
         self.for_postgres = Mount(folder / "clock-offset", "/run/tillproof/clock-offset")
-        self._shop, self._postgres = (_create(mount.source) for mount in (self.for_shop, self.for_postgres))
+        mounts = (self.for_shop, self.for_faketime, self.for_postgres)
+        self._shop, self._faketime, self._postgres = (_create(mount.source) for mount in mounts)
         self.now = 0
         self._offset = -1
         self.restart_at_real_time()
@@ -33,6 +35,7 @@ class Clock:
         self.now = max(self.now, now)
         # Fixed widths, so that a reader never sees a file cut short.
         os.pwrite(self._shop, b"%016d" % self.now, 0)
+        os.pwrite(self._faketime, b"%012d.%03d\n" % divmod(self.now, SECOND), 0)
         # Postgres's clock runs on between our moves, or its own timeouts would never fire. It never goes back.
         offset = max(self.now - _real(), self._offset, 0)
         if offset != self._offset:
@@ -40,8 +43,8 @@ class Clock:
             os.pwrite(self._postgres, b"+%015.3f\n" % (offset / SECOND), 0)
 
     def close(self) -> None:
-        os.close(self._shop)
-        os.close(self._postgres)
+        for file in (self._shop, self._faketime, self._postgres):
+            os.close(file)
 
 
 def opening_time() -> int:

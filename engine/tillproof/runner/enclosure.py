@@ -9,14 +9,15 @@ from functools import partial
 from tillproof.database import observer, server
 from tillproof.database.gate import Gate
 from tillproof.errors import Undecided
+from tillproof.machine import paths
 from tillproof.net import dns
 from tillproof.net.loop import Loop
 from tillproof.net.mail import MailSink
 from tillproof.providers.server import OutsideServer
 from tillproof.runner.journal import Journal
-from tillproof.runner.replica import WATCHDOG_SECONDS, Replica
+from tillproof.runner.replica import SHARED, WATCHDOG_SECONDS, Replica
 from tillproof.runner.workshop import SMTP_PORT, Workshop
-from tillproof.sandbox.interface import Tree
+from tillproof.sandbox.interface import Mount, Tree
 
 _SHORTEST_NAP, _LONGEST_NAP = 0.0001, 0.02
 _LOCK_NAP = 0.0003
@@ -27,7 +28,11 @@ class Enclosure:
         stack.callback(shop.postgres.disconnect_shop)
         self.loop = loop = stack.enter_context(closing(Loop()))
         board = journal.board
-        self.replicas = [Replica(stack, shop, number, tree, loop, board) for number, tree in enumerate(trees)]
+        shared = Mount(shop.new_folder(), SHARED, writable=True)
+        shared.source.mkdir()
+        shop.sandbox.hand_over(shared.source)
+        stack.callback(paths.remove, shared.source)
+        self.replicas = [Replica(stack, shop, number, tree, shared, loop, board) for number, tree in enumerate(trees)]
         blockers = partial(observer.blockers, stack.enter_context(shop.postgres.connect(database=server.ADMIN)))
         self.gate = Gate(loop, board, shop.tls, shop.postgres.socket, blockers, journal.statements)
         outside = OutsideServer(loop, board, (shop.provider, shop.suppliers), journal.moment, journal.calls)
@@ -40,6 +45,7 @@ class Enclosure:
         for replica in self.replicas:
             for port, admit in servers.items():
                 loop.serve(replica.box.socket(), port, admit)
+            self.gate.take_tags(replica.box.socket(socket.SOCK_DGRAM))
             dns.refuse_names(loop, replica.box.socket(socket.SOCK_DGRAM), journal.refused_hosts)
 
     @property

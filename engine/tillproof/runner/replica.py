@@ -10,7 +10,6 @@ from tillproof.errors import Undecided
 from tillproof.net.board import Board
 from tillproof.net.loop import Loop
 from tillproof.runner.workshop import SHOP_PORT, SMTP_PORT, Workshop
-from tillproof.sandbox import installs
 from tillproof.sandbox.interface import SHOP, Mount, Spec, Tree
 from tillproof.sandbox.output import Tail
 from tillproof.sandbox.stillness import Stillness
@@ -18,6 +17,9 @@ from tillproof.targets import source, templates
 
 WATCHDOG_SECONDS = 120
 """Real time is only a watchdog: this long without stillness gives UNKNOWN."""
+
+SHARED = "/run/tillproof/shared"
+"""One folder that all replicas have, for PHP's sessions."""
 
 _CA = "/run/tillproof/ca.pem"
 _ENGINE = "/run/tillproof/engine"
@@ -29,7 +31,7 @@ def mark_of(number: int) -> str:
 
 
 class Replica:
-    def __init__(self, stack: ExitStack, shop: Workshop, number: int, tree: Tree, loop: Loop, board: Board) -> None:
+    def __init__(self, stack: ExitStack, shop: Workshop, number: int, tree: Tree, shared: Mount, loop: Loop, board: Board) -> None:
         self.number = number
         self.log = Tail()
         self._workshop, self._loop, self._board = shop, loop, board
@@ -38,10 +40,10 @@ class Replica:
         folder.mkdir()
         self._host = stack.enter_context(closing(Host(folder / "grpc", number)))
         shop.sandbox.hand_over(folder)
-        self.box = stack.enter_context(closing(shop.sandbox.start(self._spec(tree, Mount(folder, _ENGINE)))))
+        self.box = stack.enter_context(closing(shop.sandbox.start(self._spec(tree, Mount(folder, _ENGINE), shared))))
         loop.watch(self.box.output, self._read_log)
         self._host.connect(self._await_host)
-        self.stillness = stack.enter_context(closing(Stillness(self.box.processes())))
+        self.stillness = stack.enter_context(closing(Stillness(self.box)))
 
     def start(self, name: str, command: str, *, controlled: bool = True, actor: str = "") -> None:
         settings = self._workshop.settings
@@ -86,13 +88,16 @@ class Replica:
         if not self.log.read(self.box.output):
             self._loop.forget(self.box.output)
 
-    def _spec(self, tree: Tree, engine: Mount) -> Spec:
+    def _spec(self, tree: Tree, *mounts: Mount) -> Spec:
         shop = self._workshop
-        roots = [f"{SHOP}/{folder}" for folder in shop.target.spec.source.package_folders] + [SHOP]
+        packages = shop.installed.packages
         env = {
             "TILLPROOF_CA": _CA,
             "TILLPROOF_CLOCK": shop.clock.for_shop.at,
-            "TILLPROOF_ROOTS": ":".join(roots),
+            "TILLPROOF_CLOCK_SECONDS": shop.clock.for_faketime.at,
+            "TILLPROOF_ROOTS": ":".join([*(f"{SHOP}/{root}" for root in packages.roots), SHOP]),
+            "TILLPROOF_PACKAGES": ":".join(f"{SHOP}/{folder}" for folder in packages.folders),
+            "TILLPROOF_SHARED": SHARED,
             "TILLPROOF_REPLICA": mark_of(self.number),
             "TILLPROOF_DB_PORT": str(server.PORT),
             "TILLPROOF_SMTP_PORT": str(SMTP_PORT),
@@ -101,9 +106,9 @@ class Replica:
         return Spec(
             argv=shop.adapter.argv(f"{_ENGINE}/grpc"),
             env=env,
-            programs=installs.tools(),
+            runtime=shop.adapter.runtime,
             tree=tree,
-            mounts=(*shop.adapter.mounts, shop.clock.for_shop, engine),
+            mounts=(*shop.adapter.mounts, shop.clock.for_shop, shop.clock.for_faketime, *mounts),
             files={_CA: shop.trusted},
             hosts=(*shop.provider.hosts, *shop.suppliers.hosts),
             limits=source.limits_of(shop.target),

@@ -57,12 +57,12 @@ class Stage:
             buyer.approve()
             self.callers.run(Caller("pay", buyer.pay))
 
-    def resolve(self, *, completes: bool) -> bool:
+    def resolve(self, *, completes: bool) -> None:
         """The note comes first, so that the money moves at a step."""
-        if not any("PENDING" in payment.status for payment in self.workshop.provider.payments()):
-            return False
+        if not self.workshop.provider.has_pending():
+            return
         self.note(f"The pending capture {'completed' if completes else 'was denied'}")
-        return self.workshop.provider.resolve(completes, self.journal.moment())
+        self.workshop.provider.resolve(completes, self.journal.moment())
 
     def pass_time(self, span: int) -> None:
         self.scheduler.revive()

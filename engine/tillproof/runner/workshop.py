@@ -10,7 +10,7 @@ from ssl import SSLContext
 
 import structlog
 
-from tillproof.adapter import node
+from tillproof.adapter import languages
 from tillproof.database import server
 from tillproof.machine import paths
 from tillproof.net.authority import Authority
@@ -18,8 +18,8 @@ from tillproof.providers.interface import Provider
 from tillproof.providers.paypal.provider import PayPal
 from tillproof.providers.suppliers import Endpoint, Suppliers
 from tillproof.runner.clock import Clock
-from tillproof.sandbox.bubblewrap import Bubblewrap
-from tillproof.sandbox.interface import Sandbox
+from tillproof.sandbox import choice
+from tillproof.sandbox.interface import Runtime, Sandbox
 from tillproof.targets import source
 from tillproof.targets.load import Target
 
@@ -36,7 +36,7 @@ class Workshop:
     target: Target
     sandbox: Sandbox
     installed: source.Installed
-    adapter: node.Adapter
+    adapter: languages.Adapter
     postgres: server.Postgres
     clock: Clock
     provider: Provider
@@ -50,6 +50,11 @@ class Workshop:
     def new_folder(self) -> Path:
         """A path that does not exist yet. Short, since some hold sockets."""
         return self.scratch / str(next(self._folders))
+
+    @property
+    def start(self) -> str:
+        shop = self.target.spec.shop
+        return shop.start or languages.php_server(SHOP_PORT, shop.docroot, shop.router)
 
     @property
     def settings(self) -> Mapping[str, str]:
@@ -67,12 +72,12 @@ class Workshop:
 
 
 @contextmanager
-def opened(target: Target) -> Iterator[Workshop]:
+def opened(target: Target, backend: str = "auto") -> Iterator[Workshop]:
     with ExitStack() as stack:
         scratch = stack.enter_context(paths.scratch())
         folder = source.locate(target, scratch)
-        sandbox = Bubblewrap(scratch)
-        adapter = node.prepare(sandbox, scratch / "adapter")
+        sandbox = stack.enter_context(choice.opened(backend, scratch))
+        adapter = languages.prepare(sandbox, Runtime(target.spec.adapter), scratch / "adapter")
         installed = source.install(sandbox, target, folder)
         log.info("progress", doing="Starting Postgres")
         clock = stack.enter_context(closing(Clock(scratch)))

@@ -3,11 +3,25 @@
 import socket
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
 from typing import Protocol
 
 SHOP = "/shop"
 """Where a tree appears, and where commands start."""
+VENV = ".venv"
+"""In a Python shop's tree. It leads the PATH."""
+FAKETIME = "/opt/runtime/libfaketime.so.1"
+PHP_LIBRARIES = "/opt/runtime/php"
+
+
+class Runtime(StrEnum):
+    """The programs that a command needs. Each has git too. TILLPROOF_PYTHON names Python's own interpreter."""
+
+    NODE = "node"
+    PYTHON = "python"
+    PHP = "php"
+    POSTGRES = "postgres"
 
 
 @dataclass(frozen=True)
@@ -35,8 +49,7 @@ class Tree:
 class Spec:
     argv: tuple[str, ...]
     env: Mapping[str, str] = field(default_factory=dict)
-    programs: tuple[Path, ...] = ()
-    """Host programs whose installations it may read. Their folders lead its PATH."""
+    runtime: Runtime | None = None
     tree: Tree | None = None
     mounts: tuple[Mount, ...] = ()
     files: Mapping[str, bytes] = field(default_factory=dict)
@@ -62,6 +75,9 @@ class Box(Protocol):
     def processes(self) -> Path:
         """A procfs that lists its processes and no others."""
 
+    def syscall(self, thread: str) -> bytes | None:
+        """A thread's `syscall` file, given as PID/task/TID. None where reading it is not allowed."""
+
     def socket(self, kind: socket.SocketKind = ...) -> socket.socket:
         """A new socket on its loopback."""
 
@@ -71,6 +87,11 @@ class Box(Protocol):
 
 class Sandbox(Protocol):
     def start(self, spec: Spec) -> Box: ...
+
+    def fingerprint(self, runtime: Runtime) -> str:
+        """Changes when the runtime does, and with it what an install would give."""
+
+    def close(self) -> None: ...
 
     def branch(self, tree: Tree, folder: Path) -> Tree:
         """A throwaway copy of a tree that nothing writes to any more, kept in a new folder."""

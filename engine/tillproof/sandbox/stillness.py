@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tillproof.errors import MachineUnfit
+from tillproof.sandbox.interface import Box
 
 SHORT_WAIT_MS = 50
 """A wait this short is about to end by itself. Longer ones are housekeeping: some drivers wake every 100 ms."""
@@ -29,13 +30,14 @@ _MOST_OPEN = 400
 
 
 class Stillness:
-    def __init__(self, procfs: Path) -> None:
+    def __init__(self, box: Box) -> None:
         if platform.machine() not in _SYSCALLS:
             raise MachineUnfit(f"tillproof runs on x86-64 and arm64 Linux, not on {platform.machine()}.")
         if not Path("/proc/self/schedstat").exists():
             raise MachineUnfit("This kernel has no /proc/PID/schedstat. Use one built with CONFIG_SCHED_INFO.")
         self._syscalls = _SYSCALLS[platform.machine()]
-        self._procfs = os.open(procfs, os.O_RDONLY | os.O_DIRECTORY)
+        self._procfs = os.open(box.processes(), os.O_RDONLY | os.O_DIRECTORY)
+        self._box = box
         self._at_rest: dict[str, bytes] = {}
         self._known: list[str] = []
         self._restless = ""
@@ -86,6 +88,8 @@ class Stillness:
     def _threads(self) -> list[str]:
         threads = []
         for pid in filter(str.isdigit, os.listdir(self._procfs)):  # noqa: PTH208
+            if pid == "1":
+                continue  # the sandbox's own, which only reaps and answers us
             tasks = os.open(f"{pid}/task", os.O_RDONLY | os.O_DIRECTORY, dir_fd=self._procfs)
             try:
                 threads += [f"{pid}/task/{tid}" for tid in os.listdir(tasks)]  # noqa: PTH208
@@ -99,10 +103,9 @@ class Stillness:
 
     def _will_wake(self, thread: str) -> bool:
         pid, _, tid = thread.split("/")
-        try:
-            words = self._read(f"{thread}/syscall").split()
-        except PermissionError:
-            return False  # bubblewrap's own reaper, or a zombie
+        if (line := self._box.syscall(thread)) is None:
+            return False  # a zombie
+        words = line.split()
         if not words or words[0] == b"running":
             return True
         number, arguments = int(words[0]), [int(word, 16) for word in words[1:]]

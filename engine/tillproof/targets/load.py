@@ -44,7 +44,7 @@ def load(given: str) -> Target:
         spec = TargetFile.model_validate(document)
     except ValidationError as error:
         raise _wrong(file, mistakes.of_schema(error, text)) from None
-    if wrong := list(mistakes.of_placeholders(spec, text)):
+    if wrong := [*mistakes.of_adapter(spec, text), *mistakes.of_placeholders(spec, text)]:
         raise _wrong(file, wrong)
     return Target(file, spec)
 

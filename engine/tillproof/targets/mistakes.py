@@ -11,6 +11,7 @@ from tillproof.targets import templates
 from tillproof.targets.schema import Flows, TargetFile
 
 _Place = Sequence[str | int]
+_OWN_KEYS = (("shop", "docroot", "php"), ("shop", "router", "php"), ("source", "npm", "node"), ("source", "pypi", "python"))
 
 
 def of_schema(error: ValidationError, text: str) -> list[str]:
@@ -36,12 +37,26 @@ def of_schema(error: ValidationError, text: str) -> list[str]:
     return found
 
 
+def of_adapter(spec: TargetFile, text: str) -> Iterator[str]:
+    """Keys that belong to another language."""
+    shop = spec.shop
+    if spec.adapter == "php" and shop.start:
+        yield f"{_line(text, ('shop', 'start'))}tillproof serves a PHP shop itself. Give `docroot` or `router` instead."
+    elif spec.adapter == "php" and not (shop.docroot or shop.router):
+        yield '`shop.docroot` is missing. Give the folder that is served, such as "public", or a `router` script.'
+    elif spec.adapter != "php" and not shop.start:
+        yield "`shop.start` is missing."
+    for table, key, adapter in _OWN_KEYS:
+        if getattr(getattr(spec, table), key) and spec.adapter != adapter:
+            yield f'{_line(text, (table, key))}`{table}.{key}` goes with adapter = "{adapter}".'
+
+
 def of_placeholders(spec: TargetFile, text: str) -> Iterator[str]:
     known = list(templates.SETTINGS)
     for name, value in spec.shop.env.items():
         yield from _unknown(templates.names(value), known, f"shop.env.{name}", text)
     # A command has braces of its own, so only a name that looks like one of ours can be a mistake.
-    commands: JsonValue = [*spec.shop.build, *spec.shop.setup, spec.shop.start, *spec.shop.jobs]
+    commands: JsonValue = [*spec.shop.build, *spec.shop.migrate, *spec.shop.setup, spec.shop.start, *spec.shop.jobs]
     families = {name.partition(".")[0] for name in known if "." in name}
     ours = [name for name in templates.names(commands) if "." in name and name.partition(".")[0] in families]
     yield from _unknown(ours, known, "a command", text)

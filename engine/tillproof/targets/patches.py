@@ -1,26 +1,23 @@
 """Reads a patch, says whether it keeps to the shop's source, and applies it to a copy."""
 
 import codecs
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from tillproof.errors import BadInput
-from tillproof.sandbox import installs
-from tillproof.sandbox.interface import SHOP, Mount, Sandbox, Spec, Tree
+from tillproof.sandbox.interface import SHOP, Mount, Runtime, Sandbox, Spec, Tree
 from tillproof.sandbox.output import Finished, run
+from tillproof.targets import dependencies
 from tillproof.targets.load import FILE_NAME, Target
+from tillproof.targets.packages import Packages
 
 _PATCH = "/run/tillproof/patch"
-_DEPENDENCY_FILES = {
-    *("node_modules", "package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml"),
-    *(".npmrc", ".yarnrc", ".yarnrc.yml"),
-}
-_DEPENDENCY_KEYS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies", "overrides")
-_LOOKS = re.compile(r"process\.(?:env(?:\.\w+)?|execArgv|ppid)|/proc/|hostname\(")
-_OUR_NAMES = re.compile(rb"(?m)^\+.*?(TILLPROOF_\w*|/(?:run|opt)/tillproof|x-tillproof)")
+_LOOKS = re.compile(
+    r"process\.(?:env(?:\.\w+)?|execArgv|ppid)|/proc/|hostname\(|os\.environ|getenv\(|sys\.modules|\$_ENV|ini_get\("
+)
+_OUR_NAMES = re.compile(rb"(?m)^\+.*?(TILLPROOF_\w*|/(?:run|opt)/tillproof|x-tillproof|tillproof_preload|Tillproof\\)")
 _LINK_MODE = re.compile(rb"(?m)^(new file mode|new mode|index \S+) 1[26]0000\r?$")
 _MOVED_FROM = re.compile(rb"(?m)^(?:rename|copy) from \"?(.*?)\"?\r?$")
 
@@ -60,19 +57,19 @@ def read(file: Path) -> Patch:
     return Patch(str(file), diff)
 
 
-def apply(sandbox: Sandbox, target: Target, tree: Tree, patch: Patch, scratch: Path) -> None:
+def apply(sandbox: Sandbox, target: Target, packages: Packages, tree: Tree, patch: Patch, scratch: Path) -> None:
     """Raises Trespass, or BadInput if it does not apply. git runs in the sandbox, where no path can lead out."""
-    git = _Git(sandbox, tree, scratch)
+    git = _Git(sandbox, Runtime(target.spec.adapter), tree, scratch)
     if found := _OUR_NAMES.search(patch.diff):
         raise Trespass(f"It uses {found[1].decode()}, which belongs to tillproof and not to the shop.")
     if _LINK_MODE.search(patch.diff):
         raise Trespass("It adds or changes a link, which could point outside the shop's source.")
     # Judged first by the names as written, so that a patch to a file outside the copy is refused, not just unfit.
     _refuse(_trespasses(target, git.paths(Fit(_whole(patch.diff), ("-p0",), "."))))
-    fit = _fit(git, target, patch)
+    fit = _fit(git, target, packages, patch)
     names = git.paths(fit)
     _refuse(_trespasses(target, names))
-    manifests = [f"{fit.root}/{name}" for name in names if PurePosixPath(name).name == "package.json"]
+    manifests = [f"{fit.root}/{name}" for name in names if dependencies.is_manifest(name)]
     before = [git.dependencies(name) for name in manifests]
     if (applied := git.apply(fit)).code:
         raise BadInput(f"{patch.name} does not apply to the shop's source.", applied.log)
@@ -101,7 +98,7 @@ def _trespasses(target: Target, names: list[str]) -> Iterator[str]:
             yield f"It touches {shown}, which is outside the shop's source."
         elif parts and parts[-1] in (FILE_NAME, target.file.name):
             yield f"It touches {shown}, the target file."
-        elif _DEPENDENCY_FILES.intersection(parts):
+        elif dependencies.owns(target.spec.adapter, shown):
             yield f"It touches {shown}, which belongs to the shop's dependencies."
 
 
@@ -110,25 +107,31 @@ def _whole(diff: bytes) -> bytes:
     return diff if diff.endswith(b"\n") else diff + b"\n"
 
 
-def _fit(git: "_Git", target: Target, patch: Patch) -> Fit:
+def _fit(git: "_Git", target: Target, packages: Packages, patch: Patch) -> Fit:
     """Paths may be relative to a package, to the source, or to a folder above it such as the repository's."""
     diff = _whole(patch.diff)
     spellings = list(dict.fromkeys([diff, diff.replace(b"\r\n", b"\n")]))
     prefixed = re.search(rb'(?m)^(--- "?a/|\+\+\+ "?b/|diff --git "?a/)', diff) is not None
-    folders = (target.file.parent / target.spec.source.path).resolve().parts
-    failures = []
+    homes = [(target.file.parent / target.spec.source.path).resolve().parts]
+    homes += [("src",)] * bool(target.spec.source.pypi)  # as in a package's own repository
+    failures: list[str] = []
+    foreign: list[str] = []
     for strip in (1, 2, 3, 4, 5) if prefixed else (0, 1, 2, 3, 4, 5):
-        for root in (*target.spec.source.package_folders, "."):
+        for root in dict.fromkeys((*packages.roots, *packages.folders, ".")):
             for spelling in spellings:
                 fit = Fit(spelling, (f"-p{strip}",), root)
-                if strip > 1 and not _drops_only(git, spelling, strip, folders):
+                if strip > 1 and not any(_drops_only(git, spelling, strip, home) for home in homes):
                     continue
                 checked = git.apply(fit, "--check")
-                if not checked.code:
+                if checked.code:
+                    failures.append(checked.log)
+                elif outside := [name for name in git.paths(fit) if packages.is_foreign(f"{root}/{name}")]:
+                    foreign += outside
+                else:
                     return fit
-                failures.append(checked.log)
+    _refuse(f"It touches {name}, which belongs to the shop's dependencies." for name in foreign)
     # A hunk that fails says more than a file that was looked for in the wrong place.
-    telling = min(failures, key=lambda log: "No such file" in log)
+    telling = min(failures, key=lambda log: "No such file" in log or "can't cd" in log)
     raise BadInput(
         f"{patch.name} does not apply to the shop's source. Make it again from the source as it is.", telling
     )
@@ -141,8 +144,8 @@ def _drops_only(git: "_Git", diff: bytes, strip: int, folders: tuple[str, ...]) 
 
 
 class _Git:
-    def __init__(self, sandbox: Sandbox, tree: Tree, scratch: Path) -> None:
-        self._sandbox, self._tree = sandbox, tree
+    def __init__(self, sandbox: Sandbox, runtime: Runtime, tree: Tree, scratch: Path) -> None:
+        self._sandbox, self._runtime, self._tree = sandbox, runtime, tree
         self._answer = scratch / "answer"
         scratch.mkdir()
         sandbox.hand_over(scratch)
@@ -160,10 +163,7 @@ class _Git:
         return [name.decode(errors="replace") for name in dict.fromkeys(names)]
 
     def dependencies(self, manifest: str) -> list[object]:
-        try:
-            return [json.loads(self._capture(b"", "cat", manifest) or b"{}").get(key) or {} for key in _DEPENDENCY_KEYS]
-        except (ValueError, AttributeError):
-            return []
+        return dependencies.listed_in(manifest, self._capture(b"", "cat", manifest))
 
     def _capture(self, diff: bytes, *argv: str) -> bytes:
         self._run(diff, '"$0" "$@" >/out/answer', *argv)
@@ -173,5 +173,5 @@ class _Git:
         mounts = (Mount(self._answer.parent, "/out", writable=True),)
         # With no repository, git cannot take a .git that `install` left for its root.
         env = {"GIT_DIR": f"{SHOP}/.no-repository"}
-        spec = Spec(("sh", "-c", script, *arguments), env, installs.tools(), self._tree, mounts, {_PATCH: diff})
+        spec = Spec(("sh", "-c", script, *arguments), env, self._runtime, self._tree, mounts, {_PATCH: diff})
         return run(self._sandbox, spec)

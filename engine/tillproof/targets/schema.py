@@ -57,6 +57,9 @@ _Route = Annotated[str, _matching(r"[/{].*", "must be a path that starts with /"
 _Package = Annotated[
     str, _matching(r"(@\w[\w.-]*/)?\w[\w.-]*@\d[\w.+-]*", "must be a package with its version, such as pkg@1.2.3")
 ]
+_Distribution = Annotated[
+    str, _matching(r"\w[\w.-]*(\[[\w.,-]+\])?==\d[\w.+!]*", "must be a package with its version, such as pkg==1.2.3")
+]
 
 
 class Table(BaseModel):
@@ -72,6 +75,7 @@ class Source(Table):
     git: _Filled | None = None
     ref: _Filled | None = None
     npm: Annotated[tuple[_Package, ...], BeforeValidator(_as_list)] = ()
+    pypi: Annotated[tuple[_Distribution, ...], BeforeValidator(_as_list)] = ()
 
     @model_validator(mode="after")
     def _git_has_ref(self) -> Self:
@@ -79,16 +83,15 @@ class Source(Table):
             raise ValueError("git and ref go together")
         return self
 
-    @property
-    def package_folders(self) -> tuple[str, ...]:
-        return tuple(f"node_modules/{package.rpartition('@')[0]}" for package in self.npm)
-
 
 class Shop(Table):
     install: _Texts = ()
     build: _Texts = ()
+    migrate: _Texts = ()
     setup: _Texts = ()
-    start: _Filled
+    start: _Filled | None = None
+    docroot: _Filled | None = None
+    router: _Filled | None = None
     ready: _Route | None = None
     jobs: _Texts = ()
     env: dict[Annotated[str, _matching(r"[^=\s\0-][^=\s\0]*", "is not a variable's name")], _Scalar] = {}
@@ -253,7 +256,7 @@ class Observe(Table):
 class TargetFile(Table):
     format: Literal[1]
     name: _Filled
-    adapter: Literal["node"]
+    adapter: Literal["node", "python", "php"]
     provider: Literal["paypal"]
     source: Source = Source()
     shop: Shop

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from tillproof.errors import BadInput
 from tillproof.machine import paths
-from tillproof.sandbox import installs
-from tillproof.sandbox.interface import Limits, Sandbox, Tree
-from tillproof.targets import git
+from tillproof.sandbox import copies, installs
+from tillproof.sandbox.interface import VENV, Limits, Runtime, Sandbox, Tree
+from tillproof.targets import git, packages
 from tillproof.targets.load import FILE_NAME, Target
 
 RESULTS_MARK = ".tillproof-results"
@@ -19,7 +19,7 @@ RESULTS_MARK = ".tillproof-results"
 RESULTS = ("result.json", "search.json", "findings", "attacks", "runs", "original", "patched")
 LOG = "log.jsonl"
 
-_NEVER_COPIED = {".git", ".hg", ".svn", ".venv"}
+_NEVER_COPIED = {".git", ".hg", ".svn", VENV, "__pycache__"}
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Installed:
     """The source on the host."""
     withheld: tuple[Path, ...]
     """Files that may hold secrets, and so were kept from `install`."""
+    packages: packages.Packages
 
 
 def limits_of(target: Target) -> Limits:
@@ -60,19 +61,30 @@ def digest(target: Target) -> str:
 
 
 def install(sandbox: Sandbox, target: Target, folder: Path) -> Installed:
-    packages = target.spec.source.npm
-    commands = [*([f"npm install --no-save {shlex.join(packages)}"] if packages else []), *target.spec.shop.install]
+    source, runtime, limits = target.spec.source, Runtime(target.spec.adapter), limits_of(target)
+    commands = [*([f"npm install --no-save {shlex.join(source.npm)}"] if source.npm else []), *target.spec.shop.install]
+    venv = _venv(sandbox, source.pypi, limits) if runtime is Runtime.PYTHON else None
+
+    def fill(into: Path) -> None:
+        _copy(folder, shown, into)
+        if venv:
+            copies.copy(venv, into)
+
     try:
         files = list(_files(folder, target, keep_dependencies=not commands))
         withheld = tuple(name for name in files if _may_hold_secrets(folder / name))
         shown = [name for name in files if name not in withheld]
-        digest = installs.digest_of(folder, shown)
-        tree = installs.install(
-            sandbox, target.slug, digest, lambda into: _copy(folder, shown, into), commands, limits_of(target)
-        )
+        digest = installs.digest_of(folder, shown) + (venv.parent.name if venv else "")
+        tree = installs.install(sandbox, runtime, target.slug, digest, fill, commands, limits)
     except PermissionError as error:
         raise BadInput(f"Cannot copy the shop's source: {error.filename} is not readable.") from None
-    return Installed(tree, folder, withheld)
+    return Installed(tree, folder, withheld, packages.find(source, tree.layers[0]))
+
+
+def _venv(sandbox: Sandbox, wanted: Sequence[str], limits: Limits) -> Path:
+    """Cached apart from the source, so that editing a file does not fetch the packages again."""
+    commands = [installs.NEW_VENV, *([f"pip install {shlex.join(wanted)}"] if wanted else [])]
+    return installs.install(sandbox, Runtime.PYTHON, "venv", "", lambda _: None, commands, limits).layers[0] / VENV
 
 
 def working_copy(sandbox: Sandbox, installed: Installed, into: Path) -> Tree:
@@ -90,6 +102,8 @@ def working_copy(sandbox: Sandbox, installed: Installed, into: Path) -> Tree:
 def _may_hold_secrets(path: Path) -> bool:
     if path.name == ".npmrc" and path.is_file():
         return any(word in path.read_bytes() for word in (b"_auth", b"_password"))
+    if path.name in ("auth.json", ".pypirc", ".netrc"):
+        return True
     is_sample = path.suffix in (".example", ".sample", ".template", ".dist")
     return (path.name == ".env" or path.name.startswith(".env.")) and not is_sample
 
@@ -104,7 +118,7 @@ def _files(folder: Path, target: Target, *, keep_dependencies: bool) -> Iterator
             continue
         if entry.is_symlink() or entry.is_file():
             yield Path(entry.name)
-        elif entry.is_dir():
+        elif entry.is_dir() and not (path / "pyvenv.cfg").exists():
             yield from [] if (path / RESULTS_MARK).exists() else [Path(entry.name)]
             yield from (entry.name / name for name in _files(path, target, keep_dependencies=keep_dependencies))
 

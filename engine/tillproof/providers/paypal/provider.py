@@ -73,9 +73,12 @@ class PayPal:
         query = urlencode({"token": order.id, "PayerID": payer})
         return Return(payer, f"{url}{'&' if '?' in url else '?'}{query}" if url else None)
 
-    def resolve(self, completes: bool, moment: Moment) -> bool:
-        orders = self._api.orders
-        return sum(orders.payments.resolve(order, completes, moment) for order in orders.all.values()) > 0
+    def has_pending(self) -> bool:
+        return any(made.status == "PENDING" for order in self._api.orders.all.values() for made in order.captures)
+
+    def resolve(self, completes: bool, moment: Moment) -> None:
+        for order in self._api.orders.all.values():
+            self._api.orders.payments.resolve(order, completes, moment)
 
     def refund(self, payment: str, minor: int, moment: Moment) -> None:
         order = self._api.orders.find(payment)

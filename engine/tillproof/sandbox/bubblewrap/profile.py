@@ -1,18 +1,21 @@
-"""Turns a Spec into bubblewrap's arguments and the few files that the sandbox's /etc needs."""
+"""Turns a Spec into bubblewrap's arguments."""
 
-import os
-import shlex
 import tomllib
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
 from tillproof.machine import paths, programs
-from tillproof.sandbox.interface import SHOP, Spec, Tree
+from tillproof.sandbox import contents
+from tillproof.sandbox.contents import NOBODY, TMP_BYTES, is_root
+from tillproof.sandbox.interface import FAKETIME, PHP_LIBRARIES, SHOP, Runtime, Spec, Tree
 
-NOBODY = 65534
-LAUNCHER = "/run/tillproof/launch"
-_TMP_BYTES = 1 << 30
+_PROGRAMS = {
+    Runtime.NODE: programs.NODE,
+    Runtime.PYTHON: programs.PYTHON,
+    Runtime.PHP: programs.PHP,
+    Runtime.POSTGRES: programs.POSTGRES,
+}
 
 
 @cache
@@ -20,8 +23,9 @@ def _profile() -> dict[str, list[str]]:
     return tomllib.loads(paths.bundled("sandboxes", "bubblewrap.toml").read_text())
 
 
-def is_root() -> bool:
-    return os.geteuid() == 0
+def programs_of(runtime: Runtime | None) -> tuple[Path, ...]:
+    """The machine's programs whose installations it shows, the runtime's own first."""
+    return tuple(map(programs.need, (_PROGRAMS[runtime], programs.GIT))) if runtime else ()
 
 
 def arguments(spec: Spec) -> Iterator[str]:
@@ -35,7 +39,7 @@ def arguments(spec: Spec) -> Iterator[str]:
         yield "--unshare-net"
     yield from ("--proc", "/proc", "--dev", "/dev")
     for folder in ("/tmp", "/dev/shm"):
-        yield from ("--perms", "1777", "--size", str(_TMP_BYTES), "--tmpfs", folder)
+        yield from ("--perms", "1777", "--size", str(TMP_BYTES), "--tmpfs", folder)
     for name in _profile()["system"]:
         if Path(name).is_symlink() and Path(name).parent == Path("/"):
             yield from ("--symlink", str(Path(name).readlink()), name)
@@ -43,9 +47,12 @@ def arguments(spec: Spec) -> Iterator[str]:
             yield from _bind("--ro-bind", name, name)
     for name in _profile()["online"] if spec.online else ():
         yield from _bind("--ro-bind-try", name, name)
-    for prefix in dict.fromkeys(map(programs.prefix, spec.programs)):
+    for prefix in dict.fromkeys(map(programs.prefix, programs_of(spec.runtime))):
         if not prefix.is_relative_to("/usr"):
             yield from _bind("--ro-bind", str(prefix), str(prefix))
+    if spec.runtime is Runtime.PHP:
+        yield from _bind("--ro-bind", str(programs.need(programs.PHP_PROTOBUF).parents[3]), PHP_LIBRARIES)
+        yield from _bind("--ro-bind-try", "/etc/php", "/etc/php")
     if spec.tree:
         yield from _tree(spec.tree)
     for mount in spec.mounts:
@@ -55,32 +62,23 @@ def arguments(spec: Spec) -> Iterator[str]:
 
 
 def files(spec: Spec) -> dict[str, bytes]:
-    text = {
-        "/etc/passwd": f"root:x:0:0::/root:/bin/sh\nshop:x:{NOBODY}:{NOBODY}::/tmp:/bin/sh\n",
-        "/etc/group": f"root:x:0:\nshop:x:{NOBODY}:\n",
-        "/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
-        LAUNCHER: _launcher(spec),
-    }
-    if not spec.online:
-        text["/etc/hosts"] = "".join(f"127.0.0.1 {host}\n" for host in ("localhost", *spec.hosts))
-        text["/etc/resolv.conf"] = "nameserver 127.0.0.1\n"
-    return {**{name: content.encode() for name, content in text.items()}, **spec.files}
+    shown = programs_of(spec.runtime)
+    # A program in /usr/bin must not bring the rest of /usr/bin ahead of a newer one installed elsewhere.
+    folders = [str(program.parent) for program in shown if program.parent != Path("/usr/bin")]
+    env = {"TILLPROOF_PYTHON": str(shown[0])} if spec.runtime is Runtime.PYTHON else {}
+    faketime = {FAKETIME: _faketime()} if spec.runtime in (Runtime.POSTGRES, Runtime.PHP) else {}
+    return contents.files(spec, (NOBODY, NOBODY), folders, env) | faketime
 
 
 def command(spec: Spec) -> list[str]:
     drop = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", "--inh-caps=-all"]
-    caps = [f"--nproc={spec.limits.processes}", f"--data={spec.limits.memory_mb << 20}", "--core=0"]
-    return [*([*drop, "--bounding-set=-all"] if is_root() else []), "prlimit", *caps, "sh", LAUNCHER]
+    capped = contents.command(spec, f"--nproc={spec.limits.processes}")
+    return [*drop, "--bounding-set=-all", *capped] if is_root() else capped
 
 
-def _launcher(spec: Spec) -> str:
-    """Sets the environment last, so that a target's LD_PRELOAD reaches nothing privileged and `ps` shows none."""
-    leading = [str(program.parent) for program in spec.programs if program.parent.name == "bin"]
-    # A program in /usr/bin must not bring the rest of /usr/bin ahead of a newer one installed elsewhere.
-    folders = [folder for folder in leading if folder != "/usr/bin"] + ["/usr/bin", "/bin", "/usr/local/bin"]
-    env = {"PATH": ":".join(dict.fromkeys(folders)), "HOME": "/tmp", "LANG": "C.UTF-8", "TZ": "UTC", **spec.env}
-    words = ["env", "-i", *(f"{name}={value}" for name, value in env.items()), *spec.argv]
-    return f"cd {SHOP if spec.tree else '/tmp'} && exec {shlex.join(words)}\n"
+def _faketime() -> bytes:
+    """With its wrapper of epoll_wait renamed: see "Time" in docs/architecture.md."""
+    return programs.need(programs.FAKETIME).read_bytes().replace(b"epoll_wait\0", b"epoll_wai_\0")
 
 
 def _bind(flag: str, source: str, at: str) -> tuple[str, ...]:

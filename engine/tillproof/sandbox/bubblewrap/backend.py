@@ -11,16 +11,18 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from tillproof.errors import MachineUnfit
-from tillproof.machine import paths, programs
-from tillproof.sandbox import doorman, profile
-from tillproof.sandbox.interface import Spec, Tree
+from tillproof.machine import programs
+from tillproof.sandbox import contents
+from tillproof.sandbox.bubblewrap import doorman, profile
+from tillproof.sandbox.copies import Copies, mounts_overlays
+from tillproof.sandbox.interface import Runtime, Spec
 from tillproof.sandbox.memory import MemoryGuard
 from tillproof.sandbox.output import run
 
 _DEATH_SECONDS = 30
 
 
-class Bubblewrap:
+class Bubblewrap(Copies):
     def __init__(self, scratch: Path) -> None:
         probe = run(self, Spec(("true",)))
         if probe.code:
@@ -29,35 +31,17 @@ class Bubblewrap:
                 "(on Ubuntu, with an AppArmor profile for bwrap), or run as root. A container needs --privileged.",
                 probe.log,
             )
-        self.overlays = True
-        folder = scratch / "probe"
-        (folder / "lower" / "folder").mkdir(parents=True)
-        self.hand_over(folder)
-        tree = self.branch(Tree((folder / "lower",)), folder / "copy")
-        # Older builds have no overlays, and some file systems cannot hold one.
-        self.overlays = run(self, Spec(("rmdir", "folder"), tree=tree)).code == 0
-        paths.remove(folder)
+        self.overlays = mounts_overlays(self, scratch / "probe")
 
     def start(self, spec: Spec) -> "_Box":
         return _Box(spec)
 
-    def branch(self, tree: Tree, folder: Path) -> Tree:
-        top = folder / "files"
-        top.mkdir(parents=True)
-        (folder / "work").mkdir()
-        self.hand_over(folder)
-        if self.overlays:
-            return Tree((*tree.layers, top))
-        copy = ["cp", "-a", "--reflink=auto", f"{tree.layers[-1]}/.", str(top)]
-        done = subprocess.run(copy, capture_output=True, text=True, check=False)
-        if done.returncode:
-            raise MachineUnfit(f"Could not copy the shop to {top}. Set TMPDIR to a folder with room.", done.stderr)
-        return Tree((top,))
+    def fingerprint(self, runtime: Runtime) -> str:
+        program = profile.programs_of(runtime)[0]
+        return f"{program} {program.stat().st_size}"
 
-    def hand_over(self, folder: Path) -> None:
-        if profile.is_root():
-            for path in (folder, *folder.rglob("*")):
-                os.lchown(path, profile.NOBODY, profile.NOBODY)
+    def close(self) -> None:
+        """Nothing outlives its boxes."""
 
 
 class _Box:
@@ -79,8 +63,8 @@ class _Box:
         passed = [printing, telling]
         with os.fdopen(info) as told:
             try:
-                if profile.is_root():
-                    os.fchown(printing, profile.NOBODY, profile.NOBODY)  # or the shop could not open /dev/stdout
+                if contents.is_root():
+                    os.fchown(printing, contents.NOBODY, contents.NOBODY)  # or the shop could not open /dev/stdout
                 argv = [str(programs.need(programs.BUBBLEWRAP)), "--info-fd", str(telling), *profile.arguments(spec)]
                 for name, content in profile.files(spec).items():
                     passed.append(_in_memory(content))
@@ -118,6 +102,16 @@ class _Box:
 
     def processes(self) -> Path:
         return Path(f"/proc/{self._pid}/root/proc")
+
+    def syscall(self, thread: str) -> bytes | None:
+        try:
+            file = os.open(f"/proc/{self._pid}/root/proc/{thread}/syscall", os.O_RDONLY)
+            try:
+                return os.read(file, 512)
+            finally:
+                os.close(file)
+        except PermissionError:
+            return None
 
     def socket(self, kind: socket.SocketKind = socket.SOCK_STREAM) -> socket.socket:
         if self._door is None:

@@ -1,0 +1,54 @@
+"""Tags statements. libpq owns its connection, which may be encrypted, so the tag goes ahead in a datagram."""
+
+import _socket
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from tillproof_preload import context, hooks
+
+_GATE = ("127.0.0.1", int(os.environ["TILLPROOF_DB_PORT"]))
+_PSYCOPG2 = ("execute", "executemany", "callproc", "copy_from", "copy_to", "copy_expert")
+_ASYNCPG = (
+    *("execute", "executemany", "fetch", "fetchval", "fetchrow", "fetchmany", "prepare"),
+    *("copy_from_query", "copy_from_table", "copy_to_table", "copy_records_to_table"),
+)
+
+
+def install() -> None:
+    # Every operation of psycopg 3 is a generator that it hands to `wait`.
+    for kind in ("psycopg.connection:Connection", "psycopg.connection_async:AsyncConnection"):
+        hooks.around(f"{kind}.wait", _tagging(lambda connection: connection.pgconn.backend_pid))
+    hooks.when_loaded("psycopg.waiting", _wait_in_python)
+    for name in _PSYCOPG2:
+        hooks.around(f"psycopg2:extensions.cursor.{name}", _tagging(lambda cursor: cursor.connection.info.backend_pid))
+    for name in ("commit", "rollback"):
+        hooks.around(f"psycopg2:extensions.connection.{name}", _tagging(lambda connection: connection.info.backend_pid))
+    for name in _ASYNCPG:
+        hooks.around(f"asyncpg.connection:Connection.{name}", _tagging(lambda connection: connection.get_server_pid()))
+        hooks.around(f"asyncpg.prepared_stmt:PreparedStatement.{name}", _tagging(_of_asyncpg))
+    for name in ("_bind_exec", "_bind", "_exec"):
+        hooks.around(f"asyncpg.cursor:BaseCursor.{name}", _tagging(_of_asyncpg))
+
+
+def _of_asyncpg(resource: Any) -> int:
+    return int(resource._connection.get_server_pid())
+
+
+def _wait_in_python(waiting: Any) -> None:
+    """Its wait in C would time out on real time."""
+    waiting.wait = waiting.wait_selector
+
+
+def _tagging(backend_of: Callable[[Any], int]) -> hooks.Around:
+    def tagged(original: Callable[..., Any], owner: object, *args: Any, **kwargs: Any) -> Any:
+        # The driver itself says what is wrong with a closed connection.
+        with suppress(Exception):
+            letter = f"{backend_of(owner)} {context.tag()}".encode()
+            sender = _socket.socket(_socket.AF_INET, _socket.SOCK_DGRAM)
+            sender.sendto(letter, _GATE)
+            sender.close()
+        return original(owner, *args, **kwargs)
+
+    return tagged

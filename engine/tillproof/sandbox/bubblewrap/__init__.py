@@ -1,0 +1,1 @@
+"""The default sandbox: bubblewrap, showing the machine's own programs."""

@@ -1,0 +1,36 @@
+"""Picks the sandbox that `--sandbox` names."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from tillproof.errors import MachineUnfit
+from tillproof.sandbox.bubblewrap.backend import Bubblewrap
+from tillproof.sandbox.interface import Sandbox
+
+NAMES = ("auto", "bwrap", "docker")
+
+
+@contextmanager
+def opened(name: str, scratch: Path) -> Iterator[Sandbox]:
+    with closing(_chosen(name, scratch)) as sandbox:
+        yield sandbox
+
+
+def _chosen(name: str, scratch: Path) -> Sandbox:
+    if name != "auto":
+        return Bubblewrap(scratch) if name == "bwrap" else _docker(scratch)
+    try:
+        return Bubblewrap(scratch)
+    except MachineUnfit as first:
+        try:
+            return _docker(scratch)
+        except MachineUnfit as second:
+            message = f"No sandbox works here, and either would do.\n  {first.message}\n  {second.message}"
+            raise MachineUnfit(message, f"{first.log}\n{second.log}".strip()) from None
+
+
+def _docker(scratch: Path) -> Sandbox:
+    from tillproof.sandbox.docker.backend import Docker  # its libraries are slow to load
+
+    return Docker(scratch)

@@ -1,0 +1,1 @@
+"""The sandbox for machines that restrict user namespaces: Docker, with images of our own."""

@@ -1,0 +1,138 @@
+"""The Docker backend. The engine must be local and share our user ids, since sockets and files pass between us."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import docker
+from docker.errors import DockerException
+from docker.models.containers import Container
+from docker.types import DriverConfig, LogConfig, Mount
+from testcontainers.core.config import testcontainers_config
+from testcontainers.core.container import DockerContainer
+
+from tillproof.errors import MachineUnfit
+from tillproof.machine import paths
+from tillproof.sandbox import contents
+from tillproof.sandbox.contents import NOBODY, TMP_BYTES
+from tillproof.sandbox.copies import Copies, mounts_overlays
+from tillproof.sandbox.docker import images
+from tillproof.sandbox.docker.box import DockerBox
+from tillproof.sandbox.interface import SHOP, Runtime, Spec, Tree
+
+_INIT, _DOOR = "/run/tillproof/init.py", "/run/tillproof/door"
+_PYTHON = "/usr/bin/python3"
+_API_SECONDS = 600
+
+
+class Docker(Copies):
+    def __init__(self, scratch: Path) -> None:
+        try:
+            self._client = docker.from_env(timeout=_API_SECONDS)
+            options = " ".join(self._client.info().get("SecurityOptions") or ())
+        except (DockerException, OSError) as error:
+            remedy = "Install it (Debian: docker.io), start it, and join the docker group, or set DOCKER_HOST."
+            raise MachineUnfit(f"No Docker engine answers. {remedy}", str(error)) from None
+        if "rootless" in options or "userns" in options or not self._client.api.base_url.startswith("http+docker"):
+            raise MachineUnfit("tillproof needs a Docker engine on this machine that is neither rootless nor remapped.")
+        self._folders = (scratch / f"c{number}" for number in count())
+        self._images: dict[Runtime | None, str] = {}
+        self._user = (NOBODY, NOBODY) if contents.is_root() else (os.geteuid(), os.getegid())
+        self._image(None)
+        self.overlays = mounts_overlays(self, scratch / "probe")
+
+    def close(self) -> None:
+        self._client.close()
+
+    def fingerprint(self, runtime: Runtime) -> str:
+        return self._image(runtime)
+
+    def start(self, spec: Spec) -> DockerBox:
+        image, folder = self._image(spec.runtime), next(self._folders)
+
+        def launch(door: Path) -> Container:
+            argv = [_PYTHON, "-I", "-S", _INIT, _DOOR, *contents.command(spec)]
+            options = self._options(spec, [*self._mounts(spec, folder), _bind(door, _DOOR)])
+            with _explained():
+                if spec.runtime is Runtime.POSTGRES:
+                    return _postgres(image, argv, options)
+                tmpfs = options.pop("tmpfs")
+                container = self._client.containers.create(image, argv, tmpfs=tmpfs, **options)
+                container.start()
+                return container
+
+        return DockerBox(folder, spec.limits, launch)
+
+    def _image(self, runtime: Runtime | None) -> str:
+        if runtime not in self._images:
+            with _explained():
+                self._images[runtime] = images.provide(self._client, runtime)
+        return self._images[runtime]
+
+    def _options(self, spec: Spec, mounts: list[Mount]) -> dict[str, Any]:
+        # Above the watchdog's limit, since the kernel's kill of one process would look like the shop's own crash.
+        memory = (spec.limits.memory_mb << 20) * 2
+        return {
+            "network": "host" if spec.online else "none",
+            "sysctls": {} if spec.online else {"net.ipv4.ip_unprivileged_port_start": "0"},
+            "user": f"{self._user[0]}:{self._user[1]}",
+            "hostname": None if spec.online else "localhost",
+            "cap_drop": ["ALL"],
+            "security_opt": ["no-new-privileges"],
+            "read_only": True,
+            "mem_limit": memory,
+            "memswap_limit": memory,
+            "pids_limit": spec.limits.processes,
+            "shm_size": TMP_BYTES,
+            "tmpfs": {"/tmp": f"rw,exec,mode=1777,size={TMP_BYTES}"},
+            "mounts": mounts,
+            "init": False,
+            "auto_remove": True,
+            "log_config": LogConfig(type="none"),
+        }
+
+    def _mounts(self, spec: Spec, folder: Path) -> Iterator[Mount]:
+        files = contents.files(spec, self._user, ["/opt/runtime/bin"], {"TILLPROOF_PYTHON": _PYTHON})
+        files[_INIT] = paths.bundled("sandboxes", "docker", "init.py").read_bytes()
+        for number, (name, content) in enumerate(files.items()):
+            file = folder / str(number)
+            file.write_bytes(content)
+            file.chmod(0o444)
+            yield _bind(file, name)
+        if spec.tree:
+            yield _tree(spec.tree)
+        for mount in spec.mounts:
+            yield _bind(mount.source, mount.at, writable=mount.writable)
+
+
+def _postgres(image: str, argv: list[str], options: dict[str, Any]) -> Container:
+    # Ryuk would be pulled. Our containers end by themselves when the engine does.
+    testcontainers_config.ryuk_disabled = True
+    tmpfs = options.pop("tmpfs")
+    postgres = DockerContainer(image, **options).with_command(argv)
+    postgres.image, postgres.tmpfs = image, tmpfs  # with no registry's prefix, which would make it pull
+    return postgres.start().get_wrapped_container()
+
+
+def _bind(source: Path, at: str, *, writable: bool = False) -> Mount:
+    return Mount(at, str(source), type="bind", read_only=not writable)
+
+
+def _tree(tree: Tree) -> Mount:
+    *lower, upper = tree.layers
+    if not lower:
+        return _bind(upper, SHOP, writable=True)
+    layers = f"lowerdir={':'.join(map(str, reversed(lower)))},upperdir={upper},workdir={upper.with_name('work')}"
+    overlay = DriverConfig("local", {"type": "overlay", "device": "overlay", "o": layers})
+    return Mount(SHOP, None, no_copy=True, driver_config=overlay)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (DockerException, OSError) as error:
+        raise MachineUnfit("Docker failed to hold the shop. Check that its engine is running.", str(error)) from None
