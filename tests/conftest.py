@@ -19,4 +19,4 @@ def _quiet_logs():
 @pytest.fixture
 def lab(tmp_path):
     """A copy of the lab shop, in a folder with an awkward name."""
-    return Lab(shutil.copytree(SHOPS / "lab", tmp_path / "läb shop"))
+    return Lab(shutil.copytree(SHOPS / "lab-node", tmp_path / "läb shop"))

@@ -7,15 +7,18 @@ import re
 import shutil
 import subprocess
 import sys
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from tillproof.core.cases import Event
+from tillproof.core.scenarios import PURCHASE, SCENARIOS, Abilities
 from tillproof.report import archive
 from tillproof.runner import build, workshop
 from tillproof.runner.enclosure import enclosed
 from tillproof.runner.journal import Journal
-from tillproof.targets import load
+from tillproof.runner.world import World
+from tillproof.targets import load, patches
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "fixtures"
@@ -118,3 +121,46 @@ def demo_with(folder, *diffs):
 def header(diff, name):
     """A `Name: value` line from the text above a diff."""
     return "".join(re.findall(rf"(?m)^{name}: (.*)$", diff.read_text()))
+
+
+@contextmanager
+def prepared(folder):
+    """A shop that is installed and set up once. Gives a function that starts it, with other `[shop]` keys if given."""
+    with workshop.opened(load.load(str(folder))) as shop:
+        code = build.copy(shop)
+        build.set_up(shop, code)
+
+        def started(replicas=1, env=None, **keys):
+            spec = shop.target.spec
+            keys["env"] = spec.shop.env | (env or {})
+            spec = spec.model_copy(update={"shop": spec.shop.model_copy(update=keys)})
+            return closing(World(replace(shop, target=replace(shop.target, spec=spec)), code.tree, replicas))
+
+        yield started
+
+
+def case_named(scenario, name):
+    abilities = Abilities(has_webhook=True, events=frozenset(Event))
+    return next(case for case in SCENARIOS[scenario].cases(abilities) if case.name == name)
+
+
+def passing_steps(world, case=PURCHASE, schedule=None):
+    played = world.play(case, 1, schedule)
+    assert played.run.outcome == "PASS", "\n".join([*{verdict.summary for verdict in played.run.verdicts}, played.log])
+    assert not played.trace.unreached
+    return played.run.history.steps
+
+
+def labelled(steps, word):
+    found = [step for step in steps if word in step.label]
+    assert found, [step.label for step in steps]
+    return found
+
+
+@contextmanager
+def both_cores_busy():
+    with ExitStack() as stack:
+        for _ in range(2):
+            hog = stack.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"]))
+            stack.callback(hog.kill)
+        yield

@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Tillproof\Host;
 
+use Tillproof\Adapter\V1\Location;
 use Tillproof\Adapter\V1\Timer;
 
 /** The shop's timers. Each is a connection: it opens with one line of JSON, and whichever side closes it ends it. */
@@ -40,9 +41,10 @@ final class Timers
             if (feof($connection)) {
                 $this->forget($id);
             } elseif (str_ends_with($this->lines[$id], "\n")) {
-                $timer = new Timer();
-                $timer->mergeFromJsonString($this->lines[$id]);
-                $timers[] = $timer->setId($id);
+                // Not through the library's own JSON reader, which needs the bcmath extension.
+                $timer = json_decode($this->lines[$id], true);
+                $stack = array_map(static fn (array $frame): Location => new Location($frame), $timer['stack']);
+                $timers[] = new Timer(['id' => $id, 'stack' => $stack] + $timer);
             }
         }
         return $timers;

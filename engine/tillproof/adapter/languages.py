@@ -33,7 +33,10 @@ _LANGUAGES = {
     Runtime.PYTHON: _Language(
         f'env PYTHONPATH={_HOME}/libraries:{_HOME} "$TILLPROOF_PYTHON" -S -P -m host.main "$0"',
         ("requirements.txt",),
-        (installs.NEW_VENV, f"pip install -q --only-binary :all: --target libraries -r requirements.txt && rm -r {VENV}"),
+        (
+            installs.NEW_VENV,
+            f"pip install -q --only-binary :all: --target libraries -r requirements.txt && rm -r {VENV}",
+        ),
         "libraries",
     ),
     Runtime.PHP: _Language(f'php -d include_path={PHP_LIBRARIES}:{_HOME}/generated {_HOME}/host/main.php "$0"'),

@@ -21,6 +21,7 @@ from tillproof.core.steps import UNTAGGED
 from tillproof.core.wording import listed
 from tillproof.errors import ShopBroken, Undecided
 from tillproof.runner import build, workshop
+from tillproof.runner.choice_points import LONG
 from tillproof.runner.workshop import Workshop
 from tillproof.runner.world import World
 from tillproof.targets.load import Target
@@ -30,6 +31,10 @@ log = structlog.get_logger()
 _STANDARD = (Stage.FIXED, Stage.SERIAL, Stage.PREEMPTIONS, Stage.FAULTS)
 DEPTHS = {"quick": (Stage.FIXED,), "standard": _STANDARD, "deep": (*_STANDARD, Stage.PAIRS)}
 DEEP_BUDGET = 3600
+_THINNED = (
+    f"A request runs more than {LONG} statements. There, reads in a row counted as one step to stop or fail, and "
+    "crowds of three or more were swept less."
+)
 
 
 @dataclass(frozen=True)
@@ -82,20 +87,23 @@ def search(shop: Workshop, code: build.Copy, options: Options, *, is_patched: bo
             tuple(sweeper.runs),
             not_applicable=tuple(NotApplicable(name, why) for name, why in reasons.items() if why),
             doubts=(*doubts, *_deaf_webhook([purchase.run, *sweeper.runs])),
-            notes=(*calibration.notes(purchase, shop.target.spec), *_notes(world, sweeper.runs)),
+            notes=(*calibration.notes(purchase, shop.target.spec), *_notes(world, sweeper.runs), *sweeper.notes),
         )
         return replace(found, exhibits=confirmation.exhibits(world, found, shrinks=options.shrinks))
 
 
 def subject_of(case: Case) -> Subject:
     groups = [[(action.actor, replace(action, actor="")) for action in group if action.actor] for group in case.groups]
-    return Subject(groups, orders_with_faults=None if case.crowd <= 2 else 1, pairs=case.crowd <= 3)
+    if case.crowd <= 2:
+        return Subject(groups)
+    return Subject(groups, orders_with_faults=1, pairs=case.crowd == 3, orders_if_long=int(case.crowd == 3))
 
 
 class _Sweeper:
     def __init__(self, world: World, cases: list[Case], options: Options) -> None:
         self.runs: list[Run] = []
         self.sweeps: list[str] = []
+        self.notes: set[str] = set()
         self._world, self._cases, self._options = world, cases, options
         budget = options.budget or (DEEP_BUDGET if options.depth == "deep" else float("inf"))
         self._deadline = time.monotonic() + budget
@@ -150,6 +158,7 @@ class _Sweeper:
             )
             run = replace(run, history=history, verdicts=invariants.judge(history))
         self.runs.append(run)
+        self.notes |= {_THINNED} if must_depart and played.trace.is_long else set()
         log.info(
             "run", scenario=case.scenario, case=case.name, seed=seed, steps=len(run.history.steps), outcome=run.outcome
         )

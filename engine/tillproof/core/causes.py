@@ -29,7 +29,10 @@ def by_cause(failures: Iterable[Failure]) -> list[Group]:
     by_symptom: dict[tuple[str, str | None], Group] = {}
     for failure in sorted(failures, key=lambda failure: failure.run.complexity):
         symptom, trigger = _symptom(failure), _trigger(failure)
-        known = by_symptom.get((symptom, None)) or by_symptom.get((symptom, trigger))
+        plain = by_symptom.get((symptom, None))
+        if plain and trigger and failure.run.case.crowd <= 1 < plain.failures[0].run.case.crowd:
+            plain = None  # a race does not explain what a fault does to a lone request
+        known = plain or by_symptom.get((symptom, trigger))
         kin = (g for g in groups if (trigger and g.trigger == trigger) or g.failures[0].run is failure.run)
         found = known or next(kin, None)
         if found is None:

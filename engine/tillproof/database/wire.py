@@ -189,8 +189,8 @@ _TOKEN = re.compile(
 )
 # Frameworks number their savepoints and cursors by thread or by count.
 _NUMBERED = re.compile(r'(?i)\b(savepoint |rollback to |release |declare |close |fetch \w+ \? from )"?[a-z_]*\d\w*"?')
-_OPENS = re.compile(r"(?i)(begin|start transaction|savepoint)\b[^;]*;?$")
-_OPENS_OR_UNDOES = re.compile(r"(?i)(begin|start transaction|savepoint|rollback|abort|listen)\b")
+_OPENS = re.compile(r"(?i)(begin|start transaction|savepoint|release)\b[^;]*;?$")
+_OPENS_OR_UNDOES = re.compile(r"(?i)(begin|start transaction|savepoint|release|rollback|abort|listen)\b")
 _WRITES = re.compile(r"(?i)\b(insert|update|delete|merge|share|into|nextval|setval|pg_notify)\b|advisory|;.")
 _HOUSEKEEPING = re.compile(r"(?i)((set|show|reset|discard|deallocate)\b(?! constraints)[^;]*|select \?|);?")
 _ASKS_ABOUT_POSTGRES = re.compile(

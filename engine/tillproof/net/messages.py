@@ -6,6 +6,9 @@ from urllib.parse import urlsplit
 
 TAG_HEADER = "x-tillproof-tag"
 
+# It has a digit (but is no word like `v2` or `oauth2`), or several capitals, or is longer than words are.
+_ID = re.compile(r"(?![a-z]{1,6}\d$).*\d.*|(?=(.*[A-Z]){2})[A-Za-z]+|[A-Za-z]{16,}")
+
 Headers = tuple[tuple[str, str], ...]
 
 
@@ -52,5 +55,4 @@ def route_of(url: str) -> str:
         parts = urlsplit(url).path.split("/")
     except ValueError:
         return "?"
-    is_id = re.compile(r"\d+|[A-Z]{13,}|(?=.*\d).{8,}").fullmatch
-    return "/".join("{id}" if is_id(part) else part for part in parts)
+    return "/".join("{id}" if _ID.fullmatch(part) else part for part in parts)

@@ -71,7 +71,10 @@ def _caller(stage: Stage, action: Action, buyer: Buyer) -> Caller | None:
                 return None
             script = partial(buyer.be_refunded, amount=amount, retries=action.retries)
         case Verb.PAY | Verb.PAY_WITHOUT_COOKIES:
-            script = partial(buyer.pay, cookies=action.verb is Verb.PAY, retries=action.retries)
+            if action.verb is Verb.PAY_WITHOUT_COOKIES:
+                buyer.forget_cookies()
+            stage.review(buyer)
+            script = partial(buyer.pay, retries=action.retries)
         case _:
             script = {Verb.REPEAT: buyer.repeat, Verb.CANCEL: buyer.cancel, Verb.CHANGE_CART: buyer.change_cart}[
                 action.verb

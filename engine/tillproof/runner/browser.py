@@ -31,7 +31,7 @@ class Browser:
         """Redirects are followed only to these."""
         self._clock = clock
 
-    def visit(self, ask: Ask) -> Generator[Ask, Heard, Hops]:
+    def visit(self, ask: Ask, *, follow: bool = True) -> Generator[Ask, Heard, Hops]:
         hops: Hops = []
         following: Ask | None = ask
         while following and len(hops) < _MOST_HOPS:
@@ -40,7 +40,7 @@ class Browser:
             if heard.response is None:
                 break
             self._keep_cookies(heard.response)
-            following = self._redirected(following, heard.response)
+            following = self._redirected(following, heard.response) if follow else None
         return hops
 
     def _with_cookies(self, ask: Ask) -> Ask:

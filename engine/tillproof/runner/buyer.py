@@ -47,6 +47,7 @@ class Buyer:
         self._spec = workshop.target.spec
         self._browser = self._returning = browser.Browser(workshop.clock)
         self._stop = _Stop()
+        self._reviewed = ""
         self._values: dict[str, JsonValue] = {
             **workshop.settings,
             "buyer.email": self.email,
@@ -83,9 +84,21 @@ class Buyer:
         self._provider.approve(self.payment, self.email, self._journal.moment())
         self._values["payment.payer_id"] = self._provider.way_back(self.payment).payer
 
-    def pay(self, actor: str, *, cookies: bool = True, retries: int = 0) -> Script:
-        if not cookies:
-            self._returning = browser.Browser(self._clock)
+    def forget_cookies(self) -> None:
+        """For the way back from the provider only."""
+        self._returning = browser.Browser(self._clock)
+
+    @property
+    def must_review(self) -> bool:
+        return bool(self._spec.flow.review) and self._reviewed != self.payment
+
+    def review(self, actor: str) -> Script:
+        if not (yield from self._flow(actor, "review", self._spec.flow.review)).problem:
+            self._reviewed = self.payment
+
+    def pay(self, actor: str, *, retries: int = 0) -> Script:
+        if self.must_review:
+            return  # the review went wrong, so there is no button to press
         url = self._provider.way_back(self.payment).url
         if host := urlsplit(url or "").hostname:
             self._returning.shop_hosts.add(host)
@@ -128,13 +141,15 @@ class Buyer:
     ) -> Generator[Ask, Heard, _Stop]:
         """`first` takes the place of the first step's own request. With `own`, what is saved stays with this actor."""
         self._journal.buyers[actor] = self.name
-        session = self._returning if name == "pay" else self._browser
+        session = self._returning if name in ("review", "pay") else self._browser
         values = ChainMap(*([own] if own else []), self._values)
         stop, refused = _Stop(), False
         for index, step in enumerate(steps or ([None] if first else [])):
+            if step and not (first and index == 0) and not step.is_made(values):
+                continue
             ask = first if first and index == 0 else step and browser.compose(step, values)
             assert ask
-            hops = yield from session.visit(ask)
+            hops = yield from session.visit(ask, follow=step is None or step.follow)
             refused = name == "pay" and self._listen(actor, hops) is False
             problem = _failure(hops) or (step and _save(step, hops, session, values)) or None
             seen = "".join(f"{h.response.text} {h.response.header('location')}" for _, h in hops if h.response)

@@ -72,7 +72,7 @@ class Callers:
 
     def _route(self, caller: Caller) -> None:
         """A buyer's first calls stay on one replica. What could meet them, or repeat them, goes to the other."""
-        if caller.role not in ("cart", "begin"):
+        if caller.role not in ("cart", "begin", "review"):
             self._shop.routes[caller.actor] = self._served[caller.role] + (caller.role != "pay")
             self._served[caller.role] += 1
 

@@ -1,6 +1,6 @@
 """Tells the search what each step of a run could conflict with, and which faults could have struck it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,20 +10,32 @@ from tillproof.database import wire
 from tillproof.database.observer import Observer
 from tillproof.runner.scheduler import Taken
 
+LONG = 50
+"""Statements of one actor. An ORM reads the same rows over and over, and to try every gap would take all day."""
+
 
 def described(trace: Trace, taken: Sequence[Taken], steps: Sequence[Step], observer: Observer) -> Trace:
     written = observer.written()
     crashes = _crash_points([steps[entry.at] for entry in taken])
+    sizes = Counter(root(steps[entry.at].actor) for entry in taken if steps[entry.at].kind is Kind.STATEMENT)
+    reading: set[str] = set()
     turns = []
     for turn, entry, crash in zip(trace.turns, taken, crashes, strict=True):
         step = steps[entry.at]
         reads = _reads(step, entry, observer)
+        actor = root(step.actor)
+        if step.kind is not Kind.STATEMENT or reads is None:
+            reading.discard(actor)
+        elif actor in reading:
+            reads = frozenset()
+        elif sizes[actor] > LONG and not written.isdisjoint(reads):
+            reading.add(actor)
         # A read of what nobody writes fails no differently from the step before it.
         matters = step.kind is not Kind.STATEMENT or reads is None or not written.isdisjoint(reads)
         # A 429 and a 503 are one error to a call that would have changed nothing.
         own = [fault for fault in entry.held.faults if matters and (step.lasting or fault is not Fault.RATE_LIMIT)]
         turns.append(replace(turn, reads=reads, faults=(*own, *crash) if entry.takes_faults else ()))
-    return replace(trace, turns=tuple(turns), written=written)
+    return replace(trace, turns=tuple(turns), written=written, is_long=max(sizes.values(), default=0) > LONG)
 
 
 def _reads(step: Step, entry: Taken, observer: Observer) -> frozenset[str] | None:

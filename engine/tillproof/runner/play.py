@@ -1,5 +1,6 @@
 """One run: a cart, the case's actions under a schedule, and settling."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from random import Random
 
@@ -103,21 +104,18 @@ class Play:
 
     def _open(self) -> None:
         """One buyer at a time. Runs that the search adds hurry through this: the fixed runs have held its steps."""
-        stage, board = self.stage, self.stage.journal.board
+        stage = self.stage
         hurries = self._schedule != self._case.schedule
         if hurries:
             stage.note("The cart was filled, and a payment begun")
-        board.is_holding = False
-        try:
+        with stage.scheduler.hurrying():
             stage.scheduler.realign()
-            board.is_holding = not hurries
+        with stage.scheduler.hurrying() if hurries else nullcontext():
             for buyer in stage.buyers:
                 for role, flow in (("cart", buyer.fill_cart), ("begin", buyer.begin)):
                     stage.callers.run(Caller(role, flow))
                     if buyer.problem:
                         raise ShopBroken(f"{buyer.problem.rstrip('.')}.{stage.journal.refusals}")
-        finally:
-            board.is_holding = True
         stage.recorder.look()
         stage.scheduler.is_following = True
 

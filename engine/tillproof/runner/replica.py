@@ -31,7 +31,9 @@ def mark_of(number: int) -> str:
 
 
 class Replica:
-    def __init__(self, stack: ExitStack, shop: Workshop, number: int, tree: Tree, shared: Mount, loop: Loop, board: Board) -> None:
+    def __init__(
+        self, stack: ExitStack, shop: Workshop, number: int, tree: Tree, shared: Mount, loop: Loop, board: Board
+    ) -> None:
         self.number = number
         self.log = Tail()
         self._workshop, self._loop, self._board = shop, loop, board

@@ -2,7 +2,8 @@
 
 import socket
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from tillproof.adapter.host import Timer
@@ -113,6 +114,16 @@ class Scheduler:
                 turns.clear()
             timers = self._timers()
         self._clock.advance_to(end)
+
+    @contextmanager
+    def hurrying(self) -> Iterator[None]:
+        """Steps go straight through, unrecorded."""
+        was = self._board.is_holding, self.is_following
+        self._board.is_holding = self.is_following = False
+        try:
+            yield
+        finally:
+            self._board.is_holding, self.is_following = was
 
     def realign(self) -> None:
         """Moves to the top of an hour and fires what is due, so that pollers keep one rhythm in every run.

@@ -55,7 +55,16 @@ class Stage:
         self.callers.run(Caller("begin", buyer.begin))
         if not buyer.problem:
             buyer.approve()
+            self.review(buyer)
             self.callers.run(Caller("pay", buyer.pay))
+
+    def review(self, buyer: Buyer) -> None:
+        """No money moves here, so it is neither raced nor struck, and its statements are not held."""
+        if buyer.must_review:
+            self.note("The buyer came back, and confirmed the order")
+            with self.scheduler.hurrying():
+                self.callers.run(Caller("review", buyer.review))
+            self.recorder.look()
 
     def resolve(self, *, completes: bool) -> None:
         """The note comes first, so that the money moves at a step."""

@@ -53,7 +53,9 @@ def _content(path: Path) -> bytes:
     return b"" if path.is_dir() else path.read_bytes()
 
 
-def _run_online(sandbox: Sandbox, runtime: Runtime, name: str, tree: Tree, commands: Sequence[str], limits: Limits) -> None:
+def _run_online(
+    sandbox: Sandbox, runtime: Runtime, name: str, tree: Tree, commands: Sequence[str], limits: Limits
+) -> None:
     env, mounts = online.settings(runtime) if commands else ({}, ())
     for command in commands:
         log.info("progress", doing=f"Installing {name} (once): {command}")

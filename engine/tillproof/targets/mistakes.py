@@ -11,7 +11,12 @@ from tillproof.targets import templates
 from tillproof.targets.schema import Flows, TargetFile
 
 _Place = Sequence[str | int]
-_OWN_KEYS = (("shop", "docroot", "php"), ("shop", "router", "php"), ("source", "npm", "node"), ("source", "pypi", "python"))
+_OWN_KEYS = (
+    ("shop", "docroot", "php"),
+    ("shop", "router", "php"),
+    ("source", "npm", "node"),
+    ("source", "pypi", "python"),
+)
 
 
 def of_schema(error: ValidationError, text: str) -> list[str]:
@@ -61,10 +66,14 @@ def of_placeholders(spec: TargetFile, text: str) -> Iterator[str]:
     ours = [name for name in templates.names(commands) if "." in name and name.partition(".")[0] in families]
     yield from _unknown(ours, known, "a command", text)
     known += templates.BUYER
+    saved = [name for _, requests in spec.flow for request in requests for name in request.save]
     for flow in Flows.model_fields:
-        known += {"pay": templates.PAYMENT, "refund": templates.REFUND}.get(flow, ())
+        known += {"review": templates.PAYMENT, "refund": templates.REFUND}.get(flow, ())
         for request in getattr(spec.flow, flow):
-            yield from _unknown(request.placeholders, known, f"flow.{flow}", text)
+            # A request that waits for a name is made on a later try, when later flows have saved theirs.
+            yield from _unknown(request.placeholders, known + saved * bool(request.when), f"flow.{flow}", text)
+            for name in (name for name in (request.when, request.unless) if name and name not in saved):
+                yield f"flow.{flow} has a request that depends on `{name}`, which no request saves."
             known += request.save
 
 

@@ -1,6 +1,7 @@
 """The target file, format 1. docs/target-file.md describes each key."""
 
 import re
+from collections.abc import Container
 from typing import Annotated, Literal, Self
 
 import jsonpath
@@ -137,6 +138,9 @@ class FlowRequest(Table):
     form: dict[str, _Scalar] | None = None
     headers: dict[Annotated[str, _matching(r"[A-Za-z0-9_-]+", "is not a header's name")], _Scalar] = {}
     save: dict[_Name, Save] = {}
+    follow: bool = True
+    when: _Name | None = None
+    unless: _Name | None = None
 
     @model_validator(mode="after")
     def _one_of_each(self) -> Self:
@@ -144,6 +148,9 @@ class FlowRequest(Table):
         if self.json_body is not None and self.form is not None:
             raise ValueError("has both json and form; keep one")
         return self
+
+    def is_made(self, saved: Container[str]) -> bool:
+        return (self.when is None or self.when in saved) and (self.unless is None or self.unless not in saved)
 
     @property
     def method(self) -> str:
@@ -166,6 +173,7 @@ _Requests = Annotated[tuple[FlowRequest, ...], BeforeValidator(_as_list)]
 class Flows(Table):
     cart: _Requests = ()
     begin: Annotated[_Requests, Field(min_length=1)]
+    review: _Requests = ()
     pay: _Requests = ()
     cancel: _Requests = ()
     change_cart: _Requests = ()

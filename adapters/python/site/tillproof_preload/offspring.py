@@ -17,6 +17,8 @@ def install() -> None:
     hooks.around("threading:Thread.start", _start)
     hooks.around("concurrent.futures.thread:ThreadPoolExecutor.submit", _submit)
     hooks.around("subprocess:Popen._execute_child", _execute)
+    for name in ("subprocess_exec", "subprocess_shell"):
+        hooks.around(f"uvloop:Loop.{name}", _spawn)
 
 
 def _as_present_actor(work: Original) -> Original:
@@ -42,10 +44,17 @@ def _submit(original: Original, executor: object, work: Original, /, *args: Any,
 
 
 def _execute(original: Original, process: object, *args: Any) -> Any:
+    return original(process, *args[:_ENV_POSITION], _controlled(args[_ENV_POSITION]), *args[_ENV_POSITION + 1 :])
+
+
+def _spawn(original: Original, *args: Any, env: Mapping[str, str] | None = None, **kwargs: Any) -> Any:
+    return original(*args, env=_controlled(env), **kwargs)
+
+
+def _controlled(env: Mapping[str, str] | None) -> dict[str, str]:
     """A child stays under control even when the shop gives it an environment."""
-    given: Mapping[str, str] = os.environ if args[_ENV_POSITION] is None else args[_ENV_POSITION]
+    given = os.environ if env is None else env
     name = context.actor.get().offspring("child")
     path = dict.fromkeys(filter(None, [_SITE, *given.get("PYTHONPATH", "").split(os.pathsep)]))
     actor = "" if name.startswith("worker:") else name
-    env = {**given, **_OURS, "PYTHONPATH": os.pathsep.join(path), "TILLPROOF_ACTOR": actor}
-    return original(process, *args[:_ENV_POSITION], env, *args[_ENV_POSITION + 1 :])
+    return {**given, **_OURS, "PYTHONPATH": os.pathsep.join(path), "TILLPROOF_ACTOR": actor}

@@ -32,6 +32,8 @@ class Subject:
     orders_with_faults: int | None = None
     """Faults strike only this many of its serial orders. None means all."""
     pairs: bool = True
+    orders_if_long: int | None = None
+    """Where its runs are long, only this many of its serial orders are departed from. None means all."""
 
 
 @dataclass
@@ -85,8 +87,8 @@ class Explorer:
             if trace := self._learn(attempt):
                 # Orders that differ only in an actor that never got to run first are one order.
                 course = (number, tuple(turn.at for turn in trace.turns))
-                limit = self._subjects[number].orders_with_faults
-                if course not in seen:
+                limit, kept = self._subjects[number].orders_with_faults, self._subjects[number].orders_if_long
+                if course not in seen and not (trace.is_long and kept is not None and rank >= kept):
                     self._serial.append(_Node(number, attempt.schedule, trace, limit is None or rank < limit))
                 seen.add(course)
 

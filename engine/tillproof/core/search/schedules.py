@@ -72,3 +72,5 @@ class Trace:
     """The last turn at which a pause or a strike took effect."""
     unreached: tuple[Point, ...] = ()
     """Where the schedule meant to depart, and the run never came."""
+    is_long: bool = False
+    """One of its actors takes so many steps that only some were offered as choices."""

@@ -44,7 +44,9 @@ class DockerBox:
             try:
                 self._door = self._cleanup.enter_context(listener.accept()[0])
             except TimeoutError:
-                raise MachineUnfit("A container started, but cannot reach us. Docker must run on this kernel.") from None
+                raise MachineUnfit(
+                    "A container started, but cannot reach us. Docker must run on this kernel."
+                ) from None
         self._door.settimeout(_SECONDS)
         (self.output, printing), (self._status, telling) = os.pipe(), os.pipe()
         for ours in (self.output, self._status):

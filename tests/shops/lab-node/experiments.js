@@ -1,10 +1,12 @@
 const assert = require('assert');
 const children = require('child_process');
+const crypto = require('crypto');
 const http = require('http');
 const { setTimeout: sleep } = require('timers/promises');
 const { Client } = require('pg');
 const { pool, paypal } = require('./lib');
 
+const BOOT = crypto.randomBytes(4).toString('hex');
 let presses = 0;
 
 async function inTransaction(...statements) {
@@ -25,8 +27,30 @@ if (process.env.EXPERIMENT === 'notification') {
   listener.connect().then(() => listener.query('LISTEN news'));
 }
 
+if (process.env.EXPERIMENT === 'background') setInterval(() => pool.query('SELECT 1 AS polled'), 7 * 60_000);
+
 module.exports = {
   async none() {},
+
+  async background() {
+    setTimeout(() => pool.query('SELECT 1 AS after_the_answer'), 500);
+  },
+
+  async busy() {
+    await pool.query('SELECT 1 AS before_the_work');
+    await new Promise((done) => crypto.pbkdf2('a', 'b', 100_000, 32, 'sha256', done));
+    await pool.query('SELECT 1 AS after_the_work');
+  },
+
+  async memory() {
+    await pool.query(`SELECT 1 AS process_${BOOT}`);
+  },
+
+  async impatient(payment) {
+    const headers = { authorization: `Basic ${btoa(process.env.PAYPAL_LOGIN)}`, 'paypal-request-id': payment };
+    const options = { method: 'POST', headers, signal: AbortSignal.timeout(30_000) };
+    await fetch(`https://api-m.paypal.com/v2/checkout/orders/${payment}/capture`, options).catch(() => pool.query('SELECT 1 AS timed_out'));
+  },
 
   // Each statement names the press that it belongs to, so a test can check the adapter's word against it.
   async attribution() {

@@ -1,0 +1,5 @@
+<?php
+
+require 'lib.php';
+
+db()->exec(file_get_contents('schema.sql'));
