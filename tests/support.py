@@ -2,15 +2,18 @@
 
 import difflib
 import json
+import multiprocessing
 import os
 import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from tillproof.cli.main import main
 from tillproof.core.cases import Event
 from tillproof.core.scenarios import PURCHASE, SCENARIOS, Abilities
 from tillproof.report import archive
@@ -18,15 +21,19 @@ from tillproof.runner import build, workshop
 from tillproof.runner.enclosure import enclosed
 from tillproof.runner.journal import Journal
 from tillproof.runner.world import World
-from tillproof.targets import load, patches
+from tillproof.targets import load
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "fixtures"
 DEMO = FIXTURES / "demo-node"
+DEMOS = [FIXTURES / f"demo-{language}" for language in ("node", "python", "php")]
 SHOPS = ROOT / "tests" / "shops"
 SMALL = SHOPS / "small"
 COMMAND = [sys.executable, "-m", "tillproof"]
 QUICK = ("--depth", "quick", "--seeds", "1")
+
+_FORKS = multiprocessing.get_context("forkserver")
+_FORKS.set_forkserver_preload(["tillproof.cli.main"])
 
 
 @dataclass
@@ -44,10 +51,25 @@ class Ran:
         return {finding["id"] for finding in self.json["findings"]}
 
 
-def tillproof(*arguments, **options):
-    done = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, check=False, **options)
-    assert "Traceback" not in done.stderr, done.stderr
-    return Ran(done.returncode, done.stdout, done.stderr)
+def tillproof(*arguments):
+    """In a process of its own, forked from one that has done the imports."""
+    with tempfile.TemporaryDirectory() as folder:
+        printed = Path(folder, "stdout"), Path(folder, "stderr")
+        process = _FORKS.Process(target=_main, args=([*map(str, arguments)], dict(os.environ), printed))
+        process.start()
+        process.join()
+        ran = Ran(process.exitcode, *(file.read_text() for file in printed))
+    assert "Traceback" not in ran.stderr, ran.stderr
+    return ran
+
+
+def _main(arguments, env, printed):
+    os.environ.clear()
+    os.environ.update(env)
+    for number, file in enumerate(printed, 1):
+        os.dup2(os.open(file, os.O_WRONLY | os.O_CREAT), number)
+    sys.argv = ["tillproof", *arguments]
+    main()
 
 
 def only(*scenarios):
@@ -109,11 +131,11 @@ def bench(folder, backend="auto"):
             yield shop, run
 
 
-def demo_with(folder, *diffs):
-    """The corrected demo shop, with these changes on top."""
-    shutil.copytree(DEMO / "shop", folder / "shop")
-    shutil.copy(DEMO / "tillproof.toml", folder)
-    for diff in (DEMO / "patches" / "fix.diff", *diffs):
+def demo_with(folder, *diffs, demo=DEMO):
+    """A corrected demo shop, with these changes on top."""
+    shutil.copytree(demo / "shop", folder / "shop")
+    shutil.copy(demo / "tillproof.toml", folder)
+    for diff in (demo / "patches" / "fix.diff", *diffs):
         subprocess.run(["git", "apply", diff], cwd=folder / "shop", check=True, env={**os.environ, "GIT_DIR": "none"})
     return folder
 

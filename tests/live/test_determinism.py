@@ -1,10 +1,8 @@
-import subprocess
-import sys
 from contextlib import ExitStack
 
 import pytest
 
-from support import QUICK, only, saved_runs, tillproof
+from support import QUICK, both_cores_busy, only, saved_runs, tillproof
 
 
 def scan(out, narrowing):
@@ -18,7 +16,6 @@ def test_one_seed_gives_the_same_steps_and_verdicts_idle_or_busy(scans, narrowin
     assert len(first) >= 9
     with ExitStack() as stack:
         for number in range(1, scans):
-            for _ in range(2 if number == scans // 2 else 0):
-                hog = stack.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"]))
-                stack.callback(hog.kill)
+            if number == scans // 2:
+                stack.enter_context(both_cores_busy())
             assert scan(tmp_path / str(number), narrowing) == first

@@ -1,4 +1,4 @@
-"""What a shop cannot do, and what an interrupted engine leaves behind."""
+"""What a shop cannot do in either sandbox, and what an interrupted engine leaves behind."""
 
 import json
 import os
@@ -13,13 +13,19 @@ import pytest
 
 from support import COMMAND, QUICK, bench
 from tillproof.machine import paths
-from tillproof.sandbox.bubblewrap import Bubblewrap
-from tillproof.sandbox.installs import tools
-from tillproof.sandbox.interface import Limits, Spec, Tree
+from tillproof.sandbox import choice
+from tillproof.sandbox.interface import Limits, Runtime, Spec, Tree
 from tillproof.sandbox.output import run
 
 
-def test_the_shop_has_no_way_out(lab, tmp_path, monkeypatch):
+@pytest.fixture(params=["bwrap", "docker"])
+def backend(request):
+    if request.param == "docker":
+        request.getfixturevalue("docker_engine")
+    return request.param
+
+
+def test_the_shop_has_no_way_out(backend, lab, tmp_path, monkeypatch):
     monkeypatch.setenv("TILLPROOF_CACHE", str(paths.cache()))
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("API_SECRET", "hunter2")
@@ -32,28 +38,28 @@ def test_the_shop_has_no_way_out(lab, tmp_path, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as listener, socket.socket(socket.AF_UNIX) as abstract:
         abstract.bind(f"\0{name}")
         abstract.listen()
-        with bench(lab.folder) as (shop, run_there):
+        with bench(lab.folder, backend) as (shop, run_there):
             given = {"secretFile": str(secret), "source": str(lab.folder), "abstract": name}
             given |= {"port": listener.getsockname()[1], "postgres": shop.postgres.socket}
             results = dict(line.split(": ") for line in run_there(f"GIVEN='{json.dumps(given)}' node isolation.js"))
-    assert len(results) == 15
+    assert len(results) == 16
     allowed = {name for name, result in results.items() if result == "true"}
     assert allowed == {"writes to its copy", "reaches Postgres through the gate"}
     assert (lab.folder / "server.js").read_text() == before
 
 
-def test_install_gets_no_secrets(lab, monkeypatch):
+def test_install_gets_no_secrets(backend, lab, monkeypatch):
     monkeypatch.setenv("NPM_TOKEN", "hunter2")
     (lab.folder / ".env").write_text("KEY=hunter2")
     lab.edit("npm ci --ignore-scripts", "{ env; cat .env; } >seen-online 2>&1; true")
-    with bench(lab.folder) as (_, run_there):
+    with bench(lab.folder, backend) as (_, run_there):
         assert run_there("grep -c hunter2 seen-online .env; true") == ["seen-online:0", ".env:1"]
 
 
 @pytest.fixture
-def sandbox():
-    with paths.scratch() as scratch:
-        yield Bubblewrap(scratch)
+def sandbox(backend):
+    with paths.scratch() as scratch, choice.opened(backend, scratch) as opened:
+        yield opened
 
 
 def test_processes_are_capped(sandbox):
@@ -66,7 +72,7 @@ def test_memory_is_capped_for_each_process_and_for_all_together(sandbox):
     def hog(megabytes, copies):
         script = f"globalThis.kept = Buffer.alloc({megabytes} << 20, 1); setTimeout(() => {{}}, 60000)"
         command = f"node -e '{script}' & " * copies + "wait $!"
-        return run(sandbox, Spec(("sh", "-c", command), programs=tools(), limits=Limits(memory_mb=600)))
+        return run(sandbox, Spec(("sh", "-c", command), runtime=Runtime.NODE, limits=Limits(memory_mb=600)))
 
     assert "allocation failed" in hog(1000, 1).log
     assert "more than 600 MB" in hog(250, 4).how

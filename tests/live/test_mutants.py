@@ -1,24 +1,28 @@
-"""Tests the tester: small bugs planted in the corrected demo shop, and patches that only pretend to fix one."""
+"""Tests the tester: small bugs planted in the corrected demo shops, and patches that only pretend to fix one."""
 
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pytest
 
-from support import DEMO, QUICK, demo_with, header, only, tillproof
+from support import DEMO, DEMOS, QUICK, demo_with, header, only, tillproof
 from tillproof.commands import replay
 from tillproof.core.invariants import INVARIANTS
 from tillproof.core.scenarios import SCENARIOS
 from tillproof.report import archive
 from tillproof.targets import load
 
-MUTANTS = sorted((DEMO / "mutants").glob("*.diff"))
+MUTANTS = [mutant for demo in DEMOS for mutant in sorted((demo / "mutants").glob("*.diff"))]
 CHEATS = sorted((DEMO / "cheats").glob("*.diff"))
+
+
+def named(mutant):
+    return f"{mutant.parents[1].name}/{mutant.stem}"
 
 
 def caught(mutant, folder):
     expected = header(mutant, "Finding")
-    shop = demo_with(folder, mutant)
+    shop = demo_with(folder, mutant, demo=mutant.parents[1])
     scenario = only(expected.partition("/")[0])
     ran = tillproof("scan", shop, "--seeds", "1", *scenario, "--first", "--json", "--out", folder / "out")
     assert ran.code == 1, ran.stdout + ran.stderr
@@ -33,13 +37,15 @@ def test_the_mutants_cover_every_scenario_and_invariant():
     assert {invariant for _, invariant in findings} == set(INVARIANTS)
 
 
-@pytest.mark.parametrize("mutant", MUTANTS, ids=lambda path: path.stem)
+@pytest.mark.parametrize("mutant", MUTANTS, ids=named)
 def test_a_mutant_is_caught_for_the_right_reason(mutant, tmp_path):
-    assert any(location["file"].startswith("src/") for location in caught(mutant, tmp_path)["locations"])
+    files = [tmp_path / "shop" / location["file"] for location in caught(mutant, tmp_path)["locations"]]
+    assert files
+    assert all(file.is_file() for file in files)
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("mutant", MUTANTS, ids=lambda path: path.stem)
+@pytest.mark.parametrize("mutant", MUTANTS, ids=named)
 def test_a_mutants_finding_replays_twenty_times_in_twenty(mutant, tmp_path):
     finding = archive.read_finding(Path(caught(mutant, tmp_path)["replay"]))
     with replay.opened(load.load(str(tmp_path))) as world:

@@ -1,30 +1,22 @@
 """PayPal's own SDKs, in the sandbox, at PayPal's host names over TLS."""
 
 import shutil
-import sys
-from pathlib import Path
 
 import pytest
 
 from support import SHOPS, bench
 from tillproof.providers.interface import Moment
-from tillproof.sandbox import installs
 
-PYTHON = Path(sys.executable)
 SDKS = {
-    "sdk-node": ("npm ci --ignore-scripts", "node buy.js"),
-    "sdk-python": (
-        f"{PYTHON} -m pip install -q --cert ${{SSL_CERT_FILE:-/etc/ssl/certs}} --target lib paypal-server-sdk==2.4.0",
-        f"PYTHONPATH=lib {PYTHON} buy.py",
-    ),
+    "sdk-node": ("node", "npm ci --ignore-scripts", "node buy.js"),
+    "sdk-python": ("python", "pip install -q paypal-server-sdk==2.4.0", "python buy.py"),
 }
 
 
 @pytest.mark.parametrize("name", SDKS)
-def test_an_official_sdk_completes_a_purchase(name, lab, monkeypatch):
-    install, buy = SDKS[name]
-    shown = (*installs.tools(), PYTHON, PYTHON.resolve())
-    monkeypatch.setattr(installs, "tools", lambda: shown)
+def test_an_official_sdk_completes_a_purchase(name, lab):
+    adapter, install, buy = SDKS[name]
+    lab.edit('"node"', f'"{adapter}"')
     shutil.copytree(SHOPS / name, lab.folder / name)
     lab.edit(
         '[shop]\ninstall = ["npm ci --ignore-scripts"]', f'[source]\npath = "{name}"\n[shop]\ninstall = ["{install}"]'

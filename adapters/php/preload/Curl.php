@@ -36,7 +36,8 @@ final class Curl
     public static function copy(\CurlHandle $handle): \CurlHandle|false
     {
         if ($copy = \curl_copy_handle($handle)) {
-            [self::of($copy)->headers, self::of($copy)->timeout] = [self::of($handle)->headers, self::of($handle)->timeout];
+            self::of($copy)->headers = self::of($handle)->headers;
+            self::of($copy)->timeout = self::of($handle)->timeout;
         }
         return $copy;
     }

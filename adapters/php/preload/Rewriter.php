@@ -101,7 +101,8 @@ final class Rewriter
     /** True if the name stands for some namespace's function. */
     private function imports(string $name): bool
     {
-        return (bool) preg_match("/\\buse\\s+function\\s[^;]*(?:\\w\\\\(?:\\{[^;]*)?|\\bas\\s+)\\b$name\\b/i", $this->code);
+        $import = "/\\buse\\s+function\\s[^;]*(?:\\w\\\\(?:\\{[^;]*)?|\\bas\\s+)\\b$name\\b/i";
+        return (bool) preg_match($import, $this->code);
     }
 
     private function text(int $at): string

@@ -1,5 +1,6 @@
 """A private Postgres, in a sandbox of its own. Only the engine can see its socket."""
 
+import hashlib
 import secrets
 import select
 import time
@@ -13,8 +14,10 @@ from psycopg import sql
 from psycopg.rows import TupleRow
 
 from tillproof.errors import MachineUnfit, Undecided
+from tillproof.machine import paths
+from tillproof.sandbox import copies
 from tillproof.sandbox.interface import FAKETIME, Box, Mount, Runtime, Sandbox, Spec
-from tillproof.sandbox.output import Tail
+from tillproof.sandbox.output import Tail, run
 
 ADMIN = "postgres"
 SHOP = "shop"
@@ -29,6 +32,8 @@ _SETTINGS = {
     "unix_socket_directories": "/pg",
     "hba_file": "/etc/pg_hba.conf",
     "fsync": "off",
+    "max_wal_size": "1GB",
+    "wal_init_zero": "off",
     "full_page_writes": "off",
     "jit": "off",
     "max_connections": "200",
@@ -106,6 +111,7 @@ def running(sandbox: Sandbox, folder: Path, clock: Mount) -> Iterator[Postgres]:
     """`clock` is a file that holds how far ahead of real time Postgres is."""
     folder.mkdir()
     sandbox.hand_over(folder)
+    copies.copy(_cluster(sandbox), folder)
     postgres = Postgres(folder, secrets.token_hex(16))
     with closing(sandbox.start(_spec(postgres, clock))) as box:
         with _await(postgres, box) as connection:
@@ -115,9 +121,23 @@ def running(sandbox: Sandbox, folder: Path, clock: Mount) -> Iterator[Postgres]:
         yield postgres
 
 
+def _cluster(sandbox: Sandbox) -> Path:
+    """What initdb makes, once, since copying it is quicker."""
+
+    def make(folder: Path) -> None:
+        sandbox.hand_over(folder)
+        argv = ("initdb", "-D", "/pg/data", "-U", ADMIN, "-E", "UTF8", "--locale=C.UTF-8", "--wal-segsize=1", "-N")
+        spec = Spec(argv, runtime=Runtime.POSTGRES, mounts=(Mount(folder, "/pg", writable=True),))
+        if (finished := run(sandbox, spec)).code:
+            raise MachineUnfit("The private Postgres could not be made.", finished.log)
+
+    key = hashlib.sha256(sandbox.fingerprint(Runtime.POSTGRES).encode()).hexdigest()[:16]
+    return paths.made_once(paths.cache("databases", f"cluster-{key}"), make) / "data"
+
+
 def _spec(postgres: Postgres, clock: Mount) -> Spec:
     script = """
-        initdb -D /pg/data -U postgres --pwfile /etc/pg_password -E UTF8 --locale C.UTF-8 --no-sync -A password &&
+        postgres --single -F -D /pg/data postgres </etc/pg_password >/dev/null &&
         LD_PRELOAD=$0 exec postgres -D /pg/data "$@" 2>/pg/log
     """
     settings = [f"--{name}={value}" for name, value in _SETTINGS.items()]
@@ -128,7 +148,7 @@ def _spec(postgres: Postgres, clock: Mount) -> Spec:
         mounts=(Mount(postgres.folder, "/pg", writable=True), clock),
         files={
             "/etc/pg_hba.conf": _ACCESS.encode(),
-            "/etc/pg_password": postgres.password.encode(),
+            "/etc/pg_password": f"alter role {ADMIN} password '{postgres.password}'\n".encode(),
         },
     )
 

@@ -11,7 +11,7 @@ from tillproof.errors import BadInput
 from tillproof.machine import paths
 from tillproof.sandbox import copies, installs
 from tillproof.sandbox.interface import VENV, Limits, Runtime, Sandbox, Tree
-from tillproof.targets import git, packages
+from tillproof.targets import git, manifests, packages
 from tillproof.targets.load import FILE_NAME, Target
 
 RESULTS_MARK = ".tillproof-results"
@@ -19,6 +19,7 @@ RESULTS_MARK = ".tillproof-results"
 RESULTS = ("result.json", "search.json", "findings", "attacks", "runs", "original", "patched")
 LOG = "log.jsonl"
 
+_PACKAGES = (VENV, "node_modules")
 _NEVER_COPIED = {".git", ".hg", ".svn", VENV, "__pycache__"}
 
 
@@ -61,30 +62,34 @@ def digest(target: Target) -> str:
 
 
 def install(sandbox: Sandbox, target: Target, folder: Path) -> Installed:
+    """In stages, each cached by what it reads, so that editing a file does not fetch the packages again."""
     source, runtime, limits = target.spec.source, Runtime(target.spec.adapter), limits_of(target)
     commands = [*([f"npm install --no-save {shlex.join(source.npm)}"] if source.npm else []), *target.spec.shop.install]
-    venv = _venv(sandbox, source.pypi, limits) if runtime is Runtime.PYTHON else None
 
-    def fill(into: Path) -> None:
-        _copy(folder, shown, into)
-        if venv:
-            copies.copy(venv, into)
+    def stage(name: str, files: Sequence[Path], commands: Sequence[str], earlier: Tree | None) -> Tree:
+        def fill(into: Path) -> None:
+            _copy(folder, files, into)
+            for packages_folder in (earlier.layers[0] / name for name in _PACKAGES) if earlier else ():
+                if packages_folder.exists():
+                    copies.copy(packages_folder, into)
+
+        digest = installs.digest_of(folder, files) + (earlier.layers[0].name if earlier else "")
+        return installs.install(sandbox, runtime, name, digest, fill, commands, limits)
 
     try:
         files = list(_files(folder, target, keep_dependencies=not commands))
         withheld = tuple(name for name in files if _may_hold_secrets(folder / name))
         shown = [name for name in files if name not in withheld]
-        digest = installs.digest_of(folder, shown) + (venv.parent.name if venv else "")
-        tree = installs.install(sandbox, runtime, target.slug, digest, fill, commands, limits)
+        tree = None
+        if runtime is Runtime.PYTHON:
+            named = [f"pip install {shlex.join(source.pypi)}"] if source.pypi else []
+            tree = stage("venv", [], [installs.NEW_VENV, *named], None)
+        if (read := manifests.read_by(commands, folder, shown)) is not None:
+            tree, commands = stage(f"{target.slug}-packages", read, commands, tree), []
+        tree = stage(target.slug, shown, commands, tree)
     except PermissionError as error:
         raise BadInput(f"Cannot copy the shop's source: {error.filename} is not readable.") from None
     return Installed(tree, folder, withheld, packages.find(source, tree.layers[0]))
-
-
-def _venv(sandbox: Sandbox, wanted: Sequence[str], limits: Limits) -> Path:
-    """Cached apart from the source, so that editing a file does not fetch the packages again."""
-    commands = [installs.NEW_VENV, *([f"pip install {shlex.join(wanted)}"] if wanted else [])]
-    return installs.install(sandbox, Runtime.PYTHON, "venv", "", lambda _: None, commands, limits).layers[0] / VENV
 
 
 def working_copy(sandbox: Sandbox, installed: Installed, into: Path) -> Tree:

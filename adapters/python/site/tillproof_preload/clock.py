@@ -42,10 +42,11 @@ def install() -> None:
     readings: dict[str, Callable[..., object]] = {
         "time": lambda: now() / 1000,
         "time_ns": lambda: now() * 1_000_000,
-        **dict.fromkeys(("monotonic", "perf_counter"), monotonic),
-        **dict.fromkeys(("monotonic_ns", "perf_counter_ns"), lambda: (now() - _MONOTONIC_ORIGIN) * 1_000_000),
-        "strftime": lambda form, when=None: _REAL["strftime"](form, when or time.localtime()),
+        "monotonic": monotonic,
+        "monotonic_ns": lambda: (now() - _MONOTONIC_ORIGIN) * 1_000_000,
+        "strftime": _strftime,
     }
+    readings |= {"perf_counter": readings["monotonic"], "perf_counter_ns": readings["monotonic_ns"]}
     for name, reading in readings.items():
         setattr(time, name, hooks.Plain(reading, _REAL[name]))
     for name in ("gmtime", "localtime", "ctime"):
@@ -53,6 +54,10 @@ def install() -> None:
     hooks.when_loaded("datetime", _hook_datetime)
     hooks.when_loaded("threading", lambda threading: setattr(threading, "_time", time.monotonic))
     hooks.when_loaded("gunicorn.", _stop_time_for)
+
+
+def _strftime(form: str, when: object = None) -> object:
+    return _REAL["strftime"](form, when or time.localtime())
 
 
 def _hook_datetime(module: Any) -> None:

@@ -64,9 +64,7 @@ def _audit(event: str, args: tuple[Any, ...]) -> None:
         return
     if event in _ALWAYS:
         _keep_a_copy()
-    elif event in _OUTSIDE_IMPORTS:
-        _unless_importing()
-    elif event == "open" and args[2] & os.O_ACCMODE and not args[2] & os.O_APPEND:
+    elif event in _OUTSIDE_IMPORTS or (event == "open" and args[2] & os.O_ACCMODE and not args[2] & os.O_APPEND):
         _unless_importing()
     elif event in ("open", "os.listdir", "os.scandir") and not (event == "open" and args[2] & os.O_ACCMODE):
         _note(args[0])

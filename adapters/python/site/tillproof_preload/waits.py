@@ -97,7 +97,12 @@ def _join(original: Original, thread: threading.Thread, timeout: float | None = 
         original(thread, timeout)
         return
     with closing(timers.for_caller(timeout)) as timer:
-        threading.Thread(target=lambda: (original(thread), timer.cancel()), daemon=True).start()
+
+        def watch() -> None:
+            original(thread)
+            timer.cancel()
+
+        threading.Thread(target=watch, daemon=True).start()
         timer.wait()
 
 

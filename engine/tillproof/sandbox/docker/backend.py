@@ -26,6 +26,7 @@ from tillproof.sandbox.interface import SHOP, Runtime, Spec, Tree
 _INIT, _DOOR = "/run/tillproof/init.py", "/run/tillproof/door"
 _PYTHON = "/usr/bin/python3"
 _API_SECONDS = 600
+_TMP = {"/tmp": f"rw,exec,mode=1777,size={TMP_BYTES}"}
 
 
 class Docker(Copies):
@@ -59,8 +60,7 @@ class Docker(Copies):
             with _explained():
                 if spec.runtime is Runtime.POSTGRES:
                     return _postgres(image, argv, options)
-                tmpfs = options.pop("tmpfs")
-                container = self._client.containers.create(image, argv, tmpfs=tmpfs, **options)
+                container = self._client.containers.create(image, argv, tmpfs=_TMP, **options)
                 container.start()
                 return container
 
@@ -87,7 +87,6 @@ class Docker(Copies):
             "memswap_limit": memory,
             "pids_limit": spec.limits.processes,
             "shm_size": TMP_BYTES,
-            "tmpfs": {"/tmp": f"rw,exec,mode=1777,size={TMP_BYTES}"},
             "mounts": mounts,
             "init": False,
             "auto_remove": True,
@@ -111,9 +110,8 @@ class Docker(Copies):
 def _postgres(image: str, argv: list[str], options: dict[str, Any]) -> Container:
     # Ryuk would be pulled. Our containers end by themselves when the engine does.
     testcontainers_config.ryuk_disabled = True
-    tmpfs = options.pop("tmpfs")
-    postgres = DockerContainer(image, **options).with_command(argv)
-    postgres.image, postgres.tmpfs = image, tmpfs  # with no registry's prefix, which would make it pull
+    postgres = DockerContainer(image).with_command(argv).with_kwargs(**options)
+    postgres.image, postgres.tmpfs = image, _TMP  # with no registry's prefix, which would make it pull
     return postgres.start().get_wrapped_container()
 
 

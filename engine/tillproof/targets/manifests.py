@@ -1,0 +1,48 @@
+"""Knows the install commands that read only a manifest. Their result outlives edits to the rest of the source."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+
+_NPM = re.compile(r"npm (ci|install|i)( --(ignore-scripts|no-audit|no-fund|omit=\w+|production|silent))*")
+_NPM_FILES = ("package.json", "package-lock.json", "npm-shrinkwrap.json", ".npmrc")
+_NPM_SCRIPTS = re.compile(rb'"(pre|post)?(install|prepare|prepublish|dependencies)"\s*:\s*"')
+_NPM_LOCAL = re.compile(rb'"(file:|link:|\.{1,2}/)[^"]*"\s*[,}]|"workspaces"|"link"\s*:')
+_PIP = re.compile(r"(python3? -m )?pip3? install( [\w .=<>\[\],/-]+)")
+_BY_NAME = re.compile(r"(?![\w.-]*\.(whl|gz|zip)\b)[A-Za-z0-9][\w.-]*(\[[\w, -]+\])?\s*([=<>!~;][^/@]*)?")
+
+
+def read_by(commands: Sequence[str], folder: Path, files: Sequence[Path]) -> list[Path] | None:
+    """Which of `files` the commands read. None unless that is sure."""
+    wanted: list[Path] = []
+    for command in commands:
+        names = _of_npm(command, folder) if _NPM.fullmatch(command) else _of_pip(command, folder, files)
+        if names is None:
+            return None
+        wanted += [name for name in names if name in files]
+    return wanted if commands and not any((folder / name).is_symlink() for name in wanted) else None
+
+
+def _of_npm(command: str, folder: Path) -> list[Path] | None:
+    manifest = folder / _NPM_FILES[0]
+    text = manifest.read_bytes() if manifest.is_file() else b""
+    runs_scripts = "--ignore-scripts" not in command and (
+        _NPM_SCRIPTS.search(text) or (folder / "binding.gyp").exists()
+    )
+    return None if runs_scripts or _NPM_LOCAL.search(text) else list(map(Path, _NPM_FILES))
+
+
+def _of_pip(command: str, folder: Path, files: Sequence[Path]) -> list[Path] | None:
+    found = _PIP.fullmatch(command)
+    if found is None:
+        return None
+    words = [word for word in shlex.split(found[2]) if word not in ("-q", "--quiet")]
+    lists = [Path(word) for flag, word in pairwise(words) if flag == "-r"]
+    if not set(lists) <= set(files):
+        return None
+    lines = [word for word in words if word != "-r" and Path(word) not in lists]
+    lines += [line for name in lists for line in (folder / name).read_text(errors="replace").splitlines()]
+    plain = (line.partition("#")[0].strip() for line in lines)
+    return lists if all(_BY_NAME.fullmatch(line) for line in plain if line) else None

@@ -1,0 +1,9 @@
+<?xml version="1.0"?>
+<ruleset name="tillproof">
+  <file>adapters/php</file>
+  <file>fixtures</file>
+  <file>tests</file>
+  <exclude-pattern>*/generated/*</exclude-pattern>
+  <arg name="extensions" value="php"/>
+  <rule ref="PSR12"/>
+</ruleset>
