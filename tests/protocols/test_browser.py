@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tillproof.net.messages import Response
+from tillproof.net.messages import Response, route_of
 from tillproof.runner import browser
 from tillproof.runner.callers import Heard
 from tillproof.targets.schema import FlowRequest, Save
@@ -53,3 +53,9 @@ def test_saved_text_stays_text():
     assert request.target == "/carts/..%2F%22%0D%0A%7Bn%7D"
     assert request.body == rb'{"n": 3, "note": "<../\"\r\n{n}>"}'
     assert request.header("x") == '../" {n}'
+
+
+def test_a_route_reads_the_same_whatever_its_ids():
+    words = "/v2/oauth2/paypal2/checkout/authorizations/verify-webhook-signature/index.php"
+    assert route_of(words) == words
+    assert route_of("/7/9ZNAS/KQXWB/k3j9xa/aBcD/qwhdkzpmnbvcxlkj/5O190127TN364715T?a=1") == "/{id}" * 7

@@ -85,3 +85,20 @@ def test_smtp(cuts):
     *replies, mail = [event for piece in pieces(said, cuts) for event in server.feed(piece)]
     assert [reply.line[:3] for reply in replies] == [b"250", b"334", b"334", b"235", b"250", b"250", b"354"]
     assert mail == smtp.Submitted(b"t", ("c@d",), b".x\r\n")
+
+
+def test_preparing_is_no_step_and_binary_ids_read_as_text():
+    batcher = wire.Batcher()
+    batcher.feed(Message(b"P", b"s\0SELECT $1, $2\0\0\0"))
+    assert batcher.feed(Message(b"S", b"")).only_prepares
+    values = struct.pack("!HIqI", 2, 8, 42, 16) + bytes(range(16))
+    batcher.feed(Message(b"B", b"\0s\0" + struct.pack("!HH", 1, 1) + values))
+    batch = batcher.feed(Message(b"S", b""))
+    assert (batch.only_prepares, batch.values) == (False, {"42", "00010203-0405-0607-0809-0a0b0c0d0e0f"})
+
+
+def test_what_drivers_and_frameworks_vary_is_the_same_or_no_step():
+    assert wire.normalised('RELEASE SAVEPOINT "s1401_x7"') == wire.normalised('RELEASE SAVEPOINT "s99_x1"')
+    quiet = ["select pg_catalog.version()", "SELECT set_config($1, $2, false)", "SELECT t.oid FROM pg_type t"]
+    loud = ["SELECT version(), id FROM orders", "SELECT version FROM orders", "SELECT set_config(?); DELETE FROM a"]
+    assert [wire.is_housekeeping(label) for label in quiet + loud] == [True] * 3 + [False] * 3

@@ -22,6 +22,11 @@ from tillproof.targets import load, templates
         ('adapter = "node"', 'adapter = "ruby"', "line 3: `adapter`"),
         ('paid = ["paid"]', "", "`observe.paid` is missing"),
         ('order = "order_id"', "", "needs `order`"),
+        ('start = "node server.js"', "", "`shop.start` is missing"),
+        ('adapter = "node"', 'adapter = "php"', "line 9: tillproof serves a PHP shop itself"),
+        ("start =", 'docroot = "public"\nstart =', 'line 9: `shop.docroot` goes with adapter = "php"'),
+        ("[shop]\n", '[source]\npypi = ["pretix"]\n[shop]\n', "such as pkg==1.2.3"),
+        ('post = "/begin"', 'post = "/begin"\nwhen = "order"', "`order`, which no request saves"),
         ('name = "lab"', "name = lab", "line 2"),
         ("format = 1", "format = 2", "Upgrade tillproof"),
     ],
@@ -45,7 +50,12 @@ def test_the_manuals_example_and_every_bundled_target_load(tmp_path):
     example = re.search(r"```toml\n(.*?)```", (ROOT / "docs" / "target-file.md").read_text(), re.DOTALL)[1]
     (tmp_path / "tillproof.toml").write_text(example)
     assert load.load(str(tmp_path)).spec.name == "bookshop"
-    assert {load.load(name).spec.name for name in load.bundled_names()} >= {"demo-node", "evershop"}
+    assert {load.load(name).spec.name for name in load.bundled_names()} >= {
+        "demo-node",
+        "demo-php",
+        "evershop",
+        "pretix",
+    }
 
 
 def test_a_shell_keeps_its_own_braces():

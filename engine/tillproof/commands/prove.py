@@ -5,7 +5,7 @@ from pathlib import Path
 
 import structlog
 
-from tillproof.commands.scan import Options, search
+from tillproof.commands.scan import THINNED, Options, search
 from tillproof.core.proof import Evidence
 from tillproof.core.scenarios import SCENARIOS
 from tillproof.errors import BadInput, ShopBroken
@@ -65,7 +65,8 @@ def _search_both(
         patched = search(shop, patched_code, options, is_patched=True)
     except ShopBroken as broken:
         return Evidence(claim, original, None, ("\n".join(filter(None, [broken.message, broken.log])),))
-    return Evidence(claim, original, patched, cautions=tuple(patches.cautions(fix)))
+    thinned = [THINNED] if THINNED in patched.notes else []
+    return Evidence(claim, original, patched, cautions=(*patches.cautions(fix), *thinned))
 
 
 def _from_git(shop: Workshop, revision: Revision) -> tuple[tuple[Patch, ...], Patch]:

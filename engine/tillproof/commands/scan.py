@@ -31,7 +31,7 @@ log = structlog.get_logger()
 _STANDARD = (Stage.FIXED, Stage.SERIAL, Stage.PREEMPTIONS, Stage.FAULTS)
 DEPTHS = {"quick": (Stage.FIXED,), "standard": _STANDARD, "deep": (*_STANDARD, Stage.PAIRS)}
 DEEP_BUDGET = 3600
-_THINNED = (
+THINNED = (
     f"A request runs more than {LONG} statements. There, reads in a row counted as one step to stop or fail, and "
     "crowds of three or more were swept less."
 )
@@ -158,7 +158,7 @@ class _Sweeper:
             )
             run = replace(run, history=history, verdicts=invariants.judge(history))
         self.runs.append(run)
-        self.notes |= {_THINNED} if must_depart and played.trace.is_long else set()
+        self.notes |= {THINNED} if must_depart and played.trace.is_long else set()
         log.info(
             "run", scenario=case.scenario, case=case.name, seed=seed, steps=len(run.history.steps), outcome=run.outcome
         )

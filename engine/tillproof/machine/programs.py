@@ -56,7 +56,7 @@ PHP = Program(
     "php-cli php-curl php-mbstring php-pgsql php-xml",
     "php libcurl",
     (8, 1),
-    modules=("curl", "pcntl", "pdo_pgsql", "posix", "tokenizer"),
+    modules=("curl", "pdo_pgsql", "posix", "tokenizer"),
 )
 PHP_PROTOBUF = Program(
     "PHP's protobuf library",

@@ -9,8 +9,8 @@ from pathlib import Path
 _NPM = re.compile(r"npm (ci|install|i)( --(ignore-scripts|no-audit|no-fund|omit=\w+|production|silent))*")
 _NPM_FILES = ("package.json", "package-lock.json", "npm-shrinkwrap.json", ".npmrc")
 _NPM_SCRIPTS = re.compile(rb'"(pre|post)?(install|prepare|prepublish|dependencies)"\s*:\s*"')
-_NPM_LOCAL = re.compile(rb'"(file:|link:|\.{1,2}/)[^"]*"\s*[,}]|"workspaces"|"link"\s*:')
-_PIP = re.compile(r"(python3? -m )?pip3? install( [\w .=<>\[\],/-]+)")
+_NPM_LOCAL = re.compile(rb'"(file:|link:|\.{1,2}/)|"workspaces"')
+_PIP = re.compile(r"(python3? -m )?pip3? install( [\w .=\[\],/-]+)")
 _BY_NAME = re.compile(r"(?![\w.-]*\.(whl|gz|zip)\b)[A-Za-z0-9][\w.-]*(\[[\w, -]+\])?\s*([=<>!~;][^/@]*)?")
 
 

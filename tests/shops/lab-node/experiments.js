@@ -36,6 +36,10 @@ module.exports = {
     setTimeout(() => pool.query('SELECT 1 AS after_the_answer'), 500);
   },
 
+  async long() {
+    for (let count = 0; count < 60; count++) await pool.query('SELECT 1 AS again FROM orders');
+  },
+
   async busy() {
     await pool.query('SELECT 1 AS before_the_work');
     await new Promise((done) => crypto.pbkdf2('a', 'b', 100_000, 32, 'sha256', done));

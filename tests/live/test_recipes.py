@@ -1,0 +1,42 @@
+"""pretix and salesman, installed from PyPI. evershop has a file of its own."""
+
+from pathlib import Path
+
+import pytest
+
+from support import FIXTURES, QUICK, only, prepared, tillproof
+from tillproof.report import archive
+
+pytestmark = pytest.mark.full
+
+
+def prove(name, scenario, *flags):
+    patch = FIXTURES / name / "patches" / "fix.diff"
+    return tillproof("prove", name, "--patch", patch, *only(scenario), "--fixes", f"{scenario}/*", *flags, "--json")
+
+
+def test_salesman_has_the_known_faults():
+    scan = tillproof("scan", "salesman", "--json").json
+    findings = {finding["id"]: finding for finding in scan["findings"]}
+    for name in ("lost-reply/I3", "cart-changed/I5", "pending-capture/I4", "declined-capture/I4"):
+        assert any(location["file"] == "salesman_paypal/payment.py" for location in findings[name]["locations"])
+    assert (scan["unknown"], scan["bound"]["finished"]) == ([], True)
+
+
+def test_salesmans_lost_reply_is_fixed():
+    assert prove("salesman", "lost-reply").json["status"] == "PROVEN"
+
+
+def test_pretix_is_right_until_a_fault_is_added():
+    ran = tillproof("scan", "pretix", *QUICK, "--json")
+    assert (ran.json["verdict"], ran.json["unknown"]) == ("PASS", [])
+
+
+def test_a_crash_after_pretixs_capture_is_found_and_fixed_and_its_cron_job_does_not_mend_it(tmp_path):
+    proof = prove("pretix", "abandoned-return", "--out", tmp_path).json
+    assert (proof["status"], "abandoned-return/I6+crash" in proof["fixed"]) == ("PROVEN", True)
+
+    found = archive.read_finding(Path(tmp_path, "original", "findings", "abandoned-return-I6+crash.json")).run
+    with prepared("pretix") as started, started(jobs=("python -m pretix runperiodic",)) as world:
+        assert "I6" in world.play(found.case, found.seed, found.schedule).run.failures
+        assert "www.ecb.europa.eu" in world.journal.refused_hosts

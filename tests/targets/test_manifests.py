@@ -1,0 +1,52 @@
+from pathlib import Path
+
+import pytest
+
+from tillproof.targets import dependencies, manifests
+
+
+def read_by(folder, command, **files):
+    for name, text in files.items():
+        (folder / name.replace("_", ".")).write_text(text)
+    (folder / "app.js").touch()
+    read = manifests.read_by([command], folder, [Path(file.name) for file in folder.iterdir()])
+    return read if read is None else sorted(map(str, read))
+
+
+@pytest.mark.parametrize(
+    ("command", "files", "expected"),
+    [
+        ("npm ci", {"package_json": '{"main": "x.js", "scripts": {"start": "node ."}}'}, ["package.json"]),
+        ("npm ci --ignore-scripts", {"package_json": '{"scripts": {"postinstall": "x"}}'}, ["package.json"]),
+        ("npm ci", {"package_json": '{"scripts": {"postinstall": "x"}}'}, None),
+        ("npm ci", {"package_json": '{"dependencies": {"own": "file:lib"}}'}, None),
+        ("npm ci", {"package_json": '{"workspaces": ["a"]}'}, None),
+        ("npm ci && npm run build", {"package_json": "{}"}, None),
+        ("pip install -r r.txt", {"r_txt": "a==1  # why\n\nb[c]>=2; python_version<'4'"}, ["r.txt"]),
+        ("python -m pip install -q gunicorn==1", {}, []),
+        *(
+            ("pip install -r r.txt", {"r_txt": line}, None)
+            for line in ("-e .", "./lib", "-r b.txt", "a-1.whl", "a @ b")
+        ),
+        *((f"pip install {what}", {}, None) for what in (".", "-e .", "-r missing.txt", "--target x a", "a > log")),
+    ],
+)
+def test_only_what_surely_reads_just_a_manifest_is_cached_by_it(tmp_path, command, files, expected):
+    assert read_by(tmp_path, command, **files) == expected
+
+
+def test_each_language_has_its_own_dependency_files():
+    names = ("vendor/a.js", "src/vendor/a.php", "composer.lock", "requirements.txt", "yarn.lock")
+    owned = {
+        adapter: [name for name in names if dependencies.owns(adapter, name)] for adapter in ("node", "python", "php")
+    }
+    assert owned == {"node": ["yarn.lock"], "python": ["requirements.txt"], "php": ["vendor/a.js", "composer.lock"]}
+
+
+def test_a_manifest_may_change_in_all_but_its_dependencies():
+    def listed(text):
+        return dependencies.listed_in("pyproject.toml", f"[project]\n{text}".encode())
+
+    assert (
+        listed('name = "a"\ndependencies = ["x"]') == listed('dependencies = ["x"]') != listed('dependencies = ["y"]')
+    )
