@@ -12,7 +12,7 @@ from tillproof.targets.patches import Patch, Trespass
 
 
 def requests_of(run):
-    return [(step.actor, step.label) for step in run.history.steps if step.kind is Kind.REQUEST and "/" in step.label]
+    return [(step.actor, step.label) for step in run.history.steps if step.kind is Kind.REQUEST and " " in step.label]
 
 
 def test_a_review_comes_once_before_the_presses_and_conditions_pick_the_requests(lab):
