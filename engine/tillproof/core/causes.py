@@ -1,7 +1,7 @@
 """Gathers failures that have one cause, so that it is shrunk, confirmed and shown once."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from tillproof.core.runs import Failure
@@ -28,7 +28,8 @@ def by_cause(failures: Iterable[Failure]) -> list[Group]:
     groups: list[Group] = []
     by_symptom: dict[tuple[str, str | None], Group] = {}
     for failure in sorted(failures, key=lambda failure: failure.run.complexity):
-        symptom, trigger = _symptom(failure), _trigger(failure)
+        # Some query builders list columns in an order that changes, so the words are compared as a set.
+        symptom, trigger = _symptom(failure, _words), _trigger(failure)
         plain = by_symptom.get((symptom, None))
         if plain and trigger and failure.run.case.crowd <= 1 < plain.failures[0].run.case.crowd:
             plain = None  # a race does not explain what a fault does to a lone request
@@ -36,15 +37,19 @@ def by_cause(failures: Iterable[Failure]) -> list[Group]:
         kin = (g for g in groups if (trigger and g.trigger == trigger) or g.failures[0].run is failure.run)
         found = known or next(kin, None)
         if found is None:
-            groups.append(found := Group(f"{symptom} {trigger or ''}".strip(), trigger))
+            groups.append(found := Group(f"{_symptom(failure, str)} {trigger or ''}".strip(), trigger))
         found.failures.append(failure)
         by_symptom.setdefault((symptom, trigger), found)
     return groups
 
 
-def _symptom(failure: Failure) -> str:
+def _words(label: str) -> str:
+    return " ".join(sorted(re.findall(r"\w+", label)))
+
+
+def _symptom(failure: Failure, reading: Callable[[str], str]) -> str:
     steps = (failure.run.history.steps[at] for at in failure.verdict.steps)
-    lines = sorted({f"{step.label} {step.stack[0]}" for step in steps if step.stack})
+    lines = sorted({f"{reading(step.label)} {step.stack[0]}" for step in steps if step.stack})
     return f"{failure.verdict.invariant} {complaint(failure.verdict)} {lines}"
 
 
