@@ -129,7 +129,10 @@ class Observer:
         self._admin.execute("call tillproof.reset()")
         self._resets += 1
         if self._resets % _VACUUM_EVERY == 0:
-            self._admin.execute("vacuum (skip_locked, truncate false)")
+            # Not the catalogs: with new statistics, a shop that lists its own columns gets them in another order.
+            own = [name for (name,) in self._admin.execute("select name from tillproof.shop_tables")]
+            tables = sql.SQL(", ").join(map(sql.SQL, [*own, "tillproof.written", "tillproof.effects"]))
+            self._admin.execute(sql.SQL("vacuum (skip_locked, truncate false) {}").format(tables))
 
     def _names(self, query: str) -> frozenset[str]:
         return frozenset(row[0] for row in self._admin.execute(query))
