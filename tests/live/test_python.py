@@ -29,6 +29,20 @@ def test_sqlalchemy_keeps_each_request_apart_on_every_driver_with_a_pool_of_one(
     assert all(step.stack for step in labelled(steps, "press_"))
 
 
+@pytest.mark.parametrize(
+    "start",
+    [
+        "gunicorn --workers 3 --bind :{port} threaded:app",
+        "uvicorn --workers 2 --port {port} evented:app",
+        "flask --app threaded --debug run --port {port}",
+    ],
+)
+def test_servers_of_several_processes_survive_jumps_in_time_and_a_crash(started, start):
+    with started(env={"EXPERIMENT": "selfCalls"}, start=start) as world:
+        for steps in (passing_steps(world), passing_steps(world, schedule=CRASH)):
+            assert [step.actor for step in labelled(steps, "inner_call")[:2]] == ["pay#1/http#1", "pay#1/http#2"]
+
+
 def test_mail_is_a_step_of_its_sender(started):
     with started(env={"EXPERIMENT": "mail"}) as world:
         (mail,) = (step for step in passing_steps(world) if step.kind is Kind.MAIL)

@@ -70,6 +70,12 @@ class Pdo extends \PDO
 
     private function tillproofBackend(): ?int
     {
-        return parent::getAttribute(self::ATTR_DRIVER_NAME) === 'pgsql' ? @$this->pgsqlGetPid() : null;
+        // PHP 8.5 deprecates the method, and the shop's own handler must not hear of that.
+        set_error_handler(static fn (): bool => true);
+        try {
+            return parent::getAttribute(self::ATTR_DRIVER_NAME) === 'pgsql' ? $this->pgsqlGetPid() : null;
+        } finally {
+            restore_error_handler();
+        }
     }
 }
