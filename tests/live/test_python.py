@@ -21,7 +21,8 @@ def started():
 @pytest.mark.parametrize("start", [FLASK, "uvicorn --loop asyncio --port {port} evented:app"])
 def test_sqlalchemy_keeps_each_request_apart_on_every_driver_with_a_pool_of_one(started, start):
     with started(env={"EXPERIMENT": "drivers"}, start=start) as world:
-        steps = passing_steps(world, case_named("race", "2 calls, webhook last"))
+        steps, warm = (passing_steps(world, case_named("race", "2 calls, webhook last")) for _ in range(2))
+    assert [(step.actor, step.name[:20]) for step in warm] == [(step.actor, step.name[:20]) for step in steps]
     presses = [(step.actor, re.search(r"press_\d+", step.label)[0]) for step in labelled(steps, "press_")]
     assert sorted(actor for actor, _ in presses) == ["pay#1", "pay#1", "pay#2", "pay#2"]
     assert len(set(presses)) == len({press for _, press in presses}) == 2

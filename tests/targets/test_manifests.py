@@ -4,6 +4,8 @@ import pytest
 
 from tillproof.targets import dependencies, manifests
 
+LOCK = '{"packages": {}}'
+
 
 def read_by(folder, command, **files):
     for name, text in files.items():
@@ -16,11 +18,13 @@ def read_by(folder, command, **files):
 @pytest.mark.parametrize(
     ("command", "files", "expected"),
     [
-        ("npm ci", {"package_json": '{"main": "x.js", "scripts": {"start": "node ."}}'}, ["package.json"]),
+        ("npm ci", {"package_json": "{}", "package-lock_json": LOCK}, ["package-lock.json", "package.json"]),
+        ("npm ci", {"package_json": "{}", "package-lock_json": '{"packages": {"a": {"hasInstallScript": 1}}}'}, None),
+        ("npm install", {"package_json": "{}"}, None),
         ("npm ci --ignore-scripts", {"package_json": '{"scripts": {"postinstall": "x"}}'}, ["package.json"]),
-        ("npm ci", {"package_json": '{"scripts": {"postinstall": "x"}}'}, None),
-        ("npm ci", {"package_json": '{"dependencies": {"own": "file:lib"}}'}, None),
-        ("npm ci", {"package_json": '{"workspaces": ["a"]}'}, None),
+        ("npm ci", {"package_json": '{"scripts": {"postinstall": "x"}}', "package-lock_json": LOCK}, None),
+        ("npm ci --ignore-scripts", {"package_json": '{"dependencies": {"own": "file:lib"}}'}, None),
+        ("npm ci --ignore-scripts", {"package_json": '{"workspaces": ["a"]}'}, None),
         ("npm ci && npm run build", {"package_json": "{}"}, None),
         ("pip install -r r.txt", {"r_txt": "a==1  # why\n\nb[c]>=2; python_version<'4'"}, ["r.txt"]),
         ("python -m pip install -q gunicorn==1", {}, []),

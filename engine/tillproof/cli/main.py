@@ -16,7 +16,7 @@ from tillproof.cli.session import Session, explaining, origin_of, stderr, stdout
 from tillproof.commands import prove as proving
 from tillproof.commands import scan as scanning
 from tillproof.core.results import Bound
-from tillproof.errors import BadInput
+from tillproof.errors import BadInput, MachineUnfit
 from tillproof.machine import paths, programs
 from tillproof.report import terminal
 from tillproof.report.folder import Folder
@@ -133,8 +133,12 @@ for _command in (saved.replay, saved.attack, saved.rejudge):
 def setup() -> None:
     """Install the programs that are missing."""
     with explaining(as_json=False):
-        programs.install(programs.ALL)
-        stderr.print("Every program that tillproof needs is installed.")
+        programs.install(programs.ESSENTIAL)
+        try:
+            programs.install(programs.FOR_PHP)
+            stderr.print("Every program that tillproof needs is installed.")
+        except MachineUnfit as error:
+            stderr.print(terminal.plain(f"All is ready but for PHP shops. {error.message}"))
 
 
 def _interrupt(_signal: int, _frame: FrameType | None) -> None:

@@ -137,12 +137,13 @@ class Session:
     def _advance(self) -> None:
         while self._queue and not (self._flight or self._held or self._is_leaving):
             batch = self._queue.popleft()
-            label = wire.normalised(batch.sql)
-            if batch.only_prepares or wire.is_housekeeping(label) or not self._board.is_holding:
+            label, tag = wire.normalised(batch.sql), Tag.parse(batch.tag)
+            is_no_step = batch.only_prepares or wire.is_housekeeping(label)
+            if is_no_step or (tag.is_connecting and wire.only_brackets(label)) or not self._board.is_holding:
                 self._send(batch, -1)
             else:
                 release = partial(self._release, batch)
-                self._held = self._board.hold(Tag.parse(batch.tag), Kind.STATEMENT, label or "(continued)", release)
+                self._held = self._board.hold(tag, Kind.STATEMENT, label or "(continued)", release)
                 self._held.faults = (Fault.FAILED_STATEMENT,) if wire.can_fail(batch, label) else ()
 
     def _release(self, batch: wire.Batch, at: int) -> None:

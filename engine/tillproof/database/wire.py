@@ -235,6 +235,10 @@ def only_reads(label: str) -> bool:
     return bool(_OPENS.match(label)) or bool(re.match(r"(?i)\(*(select|with)\b", label) and not _WRITES.search(label))
 
 
+def only_brackets(label: str) -> bool:
+    return re.fullmatch(r"(?i)(begin|rollback|savepoint|release)\b[^;]*;?", label) is not None
+
+
 def is_housekeeping(label: str) -> bool:
     """A pool sends these to open or check a connection. As steps, they would differ between warm and cold pools."""
     return bool(label) and any(form.fullmatch(label) for form in (_HOUSEKEEPING, _ASKS_ABOUT_POSTGRES))

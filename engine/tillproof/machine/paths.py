@@ -73,6 +73,8 @@ def remove(folder: Path) -> None:
             if not child.is_symlink():
                 with suppress(OSError):
                     child.chmod(stat.S_IRWXU)
+                with suppress(OSError):
+                    child.rmdir()  # Docker's overlays leave an empty one of root's
     shutil.rmtree(folder, ignore_errors=True)
 
 

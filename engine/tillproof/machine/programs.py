@@ -66,7 +66,8 @@ PHP_PROTOBUF = Program(
     patterns=("usr/share/php/Google/Protobuf/Internal/Message.php",),
 )
 DEBOOTSTRAP = Program("debootstrap", "debootstrap", "debootstrap", None, patterns=("usr/sbin/debootstrap",))
-ALL = (BUBBLEWRAP, NODE, PYTHON, PHP, PHP_PROTOBUF, POSTGRES, FAKETIME, GIT)
+ESSENTIAL = (BUBBLEWRAP, NODE, PYTHON, POSTGRES, FAKETIME, GIT)
+FOR_PHP = (PHP, PHP_PROTOBUF)
 
 
 def private_prefix() -> Path:
@@ -118,7 +119,7 @@ def prefix(path: Path) -> Path:
 
 def _candidates(program: Program) -> Iterator[Path]:
     if program is PYTHON:
-        yield Path(sys.executable).resolve()
+        yield Path(sys.base_prefix, "bin", "python{}.{}".format(*sys.version_info)).resolve()
     if on_path := shutil.which(program.file):
         yield Path(on_path).resolve()
     yield Path("/usr/bin", program.file).resolve()

@@ -18,6 +18,8 @@ class Tag:
     actor: str = UNTAGGED
     stack: tuple[Location, ...] = ()
     serial: int = 0
+    is_connecting: bool = False
+    """A pool is setting up a new connection."""
 
     @classmethod
     def parse(cls, text: bytes | str) -> "Tag":
@@ -25,7 +27,7 @@ class Tag:
             data = json.loads(text)
             frames = data["stack"][:_MOST_FRAMES]
             stack = tuple(Location(_clean(frame["file"]), int(frame["line"])) for frame in frames)
-            return cls(_clean(data["actor"]), stack, int(data["serial"]))
+            return cls(_clean(data["actor"]), stack, int(data["serial"]), data.get("connecting") is True)
         except (ValueError, LookupError, TypeError, OverflowError, RecursionError):
             return cls()
 

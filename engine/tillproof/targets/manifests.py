@@ -26,12 +26,11 @@ def read_by(commands: Sequence[str], folder: Path, files: Sequence[Path]) -> lis
 
 
 def _of_npm(command: str, folder: Path) -> list[Path] | None:
-    manifest = folder / _NPM_FILES[0]
-    text = manifest.read_bytes() if manifest.is_file() else b""
-    runs_scripts = "--ignore-scripts" not in command and (
-        _NPM_SCRIPTS.search(text) or (folder / "binding.gyp").exists()
-    )
-    return None if runs_scripts or _NPM_LOCAL.search(text) else list(map(Path, _NPM_FILES))
+    manifest, lock = ((file.read_bytes() if file.is_file() else b"") for file in map(folder.joinpath, _NPM_FILES[:2]))
+    # A dependency's script may read the source too, as Prisma's does.
+    has_scripts = _NPM_SCRIPTS.search(manifest) or b'"packages"' not in lock or b"hasInstallScript" in lock
+    runs_scripts = "--ignore-scripts" not in command and (has_scripts or (folder / "binding.gyp").exists())
+    return None if runs_scripts or _NPM_LOCAL.search(manifest) else list(map(Path, _NPM_FILES))
 
 
 def _of_pip(command: str, folder: Path, files: Sequence[Path]) -> list[Path] | None:

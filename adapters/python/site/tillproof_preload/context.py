@@ -34,8 +34,10 @@ def process_name() -> str:
 
 background = Actor(process_name())
 actor = ContextVar("tillproof", default=background)
+is_connecting = ContextVar("tillproof_connecting", default=False)
 
 
 def tag(name: str | None = None) -> str:
     """ASCII only, so that it fits in a header."""
-    return json.dumps({"actor": name or actor.get().name, "stack": source.own_stack(), "serial": next(_serials)})
+    said = {"actor": name or actor.get().name, "stack": source.own_stack(), "serial": next(_serials)}
+    return json.dumps(said | {"connecting": True} if is_connecting.get() else said)

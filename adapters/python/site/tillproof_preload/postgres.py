@@ -30,6 +30,16 @@ def install() -> None:
         hooks.around(f"asyncpg.prepared_stmt:PreparedStatement.{name}", _tagging(_of_asyncpg))
     for name in ("_bind_exec", "_bind", "_exec"):
         hooks.around(f"asyncpg.cursor:BaseCursor.{name}", _tagging(_of_asyncpg))
+    hooks.around("sqlalchemy.pool.base:_ConnectionRecord._ConnectionRecord__connect", _connecting)
+
+
+def _connecting(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """SQLAlchemy looks a new connection over in a transaction, which a warm pool would not repeat."""
+    token = context.is_connecting.set(True)
+    try:
+        return original(*args, **kwargs)
+    finally:
+        context.is_connecting.reset(token)
 
 
 def _of_asyncpg(resource: Any) -> int:
