@@ -1,6 +1,6 @@
 """What only the Node adapter has, and the gate, on real Node, `pg` and Postgres."""
 
-from support import labelled, saved_runs
+from support import SHOPS, case_named, labelled, passing_steps, prepared, saved_runs
 from tillproof.core.steps import Kind, Location
 
 
@@ -33,6 +33,18 @@ def test_a_lock_waiter_resumes_only_after_the_holder_commits(lab):
 def test_postgres_breaks_a_deadlock(lab):
     steps = lab.steps("deadlock", "race", "2 calls, webhook last")
     assert [step.outcome for step in steps].count("ERROR 40P01") == 1
+
+
+def test_math_random_repeats_after_a_cold_start_but_not_between_replicas():
+    def draws():
+        with started(2, {"EXPERIMENT": "jitter"}) as world:
+            steps = passing_steps(world, case_named("race", "2 calls, webhook last"))
+        return [step.label for step in labelled(steps, "drew_")]
+
+    with prepared(SHOPS / "lab-node") as started:
+        first, second = draws(), draws()
+    assert first == second
+    assert len(set(first)) == 2
 
 
 def test_the_gate_speaks_tls(lab):

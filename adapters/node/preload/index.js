@@ -9,4 +9,5 @@ require('./postgres').install();
 require('./mail').install();
 require('./children').install();
 require('./clock').install();
+require('./random').install();
 require('./timer-api').install();

@@ -7,7 +7,7 @@ from tillproof.core.steps import Kind, Step, is_background
 
 
 def first_difference(recorded: History, replayed: History) -> str | None:
-    """Lines are not compared, since an edit moves them. Nor is background work, which depends on the shop's age."""
+    """Lines are not compared, since an edit moves them. Nor is background work, which is often a mere poll."""
     pairs = zip_longest(_course(recorded), _course(replayed))
     for number, (was, now) in enumerate(pairs, 1):
         if was is None or now is None or (was.actor, was.name, was.outcome) != (now.actor, now.name, now.outcome):

@@ -36,6 +36,10 @@ module.exports = {
     setTimeout(() => pool.query('SELECT 1 AS after_the_answer'), 500);
   },
 
+  async jitter() {
+    await pool.query(`SELECT 1 AS drew_${Math.random().toString(36).slice(2)}`);
+  },
+
   async long() {
     for (let count = 0; count < 60; count++) await pool.query('SELECT 1 AS again FROM orders');
   },
