@@ -31,6 +31,7 @@ def test_a_race_is_shrunk_and_its_cause_is_told(scanned):
     assert race["case"] == "2 calls"
     assert race["why"].startswith("pay#1 read `orders` at confirmations.js:16, pay#2 committed at ")
     assert race["why"].endswith("pay#1 then wrote `orders` at confirmations.js:18.")
+    assert {"file": "confirmations.js", "line": 16} in race["locations"]
     assert len(json.loads(Path(race["replay"]).read_text())["run"]["schedule"]["pauses"]) == 1
 
 

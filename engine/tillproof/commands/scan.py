@@ -173,7 +173,9 @@ def _deaf_webhook(runs: list[Run]) -> Iterator[Doubt]:
     if real and not any(delivery.acknowledged for delivery in real):
         statuses = listed(sorted({str(delivery.status or "no answer") for delivery in real}))
         yield Doubt(
-            "all", f"The shop acknowledged no real webhook (it gave {statuses}). Check its webhook id and path."
+            "all",
+            f"The shop acknowledged no real webhook (it gave {statuses}). Check its webhook id and path, "
+            "and that the route asks for no login or CSRF token.",
         )
 
 

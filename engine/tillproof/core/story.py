@@ -4,7 +4,10 @@ from collections.abc import Sequence
 
 from tillproof.core.history import History
 from tillproof.core.results import Finding
-from tillproof.core.steps import Fault, Kind, Step, root
+from tillproof.core.steps import Fault, Kind, Location, Step, root
+
+_Told = tuple[str | None, tuple[Step, ...]]
+"""A sentence, and the steps that it names."""
 
 _LONGEST_LABEL = 90
 _MOST_SENTENCES = 8
@@ -50,18 +53,27 @@ def sentence(history: History, at: int) -> str:
     return template.format(noun=_NOUNS.get(step.kind, "`{label}`").format(label=label), **parts)
 
 
+def locations(finding: Finding) -> tuple[Location, ...]:
+    """Those of its own steps, and then those that `why` names: a race is mended at its read."""
+    window = _window(finding.run.history.steps)
+    return tuple(dict.fromkeys((*finding.locations, *(line for step in window[1] for line in step.stack[:2]))))
+
+
 def why(finding: Finding) -> str | None:
     """The window that the run found: what a preemption or a fault came between."""
-    steps = finding.run.history.steps
+    return _window(finding.run.history.steps)[0]
+
+
+def _window(steps: Sequence[Step]) -> _Told:
     for at, step in enumerate(steps):
         if step.fault:
-            return _interrupted(steps, at)
-        if step.preempts and (race := _overtaken(steps, at, step.preempts[0])):
+            return _interrupted(steps, at), ()
+        if step.preempts and (race := _overtaken(steps, at, step.preempts[0]))[0]:
             return race
-    return None
+    return None, ()
 
 
-def _overtaken(steps: Sequence[Step], at: int, actor: str) -> str | None:
+def _overtaken(steps: Sequence[Step], at: int, actor: str) -> _Told:
     resumed = next((n for n in range(at, len(steps)) if root(steps[n].actor) == actor), len(steps))
     own = [
         [step for step in part if root(step.actor) == actor and step.stack] for part in (steps[:at], steps[resumed:])
@@ -76,9 +88,10 @@ def _overtaken(steps: Sequence[Step], at: int, actor: str) -> str | None:
     between = next((step for step in others[first_write:] if step.lasting), others[-1] if others else None)
     after = next((step for step in own[1] if step.lasting or _writes(step) or step.kind is Kind.CALL), None)
     if before is None or between is None:
-        return None
+        return None, ()
     ending = f"then {_deed(after, steps)}" if after else "then answered"
-    return f"{actor} {_deed(before, steps)}, {root(between.actor)} {_deed(between, steps)}, {actor} {ending}."
+    told = f"{actor} {_deed(before, steps)}, {root(between.actor)} {_deed(between, steps)}, {actor} {ending}."
+    return told, (before, between, *([after] if after else []))
 
 
 def _interrupted(steps: Sequence[Step], at: int) -> str | None:

@@ -85,7 +85,7 @@ def of_finding(finding: Finding) -> Document:
         "summary": finding.verdict.summary,
         "why": story.why(finding),
         "story": story.tell(finding),
-        "locations": [asdict(location) for location in finding.locations],
+        "locations": [asdict(location) for location in story.locations(finding)],
         "case": finding.run.case.name,
         "seed": finding.run.seed,
         "runs": finding.runs,

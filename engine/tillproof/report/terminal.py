@@ -131,7 +131,9 @@ def show_matrix(console: Console, original: Search, patched: Search) -> None:
 
 def _show_finding(console: Console, finding: Finding) -> None:
     run, invariant = finding.run, INVARIANTS[finding.verdict.invariant]
-    heading = f" {invariant.name}, in {counted(finding.runs, 'run')}; shown: {run.case.name}, seed {run.seed}"
+    heading = (
+        f" {invariant.name}; its cause is in {counted(finding.runs, 'run')}; shown: {run.case.name}, seed {run.seed}"
+    )
     console.print(Text(finding.id, style="bold red") + plain(heading, "dim"), soft_wrap=True)
     console.print(plain(f"  {finding.verdict.summary}", "bold"), soft_wrap=True)
     for sentence in (*story.tell(finding), *(f"Cause: {why}" for why in [story.why(finding)] if why)):

@@ -1,7 +1,7 @@
 """One buyer, running the target's flows."""
 
 from collections import ChainMap
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from random import Random
 from urllib.parse import urlsplit
@@ -43,6 +43,7 @@ class Buyer:
         """What went wrong in the latest flow, for messages about the target file."""
         self.errors: list[str] = []
         """Each request that failed without saying "not paid"."""
+        self.on_error: Callable[[], None] = lambda: None
         self._provider, self._clock, self._journal = workshop.provider, workshop.clock, journal
         self._spec = workshop.target.spec
         self._browser = self._returning = browser.Browser(workshop.clock)
@@ -161,6 +162,7 @@ class Buyer:
         self.problem = stop.problem
         if stop.problem and not refused:
             self.errors.append(stop.problem)
+            self.on_error()
         return stop
 
     def _listen(self, actor: str, hops: browser.Hops) -> bool | None:

@@ -56,6 +56,9 @@ class World:
         shop, observer = self._live = self._live or self._start()
         play = Play(self._workshop, shop, self.journal, observer, case, schedule, seed)
         error, trace = None, Trace(())
+        # As it was at the first error, before settling has pushed that out.
+        logs: list[str] = []
+        play.stage.buyers[0].on_error = lambda: logs.append(shop.enclosure.log)
         try:
             with _postgres_alive():
                 observer.reset()
@@ -67,7 +70,7 @@ class World:
         history, stage = play.history(), play.stage
         run = Run(case, seed, schedule, history, invariants.judge(history), self.replicas)
         failures = (*stage.buyers[0].errors, *stage.failed_jobs)
-        played = Played(run, trace, was_cold, error, stage.buyers[0].problem, failures, shop.enclosure.log)
+        played = Played(run, trace, was_cold, error, stage.buyers[0].problem, failures, (*logs, shop.enclosure.log)[0])
         if error or history.hung or self.journal.board.held or shop.enclosure.gate.holds_a_transaction:
             self.cool()  # what it left half done must not leak into the next run
         return played

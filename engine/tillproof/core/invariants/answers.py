@@ -29,7 +29,8 @@ def _knew_better(history: History, answer: Answer, payment: Payment) -> Iterator
         if call in heard and call.says_paid:
             yield Objection(f"{told} by a request that {history.rules.provider} had told so.", (call.at, answer.at))
         elif call.took_money:
-            yield Objection(f"{told} by the request whose own capture went through.", (call.at, answer.at))
+            since = (later.at for later in own if later.at >= call.at)
+            yield Objection(f"{told} by the request whose own capture went through.", (*since, answer.at))
     last = last_step_on_order(history, answer.actor, payment, answer.at)
     for snapshot in history.snapshots:
         if snapshot.at <= last and _is_paid(history, payment, snapshot.at) and _is_paid(history, payment, last):
