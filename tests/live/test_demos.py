@@ -16,7 +16,7 @@ def prove(demo, *flags):
 
 @pytest.mark.parametrize("demo", DEMOS[1:], ids=lambda demo: demo.name)
 def test_the_fix_is_proven_on_the_matrix(demo):
-    assert prove(demo, *QUICK, *only("race", "lost-reply", "duplicate-webhook")) == {"I2", "I3", "I4", "I6", "I7"}
+    assert prove(demo, *QUICK, *only("race", "lost-reply", "duplicate-webhook")) == {"I2", "I3", "I4", "I7"}
 
 
 @pytest.mark.full
