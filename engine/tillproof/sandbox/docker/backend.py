@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -41,11 +41,25 @@ class Docker(Copies):
             raise MachineUnfit("tillproof needs a Docker engine on this machine that is neither rootless nor remapped.")
         self._folders = (scratch / f"c{number}" for number in count())
         self._images: dict[Runtime | None, str] = {}
+        self._works: set[Path] = set()
         self._user = (NOBODY, NOBODY) if contents.is_root() else (os.geteuid(), os.getegid())
         self._image(None)
         self.overlays = mounts_overlays(self, scratch / "probe")
 
     def close(self) -> None:
+        """The engine's overlays leave files of root's in their work folders, which only a container can remove."""
+        left = [_bind(work, f"/left/{n}", writable=True) for n, work in enumerate(self._works) if work.is_dir()]
+        if left and not contents.is_root():
+            with suppress(DockerException, OSError):
+                self._client.containers.run(
+                    self._image(None),
+                    ["sh", "-c", "rm -rf /left/*/work"],
+                    mounts=left,
+                    network="none",
+                    cap_drop=["ALL"],
+                    cap_add=["DAC_OVERRIDE"],
+                    remove=True,
+                )
         self._client.close()
 
     def fingerprint(self, runtime: Runtime) -> str:
@@ -53,6 +67,8 @@ class Docker(Copies):
 
     def start(self, spec: Spec) -> DockerBox:
         image, folder = self._image(spec.runtime), next(self._folders)
+        if spec.tree and len(spec.tree.layers) > 1:
+            self._works.add(spec.tree.layers[-1].with_name("work"))
 
         def launch(door: Path) -> Container:
             argv = [_PYTHON, "-I", "-S", _INIT, _DOOR, *contents.command(spec)]
