@@ -75,6 +75,6 @@ def test_the_correct_shops_give_no_fail_and_no_unknown_in_5000_runs_at_deep(tmp_
 
 @pytest.mark.full
 def test_random_priorities_leave_a_correct_shop_alone(tmp_path):
-    flags = ("--depth", "deep", "--budget", "2m", *only("two-buyers"), "--json", "--out", tmp_path)
+    flags = ("--depth", "deep", "--budget", "2m", *only("duplicate-webhook"), "--json", "--out", tmp_path)
     assert tillproof("scan", SMALL / "outbox.toml", *flags).json["verdict"] == "PASS"
     assert any(len(run.schedule.pauses) > 2 for run in saved_runs(tmp_path))
