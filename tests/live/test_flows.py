@@ -30,6 +30,23 @@ def test_a_review_comes_once_before_the_presses_and_conditions_pick_the_requests
     assert len(labelled(run.history.steps, "inner_call")) == 2
 
 
+def test_a_review_may_not_take_the_money(lab):
+    lab.edit("[[flow.pay]]", '[[flow.review]]\npost = "/pay"\njson = { payment = "{payment.id}" }\n[[flow.pay]]')
+    ran = lab.scan()
+    assert (ran.code, "flow.review took the money" in ran.stderr) == (2, True)
+
+
+def test_a_patch_cannot_thin_its_own_search(lab):
+    lab.edit('[webhook]\npath = "/hook"', "")
+    padding = (
+        "for (let n = 0; n < 51; n++) await pool.query(`SELECT 1 AS again FROM ${n < 3 ? 'orders' : 'counters'}`);"
+    )
+    patch = lab.diff("server.js", "await experiment(body.payment);", padding)
+    tillproof("prove", lab.folder, "--patch", patch, "--seeds", "1", *only("happy-path"), "--out", lab.out)
+    steps = [step for run in saved_runs(lab.out / "patched") for step in run.history.steps]
+    assert sum(bool(step.fault) and "again" in step.label for step in steps) == 3
+
+
 def test_what_migrate_makes_is_cached_until_the_source_changes(lab, tmp_path):
     lab.edit("setup = ", "migrate = ")
     lab.edit("// A correct shop.", f"// {tmp_path}", "server.js")

@@ -62,7 +62,8 @@ def _search_both(
     log.info("phase", name="the patched shop")
     try:
         build.build(shop, patched_code)
-        patched = search(shop, patched_code, options, is_patched=True)
+        # A patch must not earn a thinner search by making a request longer.
+        patched = search(shop, patched_code, replace(options, thins=THINNED in original.notes), is_patched=True)
     except ShopBroken as broken:
         return Evidence(claim, original, None, ("\n".join(filter(None, [broken.message, broken.log])),))
     thinned = [THINNED] if THINNED in patched.notes else []

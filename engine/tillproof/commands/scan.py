@@ -48,6 +48,8 @@ class Options:
     replicas: int = 1
     shrinks: bool = True
     sandbox: str = "auto"
+    thins: bool = True
+    """Whether long requests are searched less."""
 
 
 class _Stop(Exception):
@@ -64,7 +66,7 @@ def scan(target: Target, options: Options) -> Search:
 def search(shop: Workshop, code: build.Copy, options: Options, *, is_patched: bool = False) -> Search:
     """A patched shop is searched with observers that the original has shown to work."""
     bound = Bound(options.depth, options.seeds, options.scenarios, finished=False, replicas=options.replicas)
-    with closing(World(shop, code.tree, options.replicas)) as world:
+    with closing(World(shop, code.tree, options.replicas, thins=options.thins)) as world:
         try:
             build.set_up(shop, code)
             purchase = world.play(PURCHASE, 0)

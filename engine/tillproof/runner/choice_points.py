@@ -14,10 +14,11 @@ LONG = 50
 """Statements of one actor. An ORM reads the same rows over and over, and to try every gap would take all day."""
 
 
-def described(trace: Trace, taken: Sequence[Taken], steps: Sequence[Step], observer: Observer) -> Trace:
+def described(trace: Trace, taken: Sequence[Taken], steps: Sequence[Step], observer: Observer, *, thins: bool) -> Trace:
     written = observer.written()
     crashes = _crash_points([steps[entry.at] for entry in taken])
     sizes = Counter(root(steps[entry.at].actor) for entry in taken if steps[entry.at].kind is Kind.STATEMENT)
+    long = {actor for actor, size in sizes.items() if thins and size > LONG}
     reading: set[str] = set()
     turns = []
     for turn, entry, crash in zip(trace.turns, taken, crashes, strict=True):
@@ -28,14 +29,14 @@ def described(trace: Trace, taken: Sequence[Taken], steps: Sequence[Step], obser
             reading.discard(actor)
         elif actor in reading:
             reads = frozenset()
-        elif sizes[actor] > LONG and not written.isdisjoint(reads):
+        elif actor in long and not written.isdisjoint(reads):
             reading.add(actor)
         # A read of what nobody writes fails no differently from the step before it.
         matters = step.kind is not Kind.STATEMENT or reads is None or not written.isdisjoint(reads)
         # A 429 and a 503 are one error to a call that would have changed nothing.
         own = [fault for fault in entry.held.faults if matters and (step.lasting or fault is not Fault.RATE_LIMIT)]
         turns.append(replace(turn, reads=reads, faults=(*own, *crash) if entry.takes_faults else ()))
-    return replace(trace, turns=tuple(turns), written=written, is_long=max(sizes.values(), default=0) > LONG)
+    return replace(trace, turns=tuple(turns), written=written, is_long=bool(long))
 
 
 def _reads(step: Step, entry: Taken, observer: Observer) -> frozenset[str] | None:

@@ -69,10 +69,10 @@ class Play:
             self._hung = hung.actors
         self.stage.recorder.finish()
 
-    def trace(self) -> Trace:
+    def trace(self, *, thins: bool) -> Trace:
         """Of the case's own actions. Nothing is added to settling."""
         taken = self.stage.scheduler.taken[: len(self._trace.turns)]
-        return choice_points.described(self._trace, taken, self.history().steps, self._observer)
+        return choice_points.described(self._trace, taken, self.history().steps, self._observer, thins=thins)
 
     def history(self) -> History:
         stage = self.stage

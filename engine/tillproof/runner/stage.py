@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from tillproof.core.steps import Kind, Step
+from tillproof.errors import ShopBroken
 from tillproof.runner.buyer import Buyer
 from tillproof.runner.callers import Caller, Callers
 from tillproof.runner.clock import HOUR, MINUTE
@@ -62,9 +63,17 @@ class Stage:
         """No money moves here, so it is neither raced nor struck, and its statements are not held."""
         if buyer.must_review:
             self.note("The buyer came back, and confirmed the order")
+            captures = self._captures()
             with self.scheduler.hurrying():
                 self.callers.run(Caller("review", buyer.review))
+            if self._captures() > captures:
+                raise ShopBroken(
+                    "flow.review took the money, where nothing is searched. Move that request to flow.pay."
+                )
             self.recorder.look()
+
+    def _captures(self) -> int:
+        return sum(len(payment.captures) for payment in self.workshop.provider.payments())
 
     def resolve(self, *, completes: bool) -> None:
         """The note comes first, so that the money moves at a step."""

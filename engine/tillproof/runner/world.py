@@ -42,9 +42,10 @@ class Played:
 
 
 class World:
-    def __init__(self, workshop: Workshop, tree: Tree, replicas: int = 1) -> None:
+    def __init__(self, workshop: Workshop, tree: Tree, replicas: int = 1, *, thins: bool = True) -> None:
         self.journal = Journal(workshop.clock)
         self.replicas = replicas
+        self._thins = thins
         self._workshop, self._tree = workshop, tree
         self._stack = ExitStack()
         self._live: tuple[Shop, Observer] | None = None
@@ -63,7 +64,7 @@ class World:
             with _postgres_alive():
                 observer.reset()
                 play.perform()
-                trace = play.trace()
+                trace = play.trace(thins=self._thins)
         except Explained as stopped:
             error = stopped
             self.journal.board.gap(stopped.message)
