@@ -55,6 +55,11 @@ def test_a_wait_for_notifications_times_out_on_virtual_time(started):
         assert labelled(passing_steps(world), "heard_nothing")
 
 
+def test_so_do_waits_for_a_lock_and_polls(started):
+    with started(env={"EXPERIMENT": "patient"}) as world:
+        assert labelled(passing_steps(world), "waited_500")
+
+
 def test_a_restart_resumes_from_the_fork_server(started):
     with started(start=f"{FLASK} 2>/dev/null") as world:
         played = [world.play(case_named("happy-path", "one buyer pays once"), 1, CRASH) for _ in range(2)]

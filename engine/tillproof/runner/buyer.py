@@ -39,6 +39,8 @@ class Buyer:
         self.email = f"buyer-{handle}@example.com"
         self.payment = ""
         self.has_approved = self.was_told_paid = self.has_cancelled = False
+        self.has_strayed = False
+        """Has lost the cookies, changed the cart or tried to cancel, so the shop may rightly refuse."""
         self.problem: str | None = None
         """What went wrong in the latest flow, for messages about the target file."""
         self.errors: list[str] = []
@@ -87,7 +89,7 @@ class Buyer:
 
     def forget_cookies(self) -> None:
         """For the way back from the provider only."""
-        self._returning = browser.Browser(self._clock)
+        self._returning, self.has_strayed = browser.Browser(self._clock), True
 
     @property
     def must_review(self) -> bool:
@@ -115,10 +117,12 @@ class Buyer:
             self._stop = yield from self._flow(actor, "pay", self._stop.rest, self._stop.last)
 
     def cancel(self, actor: str) -> Script:
+        self.has_strayed = True
         stop = yield from self._flow(actor, "cancel", self._spec.flow.cancel)
         self.has_cancelled = stop.problem is None
 
     def change_cart(self, actor: str) -> Script:
+        self.has_strayed = True
         yield from self._flow(actor, "change_cart", self._spec.flow.change_cart)
 
     def be_refunded(self, actor: str, amount: Money, retries: int) -> Script:

@@ -71,6 +71,14 @@ class Stage:
                     "flow.review took the money, where nothing is searched. Move that request to flow.pay."
                 )
             self.recorder.look()
+            if buyer.must_review and not self._could_be_refused(buyer):
+                self.missed.append("flow.review was refused, so the buyer never got to press pay.")
+
+    def _could_be_refused(self, buyer: Buyer) -> bool:
+        own = {payment.id for payment in buyer.payments}
+        has_news = any(delivery.payment in own for delivery in self.journal.deliveries)
+        has_fault = any(step.fault for step in self.journal.board.steps)
+        return not buyer.has_approved or buyer.has_strayed or buyer.has_pressed or has_news or has_fault
 
     def _captures(self) -> int:
         return sum(len(payment.captures) for payment in self.workshop.provider.payments())

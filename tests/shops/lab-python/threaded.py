@@ -4,6 +4,7 @@ import hashlib
 import os
 import queue
 import secrets
+import select
 import smtplib
 import subprocess
 import sys
@@ -160,6 +161,16 @@ def drivers(_):
     for driver in ("psycopg2", "psycopg"):
         with engine(driver).begin() as db:
             db.exec_driver_sql(own)
+
+
+def patient(_):
+    held, freed = threading.Lock(), threading.Lock()
+    assert held.acquire() and freed.acquire()
+    threading.Timer(100, freed.release).start()
+    began = time.time()
+    assert (freed.acquire(timeout=200), held.acquire(timeout=200), select.poll().poll(200_000)) == (True, False, [])
+    with psycopg.connect(DATABASE, autocommit=True) as db:
+        db.execute(f"SELECT 1 AS waited_{round(time.time() - began)}".encode())
 
 
 def listening(_):

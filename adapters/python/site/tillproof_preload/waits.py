@@ -23,6 +23,10 @@ def install() -> None:
         hooks.around(f"selectors:{selector}.select", _selector)
     hooks.around("threading:Condition.wait", _condition)
     hooks.around("threading:Thread.join", _join)
+    hooks.around("_thread:LockType.acquire", _acquire)
+    hooks.around("_thread:RLock.acquire", _acquire)
+    poller = type(_poll())
+    hooks.put(poller, "poll", _polling(poller.poll))
     hooks.when_loaded("queue", _hook_simple_queue)
     for method in ("recv", "recv_into", "recvfrom", "accept"):
         hooks.around(f"socket:socket.{method}", _receive)
@@ -104,6 +108,39 @@ def _join(original: Original, thread: threading.Thread, timeout: float | None = 
 
         threading.Thread(target=watch, daemon=True).start()
         timer.wait()
+
+
+def _acquire(original: Original, lock: Any, blocking: bool = True, timeout: float = -1) -> bool:
+    if not blocking or timeout <= 0:
+        return bool(original(lock, blocking, timeout))
+    deadline = clock.monotonic() + timeout
+
+    def watch(timer: Timer) -> None:
+        with lock:
+            pass
+        timer.cancel()
+
+    while not original(lock, False):
+        if (left := deadline - clock.monotonic()) <= 1e-4:
+            return False
+        with closing(timers.for_caller(left)) as timer:
+            threading.Thread(target=watch, args=[timer], daemon=True).start()
+            timer.wait()
+    return True
+
+
+def _polling(original: Original) -> Original:
+    def poll(poller: Any, timeout: float | None = None) -> Any:
+        if timeout is None or _stays_real(timeout):
+            return original(poller, timeout)
+        with closing(timers.for_caller(timeout / 1000)) as timer:
+            poller.register(timer, select.POLLIN)
+            try:
+                return [ready for ready in original(poller) if ready[0] != timer.fileno()]
+            finally:
+                poller.unregister(timer)
+
+    return poll
 
 
 def _hook_simple_queue(queue: Any) -> None:
