@@ -53,5 +53,8 @@ class Merchant:
     def verify(self, request, **changes):
         names = ("auth_algo", "cert_url", "transmission_id", "transmission_sig", "transmission_time")
         body = {name: request.header(f"paypal-{name.replace('_', '-')}") for name in names}
-        body |= {"webhook_id": self.paypal.settings["paypal.webhook_id"], "webhook_event": json.loads(request.body)}
+        body |= {
+            "webhook_id": self.paypal.dialect.settings["paypal.webhook_id"],
+            "webhook_event": json.loads(request.body),
+        }
         return self.call("POST", "/v1/notifications/verify-webhook-signature", body | changes)

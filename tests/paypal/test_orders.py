@@ -13,7 +13,7 @@ def shop():
 
 
 def test_tokens(shop):
-    login = ":".join(shop.paypal.settings[f"paypal.client_{part}"] for part in ("id", "secret"))
+    login = ":".join(shop.paypal.dialect.settings[f"paypal.client_{part}"] for part in ("id", "secret"))
     basic = f"Basic {base64.b64encode(login.encode()).decode()}"
     _, granted = shop.call("POST", "/v1/oauth2/token?grant_type=client_credentials", authorization=basic)
     assert shop.call("POST", ORDERS, order_of(), authorization=f"Bearer {granted['access_token']}")[0] == 201
@@ -51,7 +51,10 @@ def test_a_wallet_order_asks_for_payer_action_and_returns_with_the_token(shop):
     assert (status, order["status"], order["links"][1]["rel"]) == (200, "PAYER_ACTION_REQUIRED", "payer-action")
     shop.paypal.approve(order["id"], "buyer@example.com", NOW)
     approval = shop.paypal.way_back(order["id"])
-    assert approval.url == f"https://shop.example/back?cart=7&token={order['id']}&PayerID={approval.payer}"
+    assert (
+        approval.url
+        == f"https://shop.example/back?cart=7&token={order['id']}&PayerID={approval.values['payment.payer_id']}"
+    )
 
 
 @pytest.mark.parametrize(

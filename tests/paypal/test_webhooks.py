@@ -27,7 +27,7 @@ def check_offline(shop, request):
     certificate = x509.load_pem_x509_certificate(pem)
     assert certificate.subject.rfc4514_string().endswith(".paypal.com")
     sent = [request.header(f"paypal-transmission-{part}") for part in ("id", "time")]
-    message = "|".join([*sent, shop.paypal.settings["paypal.webhook_id"], str(zlib.crc32(request.body))])
+    message = "|".join([*sent, shop.paypal.dialect.settings["paypal.webhook_id"], str(zlib.crc32(request.body))])
     signature = base64.b64decode(request.header("paypal-transmission-sig"))
     certificate.public_key().verify(signature, message.encode(), padding.PKCS1v15(), hashes.SHA256())
 
@@ -49,7 +49,7 @@ def test_another_webhook_id_or_reordered_keys_fail(shop):
 
 @pytest.mark.parametrize("how", [Forgery.WRONG_KEY, Forgery.ALTERED])
 def test_forgeries_fail_both_ways_and_change_nothing(shop, how):
-    _, request = shop.paypal.forgery(shop.order, Event.CAPTURED, how, "/hook", NOW.time)
+    ((_, request),) = shop.paypal.forgeries(shop.order, Event.CAPTURED, how, "/hook", NOW.time)
     assert json.loads(request.body)["resource"]["supplementary_data"]["related_ids"]["order_id"] == shop.order
     assert shop.verify(request) == (200, {"verification_status": "FAILURE"})
     with pytest.raises(InvalidSignature):

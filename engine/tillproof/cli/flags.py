@@ -30,26 +30,28 @@ _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
 
 
 def options(depth: str, scenarios: list[str] | None, seeds: int, budget: str | None, sandbox: str) -> Options:
-    _require("--depth", depth, tuple(DEPTHS))
+    require("--depth", depth, tuple(DEPTHS))
     for name in scenarios or ():
-        _require("--scenario", name, tuple(SCENARIOS))
+        require("--scenario", name, tuple(SCENARIOS))
     chosen = tuple(name for name in SCENARIOS if not scenarios or name in scenarios)
-    return Options(depth, seeds, chosen, _seconds(budget) if budget is not None else None, sandbox=backend(sandbox))
+    return Options(
+        depth, seeds, chosen, seconds("--budget", budget) if budget is not None else None, sandbox=backend(sandbox)
+    )
 
 
 def backend(sandbox: str) -> str:
-    _require("--sandbox", sandbox, choice.NAMES)
+    require("--sandbox", sandbox, choice.NAMES)
     return sandbox
 
 
-def _require(flag: str, value: str, allowed: tuple[str, ...]) -> None:
+def require(flag: str, value: str, allowed: tuple[str, ...]) -> None:
     if value not in allowed:
         hint = "".join(f" Did you mean {near}?" for near in get_close_matches(value, allowed, n=1))
         raise BadInput(f"{flag} {value} is not available. Choose from: {', '.join(allowed)}.{hint}")
 
 
-def _seconds(budget: str) -> float:
-    found = re.fullmatch(r"(\d+(?:\.\d+)?) *([smh]?)", budget.strip().lower())
+def seconds(flag: str, given: str) -> float:
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) *([smh]?)", given.strip().lower())
     if not found or not float(found[1]):
-        raise BadInput(f"--budget {budget} is not a length of time. Write it as 90s, 10m or 1h.")
+        raise BadInput(f"{flag} {given} is not a length of time. Write it as 90s, 10m or 1h.")
     return float(found[1]) * _SECONDS[found[2]]

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from tillproof.cli import flags, saved
+from tillproof.cli import conform, flags, saved
 from tillproof.cli.session import Session, explaining, origin_of, stderr, stdout
 from tillproof.commands import prove as proving
 from tillproof.commands import scan as scanning
@@ -125,7 +125,7 @@ def _end_proof(session: Session, shop: Target, gathered: proving.Gathered, optio
     session.end_proof(origins, gathered.evidence, Bound(options.depth, options.seeds, (), finished=False))
 
 
-for _command in (saved.replay, saved.attack, saved.rejudge):
+for _command in (saved.replay, saved.attack, saved.rejudge, conform.conform):
     app.command()(_command)
 
 

@@ -21,6 +21,8 @@ def require_sale(played: Played, refusals: str) -> None:
         raise ShopBroken(f"In a fault-free purchase, {history.hung[0]} never ends.{refusals}", played.log)
     if played.failures:
         raise ShopBroken(f"In a fault-free purchase, {played.failures[0].rstrip('.')}.{refusals}", played.log)
+    if not history.captured and not played.came_back and not played.problem:
+        raise ShopBroken(f"The shop gave {history.rules.provider} no return URL, so the target needs [[flow.pay]].")
     if not history.captured:
         why = played.problem or "no request failed, so check that [[flow.pay]] is the call that captures"
         raise ShopBroken(f"A fault-free purchase took no money: {why.rstrip('.')}.{refusals}", played.log)
@@ -53,8 +55,8 @@ def _blind_spots(played: Played, spec: TargetFile) -> Iterator[str]:
         yield "observe.orders does not see a fault-free purchase: it gave no new row."
     elif not own:
         yield (
-            f"observe.orders does not see a fault-free purchase: `payment` should be {history.rules.provider}'s order "
-            f"or capture id, such as {history.captured[0].id}, but it is {seen[-1].payment or 'null'}."
+            f"observe.orders does not see a fault-free purchase: `payment` should be {history.rules.provider}'s "
+            f"payment or capture id, such as {history.captured[0].id}, but it is {seen[-1].payment or 'null'}."
         )
     elif not any(order.status in spec.observe.paid for order in own):
         found = listed(list(dict.fromkeys(repr(order.status) for order in own)))

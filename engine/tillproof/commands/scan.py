@@ -75,7 +75,7 @@ def search(shop: Workshop, code: build.Copy, options: Options, *, is_patched: bo
             return Search(replace(bound, stopped="it could not begin"), (), doubts=(Doubt("all", undecided.message),))
         if not is_patched:
             calibration.require_sight(purchase, shop.target.spec)
-        abilities = world.abilities(purchase.run)
+        abilities = world.abilities(purchase)
         reasons = {name: SCENARIOS[name].why_not(abilities) for name in options.scenarios}
         scenarios = tuple(name for name, why in reasons.items() if why is None)
         sweeper = _Sweeper(world, [case for name in scenarios for case in SCENARIOS[name].cases(abilities)], options)
@@ -176,7 +176,7 @@ def _deaf_webhook(runs: list[Run]) -> Iterator[Doubt]:
         statuses = listed(sorted({str(delivery.status or "no answer") for delivery in real}))
         yield Doubt(
             "all",
-            f"The shop acknowledged no real webhook (it gave {statuses}). Check its webhook id and path, "
+            f"The shop acknowledged no real webhook (it gave {statuses}). Check its webhook id or secret and its path, "
             "and that the route asks for no login or CSRF token.",
         )
 

@@ -21,6 +21,8 @@ class Forgery(StrEnum):
     UNSIGNED = "unsigned"
     WRONG_KEY = "wrongly signed"
     ALTERED = "altered"
+    STALE = "stale"
+    """Rightly signed, an hour ago. It stands for a recorded delivery that someone sends again."""
 
 
 class Mishap(StrEnum):
@@ -59,6 +61,8 @@ class Verb(StrEnum):
     DENY = "deny"
     DELIVER = "deliver"
     DELIVER_ALL = "deliver_all"
+    DELIVER_BACKWARDS = "deliver_backwards"
+    """All that wait, the latest first."""
     FORGE = "forge"
     WAIT = "wait"
 
@@ -99,6 +103,8 @@ class Action:
     minutes: int = 0
     retries: int = 0
     hold: Hold | None = None
+    anew: bool = False
+    """The event comes under a new id, where the provider is known to do that."""
 
 
 Groups = tuple[tuple[Action, ...], ...]
@@ -111,7 +117,7 @@ class Case:
     groups: Groups
     """Groups run one after another. The actions of a group start together, in the order given."""
     mishaps: tuple[tuple[str, tuple[Mishap, ...]], ...] = ()
-    """For an operation of the provider, or `any`: how its next calls go, one each."""
+    """For an operation of the provider, `any`, or the buyer's `approve`: how the next ones go, one each."""
     buyers: int = 1
     persists: bool = True
     """While settling, a buyer who approved goes on trying to pay."""

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 TAG_HEADER = "x-tillproof-tag"
 
@@ -47,6 +47,11 @@ class Response:
 
 def _first(headers: Headers, name: str) -> str | None:
     return next((value for key, value in headers if key.lower() == name.lower()), None)
+
+
+def with_query(url: str, **values: str) -> str:
+    page = url.partition("#")[0]
+    return f"{page}{'&' if '?' in page else '?'}{urlencode(values)}"
 
 
 def route_of(url: str) -> str:

@@ -1,13 +1,45 @@
 """What the runner asks of a simulated provider. Times are virtual milliseconds since 1970."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
-from typing import Protocol
+from typing import Any, Protocol
 
 from tillproof.core.cases import Event, Forgery, Mishap
 from tillproof.core.history import Payment
 from tillproof.net.messages import Request, Response
+
+Json = dict[str, Any]
+
+
+class NotSimulated(Exception):
+    """The real provider would serve this, so the run shows nothing about the shop."""
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """The words that target and attack files have for one provider."""
+
+    settings: Mapping[str, str]
+    """Placeholders, with their values."""
+    payment_values: tuple[str, ...]
+    """Those that have a value once a payment is begun."""
+    calls: Mapping[str, str]
+    """Each operation, and a pattern for the labels of its calls."""
+    forgeries: tuple[Forgery, ...]
+
+
+@dataclass(frozen=True)
+class Habits:
+    """What can happen to a payment that is made in one shop's way."""
+
+    decided_by: str
+    """The operation at which it can be declined or left pending. `approve` is the buyer's own."""
+    can_pend: bool
+    events: frozenset[tuple[str, Event]]
+    """Each type, with what it tells of."""
+    reissues: bool = False
+    """One happening may be told again under a new event id."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +66,8 @@ class Applied:
     """What the call needed that is not simulated."""
     assumes: str | None = None
     """An unverified rule that decided the reply."""
+    end: Callable[[], None] = lambda: None
+    """To be called once the reply is sent or lost. Until then the call is in flight."""
 
 
 @dataclass(frozen=True)
@@ -45,14 +79,17 @@ class Notice:
     kind: Event | None
     payment: str
     body: bytes
+    batch: int | None = None
+    """Events that share it tell of one happening, and a scenario delivers them as one."""
 
 
 @dataclass(frozen=True)
 class Return:
     """How a buyer comes back from the provider."""
 
-    payer: str
     url: str | None
+    values: Mapping[str, str]
+    """Of the dialect's `payment_values`."""
 
 
 class Service(Protocol):
@@ -77,11 +114,15 @@ class Service(Protocol):
 
 class Provider(Service, Protocol):
     @property
-    def settings(self) -> Mapping[str, str]:
-        """Placeholders for the target file."""
+    def dialect(self) -> Dialect: ...
 
     @property
-    def event_types(self) -> Mapping[str, Event]: ...
+    def approval(self) -> str:
+        """What a story says that the buyer did."""
+
+    @property
+    def pays_without_beginning(self) -> bool:
+        """The shop may create a payment and take its money in one call. Until then, the payment's id is empty."""
 
     def begin_run(self, random: Random) -> None:
         """Forgets every payment. New ids come from `random`."""
@@ -89,9 +130,12 @@ class Provider(Service, Protocol):
     def arrange(self, outcome: Mishap) -> None:
         """If the next call captures, it is declined or pending."""
 
-    def approve(self, payment: str, email: str, moment: Moment) -> None: ...
+    def approve(self, payment: str, email: str, moment: Moment, outcome: Mishap = Mishap.OK) -> Mapping[str, str]:
+        """The buyer's doing, which may take the money. Gives the `payment_values` that only this buyer learnt."""
 
     def way_back(self, payment: str) -> Return: ...
+
+    def habits(self, payment: str) -> Habits: ...
 
     def has_pending(self) -> bool: ...
 
@@ -106,7 +150,10 @@ class Provider(Service, Protocol):
     def notices(self) -> Sequence[Notice]:
         """Every event so far, once more for each resend."""
 
+    def reissued(self, notice: Notice) -> Notice: ...
+
     def delivery(self, notice: Notice, path: str, time: int) -> Request:
         """Signed afresh."""
 
-    def forgery(self, payment: str, kind: Event, how: Forgery, path: str, time: int) -> tuple[Notice, Request]: ...
+    def forgeries(self, payment: str, kind: Event, how: Forgery, path: str, time: int) -> list[tuple[Notice, Request]]:
+        """Each event that would tell of that."""

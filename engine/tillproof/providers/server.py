@@ -44,16 +44,23 @@ class _Call:
         self._tag = Tag.parse(request.header(TAG_HEADER) or "")
         self._operation = service.operation(request)
         self._index: int | None = None
+        self._end: Callable[[], None] = lambda: None
         if self._operation is None or not self._board.is_holding:
-            served.respond(self._applied().response)
+            applied = self._applied()
+            applied.end()
+            served.respond(applied.response)
         else:
             self._call = self._hold(Kind.CALL, self._apply, (Fault.LOST_REQUEST, *_REFUSALS))
 
     def _hold(self, kind: Kind, release: Callable[[int], None], faults: tuple[Fault, ...]) -> Held:
         held = self._board.hold(self._tag, kind, self._service.label(self._request), release)
         held.operation, held.faults = self._operation or "", faults
-        self._served.on_close = lambda: self._board.withdraw(held)
+        self._served.on_close = lambda: self._abandon(held)
         return held
+
+    def _abandon(self, held: Held) -> None:
+        self._board.withdraw(held)
+        self._end()
 
     def _apply(self, at: int) -> None:
         fault = self._board.fault_at(at)
@@ -64,6 +71,7 @@ class _Call:
             self._served.respond(self._service.error(_REFUSALS[fault]))
             return
         applied = self._result = self._applied()
+        self._end = applied.end
         self._board.conclude(at, applied.outcome)
         if applied.changed:
             self._board.mark_lasting(at)
@@ -77,7 +85,10 @@ class _Call:
         self._call.is_contested = reply.is_contested = applied.changed or applied.payment is not None
 
     def _reply(self, at: int) -> None:
-        match self._board.fault_at(at):
+        fault = self._board.fault_at(at)
+        if fault is not Fault.SLOW_REPLY:
+            self._end()
+        match fault:
             case Fault.LOST_REPLY:
                 self._served.link.close()
             case Fault.ERROR_REPLY:

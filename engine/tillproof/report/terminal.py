@@ -10,6 +10,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from tillproof.commands.conform import Compared
 from tillproof.commands.replay import Replayed, Ruling
 from tillproof.core import story
 from tillproof.core.history import History
@@ -127,6 +128,17 @@ def show_matrix(console: Console, original: Search, patched: Search) -> None:
     console.print(
         f"\nThe {len(sides[0])}-run matrix: {before} failing before the patch, {after} after.\n", soft_wrap=True
     )
+
+
+def show_conformance(console: Console, provider: str, rows: list[Compared], verdict: Outcome) -> None:
+    for row in rows:
+        _line(console, _word(row.outcome), f" {row.rule}{'' if row.verified else ' (unverified)'}: {row.expected}")
+        for side, seen in (("the simulator", row.simulator), ("the provider", row.provider)):
+            if seen not in (None, row.expected):
+                console.print(plain(f"  {side}: {seen}"), soft_wrap=True)
+    agreeing = sum(row.outcome is Outcome.PASS for row in rows)
+    where = "in the simulator alone" if rows[0].provider is None else "in both the simulator and the provider"
+    _line(console, _word(verdict), f" {provider}: {agreeing} of {counted(len(rows), 'rule')} hold {where}")
 
 
 def _show_finding(console: Console, finding: Finding) -> None:

@@ -36,15 +36,15 @@ def _do(stage: Stage, action: Action, buyer: Buyer) -> None:
     provider = stage.workshop.provider
     match action.verb:
         case Verb.APPROVE:
-            buyer.approve()
-        case Verb.PAY_AGAIN if not buyer.was_told_paid:
+            buyer.approve(stage.mishaps.for_approval())
+        case Verb.PAY_AGAIN if buyer.would_pay_again:
             stage.start_again(buyer)
         case Verb.START_OVER if buyer.has_cancelled:
             stage.start_again(buyer)
         case Verb.CLEAR | Verb.DENY:
             stage.resolve(completes=action.verb is Verb.CLEAR)
-        case Verb.DELIVER_ALL:
-            stage.deliver_waiting()
+        case Verb.DELIVER_ALL | Verb.DELIVER_BACKWARDS:
+            stage.deliver_waiting(backwards=action.verb is Verb.DELIVER_BACKWARDS)
         case Verb.WAIT:
             stage.note(f"{action.minutes} min passed")
             # In growing stretches, so that pollers get turns all along.
@@ -65,6 +65,8 @@ def _caller(stage: Stage, action: Action, buyer: Buyer) -> Caller | None:
             return _delivery(stage, action, buyer)
         case Verb.FORGE:
             assert action.event and action.forgery
+            if not buyer.payment:
+                return None
             script = partial(stage.courier.forge, action.event, action.forgery, buyer.payment)
         case Verb.SHOP_REFUND:
             if (amount := _refund(stage, action, buyer)) is None:
@@ -83,23 +85,23 @@ def _caller(stage: Stage, action: Action, buyer: Buyer) -> Caller | None:
 
 
 def _delivery(stage: Stage, action: Action, buyer: Buyer) -> Caller:
-    def find() -> int | None:
+    def find() -> list[int]:
         return stage.courier.find(action.event, [payment.id for payment in buyer.payments], action.nth)
 
     def script(actor: str) -> Script:
-        number = find()
-        assert number is not None
-        return stage.courier.deliver(number, actor, action.retries)
+        return stage.courier.deliver(find(), actor, action.retries, anew=action.anew)
 
     if not action.eager:
-        stage.wait_for(lambda: find() is not None, f"There was no {action.event} event to deliver.")
-    return Caller(ROLES[action.verb], script, action.actor, lambda: find() is not None)
+        stage.wait_for(lambda: bool(find()), f"There was no {action.event} event to deliver.")
+    return Caller(ROLES[action.verb], script, action.actor, lambda: bool(find()))
 
 
 def _refund(stage: Stage, action: Action, buyer: Buyer) -> Money | None:
     """At most what is left."""
     stage.wait_for(lambda: any(payment.captures for payment in buyer.payments), "There was no capture to refund.")
-    payment = next(payment for payment in buyer.payments if payment.id == buyer.payment)
+    payment = next((payment for payment in buyer.payments if payment.id == buyer.payment), None)
+    if payment is None:
+        return None
     taken = payment.taken
     minor = min(action.minor or taken.minor * action.percent // 100, taken.minor - payment.refunded.minor)
     return Money(minor, taken.currency) if minor > 0 else None

@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 
 from pydantic import JsonValue
 
+from tillproof.core.cases import Mishap
 from tillproof.core.history import Answer, Payment, RefundRequest
 from tillproof.core.money import Money
-from tillproof.core.steps import Kind, Step
-from tillproof.errors import ShopBroken
+from tillproof.core.steps import Kind, Step, root
 from tillproof.runner import browser
 from tillproof.runner.callers import Ask, Heard, Script
 from tillproof.runner.journal import Journal
@@ -19,6 +19,10 @@ from tillproof.runner.workshop import Workshop
 from tillproof.targets import schema
 
 _QUOTED = 300
+_ENDINGS = {
+    Mishap.PENDING: ", and it was left pending",
+    **dict.fromkeys((Mishap.DECLINE, Mishap.DECLINED_CAPTURE), ", and was declined"),
+}
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,8 @@ class Buyer:
         self._spec = workshop.target.spec
         self._browser = self._returning = browser.Browser(workshop.clock)
         self._stop = _Stop()
-        self._reviewed = ""
+        self._reviewed: str | None = None
+        self._saw_it_paid = self._was_refused = False
         self._values: dict[str, JsonValue] = {
             **workshop.settings,
             "buyer.email": self.email,
@@ -61,6 +66,17 @@ class Buyer:
     @property
     def has_pressed(self) -> bool:
         return self._stop.last is not None
+
+    @property
+    def comes_back(self) -> bool:
+        return bool(self._spec.flow.pay or self._provider.way_back(self.payment).url)
+
+    @property
+    def would_pay_again(self) -> bool:
+        """A buyer whose money has gone needs a reason: an error, or no word of the payment from anyone."""
+        is_in_the_dark = bool(self._spec.answers.paid) and not self._saw_it_paid
+        has_reason = self.errors or self._was_refused or is_in_the_dark
+        return not self.was_told_paid and bool(has_reason or not any(payment.captures for payment in self.payments))
 
     @property
     def payments(self) -> list[Payment]:
@@ -75,17 +91,18 @@ class Buyer:
         own = [payment.id for payment in self.payments]
         # The shop may hand back an earlier payment.
         named = [payment for payment in own if payment in stop.seen] or own
-        if not stop.problem and not named:
+        if not stop.problem and not named and not self._provider.pays_without_beginning:
             self.problem = f"flow.begin did not make the shop create a {self._provider.name} payment"
         elif not stop.problem:
-            self.payment = self._values["payment.id"] = named[-1]
-            self._values["payment.payer_id"] = self._provider.way_back(self.payment).payer
+            self.payment = self._values["payment.id"] = "".join(named[-1:])
+            self._values.update(self._provider.way_back(self.payment).values)
 
-    def approve(self) -> None:
+    def approve(self, outcome: Mishap) -> None:
         self.has_approved = True
-        self._journal.board.record(Step(self.name, Kind.ACT, f"The buyer approved at {self._provider.name}"))
-        self._provider.approve(self.payment, self.email, self._journal.moment())
-        self._values["payment.payer_id"] = self._provider.way_back(self.payment).payer
+        deed = f"The buyer {self._provider.approval} at {self._provider.name}{_ENDINGS.get(outcome, '')}"
+        self._journal.board.record(Step(self.name, Kind.ACT, deed))
+        self._values.update(self._provider.approve(self.payment, self.email, self._journal.moment(), outcome))
+        self._saw_it_paid = any(payment.captures for payment in self.payments)
 
     def forget_cookies(self) -> None:
         """For the way back from the provider only."""
@@ -100,13 +117,11 @@ class Buyer:
             self._reviewed = self.payment
 
     def pay(self, actor: str, *, retries: int = 0) -> Script:
-        if self.must_review:
-            return  # the review went wrong, so there is no button to press
+        if self.must_review or not self.comes_back:
+            return  # there is no button to press
         url = self._provider.way_back(self.payment).url
         if host := urlsplit(url or "").hostname:
             self._returning.shop_hosts.add(host)
-        if not self._spec.flow.pay and not url:
-            raise ShopBroken(f"The shop gave {self._provider.name} no return URL, so the target needs [[flow.pay]].")
         first = None if self._spec.flow.pay else browser.page(url or "")
         self._stop = yield from self._flow(actor, "pay", self._spec.flow.pay, first)
         for _ in range(retries):
@@ -172,6 +187,10 @@ class Buyer:
     def _listen(self, actor: str, hops: browser.Hops) -> bool | None:
         """Records each "paid" and "not paid", and gives the last."""
         said = None
+        if self._provider.pays_without_beginning:
+            made = [call.payment for call in self._journal.calls if root(call.actor) == actor]
+            self.payment = self._values["payment.id"] = made[-1] if made else self.payment
+            self._reviewed = self.payment
         answers = self._spec.answers
         for _, heard in hops:
             if heard.response:
@@ -181,6 +200,7 @@ class Buyer:
                     said = paid
                     self._journal.answers.append(Answer(actor, self.name, self.payment, paid, heard.at))
         self.was_told_paid |= bool(said)
+        self._was_refused |= said is False
         return said
 
 

@@ -23,27 +23,34 @@ class Courier:
         self._webhook = workshop.target.spec.webhook
         self._acknowledged: set[int] = set()
 
-    def find(self, kind: Event | None, payments: list[str], nth: int) -> int | None:
-        """The number of the nth event of that kind, or with 0 of the latest."""
-        found = [n for n, notice in self._subscribed() if notice.kind is kind and notice.payment in payments]
-        return found[nth - 1] if len(found) >= max(nth, 1) else None
+    def find(self, kind: Event | None, payments: list[str], nth: int) -> list[int]:
+        """The numbers of the events that tell of the nth happening of that kind, or with 0 of the latest."""
+        batches: dict[int, list[int]] = {}
+        for number, notice in self._subscribed():
+            if notice.kind is kind and notice.payment in payments:
+                batches.setdefault(number if notice.batch is None else notice.batch, []).append(number)
+        return list(batches.values())[nth - 1] if len(batches) >= max(nth, 1) else []
 
     def waiting(self) -> list[int]:
         return [number for number, _ in self._subscribed() if number not in self._acknowledged]
 
-    def deliver(self, number: int, actor: str, retries: int = 0) -> Script:
+    def deliver(self, numbers: list[int], actor: str, retries: int = 0, *, anew: bool = False) -> Script:
         assert self._webhook
-        notice = self._provider.notices()[number]
-        for _ in range(1 + retries):
-            request = self._provider.delivery(notice, self._webhook.path, self._clock.now)
-            if (yield from self._send(actor, notice, request, None)).acknowledged:
-                self._acknowledged.add(number)
-                return
+        for number in numbers:
+            notice = self._provider.notices()[number]
+            notice = self._provider.reissued(notice) if anew else notice
+            for _ in range(1 + retries):
+                request = self._provider.delivery(notice, self._webhook.path, self._clock.now)
+                if (yield from self._send(actor, notice, request, None)).acknowledged:
+                    self._acknowledged.add(number)
+                    break
 
     def forge(self, kind: Event, how: Forgery, payment: str, actor: str) -> Script:
         assert self._webhook
-        forged = self._provider.forgery(payment, kind, how, self._webhook.path, self._clock.now)
-        yield from self._send(actor, *forged, how.value)
+        forged = self._provider.forgeries(payment, kind, how, self._webhook.path, self._clock.now)
+        # A forger is bound by no subscription, but a shop would not know the other types.
+        for notice, request in [pair for pair in forged if takes(self._webhook, pair[0].type)] or forged:
+            yield from self._send(actor, notice, request, how.value)
 
     def _subscribed(self) -> list[tuple[int, Notice]]:
         return [(n, notice) for n, notice in enumerate(self._provider.notices()) if takes(self._webhook, notice.type)]

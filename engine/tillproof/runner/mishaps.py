@@ -21,11 +21,21 @@ _ON_THE_REPLY = {
 
 class Mishaps:
     def __init__(self, case: Case, provider: Provider) -> None:
-        self.has_begun = not any(operation in ("capture", "any") and queue for operation, queue in case.mishaps)
-        """Only a capture is sure to come, so only that is waited for."""
+        self.has_struck = False
+        self._is_sure = any(operation in ("capture", "any") and queue for operation, queue in case.mishaps)
         self._provider = provider
         self._queues = {operation: deque(mishaps) for operation, mishaps in case.mishaps}
         self._replies: dict[tuple[str, str], Fault] = {}
+
+    @property
+    def has_begun(self) -> bool:
+        """Only a capture is sure to come, so only that is waited for."""
+        return self.has_struck or not self._is_sure
+
+    def for_approval(self) -> Mishap:
+        queue = self._queues.get("approve")
+        self.has_struck |= bool(queue)
+        return queue.popleft() if queue else Mishap.OK
 
     def fault_for(self, held: Held) -> Fault | None:
         call = (held.step.actor, held.step.label)
@@ -34,7 +44,7 @@ class Mishaps:
         queue = self._queues.get(held.operation) or self._queues.get("any")
         if held.step.kind is not Kind.CALL or not queue:
             return None
-        self.has_begun = True
+        self.has_struck = True
         mishap = queue.popleft()
         if mishap in _ON_THE_REPLY:
             self._replies[call] = _ON_THE_REPLY[mishap]

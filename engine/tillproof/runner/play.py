@@ -54,7 +54,9 @@ class Play:
         callers = Callers(journal.board, shop, scheduler, (action.actor for action in case.actions))
         people = Random(f"buyers {fresh}")
         buyers = [Buyer(f"buyer#{n + 1}", people, workshop, journal) for n in range(case.buyers)]
-        self.stage = Stage(workshop, shop, journal, recorder, scheduler, callers, Courier(workshop, journal), buyers)
+        self.stage = Stage(
+            workshop, shop, journal, recorder, scheduler, callers, Courier(workshop, journal), self._mishaps, buyers
+        )
 
     def perform(self) -> None:
         try:
@@ -116,6 +118,8 @@ class Play:
                     stage.callers.run(Caller(role, flow))
                     if buyer.problem:
                         raise ShopBroken(f"{buyer.problem.rstrip('.')}.{stage.journal.refusals}")
+        if stage.captures():
+            raise ShopBroken("flow.begin took the money, where nothing is searched. Move that request to flow.pay.")
         stage.recorder.look()
         stage.scheduler.is_following = True
 

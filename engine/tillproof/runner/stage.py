@@ -11,6 +11,7 @@ from tillproof.runner.callers import Caller, Callers
 from tillproof.runner.clock import HOUR, MINUTE
 from tillproof.runner.courier import Courier
 from tillproof.runner.journal import Journal
+from tillproof.runner.mishaps import Mishaps
 from tillproof.runner.recorder import Recorder
 from tillproof.runner.scheduler import Scheduler
 from tillproof.runner.shop import Shop
@@ -29,6 +30,7 @@ class Stage:
     scheduler: Scheduler
     callers: Callers
     courier: Courier
+    mishaps: Mishaps
     buyers: list[Buyer]
     missed: list[str] = field(default_factory=list)
     failed_jobs: list[str] = field(default_factory=list)
@@ -36,11 +38,11 @@ class Stage:
     def note(self, what: str) -> None:
         self.journal.board.record(Step("outside", Kind.ACT, what))
 
-    def deliver_waiting(self) -> None:
+    def deliver_waiting(self, *, backwards: bool = False) -> None:
         tried: set[int] = set()
         while (waiting := [n for n in self.courier.waiting() if n not in tried]) and len(tried) < _MOST_DELIVERIES:
-            tried.add(waiting[0])
-            self.callers.run(Caller("webhook", partial(self.courier.deliver, waiting[0])))
+            tried.add(number := waiting[-1 if backwards else 0])
+            self.callers.run(Caller("webhook", partial(self.courier.deliver, [number])))
 
     def wait_for(self, has_happened: Callable[[], bool], otherwise: str) -> None:
         """A shop may leave the capture to a webhook, a worker or a job. After an added fault it need never come."""
@@ -55,7 +57,7 @@ class Stage:
     def start_again(self, buyer: Buyer) -> None:
         self.callers.run(Caller("begin", buyer.begin))
         if not buyer.problem:
-            buyer.approve()
+            buyer.approve(self.mishaps.for_approval())
             self.review(buyer)
             self.callers.run(Caller("pay", buyer.pay))
 
@@ -63,10 +65,10 @@ class Stage:
         """No money moves here, so it is neither raced nor struck, and its statements are not held."""
         if buyer.must_review:
             self.note("The buyer came back, and confirmed the order")
-            captures = self._captures()
+            captures = self.captures()
             with self.scheduler.hurrying():
                 self.callers.run(Caller("review", buyer.review))
-            if self._captures() > captures:
+            if self.captures() > captures:
                 raise ShopBroken(
                     "flow.review took the money, where nothing is searched. Move that request to flow.pay."
                 )
@@ -77,10 +79,10 @@ class Stage:
     def _could_be_refused(self, buyer: Buyer) -> bool:
         own = {payment.id for payment in buyer.payments}
         has_news = any(delivery.payment in own for delivery in self.journal.deliveries)
-        has_fault = any(step.fault for step in self.journal.board.steps)
+        has_fault = self.mishaps.has_struck or any(step.fault for step in self.journal.board.steps)
         return not buyer.has_approved or buyer.has_strayed or buyer.has_pressed or has_news or has_fault
 
-    def _captures(self) -> int:
+    def captures(self) -> int:
         return sum(len(payment.captures) for payment in self.workshop.provider.payments())
 
     def resolve(self, *, completes: bool) -> None:

@@ -16,12 +16,15 @@ from tillproof.machine import paths
 from tillproof.net.authority import Authority
 from tillproof.providers.interface import Provider
 from tillproof.providers.paypal.provider import PayPal
+from tillproof.providers.stripe.provider import Stripe
+from tillproof.providers.stripe.records import LATEST_VERSION, Settings
 from tillproof.providers.suppliers import Endpoint, Suppliers
 from tillproof.runner.clock import Clock
 from tillproof.sandbox import choice
 from tillproof.sandbox.interface import Runtime, Sandbox
 from tillproof.targets import source
 from tillproof.targets.load import Target
+from tillproof.targets.schema import TargetFile
 
 log = structlog.get_logger()
 
@@ -67,7 +70,7 @@ class Workshop:
             **{f"db.{key}": str(value) for key, value in database.items()},
             "smtp.host": "127.0.0.1",
             "smtp.port": str(SMTP_PORT),
-            **self.provider.settings,
+            **self.provider.dialect.settings,
         }
 
 
@@ -83,12 +86,23 @@ def opened(target: Target, backend: str = "auto") -> Iterator[Workshop]:
         clock = stack.enter_context(closing(Clock(scratch)))
         postgres = stack.enter_context(server.running(sandbox, scratch / "pg", clock.for_postgres))
         authority = Authority()
-        provider = PayPal(authority)
+        provider = _provider(target.spec, authority)
         suppliers = Suppliers(list(_endpoints(target)))
         tls = authority.server_context([*provider.hosts, *suppliers.hosts, "localhost", "127.0.0.1"], scratch)
         yield Workshop(
             target, sandbox, installed, adapter, postgres, clock, provider, suppliers, authority.pem, tls, scratch
         )
+
+
+def _provider(spec: TargetFile, authority: Authority) -> Provider:
+    if spec.provider == "paypal":
+        return PayPal(authority)
+    given = spec.stripe
+    prices = tuple((name, price.amount, price.currency) for name, price in given.prices.items())
+    sends_method = any("payment.method" in request.placeholders for _, flow in spec.flow for request in flow)
+    shop_confirms = given.confirmed_by == "shop" or (given.confirmed_by is None and sends_method)
+    version = given.api_version or LATEST_VERSION
+    return Stripe(Settings(version, prices, given.delayed_methods, given.rotating_secret, shop_confirms))
 
 
 def _endpoints(target: Target) -> Iterator[Endpoint]:

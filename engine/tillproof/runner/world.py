@@ -1,5 +1,6 @@
 """A shop started cold on a fresh database, in which runs are then played one after another."""
 
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from tillproof.core.cases import Case
 from tillproof.core.runs import Run
 from tillproof.core.scenarios import Abilities
 from tillproof.core.search.schedules import Schedule, Trace
+from tillproof.core.steps import Kind
 from tillproof.database.observer import Observer, WatchedTable, observing
 from tillproof.errors import Explained, Undecided
 from tillproof.machine import paths
@@ -39,6 +41,8 @@ class Played:
     failures: tuple[str, ...]
     """Requests and jobs that failed outright."""
     log: str
+    came_back: bool
+    """The buyer pressed pay, or followed a return URL."""
 
 
 class World:
@@ -71,21 +75,41 @@ class World:
         history, stage = play.history(), play.stage
         run = Run(case, seed, schedule, history, invariants.judge(history), self.replicas)
         failures = (*stage.buyers[0].errors, *stage.failed_jobs)
-        played = Played(run, trace, was_cold, error, stage.buyers[0].problem, failures, (*logs, shop.enclosure.log)[0])
+        played = Played(
+            run,
+            trace,
+            was_cold,
+            error,
+            stage.buyers[0].problem,
+            failures,
+            (*logs, shop.enclosure.log)[0],
+            stage.buyers[0].has_pressed,
+        )
         if error or history.hung or self.journal.board.held or shop.enclosure.gate.holds_a_transaction:
             self.cool()  # what it left half done must not leak into the next run
         return played
 
-    def abilities(self, purchase: Run) -> Abilities:
-        spec = self._workshop.target.spec
-        types = self._workshop.provider.event_types
+    def abilities(self, purchase: Played) -> Abilities:
+        """`purchase` must be the last run that was played, and have taken money."""
+        spec, provider, history = self._workshop.target.spec, self._workshop.provider, purchase.run.history
+        habits = provider.habits(history.captured[0].id)
+        approval = next(at for at, step in enumerate(history.steps) if step.actor == history.buyers[0].name)
+        captures = (re.escape(history.steps[call.at].label) for call in history.calls if call.took_money)
+        later_calls = (step for step in history.steps[approval:] if step.kind is Kind.CALL)
         return Abilities(
             has_webhook=spec.webhook is not None,
-            events=frozenset(kind for name, kind in types.items() if courier.takes(spec.webhook, name)),
+            events=frozenset(kind for name, kind in habits.events if courier.takes(spec.webhook, name)),
             flows=frozenset(name for name, requests in spec.flow if requests),
             has_jobs=bool(spec.shop.jobs),
             shows_refunds=self._has_refund_column or bool(spec.observe.refunded),
-            calls_capture=any(call.took_money for call in purchase.history.calls),
+            capture_call=next(captures, None),
+            decided_by=habits.decided_by,
+            can_pend=habits.can_pend,
+            reissues=habits.reissues,
+            forgeries=provider.dialect.forgeries,
+            begins=any(call.at < approval for call in history.calls),
+            returns=purchase.came_back,
+            calls_provider=any(step.label.partition(" ")[2].startswith("/") for step in later_calls),
         )
 
     def cool(self) -> None:

@@ -35,7 +35,7 @@ def install(
         sandbox.hand_over(folder)
         _run_online(sandbox, runtime, name, Tree((folder,)), commands, limits)
 
-    return Tree((paths.made_once(paths.cache("installs", f"{name}-{key}"), make),))
+    return Tree((paths.made_once(paths.cache("installs", key), make),))
 
 
 def digest_of(root: Path, files: Iterable[Path]) -> str:

@@ -13,29 +13,18 @@ from tillproof.core.runs import Run
 from tillproof.core.search.schedules import Point, Schedule, Strike
 from tillproof.core.steps import Fault
 from tillproof.errors import BadInput
+from tillproof.providers.dialects import DIALECTS
 from tillproof.targets import load
 from tillproof.targets.schema import TargetFile
 
 MOST_REQUESTS, MOST_FAULTS, MOST_DEPTH = 12, 10, 3
 
-_OPERATIONS = {
-    "create": "POST /v2/checkout/orders",
-    "get_order": "GET /v2/checkout/orders/[^/]*",
-    "patch": "PATCH .*",
-    "capture": "POST /.*/capture",
-    "authorize": "POST /.*/authorize",
-    "get_capture": "GET /v2/payments/captures/.*",
-    "refund": "POST /.*/refund",
-    "verify": "POST /.*/verify-webhook-signature",
-    "outside": "[A-Z]+ [^/ ].*",
-}
 _CALLS = {
     "any": "(statement|call|mail) .*",
     "db.any": "statement .*",
     **{f"db.{verb}": f"statement (?i:{verb})\\b.*" for verb in ("select", "insert", "update", "delete", "commit")},
     "provider.any": "call [A-Z]+ /.*",
-    **{f"provider.{name}": f"call {route}" for name, route in _OPERATIONS.items() if name != "outside"},
-    "outside.any": f"call {_OPERATIONS['outside']}",
+    "outside.any": "call [A-Z]+ [^/ ].*",
     "mail.send": "mail .*",
 }
 # The names that attacks on a single function use.
@@ -46,6 +35,8 @@ _ALIASES = {
     "shipping.ship": "outside.any",
     "charge.succeeded": "captured",
     "charge.refunded": "refunded",
+    "payment_intent.succeeded": "captured",
+    "checkout.session.completed": "captured",
     "CHECKOUT.ORDER.APPROVED": "approved",
     "PAYMENT.CAPTURE.COMPLETED": "captured",
     "PAYMENT.CAPTURE.REFUNDED": "refunded",
@@ -91,6 +82,7 @@ class _Request(_Strict):
     event: str | None = None
     nth: int = Field(0, ge=0, le=20)
     eager: bool = False
+    anew: bool = False
     refundedTotal: int | None = None
     forgery: Forgery = Forgery.WRONG_KEY
     total: int | None = Field(None, ge=1)
@@ -128,7 +120,8 @@ def read(file: Path, spec: TargetFile) -> Attack:
 
 class _Compiler:
     def __init__(self, spec: TargetFile) -> None:
-        self._spec = spec
+        self._spec, self._dialect = spec, DIALECTS[spec.provider]
+        self._calls = _CALLS | {f"provider.{name}": f"call {route}" for name, route in self._dialect.calls.items()}
         self._ids: list[str] = []
         self._totals: list[int] = []
         self._strikes: list[Strike] = []
@@ -136,8 +129,9 @@ class _Compiler:
     def compile(self, file: _File) -> Attack:
         groups = self._groups(file.steps, 0)
         mishaps = tuple((_ALIASES.get(name, name), tuple(queue)) for name, queue in file.faults.items())
+        operations = (*self._dialect.calls, "approve", "outside", "any")
         for name, _ in mishaps:
-            _require(name in (*_OPERATIONS, "any"), f"faults.{name} is not one of {', '.join(_OPERATIONS)}, any")
+            _require(name in operations, f"faults.{name} is not one of {', '.join(operations)}")
         _require(sum(len(queue) for _, queue in mishaps) <= MOST_FAULTS, f"it has more than {MOST_FAULTS} faults")
         case = Case("attack", "as written", groups, mishaps, persists=file.persists)
         buyers = 1 + max(action.buyer for action in case.actions)
@@ -170,15 +164,16 @@ class _Compiler:
             verb not in _FLOWS or getattr(self._spec.flow, _FLOWS[verb]), f"the target has no flow.{_FLOWS.get(verb)}"
         )
         if request.crash:
-            self._strikes.append(Strike(_point(request.id, request.crash), Fault.CRASH))
+            self._strikes.append(Strike(_point(request.id, request.crash, self._calls), Fault.CRASH))
         event, nth = self._event(request) if verb in (Verb.DELIVER, Verb.FORGE) else (None, 0)
         minor = self._refund(request) if verb in (Verb.PROVIDER_REFUND, Verb.SHOP_REFUND) else 0
         pause = request.pause
-        hold = Hold(_point(request.id, pause), self._groups(pause.meanwhile, depth + 1)) if pause else None
+        hold = Hold(_point(request.id, pause, self._calls), self._groups(pause.meanwhile, depth + 1)) if pause else None
         forgery = request.forgery if verb is Verb.FORGE else None
+        _require(forgery in (None, *self._dialect.forgeries), f"{self._spec.provider} has no {forgery} forgery")
         actor = request.id if is_actor else ""
         details = (event, nth, request.eager, forgery, request.percent, minor, request.minutes, request.retries, hold)
-        return Action(verb, actor, request.buyer - 1, *details)
+        return Action(verb, actor, request.buyer - 1, *details, request.anew)
 
     def _event(self, request: _Request) -> tuple[Event, int]:
         _require(self._spec.webhook, "the target has no webhook")
@@ -204,11 +199,11 @@ def _require(condition: object, otherwise: str) -> None:
         raise ValueError(otherwise)
 
 
-def _point(actor: str, place: _Place) -> Point:
-    call = _ALIASES.get(place.call, place.call).replace("paypal.", "provider.")
-    _require(call in _CALLS, f"the call {place.call!r} is not one of {', '.join(_CALLS)}")
+def _point(actor: str, place: _Place, calls: dict[str, str]) -> Point:
+    call = re.sub(r"^(paypal|stripe)\.", "provider.", _ALIASES.get(place.call, place.call))
+    _require(call in calls, f"the call {place.call!r} is not one of {', '.join(calls)}")
     containing = f"(?=.*(?i:{re.escape(place.matching)}))" if place.matching else ""
-    return Point(actor, containing + _CALLS[call], place.occurrence, after=place.when == "after", regex=True)
+    return Point(actor, containing + calls[call], place.occurrence, after=place.when == "after", regex=True)
 
 
 def of_run(run: Run, summary: str) -> dict[str, Any]:
@@ -250,7 +245,8 @@ def _written(groups: Groups, numbers: Iterator[int]) -> Iterator[list[dict[str, 
         requests = []
         for action in group:
             details = {
-                name: getattr(action, name) for name in ("event", "nth", "eager", "forgery", "percent", "retries")
+                name: getattr(action, name)
+                for name in ("event", "nth", "eager", "anew", "forgery", "percent", "retries")
             }
             details |= {"amount": action.minor, "minutes": action.minutes * (action.verb is Verb.WAIT)}
             details["buyer"] = action.buyer and action.buyer + 1

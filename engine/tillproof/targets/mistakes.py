@@ -7,6 +7,7 @@ from difflib import get_close_matches
 
 from pydantic import BaseModel, JsonValue, ValidationError
 
+from tillproof.providers.dialects import DIALECTS
 from tillproof.targets import templates
 from tillproof.targets.schema import Flows, TargetFile
 
@@ -43,7 +44,9 @@ def of_schema(error: ValidationError, text: str) -> list[str]:
 
 
 def of_adapter(spec: TargetFile, text: str) -> Iterator[str]:
-    """Keys that belong to another language."""
+    """Keys that belong to another language or provider."""
+    if "stripe" in spec.model_fields_set and spec.provider != "stripe":
+        yield f'{_line(text, ("stripe",))}`[stripe]` goes with provider = "stripe".'
     shop = spec.shop
     if spec.adapter == "php" and shop.start:
         yield f"{_line(text, ('shop', 'start'))}tillproof serves a PHP shop itself. Give `docroot` or `router` instead."
@@ -57,18 +60,19 @@ def of_adapter(spec: TargetFile, text: str) -> Iterator[str]:
 
 
 def of_placeholders(spec: TargetFile, text: str) -> Iterator[str]:
-    known = list(templates.SETTINGS)
+    dialect = DIALECTS[spec.provider]
+    known = [*templates.SETTINGS, *dialect.settings]
     for name, value in spec.shop.env.items():
         yield from _unknown(templates.names(value), known, f"shop.env.{name}", text)
     # A command has braces of its own, so only a name that looks like one of ours can be a mistake.
     commands: JsonValue = [*spec.shop.build, *spec.shop.migrate, *spec.shop.setup, spec.shop.start, *spec.shop.jobs]
-    families = {name.partition(".")[0] for name in known if "." in name}
+    families = {name.partition(".")[0] for name in known if "." in name} | set(DIALECTS)
     ours = [name for name in templates.names(commands) if "." in name and name.partition(".")[0] in families]
     yield from _unknown(ours, known, "a command", text)
     known += templates.BUYER
     saved = [name for _, requests in spec.flow for request in requests for name in request.save]
     for flow in Flows.model_fields:
-        known += {"review": templates.PAYMENT, "refund": templates.REFUND}.get(flow, ())
+        known += {"review": (*templates.PAYMENT, *dialect.payment_values), "refund": templates.REFUND}.get(flow, ())
         for request in getattr(spec.flow, flow):
             # A request that waits for a name is made on a later try, when later flows have saved theirs.
             yield from _unknown(request.placeholders, known + saved * bool(request.when), f"flow.{flow}", text)

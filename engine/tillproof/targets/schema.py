@@ -261,11 +261,27 @@ class Observe(Table):
         return self
 
 
+class Price(Table):
+    amount: int = Field(ge=0, lt=10**12)
+    currency: Annotated[str, _matching(r"[A-Za-z]{3}", "must be a currency's code, such as usd")]
+
+
+class StripeAccount(Table):
+    api_version: (
+        Annotated[str, _matching(r"\d{4}-\d\d-\d\d(\.\w+)?", "must be a version such as 2024-06-20")] | None
+    ) = None
+    prices: dict[_Filled, Price] = {}
+    delayed_methods: bool = True
+    rotating_secret: bool = False
+    confirmed_by: Literal["buyer", "shop"] | None = None
+
+
 class TargetFile(Table):
     format: Literal[1]
     name: _Filled
     adapter: Literal["node", "python", "php"]
-    provider: Literal["paypal"]
+    provider: Literal["paypal", "stripe"]
+    stripe: StripeAccount = StripeAccount()
     source: Source = Source()
     shop: Shop
     limits: Limits = Limits.model_validate({})

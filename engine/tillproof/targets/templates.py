@@ -9,12 +9,11 @@ SETTINGS = (
     "port",
     "shop.url",
     *(f"db.{key}" for key in ("url", "host", "port", "name", "user", "password")),
-    *(f"paypal.{key}" for key in ("client_id", "client_secret", "webhook_id")),
     "smtp.host",
     "smtp.port",
 )
 BUYER = ("buyer.email", "buyer.name", "buyer.id")
-PAYMENT = ("payment.id", "payment.payer_id")
+PAYMENT = ("payment.id",)
 REFUND = ("refund.amount", "refund.minor", "refund.id")
 
 _NAME = r"[A-Za-z_]\w*(?:\.\w+)*"

@@ -5,7 +5,8 @@ from decimal import Decimal
 from typing import Any
 
 from tillproof.core.money import Money
-from tillproof.providers.paypal.errors import Json, Refusal
+from tillproof.providers.interface import Json
+from tillproof.providers.paypal.errors import Refusal
 
 _WHOLE_UNITS_ONLY = ("HUF", "JPY", "TWD")
 _SIGNS = {

@@ -7,10 +7,10 @@ from random import Random
 
 from tillproof.core.cases import Mishap
 from tillproof.net.messages import Request, Response, route_of
-from tillproof.providers.interface import Applied, Moment
+from tillproof.providers.interface import Applied, Json, Moment, NotSimulated
 from tillproof.providers.paypal import errors, webhooks
 from tillproof.providers.paypal.endpoints import ROUTES, Call, Endpoints, Reply
-from tillproof.providers.paypal.errors import Json, NotSimulated, Refusal
+from tillproof.providers.paypal.errors import Refusal
 from tillproof.providers.paypal.ids import new_hex, timestamp
 from tillproof.providers.paypal.orders import Orders
 from tillproof.providers.paypal.signing import Signer

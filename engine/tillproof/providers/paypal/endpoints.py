@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from tillproof.net.messages import Request
-from tillproof.providers.interface import Moment
+from tillproof.providers.interface import Json, Moment
 from tillproof.providers.paypal import patching, resources
-from tillproof.providers.paypal.errors import Json, Refusal
+from tillproof.providers.paypal.errors import Refusal
 from tillproof.providers.paypal.orders import Orders
 from tillproof.providers.paypal.records import Order
 from tillproof.providers.paypal.webhooks import Webhooks

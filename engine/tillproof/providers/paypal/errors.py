@@ -1,9 +1,8 @@
 """PayPal's error bodies."""
 
 from dataclasses import dataclass
-from typing import Any
 
-Json = dict[str, Any]
+from tillproof.providers.interface import Json
 
 _KINDS = {
     400: ("INVALID_REQUEST", "Request is not well-formed, syntactically incorrect, or violates schema."),
@@ -85,7 +84,3 @@ class Refusal(Exception):
 def outage(status: int, debug_id: str) -> Json:
     name, message = _KINDS[status]
     return {"name": name, "message": message, "debug_id": debug_id}
-
-
-class NotSimulated(Exception):
-    """Real PayPal would serve this, so the run shows nothing about the shop."""

@@ -5,9 +5,9 @@ from random import Random
 from typing import TypeVar
 
 from tillproof.core.cases import Mishap
-from tillproof.providers.interface import Moment
+from tillproof.providers.interface import Json, Moment, NotSimulated
 from tillproof.providers.paypal import amounts, resources
-from tillproof.providers.paypal.errors import Json, NotSimulated, Refusal
+from tillproof.providers.paypal.errors import Refusal
 from tillproof.providers.paypal.ids import new_id
 from tillproof.providers.paypal.payments import Payments
 from tillproof.providers.paypal.records import Authorization, Capture, Emit, Order, Refund

@@ -3,8 +3,9 @@
 import re
 from copy import deepcopy
 
+from tillproof.providers.interface import Json
 from tillproof.providers.paypal import amounts
-from tillproof.providers.paypal.errors import Json, Refusal
+from tillproof.providers.paypal.errors import Refusal
 from tillproof.providers.paypal.records import Order
 
 _UNIT = re.compile(r"/purchase_units/@reference_id=='([^']*)'((?:/[^/]+)*)")

@@ -4,9 +4,9 @@ from random import Random
 
 from tillproof.core.cases import Mishap
 from tillproof.core.money import Money
-from tillproof.providers.interface import Moment
+from tillproof.providers.interface import Json, Moment
 from tillproof.providers.paypal import amounts, resources
-from tillproof.providers.paypal.errors import Json, Refusal
+from tillproof.providers.paypal.errors import Refusal
 from tillproof.providers.paypal.ids import new_id
 from tillproof.providers.paypal.records import Authorization, Capture, Emit, Order, Refund
 

@@ -4,22 +4,38 @@ from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from random import Random
-from urllib.parse import urlencode
 
 from tillproof.core import history
 from tillproof.core.cases import Event, Forgery, Mishap
 from tillproof.core.money import Money
 from tillproof.net.authority import Authority
-from tillproof.net.messages import Headers, Request, Response, route_of
-from tillproof.providers.interface import Applied, Moment, Notice, Return
+from tillproof.net.messages import Headers, Request, Response, route_of, with_query
+from tillproof.providers.interface import Applied, Dialect, Habits, Json, Moment, Notice, Return
 from tillproof.providers.paypal import api, signing, webhooks
 from tillproof.providers.paypal.amounts import written
-from tillproof.providers.paypal.errors import Json
 from tillproof.providers.paypal.orders import Orders
 from tillproof.providers.paypal.records import Order
 from tillproof.providers.paypal.signing import Signer
 
-EVENT_TYPES = {name: kind for name, (kind, _, _) in webhooks.TYPES.items() if kind}
+DIALECT = Dialect(
+    settings={
+        "paypal.client_id": api.CLIENT_ID,
+        "paypal.client_secret": api.CLIENT_SECRET,
+        "paypal.webhook_id": webhooks.WEBHOOK_ID,
+    },
+    payment_values=("payment.payer_id",),
+    calls={
+        "create": "POST /v2/checkout/orders",
+        "get_order": "GET /v2/checkout/orders/[^/]*",
+        "patch": "PATCH .*",
+        "capture": "POST /.*/capture",
+        "authorize": "POST /.*/authorize",
+        "get_capture": "GET /v2/payments/captures/.*",
+        "refund": "POST /.*/refund",
+        "verify": "POST /.*/verify-webhook-signature",
+    },
+    forgeries=(Forgery.UNSIGNED, Forgery.WRONG_KEY, Forgery.ALTERED),
+)
 
 _MADE_UP_PAYER = "2222222222222"
 _IMAGINED = {Event.PENDING: Mishap.PENDING, Event.DENIED: Mishap.DECLINED_CAPTURE}
@@ -29,20 +45,14 @@ _SENDER = (("Content-Type", "application/json"), ("User-Agent", "PayPal/AUHD-214
 class PayPal:
     name = "PayPal"
     hosts = tuple(f"{host}{mode}.paypal.com" for host in ("api-m", "api", "www") for mode in ("", ".sandbox"))
-    event_types = EVENT_TYPES
+    dialect = DIALECT
+    approval = "approved"
+    pays_without_beginning = False
 
     def __init__(self, authority: Authority) -> None:
         key = signing.key_of("PayPal")
         self._signer = Signer(key, authority.certify(key.public_key(), [signing.SIGNER_NAME]))
         self.begin_run(Random(0))
-
-    @property
-    def settings(self) -> Mapping[str, str]:
-        return {
-            "paypal.client_id": api.CLIENT_ID,
-            "paypal.client_secret": api.CLIENT_SECRET,
-            "paypal.webhook_id": webhooks.WEBHOOK_ID,
-        }
 
     def begin_run(self, random: Random) -> None:
         self._random = random
@@ -63,15 +73,24 @@ class PayPal:
     def arrange(self, outcome: Mishap) -> None:
         self._api.orders.payments.outcome = outcome
 
-    def approve(self, payment: str, email: str, moment: Moment) -> None:
-        self._api.orders.approve(self._api.orders.find(payment), email, moment)
+    def approve(self, payment: str, email: str, moment: Moment, outcome: Mishap = Mishap.OK) -> Mapping[str, str]:
+        """A buyer who is declined here is still on PayPal's pages, and has approved nothing."""
+        if outcome is not Mishap.DECLINE:
+            self.arrange(outcome)
+            self._api.orders.approve(self._api.orders.find(payment), email, moment)
+            self.arrange(Mishap.OK)
+        return self.way_back(payment).values
 
     def way_back(self, payment: str) -> Return:
         order = self._api.orders.find(payment)
         payer = order.payer["payer_id"] if order.payer else _MADE_UP_PAYER
-        url = str(order.context.get("return_url", "")).partition("#")[0]
-        query = urlencode({"token": order.id, "PayerID": payer})
-        return Return(payer, f"{url}{'&' if '?' in url else '?'}{query}" if url else None)
+        url = order.context.get("return_url")
+        return Return(with_query(str(url), token=order.id, PayerID=payer) if url else None, {"payment.payer_id": payer})
+
+    def habits(self, payment: str) -> Habits:
+        order = self._api.orders.find(payment)
+        types = frozenset((name, kind) for name, (kind, _, _) in webhooks.TYPES.items() if kind)
+        return Habits("approve" if order.captures_on_approval and order.intent == "CAPTURE" else "capture", True, types)
 
     def has_pending(self) -> bool:
         return any(made.status == "PENDING" for order in self._api.orders.all.values() for made in order.captures)
@@ -94,11 +113,15 @@ class PayPal:
     def notices(self) -> Sequence[Notice]:
         return self._api.webhooks.notices
 
+    def reissued(self, notice: Notice) -> Notice:
+        """PayPal's events keep their ids."""
+        return notice
+
     def delivery(self, notice: Notice, path: str, time: int) -> Request:
         sandbox = self._api.orders.find(notice.payment).sandbox
         return Request("POST", path, (*_SENDER, *self._api.webhooks.signature(notice.body, sandbox, time)), notice.body)
 
-    def forgery(self, payment: str, kind: Event, how: Forgery, path: str, time: int) -> tuple[Notice, Request]:
+    def forgeries(self, payment: str, kind: Event, how: Forgery, path: str, time: int) -> list[tuple[Notice, Request]]:
         order = self._api.orders.find(payment)
         notice = self._imagined(order, kind, time)
         sign = self._api.webhooks.signature
@@ -108,7 +131,7 @@ class PayPal:
         elif how is Forgery.ALTERED:
             # PayPal really signed this event, but for another order.
             headers = sign(notice.body.replace(order.id.encode(), order.id[::-1].encode()), order.sandbox, time)
-        return notice, Request("POST", path, (*_SENDER, *headers), notice.body)
+        return [(notice, Request("POST", path, (*_SENDER, *headers), notice.body))]
 
     def _imagined(self, order: Order, kind: Event, time: int) -> Notice:
         """The event that PayPal would send if that had happened to the order."""

@@ -4,9 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from tillproof.core.money import Money
-from tillproof.providers.interface import Moment
+from tillproof.providers.interface import Json, Moment
 from tillproof.providers.paypal import amounts
-from tillproof.providers.paypal.errors import Json
 
 
 @dataclass

@@ -1,8 +1,8 @@
 """PayPal's records as it shows them, in replies and in webhooks."""
 
 from tillproof.core.money import Money
+from tillproof.providers.interface import Json
 from tillproof.providers.paypal.amounts import written
-from tillproof.providers.paypal.errors import Json
 from tillproof.providers.paypal.ids import timestamp
 from tillproof.providers.paypal.records import Authorization, Capture, Order, Refund
 

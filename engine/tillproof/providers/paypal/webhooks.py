@@ -5,9 +5,9 @@ from random import Random
 
 from tillproof.core.cases import Event
 from tillproof.net.messages import Headers
-from tillproof.providers.interface import Notice
+from tillproof.providers.interface import Json, Notice
 from tillproof.providers.paypal import amounts, resources
-from tillproof.providers.paypal.errors import Json, Refusal
+from tillproof.providers.paypal.errors import Refusal
 from tillproof.providers.paypal.ids import new_hex, new_id, timestamp
 from tillproof.providers.paypal.records import Order
 from tillproof.providers.paypal.signing import Signer

@@ -1,0 +1,54 @@
+"""Events, and the header that signs a delivery."""
+
+import hashlib
+import hmac
+import json
+from collections.abc import Sequence
+
+from tillproof.core.cases import Event
+from tillproof.providers.interface import Json, Moment, Notice
+from tillproof.providers.stripe import objects
+from tillproof.providers.stripe.records import Account, Entry, Intent, Record
+
+SECRET = "whsec_simulatedEndpointSecret0123456789"
+OLD_SECRET = "whsec_simulatedFormerSecret0123456789ab"
+
+
+def signature(body: bytes, time: int, secrets: Sequence[str]) -> str:
+    signed = b"%d.%s" % (time // 1000, body)
+    digests = (hmac.new(secret.encode(), signed, hashlib.sha256).hexdigest() for secret in secrets)
+    return ",".join([f"t={time // 1000}", *(f"v1={digest}" for digest in digests)])
+
+
+def encoded(event: Json) -> bytes:
+    """Indented, as Stripe's are, so that a shop that signs its own re-encoding of the body fails here too."""
+    return json.dumps(event, indent=2).encode()
+
+
+class Events:
+    def __init__(self, account: Account) -> None:
+        self.notices: list[Notice] = []
+        self.request: Json = {"id": None, "idempotency_key": None}
+        """The call being served."""
+        self._account = account
+
+    def emit(self, kind: Event | None, intent: Intent, moment: Moment, about: dict[str, Record | None]) -> None:
+        """One happening, told in an event for each object that it changed. Each is a snapshot, never expanded."""
+        version, batch = self._account.settings.api_version, len(self.notices)
+        for name, record in about.items():
+            if record is None or (name.startswith("refund.") and version < objects.REFUND_EVENTS_FROM):
+                continue
+            fields = {
+                "object": "event",
+                "api_version": version,
+                "created": moment.time // 1000,
+                "data": {"object": objects.show(record, version)},
+                "livemode": False,
+                "pending_webhooks": 1,
+                "request": self.request,
+                "type": name,
+            }
+            event = self._account.add(Entry(self._account.new_id("evt"), fields))
+            self.notices.append(
+                Notice(event.id, name, kind, intent.payment, encoded({"id": event.id, **fields}), batch)
+            )

@@ -1,0 +1,42 @@
+"""`expand`: puts objects in place of their ids, in one reply."""
+
+from collections.abc import Sequence
+
+from tillproof.providers.interface import Json
+from tillproof.providers.stripe import objects
+from tillproof.providers.stripe.errors import Refusal
+from tillproof.providers.stripe.records import Account
+
+_DEEPEST = 4
+# Real Stripe includes these on request. Here they are empty.
+_EMPTY = ("breakdown", "discounts", "taxes", "tax", "tax_ids", "sources", "subscriptions", "currency_options", "tiers")
+
+
+def check(paths: Sequence[str]) -> None:
+    for path in paths:
+        if path.count(".") >= _DEEPEST:
+            raise Refusal(f"You cannot expand more than {_DEEPEST} levels of a property: {path}")
+
+
+def expand(account: Account, shown: Json, paths: Sequence[str], version: str) -> Json:
+    def descend(holder: object, names: list[str], path: str) -> None:
+        if isinstance(holder, list):
+            for item in holder:
+                descend(item, names, path)
+        elif names and isinstance(holder, dict):
+            name = names[0]
+            if name not in holder and (
+                field := objects.included(account.records.get(holder.get("id", "")), name, version)
+            ):
+                holder[name] = field
+            value = holder.get(name)
+            record = account.records.get(value) if isinstance(value, str) and name != "id" else None
+            if record:
+                holder[name] = objects.show(record, version)
+            elif name not in (*holder, *_EMPTY, "invoice"):
+                raise Refusal(f"This property cannot be expanded ({path}).")
+            descend(holder.get(name), names[1:], path)
+
+    for path in paths:
+        descend(shown, path.split("."), path)
+    return shown

@@ -1,0 +1,106 @@
+"""Stripe's form encoding, as in `line_items[0][quantity]=1`, and typed reading of what it held."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import parse_qsl
+
+from tillproof.providers.interface import Json
+from tillproof.providers.stripe.errors import Refusal
+
+_DEEPEST, _MOST_FIELDS = 10, 5000
+_KEY = re.compile(r"([^\[\]]+)((?:\[[^\[\]]*\])*)")
+
+
+def decode(text: str) -> Json:
+    """A list stays a table keyed by position, since only the endpoint knows which it wants."""
+    try:
+        pairs = parse_qsl(text, keep_blank_values=True, max_num_fields=_MOST_FIELDS)
+    except ValueError:
+        raise Refusal("The request has too many parameters.") from None
+    form: Json = {}
+    for key, value in pairs:
+        found = _KEY.fullmatch(key)
+        names = [found[1], *re.findall(r"\[([^\]]*)\]", found[2])] if found else []
+        if not 0 < len(names) <= _DEEPEST:
+            raise Refusal(f"Invalid parameter name: {key[:100]}")
+        holder = form
+        for name in names[:-1]:
+            holder = holder.setdefault(name or str(len(holder)), {})
+            if not isinstance(holder, dict):
+                raise Refusal(f"Invalid object: {key[:100]}")
+        holder[names[-1] or str(len(holder))] = value
+    return form
+
+
+@dataclass(frozen=True)
+class Params:
+    form: Json
+    path: str = ""
+
+    def __contains__(self, key: str) -> bool:
+        return bool(self.form.get(key))
+
+    def name(self, key: str) -> str:
+        return f"{self.path}[{key}]" if self.path else key
+
+    def require(self, *keys: str) -> None:
+        for key in keys:
+            if key not in self:
+                raise Refusal(
+                    f"Missing required param: {self.name(key)}.", code="parameter_missing", param=self.name(key)
+                )
+
+    def text(self, key: str, *allowed: str) -> str | None:
+        value = self.form.get(key) or None
+        if value is not None and (not isinstance(value, str) or (allowed and value not in allowed)):
+            raise self._invalid(key, " or ".join(allowed) or "a string")
+        return value
+
+    def flag(self, key: str) -> bool:
+        return self.text(key, "true", "false", "True", "False", "1", "0") in ("true", "True", "1")
+
+    def integer(self, key: str, default: int = 0, least: int = 0) -> int:
+        value = self.text(key)
+        if value is not None and not (re.fullmatch(r"[0-9]{1,15}", value) and int(value) >= least):
+            raise self._invalid(key, f"an integer of at least {least}", code="parameter_invalid_integer")
+        return default if value is None else int(value)
+
+    def table(self, key: str) -> "Params":
+        value = self.form.get(key) or {}
+        if not isinstance(value, dict):
+            raise self._invalid(key, "an object or an array")
+        return Params(value, self.name(key))
+
+    def tables(self, key: str) -> list["Params"]:
+        items = self.table(key)
+        return [items.table(position) for position in items.form]
+
+    def texts(self, key: str) -> list[str]:
+        items = self.table(key)
+        return [text for position in items.form if (text := items.text(position))]
+
+    def metadata(self, before: Json | None = None) -> Json:
+        """An empty value removes its key, and an empty `metadata` removes them all."""
+        given = self.table("metadata")
+        merged = {} if self.form.get("metadata") == "" else dict(before or {})
+        for key in given.form:
+            merged[key] = given.text(key)
+            if len(key) > 40 or len(merged[key] or "") > 500:
+                raise given._invalid(key, "at most 500 characters, under a key of at most 40")
+        return {key: value for key, value in merged.items() if value is not None}
+
+    def echoed(self, *keys: str) -> Json:
+        """Those of the keys that were given, to be shown again as they came."""
+        return {key: _typed(self.form[key]) for key in keys if key in self.form}
+
+    def _invalid(self, key: str, wanted: str, **fields: Any) -> Refusal:
+        return Refusal(f"Invalid {self.name(key)}: it must be {wanted}.", param=self.name(key), **fields)
+
+
+def _typed(value: Json | str) -> object:
+    if isinstance(value, str):
+        return value or None
+    flags = {"true": True, "false": False}
+    items = {key: flags[item] if item in ("true", "false") else _typed(item) for key, item in value.items()}
+    return list(items.values()) if all(map(str.isdigit, items)) else items

@@ -1,0 +1,202 @@
+"""Stripe as the runner sees it: the API, and what buyers and forgers can do around it."""
+
+import json
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from dataclasses import replace
+from random import Random
+
+from tillproof.core import history
+from tillproof.core.cases import Event, Forgery, Mishap
+from tillproof.core.money import Money
+from tillproof.net.messages import Request, Response, route_of, with_query
+from tillproof.providers.interface import Applied, Dialect, Habits, Moment, Notice, Return
+from tillproof.providers.stripe import api, catalogue, currencies, events
+from tillproof.providers.stripe.forms import Params
+from tillproof.providers.stripe.records import Account, Entry, Intent, Session, Settings
+
+DIALECT = Dialect(
+    settings={
+        "stripe.secret_key": api.SECRET_KEY,
+        "stripe.publishable_key": api.PUBLISHABLE_KEY,
+        "stripe.webhook_secret": events.SECRET,
+        "stripe.old_webhook_secret": events.OLD_SECRET,
+    },
+    payment_values=("payment.client_secret", "payment.method"),
+    calls={
+        "create": "POST /v1/(payment_intents|checkout/sessions)",
+        "get_order": "GET /v1/.*",
+        "patch": "POST /v1/payment_intents/[^/]*",
+        "capture": "POST /v1/payment_intents(/.*/(capture|confirm))?",
+        "authorize": "POST /v1/payment_intents(/.*/confirm)?",
+        "cancel": "POST /.*/(cancel|expire)",
+        "refund": "POST /v1/refunds",
+    },
+    forgeries=tuple(Forgery),
+)
+
+_MADE_UP_METHOD = "pm_3MadeUpByTheBuyer000000"
+_MOST_KEPT = 1000
+"""A shop that makes a price for each sale needs none of them again."""
+_STALE_MS = 3600 * 1000
+_IMAGINED = {Event.PENDING: Mishap.PENDING, Event.DENIED: Mishap.DECLINED_CAPTURE}
+_REDIRECT_STATUSES = {"succeeded": "succeeded", "requires_capture": "succeeded", "processing": "processing"}
+_SENDER = (
+    ("Content-Type", "application/json; charset=utf-8"),
+    ("User-Agent", "Stripe/1.0 (+https://stripe.com/docs/webhooks)"),
+)
+
+
+class Stripe:
+    name = "Stripe"
+    hosts = ("api.stripe.com",)
+    dialect = DIALECT
+    approval = "confirmed the payment"
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._account = Account(settings, Random(0))
+        for name, amount, currency in settings.prices:
+            form = {"unit_amount": str(amount), "currency": currency, "product_data": {"name": name}}
+            catalogue.price(self._account, Params(form), Moment(0, -1), name=name)
+        self.begin_run(Random(0))
+
+    def begin_run(self, random: Random) -> None:
+        lasting = [entry for entry in self._account.every(Entry) if entry.lasts][:_MOST_KEPT]
+        self._random, self._account = random, Account(self._settings, random)
+        self._account.records.update({entry.id: entry for entry in lasting})
+        self._api = api.Api(self._account, Random(random.random()))
+
+    def operation(self, request: Request) -> str | None:
+        return self._api.operation(request)
+
+    def label(self, request: Request) -> str:
+        return f"{request.method} {route_of(request.target)}"
+
+    def apply(self, request: Request, moment: Moment) -> Applied:
+        return self._api.apply(request, moment)
+
+    def error(self, status: int) -> Response:
+        return self._api.error(status)
+
+    def arrange(self, outcome: Mishap) -> None:
+        self._api.intents.outcome = outcome
+
+    @property
+    def pays_without_beginning(self) -> bool:
+        return self._settings.shop_confirms
+
+    def approve(self, payment: str, email: str, moment: Moment, outcome: Mishap = Mishap.OK) -> Mapping[str, str]:
+        intent = self._intent(payment) if payment else None
+        if intent is None or (self._is_left_to_the_shop(intent) and intent.status != "requires_action"):
+            return {"payment.method": catalogue.method(self._account, moment).id}
+        if intent.session:
+            self._api.sessions.pay(intent.session, email, outcome, moment)
+        elif intent.is_open:
+            self._api.intents.attempt(intent, outcome, moment)
+        self._api.intents.book(moment)
+        return {}
+
+    def way_back(self, payment: str) -> Return:
+        if not payment:
+            return Return(None, {"payment.client_secret": "", "payment.method": _MADE_UP_METHOD})
+        intent = self._intent(payment)
+        secret, url = intent.secret, None
+        if session := intent.session:
+            secret, page = (
+                session.given.get("client_secret", ""),
+                session.given.get("success_url") or session.given.get("return_url"),
+            )
+            url = str(page).replace("{CHECKOUT_SESSION_ID}", session.id) if page else None
+        elif intent.return_url:
+            status = _REDIRECT_STATUSES.get(intent.status, "failed")
+            url = with_query(
+                intent.return_url, payment_intent=intent.id, payment_intent_client_secret=secret, redirect_status=status
+            )
+        return Return(url, {"payment.client_secret": secret, "payment.method": _MADE_UP_METHOD})
+
+    def habits(self, payment: str) -> Habits:
+        intent = self._intent(payment)
+        call = "authorize" if intent.capture_method == "manual" else "capture"
+        types = frozenset((notice.type, kind) for kind in Event for notice in self._imagined(intent, kind, 0))
+        decided_by = call if self._is_left_to_the_shop(intent) else "approve"
+        return Habits(decided_by, intent.can_pend(self._settings), types, reissues=True)
+
+    def has_pending(self) -> bool:
+        return any(intent.status == "processing" for intent in self._account.every(Intent))
+
+    def resolve(self, completes: bool, moment: Moment) -> None:
+        for intent in self._account.every(Intent):
+            self._api.intents.resolve(intent, completes, moment)
+        self._api.intents.book(moment)
+
+    def refund(self, payment: str, minor: int, moment: Moment) -> None:
+        intent = self._intent(payment)
+        if amount := currencies.amount_of(Money(minor, intent.currency.upper())):
+            self._api.intents.refund(intent, Params({"amount": str(amount)}), moment)
+
+    def payments(self) -> tuple[history.Payment, ...]:
+        begun = (record for record in self._account.records.values() if isinstance(record, Session | Intent))
+        return tuple(map(_payment, dict.fromkeys(self._intent(record.id) for record in begun)))
+
+    def notices(self) -> Sequence[Notice]:
+        return self._api.events.notices
+
+    def reissued(self, notice: Notice) -> Notice:
+        fields = json.loads(notice.body) | {"id": self._account.new_id("evt")}
+        return replace(notice, id=self._account.add(Entry(fields["id"], fields)).id, body=events.encoded(fields))
+
+    def delivery(self, notice: Notice, path: str, time: int) -> Request:
+        secrets = (events.SECRET, *[events.OLD_SECRET] * self._settings.rotating_secret)
+        return _post(path, notice.body, events.signature(notice.body, time, secrets))
+
+    def forgeries(self, payment: str, kind: Event, how: Forgery, path: str, time: int) -> list[tuple[Notice, Request]]:
+        def signature(body: bytes) -> str | None:
+            if how is Forgery.ALTERED:
+                body = body.replace(b'"livemode"', b'"other": 1, "livemode"')
+            secret = "whsec_forger" if how is Forgery.WRONG_KEY else events.SECRET
+            signed = events.signature(body, time - _STALE_MS * (how is Forgery.STALE), [secret])
+            return None if how is Forgery.UNSIGNED else signed
+
+        notices = self._imagined(self._intent(payment), kind, time)
+        return [(notice, _post(path, notice.body, signature(notice.body))) for notice in notices]
+
+    def _imagined(self, real: Intent, kind: Event, time: int) -> list[Notice]:
+        """The events that Stripe would send if that had happened to the payment."""
+        other, moment = api.Api(Account(self._settings, self._random), self._random), Moment(time, -1)
+        intent, outcome = deepcopy(real), _IMAGINED.get(kind, Mishap.OK)
+        intent.status = "requires_payment_method"
+        if intent.session:
+            intent.session.status = "open"
+            other.sessions.pay(intent.session, "forger@example.com", outcome, moment)
+        else:
+            other.intents.attempt(intent, outcome, moment)
+        if intent.status == "requires_capture":
+            other.intents.capture(intent, Params({}), moment)
+        if kind is Event.REFUNDED:
+            other.intents.refund(intent, Params({}), moment)
+        return [notice for notice in other.events.notices if notice.kind is kind]
+
+    def _is_left_to_the_shop(self, intent: Intent) -> bool:
+        is_manual = intent.given.get("confirmation_method") == "manual"
+        return intent.session is None and (self._settings.shop_confirms or is_manual)
+
+    def _intent(self, payment: str) -> Intent:
+        record = self._account.records[payment]
+        assert isinstance(record, Session | Intent)
+        return record.intent if isinstance(record, Session) else record
+
+
+def _post(path: str, body: bytes, signature: str | None) -> Request:
+    return Request("POST", path, (*_SENDER, *([("Stripe-Signature", signature)] if signature else [])), body)
+
+
+def _payment(intent: Intent) -> history.Payment:
+    def money(amount: int) -> Money:
+        return currencies.money(amount, intent.currency)
+
+    captures = tuple(history.Capture(c.id, money(c.captured), c.completed.at) for c in intent.charges if c.completed)
+    refunds = tuple(history.Refund(r.id, money(r.amount), r.made.at) for c in intent.charges for r in c.refunds)
+    status = f"{intent.session.status}, {intent.status}" if intent.session else intent.status
+    others = (intent.id, *(charge.id for charge in intent.charges))
+    return history.Payment(intent.payment, intent.made.buyer, money(intent.amount), status, captures, refunds, others)
