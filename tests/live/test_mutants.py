@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from support import DEMO, DEMOS, QUICK, demo_with, header, only, tillproof
+from support import DEMO, FIXTURES, QUICK, demo_with, header, only, tillproof
 from tillproof.commands import replay
 from tillproof.core.invariants import INVARIANTS
 from tillproof.core.scenarios import SCENARIOS
 from tillproof.report import archive
 from tillproof.targets import load
 
-MUTANTS = [mutant for demo in DEMOS for mutant in sorted((demo / "mutants").glob("*.diff"))]
+MUTANTS = sorted(FIXTURES.glob("demo-*/mutants/*.diff"))
 CHEATS = sorted((DEMO / "cheats").glob("*.diff"))
 
 

@@ -3,9 +3,11 @@
 
 const { AsyncLocalStorage } = require('node:async_hooks');
 const path = require('node:path');
-const { ownStack } = require('./source');
+const { promiseHooks } = require('node:v8');
+const { frames, ownStack } = require('./source');
 
 const HEADER = 'x-tillproof-tag';
+const NEAR = 7;
 
 /**
  * @typedef {import('./source').Location} Location
@@ -88,4 +90,16 @@ function pin(emitter, context) {
   });
 }
 
-module.exports = { HEADER, background, current, encode, here, newContext, offspring, pin, tag, within };
+/**
+ * Stripe's SDK and query builders do their work in callbacks, where the stack no longer shows who asked for it.
+ * But the shop's call into one makes a promise, and there its line is still within a few frames.
+ */
+function followPromises() {
+  promiseHooks.onInit(function made() {
+    const context = storage.getStore();
+    const origin = context ? ownStack(frames(NEAR, made)) : [];
+    if (context && origin.length) storage.enterWith({ actor: context.actor, origin });
+  });
+}
+
+module.exports = { HEADER, background, current, encode, followPromises, here, newContext, offspring, pin, tag, within };

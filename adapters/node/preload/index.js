@@ -3,6 +3,7 @@
 'use strict';
 
 // Timers go last: Node's own modules keep the real ones, which they take when they are first loaded.
+require('./context').followPromises();
 require('./http').install();
 require('./fetch').install();
 require('./postgres').install();

@@ -15,13 +15,15 @@ const ROOTS = (process.env.TILLPROOF_ROOTS ?? '').split(':').filter(Boolean);
 /** @type {Map<string, Script | undefined>} */
 const scripts = new Map();
 
-function frames() {
+/** @param {Function} [below] */
+function frames(limit = FRAMES_READ, below = frames) {
   const { prepareStackTrace, stackTraceLimit } = Error;
   try {
-    Error.stackTraceLimit = FRAMES_READ;
+    Error.stackTraceLimit = limit;
     Error.prepareStackTrace = (_, sites) => sites;
-    const sites = /** @type {NodeJS.CallSite[]} */ (/** @type {unknown} */ (new Error().stack));
-    return sites.filter((site) => !site.getFileName()?.startsWith(__dirname));
+    const holder = { stack: /** @type {NodeJS.CallSite[]} */ ([]) };
+    Error.captureStackTrace(holder, below);
+    return holder.stack.filter((site) => !site.getFileName()?.startsWith(__dirname));
   } finally {
     Error.prepareStackTrace = prepareStackTrace;
     Error.stackTraceLimit = stackTraceLimit;
@@ -94,4 +96,4 @@ function readScript(file) {
   }
 }
 
-module.exports = { caller, ownStack };
+module.exports = { caller, frames, ownStack };

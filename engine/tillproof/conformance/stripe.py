@@ -126,7 +126,8 @@ class _Probes:
         for amount in ("100", "200"):
             self.refund(amount=amount)
         charge = body_of(self._call("GET", f"/v1/charges/{self._first['latest_charge']['id']}"))
-        return f"{charge['amount_refunded']} of {charge['amount']}, {charge['status']}, {'' if charge['refunded'] else 'not '}refunded"
+        state = "refunded" if charge["refunded"] else "not refunded"
+        return f"{charge['amount_refunded']} of {charge['amount']}, {charge['status']}, {state}"
 
     def nothing_left(self) -> str:
         self.refund()
@@ -163,7 +164,8 @@ class _Probes:
 
         self._other.approve(self._session["id"], self._session["url"], lambda: fetched().get("status") == "complete")
         session = fetched()
-        return f"{session['status']}, {session['payment_status']}, {'its' if session['payment_intent']['metadata'] else 'no'} metadata"
+        copied = "its" if session["payment_intent"]["metadata"] else "no"
+        return f"{session['status']}, {session['payment_status']}, {copied} metadata"
 
     @cached_property
     def sent(self) -> Request:

@@ -42,7 +42,7 @@ class Sessions:
 
         # Of the session's own fields, metadata included, only the customer reaches its intent.
         data = params.table("payment_intent_data")
-        data = Params(data.form | params.echoed("customer"), data.path)
+        data = Params(data.form | {"customer": params.text("customer") or ""}, data.path)
         intent = self._intents.draft(data, total, items[0]["currency"], version, moment)
         intent.method_types = method_types(params)
         name = self._account.new_id("cs_test", 58)
