@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from support import COMMAND, QUICK, bench
+from support import COMMAND, QUICK, SHOPS, bench
 from tillproof.machine import paths
 from tillproof.sandbox import choice
 from tillproof.sandbox.interface import Limits, Runtime, Spec, Tree
@@ -23,6 +24,15 @@ def backend(request):
     if request.param == "docker":
         request.getfixturevalue("docker_engine")
     return request.param
+
+
+def test_an_sdks_own_list_of_authorities_is_covered_by_ours(backend, tmp_path):
+    folder = shutil.copytree(SHOPS / "lab-php", tmp_path / "shop")
+    file = folder / "vendor" / "stripe" / "stripe-php" / "data" / "ca-certificates.crt"
+    file.parent.mkdir(parents=True)
+    file.write_text("the public roots")
+    with bench(folder, backend) as (shop, run):
+        assert run(f"cat {file.relative_to(folder)}") == shop.trusted.decode().splitlines()
 
 
 def test_the_shop_has_no_way_out(backend, lab, tmp_path, monkeypatch):

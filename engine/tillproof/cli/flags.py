@@ -1,5 +1,6 @@
 """Flags that several commands share."""
 
+import math
 import re
 from difflib import get_close_matches
 from pathlib import Path
@@ -10,6 +11,8 @@ import typer
 from tillproof.commands.scan import DEPTHS, Options
 from tillproof.core.scenarios import SCENARIOS
 from tillproof.errors import BadInput
+from tillproof.models import spending
+from tillproof.models.client import Model
 from tillproof.sandbox import choice
 
 Target = Annotated[
@@ -24,7 +27,19 @@ Scenarios = Annotated[
 Seeds = Annotated[int, typer.Option(metavar="N", min=1, help="How many seeds pick the ids, buyers and order.")]
 Budget = Annotated[str | None, typer.Option(metavar="TIME", help="Stop searching after this long: 90s, 10m, 1h.")]
 Sandbox = Annotated[str, typer.Option(metavar="auto|bwrap|docker", help="What holds the shop.")]
+Fixes = Annotated[
+    list[str] | None, typer.Option(metavar="ID", help="Claim only these findings. A glob; may be repeated.")
+]
+BaseUrl = Annotated[
+    str | None, typer.Option(metavar="URL", help="Another server of the Messages API, such as OpenRouter.")
+]
+Price = Annotated[
+    str | None, typer.Option(metavar="IN,OUT", help="The model's price, in dollars for a million tokens.")
+]
+MaxCost = Annotated[float | None, typer.Option(metavar="DOLLARS", min=0, help="Stop before spending more. Default: 5.")]
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Print every log event to stderr.")]
+
+DEFAULT_COST = 5.0
 
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
 
@@ -37,6 +52,18 @@ def options(depth: str, scenarios: list[str] | None, seeds: int, budget: str | N
     return Options(
         depth, seeds, chosen, seconds("--budget", budget) if budget is not None else None, sandbox=backend(sandbox)
     )
+
+
+def model(name: str, base_url: str | None, price: str | None, max_cost: float | None) -> Model:
+    given = re.fullmatch(r"\$?(\d+(?:\.\d+)?) *[,/] *\$?(\d+(?:\.\d+)?)", (price or "").strip())
+    if price is not None and not given:
+        raise BadInput(
+            f"--price {price} is not two numbers. Write it as 4,20: dollars for a million tokens in, and out."
+        )
+    known = spending.Price(float(given[1]), float(given[2])) if given else spending.price_of(name)
+    if max_cost is not None and (known is None or math.isnan(max_cost)):
+        raise BadInput(f"--max-cost needs a number, and the price of {name}. Give that as --price IN,OUT.")
+    return Model(name, base_url, known)
 
 
 def backend(sandbox: str) -> str:

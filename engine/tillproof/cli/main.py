@@ -3,6 +3,7 @@
 import io
 import signal
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from tillproof.cli import conform, flags, saved
+from tillproof.cli import conform, fix, flags, saved
 from tillproof.cli.session import Session, explaining, origin_of, stderr, stdout
 from tillproof.commands import prove as proving
 from tillproof.commands import scan as scanning
@@ -71,9 +72,7 @@ def prove(
     target: flags.Target,
     patch: Annotated[Path | None, typer.Option(metavar="FILE", help="The fix, as a unified diff.")] = None,
     ref: Annotated[str | None, typer.Option(metavar="REV", help="The fix, as a git revision or BASE..REV.")] = None,
-    fixes: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="Claim only these findings. A glob; may be repeated.")
-    ] = None,
+    fixes: flags.Fixes = None,
     as_json: flags.Json = False,
     out: flags.Out = None,
     depth: flags.Depth = "standard",
@@ -125,8 +124,17 @@ def _end_proof(session: Session, shop: Target, gathered: proving.Gathered, optio
     session.end_proof(origins, gathered.evidence, Bound(options.depth, options.seeds, (), finished=False))
 
 
-for _command in (saved.replay, saved.attack, saved.rejudge, conform.conform):
+for _command in (fix.fix, saved.replay, saved.attack, saved.rejudge, conform.conform):
     app.command()(_command)
+
+
+@app.command()
+def mcp() -> None:
+    """Serve coding agents, over stdio."""
+    from tillproof.cli.mcp import server  # its SDK is slow to import
+
+    with suppress(KeyboardInterrupt):
+        server.run()
 
 
 @app.command()

@@ -3,25 +3,27 @@
 import json
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import NoReturn
 
 import structlog
 from rich.console import Console
 from structlog.typing import EventDict, WrappedLogger
 
+from tillproof.report.archive import cleaned
+from tillproof.report.folder import Folder
 from tillproof.report.terminal import plain
 
 
 @contextmanager
-def reporting(console: Console, file: Path, *, verbose: bool) -> Iterator[None]:
+def reporting(console: Console, folder: Folder, *, verbose: bool) -> Iterator[None]:
     with ExitStack() as stack:
-        lines = stack.enter_context(file.open("w", buffering=1))
+        lines = stack.enter_context(folder.log.open("w", buffering=1))
         status = stack.enter_context(console.status("Preparing")) if console.is_terminal and not verbose else None
         render = structlog.dev.ConsoleRenderer(colors=False)
         said: set[str] = set()
 
         def show(logger: WrappedLogger, method: str, event: EventDict) -> NoReturn:
+            event = cleaned(event, folder.clean)
             lines.write(json.dumps(event, default=str) + "\n")
             if verbose:
                 console.print(plain(render(logger, method, event)), soft_wrap=True)

@@ -13,7 +13,7 @@ from rich.console import Console
 
 from tillproof.cli import progress
 from tillproof.commands.replay import Ruling
-from tillproof.core.proof import Evidence, decide
+from tillproof.core.proof import Evidence, Proof, decide
 from tillproof.core.results import Bound, Search
 from tillproof.errors import Explained, Undecided
 from tillproof.machine import paths
@@ -48,15 +48,15 @@ class Session:
 
     @contextmanager
     def working(self) -> Iterator[None]:
-        with progress.reporting(stderr, self.folder.log, verbose=self.verbose):
+        with progress.reporting(stderr, self.folder, verbose=self.verbose):
             yield
 
-    def end_scan(self, origin: Origin, search: Search, extra: Document | None = None) -> NoReturn:
+    def end_scan(self, origin: Origin, search: Search, extra: Document | None = None, word: str = "") -> NoReturn:
         self.folder.clear()
         document = self._save(origin, search) | (extra or {})
         if not self.as_json:
             terminal.show_scan(stdout, origin.target, search)
-        self._end(document, search.outcome)
+        self._end(document, word or search.outcome)
 
     def end_attack(self, origin: Origin, ruling: Ruling, search: Search) -> NoReturn:
         self.folder.clear()
@@ -66,34 +66,45 @@ class Session:
         self._end(document, ruling)
 
     def end_proof(
-        self, origins: tuple[Origin, Origin], evidence: Evidence, asked: Bound, extra: Document | None = None
+        self,
+        origins: tuple[Origin, Origin],
+        evidence: Evidence,
+        asked: Bound,
+        extra: Document | None = None,
+        proof: Proof | None = None,
     ) -> NoReturn:
         """`asked` is the bound to print if the two searches were not made."""
-        proof, name, bound = decide(evidence), origins[0].target, asked
+        proof, name, bound = proof or decide(evidence), origins[0].target, asked
         if evidence.original and evidence.patched:
             bound = evidence.patched.bound if evidence.original.bound.finished else evidence.original.bound
         self.folder.clear()
         for side, origin, search in zip(SIDES, origins, (evidence.original, evidence.patched), strict=True):
             if search:
-                archive.write(self.folder.path / side / "result.json", self._save(origin, search, side), indent=2)
+                archive.write(
+                    self.folder.path / side / "result.json", self._save(origin, search, side), 2, self.folder.clean
+                )
         document = documents.of_proof(name, proof, bound, evidence, time.monotonic() - self.started)
         if not self.as_json:
             terminal.show_proof(stdout, name, proof, bound, evidence)
         self._end(document | (extra or {}), proof.status)
 
     def _save(self, origin: Origin, search: Search, side: str = "") -> Document:
-        files = archive.save(self.folder.path / side, origin, search)
+        files = archive.save(self.folder.path / side, origin, search, self.folder.clean)
         return documents.of_scan(origin.target, search, time.monotonic() - self.started, files)
 
     def _end(self, document: Document, word: str) -> NoReturn:
+        document = archive.cleaned(document, self.folder.clean) | {"folder": str(self.folder.path)}
         archive.write(self.folder.path / "result.json", document, indent=2)
         stderr.print(terminal.plain(f"Results are in {self.folder.path}", "dim"), soft_wrap=True)
         leave(document, word, self.as_json)
 
 
+def is_bundled(target: Target) -> bool:
+    return target.file.is_relative_to(paths.bundled("fixtures")) and target.file.parent.name in bundled_names()
+
+
 def origin_of(target: Target, *patches: Patch) -> Origin:
-    is_bundled = target.file.is_relative_to(paths.bundled("fixtures")) and target.file.parent.name in bundled_names()
-    given = target.file.parent.name if is_bundled and target.file.name == FILE_NAME else str(target.file)
+    given = target.file.parent.name if is_bundled(target) and target.file.name == FILE_NAME else str(target.file)
     return Origin(target.spec.name, given, source.digest(target), tuple(p.diff.decode("latin-1") for p in patches))
 
 
@@ -104,12 +115,13 @@ def leave(document: Document, word: str, as_json: bool) -> NoReturn:
 
 
 @contextmanager
-def explaining(as_json: bool) -> Iterator[None]:
+def explaining(as_json: bool, clean: archive.Clean = str) -> Iterator[None]:
     try:
         yield
     except typer.Exit:
         raise
     except Explained as error:
+        error.message, error.log = clean(error.message), clean(error.log)
         _fail(error, as_json, _EXIT_CODES["UNKNOWN"] if isinstance(error, Undecided) else _BAD_INPUT)
     except KeyboardInterrupt:
         _fail(Explained("Interrupted."), as_json, _INTERRUPTED)

@@ -7,6 +7,7 @@ import structlog
 
 from tillproof.commands.scan import THINNED, Options, search
 from tillproof.core.proof import Evidence
+from tillproof.core.results import Search
 from tillproof.core.scenarios import SCENARIOS
 from tillproof.errors import BadInput, ShopBroken
 from tillproof.runner import build, workshop
@@ -38,36 +39,42 @@ class Gathered:
 
 
 def gather(target: Target, change: Path | Revision, claim: tuple[str, ...], options: Options) -> Gathered:
-    scenarios = tuple(name for name in SCENARIOS if name in (*_ALWAYS, *options.scenarios))
-    options = replace(options, scenarios=scenarios, replicas=REPLICAS)
+    options = for_proof(options)
     given = patches.read(change) if isinstance(change, Path) else change
     with workshop.opened(target, options.sandbox) as shop:
         base, fix = ((), given) if isinstance(given, Patch) else _from_git(shop, given)
-        return Gathered(_search_both(shop, base, fix, claim, options), base, fix)
+        try:
+            code = build.copy(shop, *base, fix)
+        except Trespass as trespass:
+            return Gathered(Evidence(claim, None, None, trespass.reasons), base, fix)
+        original = search_original(shop, base, replace(options, shrinks=False))
+        return Gathered(search_patched(shop, code, claim, original, options), base, fix)
 
 
-def _search_both(
-    shop: Workshop, base: tuple[Patch, ...], fix: Patch, claim: tuple[str, ...], options: Options
-) -> Evidence:
-    try:
-        patched_code = build.copy(shop, *base, fix)
-    except Trespass as trespass:
-        return Evidence(claim, None, None, trespass.reasons)
+def for_proof(options: Options) -> Options:
+    scenarios = tuple(name for name in SCENARIOS if name in (*_ALWAYS, *options.scenarios))
+    return replace(options, scenarios=scenarios, replicas=REPLICAS)
 
+
+def search_original(shop: Workshop, base: tuple[Patch, ...], options: Options) -> Search:
     log.info("phase", name="the original")
-    original_code = build.copy(shop, *base)
-    build.build(shop, original_code)
-    original = search(shop, original_code, replace(options, shrinks=False))
+    code = build.copy(shop, *base)
+    build.build(shop, code)
+    return search(shop, code, options)
 
+
+def search_patched(
+    shop: Workshop, code: build.Copy, claim: tuple[str, ...], original: Search, options: Options
+) -> Evidence:
     log.info("phase", name="the patched shop")
     try:
-        build.build(shop, patched_code)
+        build.build(shop, code)
         # A patch must not earn a thinner search by making a request longer.
-        patched = search(shop, patched_code, replace(options, thins=THINNED in original.notes), is_patched=True)
+        patched = search(shop, code, replace(options, thins=THINNED in original.notes), is_patched=True)
     except ShopBroken as broken:
         return Evidence(claim, original, None, ("\n".join(filter(None, [broken.message, broken.log])),))
     thinned = [THINNED] if THINNED in patched.notes else []
-    return Evidence(claim, original, patched, cautions=(*patches.cautions(fix), *thinned))
+    return Evidence(claim, original, patched, cautions=(*patches.cautions(code.changes[-1]), *thinned))
 
 
 def _from_git(shop: Workshop, revision: Revision) -> tuple[tuple[Patch, ...], Patch]:

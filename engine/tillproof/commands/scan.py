@@ -50,6 +50,8 @@ class Options:
     sandbox: str = "auto"
     thins: bool = True
     """Whether long requests are searched less."""
+    salt: str = ""
+    """Changes the ids and buyers, and nothing else."""
 
 
 class _Stop(Exception):
@@ -66,7 +68,7 @@ def scan(target: Target, options: Options) -> Search:
 def search(shop: Workshop, code: build.Copy, options: Options, *, is_patched: bool = False) -> Search:
     """A patched shop is searched with observers that the original has shown to work."""
     bound = Bound(options.depth, options.seeds, options.scenarios, finished=False, replicas=options.replicas)
-    with closing(World(shop, code.tree, options.replicas, thins=options.thins)) as world:
+    with closing(World(shop, code.tree, options.replicas, thins=options.thins, salt=options.salt)) as world:
         try:
             build.set_up(shop, code)
             purchase = world.play(PURCHASE, 0)

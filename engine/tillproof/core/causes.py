@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from tillproof.core.runs import Failure
-from tillproof.core.steps import Fault, Kind, root
+from tillproof.core.steps import Fault, Kind, is_lead_up, root
 from tillproof.core.verdicts import Verdict
 
 
@@ -33,6 +33,8 @@ def by_cause(failures: Iterable[Failure]) -> list[Group]:
         plain = by_symptom.get((symptom, None))
         if plain and trigger and failure.run.case.crowd <= 1 < plain.failures[0].run.case.crowd:
             plain = None  # a race does not explain what a fault does to a lone request
+        if plain and trigger and not _lines(failure, str) and all(f.run.key != failure.run.key for f in plain.failures):
+            plain = None  # where the buyer's own act took the money, the same words alone say too little
         known = plain or by_symptom.get((symptom, trigger))
         kin = (g for g in groups if (trigger and g.trigger == trigger) or g.failures[0].run is failure.run)
         found = known or next(kin, None)
@@ -48,9 +50,15 @@ def _words(label: str) -> str:
 
 
 def _symptom(failure: Failure, reading: Callable[[str], str]) -> str:
+    return f"{failure.verdict.invariant} {complaint(failure.verdict)} {_lines(failure, reading)}"
+
+
+def _lines(failure: Failure, reading: Callable[[str], str]) -> list[str]:
+    """Without the lead-up, which most runs do not record."""
     steps = (failure.run.history.steps[at] for at in failure.verdict.steps)
-    lines = sorted({f"{reading(step.label)} {step.stack[0]}" for step in steps if step.stack})
-    return f"{failure.verdict.invariant} {complaint(failure.verdict)} {lines}"
+    return sorted(
+        {f"{reading(step.label)} {step.stack[0]}" for step in steps if step.stack and not is_lead_up(step.actor)}
+    )
 
 
 def _trigger(failure: Failure) -> str | None:

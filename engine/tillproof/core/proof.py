@@ -73,8 +73,7 @@ def decide(evidence: Evidence) -> Proof:
     ]
     still_there = [f"{name} remains: {after[name]}" for name in left]
     doubts = [
-        *_unmatched(evidence.claim, before),
-        *_doubts("original", original),
+        *doubts_of_original(evidence.claim, original),
         *_doubts("patched shop", patched),
         # A finding that is allowed to remain must not hide what else its runs would have shown.
         *dict.fromkeys(
@@ -91,6 +90,12 @@ def decide(evidence: Evidence) -> Proof:
     ranked = ((Status.REJECTED, rejections), (Status.PARTIAL, still_there), (Status.UNKNOWN, doubts))
     status, reasons = next(((status, reasons) for status, reasons in ranked if reasons), (Status.PROVEN, []))
     return Proof(status, tuple(reasons), claimed, fixed, remaining, tuple(name for name in after if name in introduced))
+
+
+def doubts_of_original(claim: Sequence[str], original: Search) -> Iterator[str]:
+    """With any of these, no patch can be PROVEN."""
+    yield from _unmatched(claim, [finding.id for finding in original.findings])
+    yield from _doubts("original", original)
 
 
 def _in_original(original: Search, failure: Failure) -> Outcome:

@@ -83,6 +83,11 @@ def is_background(actor: str) -> bool:
     return actor.startswith(("worker", UNTAGGED))
 
 
+def is_lead_up(actor: str) -> bool:
+    """It fills the cart, or begins the first payment."""
+    return root(actor) in ("cart#1", "begin#1")
+
+
 def root(actor: str) -> str:
     """The actor whose work this is."""
     return actor.partition("/")[0]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from tillproof.core.history import History
 from tillproof.core.results import Finding
 from tillproof.core.steps import Fault, Kind, Location, Step, root
+from tillproof.core.wording import shortened
 
 _Told = tuple[str | None, tuple[Step, ...]]
 """A sentence, and the steps that it names."""
@@ -45,9 +46,9 @@ def tell(finding: Finding) -> tuple[str, ...]:
     return tuple(sentence(finding.run.history, at) for at in finding.steps[:_MOST_SENTENCES])
 
 
-def sentence(history: History, at: int) -> str:
+def sentence(history: History, at: int, longest: int = _LONGEST_LABEL) -> str:
     step = history.steps[at]
-    label = step.label if len(step.label) <= _LONGEST_LABEL else f"{step.label[:_LONGEST_LABEL]}..."
+    label = shortened(step.label, longest)
     parts = {"actor": step.actor, "label": label, "where": _where(step, history.steps), "outcome": step.outcome}
     template = _FAULTS[step.fault] if step.fault else _STEPS[step.kind]
     return template.format(noun=_NOUNS.get(step.kind, "`{label}`").format(label=label), **parts)

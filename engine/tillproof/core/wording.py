@@ -1,6 +1,20 @@
 """Small pieces of English."""
 
+import re
 from collections.abc import Sequence
+
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """With no control character but tabs and newlines."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], _COLOURS.sub("", text))
+
+
+def shortened(text: str, longest: int) -> str:
+    """Between words, so that no part of a secret is left where the whole would have been recognised."""
+    return text if len(text) <= longest else re.sub(r"(?<![\w@.+-])[\w@.+-]{1,80}$", "", text[:longest]) + "..."
 
 
 def times(count: int) -> str:

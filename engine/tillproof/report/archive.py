@@ -2,9 +2,10 @@
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -18,6 +19,11 @@ from tillproof.targets.patches import Patch
 
 SEARCH_FILE = "search.json"
 
+Clean = Callable[[str], str]
+"""Takes secrets out of a text."""
+
+# Paths of ours, and patches, which must stay exact.
+_VERBATIM = ("diffs", "given", "digest", "replay", "attack", "patch", "folder")
 _Stored = TypeVar("_Stored")
 
 
@@ -55,10 +61,13 @@ class SavedSearch:
 _RUN, _FINDING, _SEARCH = TypeAdapter(Run), TypeAdapter(SavedFinding), TypeAdapter(SavedSearch)
 
 
-def save(base: Path, origin: Origin, search: Search) -> documents.Files:
-    for number, run in enumerate(search.runs, 1):
-        write(base / "runs" / f"{number:06}-{run.case.scenario}.json", _dump(_RUN, run))
-    write(base / SEARCH_FILE, _dump(_SEARCH, SavedSearch(origin, replace(search, runs=()))))
+def save(
+    base: Path, origin: Origin, search: Search, clean: Clean | None = None, *, all_runs: bool = True
+) -> documents.Files:
+    if all_runs:
+        for number, run in enumerate(search.runs, 1):
+            write(base / "runs" / f"{number:06}-{run.case.scenario}.json", _dump(_RUN, run), clean=clean)
+        write(base / SEARCH_FILE, _dump(_SEARCH, SavedSearch(origin, replace(search, runs=()))), clean=clean)
     shown = {finding.id: finding.cause for finding in search.findings}
 
     def files(finding: Finding) -> Document:
@@ -66,8 +75,8 @@ def save(base: Path, origin: Origin, search: Search) -> documents.Files:
         name = re.sub(r"[^\w+]+", "-", finding.id) + ("" if shown[finding.id] == finding.cause else f".{finding.cause}")
         replay, attack = base / "findings" / f"{name}.json", base / "attacks" / f"{name}.json"
         saved = SavedFinding(finding.id, finding.verdict.invariant, origin, finding.run)
-        write(replay, {"target": origin.target, **documents.of_finding(finding), **_dump(_FINDING, saved)})
-        write(attack, attacks.of_run(finding.run, finding.verdict.summary), indent=2)
+        write(replay, {"target": origin.target, **documents.of_finding(finding), **_dump(_FINDING, saved)}, clean=clean)
+        write(attack, attacks.of_run(finding.run, finding.verdict.summary), 2, clean)
         return {"replay": str(replay), "attack": str(attack)}
 
     return files
@@ -95,12 +104,24 @@ def read_document(file: Path, what: str) -> Document:
     return document
 
 
-def write(file: Path, document: Document, indent: int | None = None) -> None:
+def write(file: Path, document: Document, indent: int | None = None, clean: Clean | None = None) -> None:
+    write_bytes(file, json.dumps(cleaned(document, clean), indent=indent).encode() + b"\n")
+
+
+def cleaned(value: Any, clean: Clean | None) -> Any:
+    if clean and isinstance(value, dict):
+        return {key: item if key in _VERBATIM else cleaned(item, clean) for key, item in value.items()}
+    if clean and isinstance(value, list | tuple):
+        return [cleaned(item, clean) for item in value]
+    return clean(value) if clean and isinstance(value, str) else value
+
+
+def write_bytes(file: Path, content: bytes) -> None:
     """Whole or not at all."""
     partial = file.with_suffix(".partial")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_text(json.dumps(document, indent=indent) + "\n")
+        partial.write_bytes(content)
         partial.replace(file)
     except OSError as error:
         raise BadInput(f"Cannot write {file}: {error.strerror}.") from None

@@ -6,13 +6,14 @@ from pathlib import Path
 
 from tillproof.errors import BadInput
 from tillproof.machine import paths
-from tillproof.targets.source import LOG, RESULTS, RESULTS_MARK
+from tillproof.report.archive import Clean
+from tillproof.targets.source import LOG, RESULTS, RESULTS_MARK, ROUNDS
 
 _KEPT_IN_CACHE = 20
 
 
 class Folder:
-    def __init__(self, given: Path | None, slug: str) -> None:
+    def __init__(self, given: Path | None, slug: str, clean: Clean | None = None) -> None:
         """With no folder given, results go to the cache, which keeps the latest few."""
         try:
             self.path = given or _in_cache(slug)
@@ -25,6 +26,7 @@ class Folder:
                 (self.path / RESULTS_MARK).touch()
         except OSError as error:
             raise BadInput(f"Cannot write results to {error.filename}: {error.strerror}. Use another --out.") from None
+        self.clean = clean
         self.log = self.path / LOG
 
     def clear(self) -> None:
@@ -39,5 +41,6 @@ def _in_cache(slug: str) -> Path:
     parent.mkdir(parents=True, exist_ok=True)
     finished = sorted(result.parent for result in parent.glob("*/result.json"))
     for old in finished[:-_KEPT_IN_CACHE]:
-        paths.remove(old)
+        if not (old / ROUNDS).exists():  # those were paid for
+            paths.remove(old)
     return Path(tempfile.mkdtemp(prefix=f"{time.strftime('%Y%m%d-%H%M%S')}-{slug}-", dir=parent))

@@ -1,8 +1,5 @@
 """Results for people. All text goes through `plain`, since much of it comes from the shop."""
 
-import re
-from collections import Counter
-from collections.abc import Iterator
 from itertools import zip_longest
 
 from rich.console import Console
@@ -12,29 +9,27 @@ from rich.text import Text
 
 from tillproof.commands.conform import Compared
 from tillproof.commands.replay import Replayed, Ruling
-from tillproof.core import story
+from tillproof.core import facts, story
 from tillproof.core.history import History
 from tillproof.core.invariants import INVARIANTS
-from tillproof.core.money import Money
 from tillproof.core.proof import Evidence, Proof
 from tillproof.core.results import Bound, Finding, Search
 from tillproof.core.runs import Run
 from tillproof.core.verdicts import Outcome
-from tillproof.core.wording import counted, listed, times
+from tillproof.core.wording import counted, listed, printable
 from tillproof.errors import Explained
+from tillproof.report.documents import Document
 
 _STYLES = {
     **dict.fromkeys(("PASS", "PROVEN"), "bold green"),
     **dict.fromkeys(("FAIL", "REJECTED"), "bold red"),
     **dict.fromkeys(("UNKNOWN", "PARTIAL"), "bold yellow"),
 }
-_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def plain(text: str, style: str = "") -> Text:
     """No markup is read, and a terminal is sent no control character."""
-    return Text(_CONTROLS.sub(lambda found: ascii(found[0])[1:-1], _COLOURS.sub("", text)), style=style)
+    return Text(printable(text), style=style)
 
 
 def show_error(console: Console, error: Explained) -> None:
@@ -130,6 +125,26 @@ def show_matrix(console: Console, original: Search, patched: Search) -> None:
     )
 
 
+def show_rounds(console: Console, fix: Document) -> None:
+    for attempt in fix["attempts"]:
+        _line(console, Text(f"Round {attempt['round']}: ", style="bold") + _word(attempt["status"]), "")
+    for finding in fix["diagnosis"]:
+        _line(
+            console, Text("The model says: ", style="bold"), f"{finding['file']}:{finding['line']}: {finding['cause']}"
+        )
+    if fix["stopped"]:
+        _line(console, Text("Stopped: ", style="bold"), fix["stopped"])
+    usage = fix["usage"]
+    cost = "its price is unknown: give --price" if fix["cost"] is None else f"${fix['cost']:.2f}"
+    tokens = f"{sum(usage.values()) - usage['output']:,} tokens in, {usage['output']:,} out"
+    _line(
+        console, Text("Spent: ", style="bold"), f"{counted(fix['rounds'], 'round')} of {fix['model']}, {tokens}; {cost}"
+    )
+    if fix["patch"]:
+        _line(console, Text("Patch: ", style="bold"), fix["patch"] + " (applied)" * fix["applied"])
+    console.print()
+
+
 def show_conformance(console: Console, provider: str, rows: list[Compared], verdict: Outcome) -> None:
     for row in rows:
         _line(console, _word(row.outcome), f" {row.rule}{'' if row.verified else ' (unverified)'}: {row.expected}")
@@ -158,28 +173,9 @@ def _show_finding(console: Console, finding: Finding) -> None:
 
 def _facts(history: History) -> Table:
     table = _table(history.rules.provider, "The shop")
-    for left, right in zip_longest(_provider_facts(history), _shop_rows(history), fillvalue=""):
+    for left, right in zip_longest(facts.at_the_provider(history), facts.in_the_shop(history), fillvalue=""):
         table.add_row(plain(left), plain(right))
     return table
-
-
-def _provider_facts(history: History) -> Iterator[str]:
-    for payment in history.payments:
-        yield f"{payment.id} {payment.status}"
-        yield from [f"  captured {capture.amount}" for capture in payment.captures] or ["  nothing captured"]
-        yield from (f"  refunded {refund.amount}" for refund in payment.refunds)
-
-
-def _shop_rows(history: History) -> Iterator[str]:
-    for order in history.orders:
-        amount = f", {Money(order.amount, order.currency)}" if order.amount is not None and order.currency else ""
-        refunded = f", {Money(order.refunded, order.currency or '')} refunded" if order.refunded else ""
-        yield f"order {order.id}: {order.status}{amount}{refunded}"
-    if not history.orders:
-        yield "no order"
-    counts = Counter(effect.name for effect in history.effects)
-    for rule in history.rules.effects:
-        yield f"{rule.name}: {times(counts[rule.name])}"
 
 
 def _comparison(original: Search, patched: Search) -> Table:

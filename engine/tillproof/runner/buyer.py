@@ -12,6 +12,7 @@ from tillproof.core.cases import Mishap
 from tillproof.core.history import Answer, Payment, RefundRequest
 from tillproof.core.money import Money
 from tillproof.core.steps import Kind, Step, root
+from tillproof.core.wording import shortened
 from tillproof.runner import browser
 from tillproof.runner.callers import Ask, Heard, Script
 from tillproof.runner.journal import Journal
@@ -225,4 +226,4 @@ def _failure(hops: browser.Hops) -> str | None:
 def _quote(hops: browser.Hops) -> str:
     response = hops[-1][1].response
     text = " ".join(response.text.split()) if response else ""
-    return f": {text[:_QUOTED]}{'...' if len(text) > _QUOTED else ''}" if text else ""
+    return f": {shortened(text, _QUOTED)}" if text else ""

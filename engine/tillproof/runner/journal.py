@@ -13,7 +13,7 @@ from tillproof.runner.clock import Clock
 
 
 class Journal:
-    def __init__(self, clock: Clock) -> None:
+    def __init__(self, clock: Clock, salt: str = "") -> None:
         self.board = Board()
         self.statements: list[Statement] = []
         self.calls: list[Call] = []
@@ -25,7 +25,7 @@ class Journal:
         self.buyers: dict[str, str] = {}
         """Actor to the buyer that it acts for."""
         self.played: Counter[str] = Counter()
-        self._clock = clock
+        self._clock, self._salt = clock, salt
 
     def begin_run(self) -> None:
         self.board.begin_run()
@@ -33,10 +33,10 @@ class Journal:
             record.clear()
         self.buyers.clear()
 
-    def repeats(self, run: str) -> int:
-        """How often the shop has had this very run since it started."""
+    def fresh_name(self, run: str) -> str:
+        """One that differs each time that the shop has this very run, since a warm shop may remember ids."""
         self.played[run] += 1
-        return self.played[run] - 1
+        return f"{run} {self.played[run] - 1}{self._salt}"
 
     @property
     def refusals(self) -> str:

@@ -41,9 +41,7 @@ class Play:
         self._observer, self._case, self._schedule = observer, case, schedule
         self._hung: tuple[str, ...] = ()
         self._trace = Trace(())
-        # Ids differ in every run, since a warm shop may remember them.
-        fresh = f"{seed} {case.scenario} {case.name} {schedule}"
-        fresh += f" {journal.repeats(fresh)}"
+        fresh = journal.fresh_name(f"{seed} {case.scenario} {case.name} {schedule}")
         journal.begin_run()
         workshop.provider.begin_run(Random(f"ids {fresh}"))
         workshop.suppliers.begin_run()

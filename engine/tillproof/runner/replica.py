@@ -111,7 +111,7 @@ class Replica:
             runtime=shop.adapter.runtime,
             tree=tree,
             mounts=(*shop.adapter.mounts, shop.clock.for_shop, shop.clock.for_faketime, *mounts),
-            files={_CA: shop.trusted},
+            files=dict.fromkeys((_CA, *(f"{SHOP}/{name}" for name in shop.installed.authorities)), shop.trusted),
             hosts=(*shop.provider.hosts, *shop.suppliers.hosts),
             limits=source.limits_of(shop.target),
         )

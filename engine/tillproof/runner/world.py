@@ -46,8 +46,10 @@ class Played:
 
 
 class World:
-    def __init__(self, workshop: Workshop, tree: Tree, replicas: int = 1, *, thins: bool = True) -> None:
-        self.journal = Journal(workshop.clock)
+    def __init__(
+        self, workshop: Workshop, tree: Tree, replicas: int = 1, *, thins: bool = True, salt: str = ""
+    ) -> None:
+        self.journal = Journal(workshop.clock, salt)
         self.replicas = replicas
         self._thins = thins
         self._workshop, self._tree = workshop, tree

@@ -6,6 +6,7 @@ import time
 from contextlib import closing
 from dataclasses import dataclass
 
+from tillproof.core.wording import shortened
 from tillproof.sandbox.interface import Sandbox, Spec
 
 COMMAND_SECONDS = 3600
@@ -28,7 +29,7 @@ class Tail:
 
     def __str__(self) -> str:
         lines = [line for line in self._kept.decode(errors="replace").splitlines() if line.strip()]
-        return "\n".join(line[:_SHOWN_COLUMNS] for line in lines[-_SHOWN_LINES:])
+        return "\n".join(shortened(line, _SHOWN_COLUMNS) for line in lines[-_SHOWN_LINES:])
 
 
 @dataclass(frozen=True)

@@ -152,7 +152,12 @@ class _Git:
 
     def apply(self, fit: Fit, *options: str) -> Finished:
         return self._run(
-            fit.diff, 'cd "$0" && git apply --whitespace=nowarn "$@"', fit.root, *fit.options, *options, _PATCH
+            fit.diff,
+            'cd "$0" && git apply --whitespace=nowarn --unidiff-zero "$@"',
+            fit.root,
+            *fit.options,
+            *options,
+            _PATCH,
         )
 
     def paths(self, fit: Fit) -> list[str]:

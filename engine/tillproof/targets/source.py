@@ -18,7 +18,12 @@ RESULTS_MARK = ".tillproof-results"
 """Marks an output folder. The results in it are no part of the source, even when it lies inside it."""
 RESULTS = ("result.json", "search.json", "findings", "attacks", "runs", "original", "patched")
 LOG = "log.jsonl"
+ROUNDS = "rounds"
 
+_AUTHORITIES = {
+    Runtime.PYTHON: f"{VENV}/lib/*/site-packages/stripe/data/ca-certificates.crt",
+    Runtime.PHP: "**/data/ca-certificates.crt",
+}
 _PACKAGES = (VENV, "node_modules")
 _NEVER_COPIED = {".git", ".hg", ".svn", VENV, "__pycache__"}
 
@@ -31,6 +36,8 @@ class Installed:
     withheld: tuple[Path, ...]
     """Files that may hold secrets, and so were kept from `install`."""
     packages: packages.Packages
+    authorities: tuple[str, ...]
+    """The lists of CAs that SDKs bring with them, and trust alone."""
 
 
 def limits_of(target: Target) -> Limits:
@@ -55,7 +62,7 @@ def locate(target: Target, scratch: Path) -> Path:
 def digest(target: Target) -> str:
     """Of the target file and the source, to tell a replay that the code has changed."""
     folder = (target.file.parent / target.spec.source.path).resolve()
-    files = [] if target.spec.source.git else _files(folder, target, keep_dependencies=False)
+    files = [] if target.spec.source.git else files_of(target, folder)
     return (
         installs.digest_of(folder, files)[:16] + installs.digest_of(target.file.parent, [Path(target.file.name)])[:16]
     )
@@ -89,7 +96,21 @@ def install(sandbox: Sandbox, target: Target, folder: Path) -> Installed:
         tree = stage(target.slug, shown, commands, tree)
     except PermissionError as error:
         raise BadInput(f"Cannot copy the shop's source: {error.filename} is not readable.") from None
-    return Installed(tree, folder, withheld, packages.find(source, tree.layers[0]))
+    return Installed(tree, folder, withheld, packages.find(source, tree.layers[0]), _authorities(tree, runtime))
+
+
+def _authorities(tree: Tree, runtime: Runtime) -> tuple[str, ...]:
+    top = tree.layers[0].resolve()
+    found = top.glob(_AUTHORITIES[runtime]) if runtime in _AUTHORITIES else ()
+    return tuple(str(path.relative_to(top)) for path in found if path.resolve() == path)
+
+
+def files_of(target: Target, folder: Path) -> list[Path]:
+    """The shop's own, without what it has installed."""
+    try:
+        return list(_files(folder, target, keep_dependencies=False))
+    except PermissionError as error:
+        raise BadInput(f"Cannot read the shop's source: {error.filename} is not readable.") from None
 
 
 def working_copy(sandbox: Sandbox, installed: Installed, into: Path) -> Tree:
@@ -116,7 +137,7 @@ def _may_hold_secrets(path: Path) -> bool:
 def _files(folder: Path, target: Target, *, keep_dependencies: bool) -> Iterator[Path]:
     passed_over = _NEVER_COPIED if keep_dependencies else {*_NEVER_COPIED, "node_modules"}
     if (folder / RESULTS_MARK).exists():
-        passed_over = {*passed_over, *RESULTS, LOG, RESULTS_MARK}
+        passed_over = {*passed_over, *RESULTS, LOG, RESULTS_MARK, *(path.name for path in folder.glob(f"{ROUNDS}*"))}
     for entry in os.scandir(folder):
         path = Path(entry.path)
         if entry.name in (*passed_over, FILE_NAME) or path in (target.file.resolve(), paths.cache()):

@@ -12,6 +12,7 @@ from tillproof.core.verdicts import Objection, Outcome, Verdict, worst
 class Invariant:
     id: str
     name: str
+    holds_when: str
     objections: Callable[[History], Iterator[Objection]]
     after_settling: bool = False
     """More time could still put it right."""
@@ -20,16 +21,53 @@ class Invariant:
 INVARIANTS = {
     invariant.id: invariant
     for invariant in (
-        Invariant("I1", "grant-backed", fulfilment.grant_backed),
-        Invariant("I2", "grant-once", fulfilment.grant_once),
-        Invariant("I3", "one-order", orders.one_order, after_settling=True),
-        Invariant("I4", "status-agrees", orders.status_agrees, after_settling=True),
-        Invariant("I5", "charged-right", charges.charged_right, after_settling=True),
-        Invariant("I6", "paid-fulfilled", fulfilment.paid_fulfilled, after_settling=True),
-        Invariant("I7", "answer-true", answers.answer_true),
-        Invariant("I8", "refunds-add-up", refunds.refunds_add_up, after_settling=True),
-        Invariant("I9", "forged-ignored", webhooks.forged_ignored),
-        Invariant("I10", "no-hang", liveness.no_hang),
+        Invariant("I1", "grant-backed", "every fulfilment rests on a completed capture", fulfilment.grant_backed),
+        Invariant("I2", "grant-once", "no fulfilment happens twice for one order", fulfilment.grant_once),
+        Invariant(
+            "I3",
+            "one-order",
+            "one provider payment makes exactly one shop order",
+            orders.one_order,
+            after_settling=True,
+        ),
+        Invariant(
+            "I4",
+            "status-agrees",
+            "once settled, the shop's status is the provider's",
+            orders.status_agrees,
+            after_settling=True,
+        ),
+        Invariant(
+            "I5",
+            "charged-right",
+            "a cart is charged at most once, for the order's amount and currency",
+            charges.charged_right,
+            after_settling=True,
+        ),
+        Invariant(
+            "I6",
+            "paid-fulfilled",
+            "once settled, money taken means fulfilled or refunded, and a willing buyer could pay",
+            fulfilment.paid_fulfilled,
+            after_settling=True,
+        ),
+        Invariant(
+            "I7", "answer-true", '"paid" or "not paid" was true, going by what the request knew', answers.answer_true
+        ),
+        Invariant(
+            "I8",
+            "refunds-add-up",
+            "refunds match the provider's, and nothing ships after the shop learnt of a full refund",
+            refunds.refunds_add_up,
+            after_settling=True,
+        ),
+        Invariant(
+            "I9",
+            "forged-ignored",
+            "a forged webhook changes nothing that the provider does not confirm",
+            webhooks.forged_ignored,
+        ),
+        Invariant("I10", "no-hang", "every request ends", liveness.no_hang),
     )
 }
 

@@ -1,0 +1,106 @@
+"""The command that asks a model for a patch."""
+
+import json
+from dataclasses import asdict, replace
+from typing import Annotated, NoReturn
+
+import typer
+
+from tillproof.cli import flags
+from tillproof.cli.session import Session, explaining, is_bundled, origin_of, stderr, stdout
+from tillproof.commands import fix as fixing
+from tillproof.core.proof import Status
+from tillproof.core.results import Bound
+from tillproof.core.verdicts import Outcome
+from tillproof.errors import BadInput
+from tillproof.machine import paths
+from tillproof.models.client import DEFAULT_MODEL, Client, Json
+from tillproof.models.spending import Purse
+from tillproof.repair import edits, secrets
+from tillproof.report import terminal
+from tillproof.report.documents import FORMAT
+from tillproof.report.folder import Folder
+from tillproof.report.rounds import Rounds
+from tillproof.targets import source
+from tillproof.targets.load import load
+from tillproof.targets.patches import Patch
+
+
+def fix(
+    target: flags.Target,
+    fixes: flags.Fixes = None,
+    model: Annotated[str, typer.Option(metavar="NAME", help="The model to ask.")] = DEFAULT_MODEL,
+    base_url: flags.BaseUrl = None,
+    price: flags.Price = None,
+    max_cost: flags.MaxCost = None,
+    rounds: Annotated[int, typer.Option(metavar="N", min=1, help="The most patches to try.")] = 3,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the first request, and send nothing.")] = False,
+    apply: Annotated[bool, typer.Option("--apply", help="Change your files, if a patch is PROVEN.")] = False,
+    as_json: flags.Json = False,
+    out: flags.Out = None,
+    depth: flags.Depth = "standard",
+    scenarios: flags.Scenarios = None,
+    seeds: flags.Seeds = 3,
+    budget: flags.Budget = None,
+    sandbox: flags.Sandbox = "auto",
+    verbose: flags.Verbose = False,
+) -> None:
+    """Ask a model for a diagnosis and a patch, then prove it."""
+    with explaining(as_json):
+        options, claim = flags.options(depth, scenarios, seeds, budget, sandbox), tuple(fixes or ["*"])
+        chosen = flags.model(model, base_url, price, max_cost)
+        purse = Purse(flags.DEFAULT_COST if max_cost is None else max_cost)
+        shop = load(target)
+        if apply and (shop.spec.source.git or is_bundled(shop)):
+            raise BadInput("--apply changes a folder of your own, and this target's source is not one. Leave it out.")
+        asker = None if dry_run else Client(chosen, purse)
+        with paths.scratch() as scratch:
+            redactor = secrets.redactor_for(shop, source.locate(shop, scratch))
+    with explaining(as_json, redactor.text):
+        session = Session(Folder(out, shop.slug, redactor.text), as_json, verbose)
+        origin, bound = origin_of(shop), Bound(options.depth, options.seeds, (), finished=False)
+        keeper = Rounds(session.folder, origin, bound)
+        with session.working(), fixing.begun(shop, claim, options, redactor) as repair:
+            hopeless = repair.why_hopeless()
+            played = list(repair.rounds(asker, rounds, keeper)) if asker and not hopeless else []
+        if dry_run and repair.causes:
+            _print_request(repair.request(chosen), as_json)
+
+        # A round that the API cut short says nothing against the patch before it.
+        last = next((ended for ended in reversed(played) if not ended.stopped), played[-1] if played else None)
+        stopped = played[-1].stopped if played else ""
+        spending = {"model": model, "usage": asdict(purse.usage), "cost": purse.spent and round(purse.spent, 4)}
+        extra = {
+            "rounds": len(played),
+            "attempts": keeper.summaries,
+            "stopped": stopped or None,
+            "applied": False,
+            **spending,
+        }
+        if last is None:
+            stderr.print(terminal.plain(redactor.text(f"No model was asked. {hopeless}")), soft_wrap=True)
+            is_clean = repair.original.outcome is Outcome.PASS and not fixes
+            status = Outcome.PASS if is_clean else Status.UNKNOWN
+            session.end_scan(origin, repair.original, extra | {"status": status, "reasons": [hopeless]}, status)
+        extra |= {key: keeper.summaries[last.number - 1][key] for key in ("diagnosis", "patch")}
+        if apply and last.proof.status is Status.PROVEN:
+            try:
+                edits.write(last.rewrites, repair.folder)
+                extra["applied"] = True
+            except BadInput as error:
+                stderr.print(terminal.plain(f"The patch was not applied. {error.message}"), soft_wrap=True)
+        if not as_json:
+            terminal.show_rounds(stdout, extra)
+        patched = replace(origin, diffs=origin_of(shop, Patch("", last.diff)).diffs)
+        session.end_proof((origin, patched), last.evidence, bound, extra, last.proof)
+
+
+def _print_request(request: Json, as_json: bool) -> NoReturn:
+    """Its texts are printed as they are, and not as JSON strings, so that a person can read them."""
+    if as_json:
+        print(json.dumps({"format": FORMAT, "request": request}, indent=2))
+    else:
+        settings = {key: value for key, value in request.items() if key not in ("system", "messages")}
+        print(json.dumps(settings), "--- system", request["system"], "--- user", sep="\n\n", end="\n\n")
+        print(request["messages"][0]["content"][0]["text"])
+    raise typer.Exit

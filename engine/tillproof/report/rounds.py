@@ -1,0 +1,52 @@
+"""Keeps each round of `fix`: what was sent, what came back, the patch and its proof."""
+
+from dataclasses import asdict, replace
+from itertools import count
+
+from tillproof.commands.fix import Round
+from tillproof.core.results import Bound
+from tillproof.models.client import Json, Reply
+from tillproof.report import archive, documents
+from tillproof.report.archive import Origin
+from tillproof.report.documents import FORMAT, Document
+from tillproof.report.folder import Folder
+from tillproof.targets.source import ROUNDS
+
+
+class Rounds:
+    def __init__(self, folder: Folder, origin: Origin, bound: Bound) -> None:
+        """Rounds were paid for, so those of an earlier command are never replaced."""
+        names = (folder.path / (ROUNDS if number == 1 else f"{ROUNDS}-{number}") for number in count(1))
+        self.path = next(path for path in names if not path.exists())
+        self.summaries: list[Document] = []
+        self._clean, self._origin, self._bound = folder.clean, origin, bound
+        self._exchanges = count(1)
+
+    def exchange(self, number: int, sent: Json, reply: Reply) -> None:
+        turn = next(self._exchanges)
+        archive.write(self.path / str(number) / f"request-{turn}.json", {"format": FORMAT, "request": sent}, indent=2)
+        archive.write(self.path / str(number) / f"reply-{turn}.json", {"format": FORMAT, **asdict(reply)}, indent=2)
+
+    def patch(self, number: int, diff: bytes) -> None:
+        archive.write_bytes(self.path / str(number) / "patch.diff", diff)
+
+    def round(self, ended: Round) -> None:
+        base, patched = self.path / str(ended.number), ended.evidence.patched
+        if patched:
+            origin = replace(self._origin, diffs=(ended.diff.decode("latin-1"),))
+            files = archive.save(base / "patched", origin, patched, self._clean, all_runs=False)
+            archive.write(
+                base / "patched" / "result.json", documents.of_scan(origin.target, patched, 0, files), 2, self._clean
+            )
+        summary = {
+            "round": ended.number,
+            "status": ended.proof.status,
+            "reasons": ended.proof.reasons,
+            "diagnosis": [finding.model_dump() for finding in ended.diagnosis],
+            "patch": str(base / "patch.diff") if ended.rewrites else None,
+        }
+        proof = documents.of_proof(
+            self._origin.target, ended.proof, patched.bound if patched else self._bound, ended.evidence, 0
+        )
+        archive.write(base / "proof.json", proof | summary, 2, self._clean)
+        self.summaries.append(summary)

@@ -1,0 +1,65 @@
+"""The real SDK, against a scripted server."""
+
+import pytest
+
+from scripted_model import KEY, Said, serving
+from tillproof.errors import BadInput
+from tillproof.models import client
+from tillproof.models.client import Client, Ending, Model
+from tillproof.models.spending import Purse, price_of
+
+OPUS = Model(price=price_of(client.DEFAULT_MODEL))
+
+
+def ask(purse, model=OPUS):
+    kept = []
+    request = client.request(model, "Be brief.", [{"role": "user", "content": "Hello"}])
+    return Client(model, purse).ask(request, lambda _, reply: kept.append(reply)), kept
+
+
+@pytest.mark.parametrize(
+    ("entry", "ending", "words"),
+    [
+        (Said("No.", "refusal"), Ending.REFUSED, "refused"),
+        (Said('{"edits": [', "max_tokens"), Ending.CUT_OFF, "cut off"),
+        (Said("{}", breaks="closed"), Ending.API_ERROR, "broke off"),
+        (Said("{}", breaks="overloaded"), Ending.API_ERROR, "Overloaded"),
+        (429, Ending.API_ERROR, "limiting your rate"),
+        (529, Ending.API_ERROR, "overloaded"),
+        (401, Ending.API_ERROR, "Check the key"),
+    ],
+)
+def test_a_bad_ending_is_explained_and_what_came_is_kept_and_counted(monkeypatch, entry, ending, words):
+    with serving(monkeypatch, entry):
+        reply, kept = ask(purse := Purse())
+    assert (reply.ending, words in reply.problem, KEY in reply.problem, kept) == (ending, True, False, [reply])
+    assert (reply.text, purse.spent > 0) == (getattr(entry, "text", ""), isinstance(entry, Said))
+
+
+def test_a_passing_overload_is_tried_again(monkeypatch):
+    with serving(monkeypatch, 429, 529, Said("Hi")) as requests:
+        assert ask(purse := Purse())[0].text == "Hi"
+    assert (len(requests), requests[0]["stream"], purse.spent) == (3, True, pytest.approx(0.06))
+
+
+def test_the_cap_shortens_a_reply_and_then_stops_the_asking(monkeypatch):
+    purse = Purse(cap=0.2)
+    with serving(monkeypatch, Said("Hi")) as requests:
+        endings = [ask(purse)[0].ending for _ in range(4)]
+    assert endings == [Ending.DONE, Ending.DONE, Ending.OVER_BUDGET, Ending.OVER_BUDGET]
+    assert [round(request["max_tokens"], -3) for request in requests] == [10_000, 7_000]
+
+
+def test_a_model_of_unknown_price_has_no_cost(monkeypatch):
+    with serving(monkeypatch, Said("Hi")):
+        ask(purse := Purse(), Model("other"))
+    assert (purse.spent, purse.usage.output, price_of("anthropic/claude-opus-5.5")) == (None, 1000, OPUS.price)
+
+
+def test_openrouter_is_never_given_anthropics_key(monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+    monkeypatch.delenv("OPENROUTER_API_KEY", raising=False)
+    with pytest.raises(BadInput, match="OPENROUTER_API_KEY"):
+        Client(Model(base_url=client.OPENROUTER), Purse())
+    monkeypatch.setenv("OPENROUTER_API_KEY", "its-own")
+    assert Client(Model(base_url=client.OPENROUTER), Purse())._sdk.auth_headers == {"Authorization": "Bearer its-own"}
