@@ -8,5 +8,6 @@ export default [
     languageOptions: { globals: globals.node },
     rules: { eqeqeq: 'error', 'prefer-const': 'error' },
   },
+  { files: ['engine/**/*.js'], languageOptions: { globals: globals.browser } },
   { files: ['adapters/**/*.js'], languageOptions: { sourceType: 'commonjs' } },
 ];

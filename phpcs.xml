@@ -2,6 +2,7 @@
 <ruleset name="tillproof">
   <file>adapters/php</file>
   <file>fixtures</file>
+  <file>regression</file>
   <file>tests</file>
   <exclude-pattern>*/generated/*</exclude-pattern>
   <arg name="extensions" value="php"/>

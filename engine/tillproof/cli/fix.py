@@ -57,7 +57,7 @@ def fix(
         with paths.scratch() as scratch:
             redactor = secrets.redactor_for(shop, source.locate(shop, scratch))
     with explaining(as_json, redactor.text):
-        session = Session(Folder(out, shop.slug, redactor.text), as_json, verbose)
+        session = Session(Folder(out, shop.slug, redactor.text), as_json, verbose, shop)
         origin, bound = origin_of(shop), Bound(options.depth, options.seeds, (), finished=False)
         keeper = Rounds(session.folder, origin, bound)
         with session.working(), fixing.begun(shop, claim, options, redactor) as repair:

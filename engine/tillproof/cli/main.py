@@ -19,7 +19,7 @@ from tillproof.commands import scan as scanning
 from tillproof.core.results import Bound
 from tillproof.errors import BadInput, MachineUnfit
 from tillproof.machine import paths, programs
-from tillproof.report import terminal
+from tillproof.report import baseline, terminal
 from tillproof.report.folder import Folder
 from tillproof.targets.load import Target, load
 
@@ -55,16 +55,22 @@ def scan(
     budget: flags.Budget = None,
     sandbox: flags.Sandbox = "auto",
     first: Annotated[bool, typer.Option("--first", help="Stop at the first finding.")] = False,
+    known: Annotated[
+        Path | None, typer.Option("--baseline", metavar="FILE", help="An earlier result.json. Only new findings fail.")
+    ] = None,
     verbose: flags.Verbose = False,
 ) -> None:
     """Find what breaks."""
     with explaining(as_json):
         options = flags.options(depth, scenarios, seeds, budget, sandbox)
-        shop = load(target)
-        session = Session(Folder(out, shop.slug), as_json, verbose)
+        if known and first:
+            raise BadInput("--first could stop at a known finding. Leave it out with --baseline.")
+        shop, before = load(target), baseline.read(known) if known else None
+        session = Session(Folder(out, shop.slug), as_json, verbose, shop)
         with session.working():
             search = scanning.scan(shop, replace(options, stops_at_first=first))
-        session.end_scan(origin_of(shop), search)
+        comparison, word = ({}, search.outcome) if before is None else baseline.compare(search, before)
+        session.end_scan(origin_of(shop), search, comparison, word)
 
 
 @app.command()
@@ -88,7 +94,7 @@ def prove(
         if (patch is None) == (ref is None):
             raise BadInput("Give the fix with either --patch FILE or --ref REV.")
         shop = load(target)
-        session = Session(Folder(out, shop.slug), as_json, verbose)
+        session = Session(Folder(out, shop.slug), as_json, verbose, shop)
         with session.working():
             gathered = proving.gather(shop, patch or proving.Revision(str(ref)), tuple(fixes or ["*"]), options)
         _end_proof(session, shop, gathered, options)
@@ -109,9 +115,9 @@ def demo(
     with explaining(as_json):
         options = flags.options(depth, scenarios, seeds, budget, sandbox)
         shop = load(str(paths.bundled("fixtures", _DEMO)))
-        session = Session(Folder(out, shop.slug), as_json, verbose)
+        session = Session(Folder(out, shop.slug), as_json, verbose, shop)
         with session.working():
-            gathered = proving.gather(shop, shop.file.with_name("patches") / "fix.diff", ("*",), options)
+            gathered = proving.gather(shop, shop.file.with_name("patches") / "fix.diff", ("*",), options, shrinks=True)
         original, patched = gathered.evidence.original, gathered.evidence.patched
         if original and patched and not as_json:
             terminal.show_findings(stdout, original)
@@ -124,7 +130,7 @@ def _end_proof(session: Session, shop: Target, gathered: proving.Gathered, optio
     session.end_proof(origins, gathered.evidence, Bound(options.depth, options.seeds, (), finished=False))
 
 
-for _command in (fix.fix, saved.replay, saved.attack, saved.rejudge, conform.conform):
+for _command in (fix.fix, saved.replay, saved.attack, saved.export, saved.report, saved.rejudge, conform.conform):
     app.command()(_command)
 
 

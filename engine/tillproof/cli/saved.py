@@ -1,27 +1,35 @@
 """The commands that start from a saved file: a finding, an attack, or a folder of runs."""
 
-from dataclasses import replace
+import json
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from tillproof.cli import flags
-from tillproof.cli.session import SIDES, Session, explaining, leave, origin_of, stderr, stdout
+from tillproof.cli.session import Session, explaining, leave, origin_of, stderr, stdout
+from tillproof.commands import export as exporting
 from tillproof.commands import rejudge as rejudging
 from tillproof.commands import replay as replaying
 from tillproof.core.proof import Evidence
+from tillproof.core.runs import Failure
+from tillproof.core.wording import printable
 from tillproof.errors import BadInput
-from tillproof.report import archive, documents, terminal
+from tillproof.report import archive, documents, exports, outputs, results, terminal
 from tillproof.report.folder import Folder
 from tillproof.targets import attacks, patches
 from tillproof.targets.load import load
+from tillproof.targets.source import REGRESSION, RESULTS_MARK
 
 
 def replay(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A finding's file, from findings/ in the results.")],
     target: Annotated[str | None, typer.Option(metavar="TARGET", help="The shop, if it has moved.")] = None,
     patch: Annotated[Path | None, typer.Option(metavar="FILE", help="Replay with this change applied.")] = None,
+    as_it_is: Annotated[
+        bool, typer.Option("--as-it-is", help="Leave out the patch that the finding came with.")
+    ] = False,
     as_json: flags.Json = False,
     sandbox: flags.Sandbox = "auto",
     verbose: flags.Verbose = False,
@@ -30,7 +38,7 @@ def replay(
     with explaining(as_json):
         finding = archive.read_finding(file)
         shop = load(target or finding.origin.given)
-        changes = (*finding.origin.patches, *([patches.read(patch)] if patch else []))
+        changes = (*(() if as_it_is else finding.origin.patches), *([patches.read(patch)] if patch else []))
         session = Session(Folder(None, shop.slug), as_json, verbose)
         with session.working(), replaying.opened(shop, changes, finding.run.replicas, flags.backend(sandbox)) as world:
             replayed = replaying.replay(world, finding.run, finding.invariant)
@@ -69,21 +77,71 @@ def rejudge(
 ) -> None:
     """Judge saved runs again, without running the shop."""
     with explaining(as_json):
-        bases = [folder] if (folder / archive.SEARCH_FILE).is_file() else [folder / side for side in SIDES]
+        bases = [folder] if (folder / archive.SEARCH_FILE).is_file() else [folder / side for side in results.SIDES]
         if not all((base / archive.SEARCH_FILE).is_file() for base in bases):
             raise BadInput(f"{folder} holds no saved search. Give the --out folder of a scan, or of a whole proof.")
         saved = [archive.read_search(base) for base in bases]
         searches, lost = zip(*(rejudging.rejudge(side.search) for side in saved), strict=True)
-        withdrawn = list(dict.fromkeys(name for names in lost for name in names))
-        for name in withdrawn:
-            stderr.print(terminal.plain(f"Withdrawn: {name}"))
+        file = folder / results.RESULT_FILE
+        result = archive.read_document(file, "a result") if file.exists() or len(saved) > 1 else {}
+        withdrawn = {one.id: asdict(one) for side in lost for one in side}
+        for name, one in withdrawn.items():
+            stderr.print(terminal.plain(f"Withdrawn: {name}. {one['reason']}"), soft_wrap=True)
+        standing = {finding.id for search in searches for finding in search.findings}
+        earlier = [one for one in result.get("withdrawals", ()) if one["id"] not in standing]
+        extra = {"withdrawn": list(withdrawn), "withdrawals": [*earlier, *withdrawn.values()]}
+        extra |= {key: result[key] for key in ("model", "rounds", "cost", "diagnosis") if key in result}
         # The saved runs are the evidence, so they are never written over.
         if out and out.resolve() == folder.resolve():
             raise BadInput("--out is the folder being judged. Use another.")
         session = Session(Folder(out, "rejudged"), as_json)
         if len(saved) == 1:
-            session.end_scan(saved[0].origin, searches[0], {"withdrawn": withdrawn})
-        result = archive.read_document(folder / "result.json", "a proof's result")
+            session.end_scan(saved[0].origin, searches[0], extra)
         evidence = Evidence(tuple(result.get("claim", ())), *searches)
         evidence = replace(evidence, cautions=tuple(result.get("cautions", ())))
-        session.end_proof((saved[0].origin, saved[1].origin), evidence, searches[0].bound, {"withdrawn": withdrawn})
+        session.end_proof((saved[0].origin, saved[1].origin), evidence, searches[0].bound, extra)
+
+
+def report(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The results of a scan or a proof.")],
+    as_json: flags.Json = False,
+) -> None:
+    """Rebuild report.html and the files for CI from saved runs."""
+    with explaining(as_json):
+        outputs.write(results.read(folder))
+        page = str(folder / outputs.PAGE)
+        print(json.dumps({"format": documents.FORMAT, "report": page}) if as_json else printable(page))
+
+
+def export(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A finding's file, from findings/ in the results.")],
+    patch: Annotated[Path | None, typer.Option(metavar="FILE", help="The fix, with which the test must pass.")] = None,
+    target: Annotated[str | None, typer.Option(metavar="TARGET", help="The shop, if it has moved.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Default: regression/ in the finding's results.")
+    ] = None,
+    as_json: flags.Json = False,
+    sandbox: flags.Sandbox = "auto",
+    verbose: flags.Verbose = False,
+) -> None:
+    """Write a finding's stand-alone regression test and upstream report."""
+    with explaining(as_json):
+        finding, fix = archive.read_finding(file), patches.read(patch) if patch else None
+        shop = load(target or finding.origin.given)
+        if finding.invariant not in finding.run.failures:
+            raise BadInput(f"The run in {file} does not break {finding.invariant}.")
+        failure = Failure(finding.id, finding.run, finding.run.failures[finding.invariant])
+        base = file.absolute().parent.parent
+        home = next((above for above in (base, base.parent) if (above / RESULTS_MARK).exists()), None)
+        session = Session(Folder(None, shop.slug), as_json, verbose)
+        folder = out or (base if home else session.folder.path) / REGRESSION / file.stem
+        if not (folder / exports.FILE).exists() and (taken := [n for n in exports.NAMES if (folder / n).exists()]):
+            raise BadInput(f"{folder / taken[0]} is not tillproof's, and would be replaced. Use another --out.")
+        with session.working():
+            exported = exporting.export(shop, failure, finding.origin.patches, fix, flags.backend(sandbox))
+        document = exports.save(folder, exported, file)
+        if home and not out:
+            outputs.write(results.read(home))
+        if not as_json:
+            terminal.show_export(stdout, document)
+        leave(document, exported.status, as_json)

@@ -12,26 +12,26 @@ import typer
 from rich.console import Console
 
 from tillproof.cli import progress
+from tillproof.commands.export import Readiness
 from tillproof.commands.replay import Ruling
 from tillproof.core.proof import Evidence, Proof, decide
 from tillproof.core.results import Bound, Search
 from tillproof.errors import Explained, Undecided
 from tillproof.machine import paths
-from tillproof.report import archive, documents, terminal
-from tillproof.report.archive import Origin
+from tillproof.report import archive, documents, exports, outputs, results, terminal
+from tillproof.report.archive import Origin, SavedSearch
 from tillproof.report.documents import Document
 from tillproof.report.folder import Folder
+from tillproof.report.results import SIDES, Results
 from tillproof.targets import source
 from tillproof.targets.attacks import Invalid
 from tillproof.targets.load import FILE_NAME, Target, bundled_names
 from tillproof.targets.patches import Patch
 
-SIDES = ("original", "patched")
-
 _EXIT_CODES = {
-    **dict.fromkeys(("PASS", "PROVEN", Ruling.NOT_CONFIRMED), 0),
-    **dict.fromkeys(("FAIL", "PARTIAL", "REJECTED", Ruling.CONFIRMED), 1),
-    **dict.fromkeys(("UNKNOWN", Ruling.INCONCLUSIVE), 3),
+    **dict.fromkeys(("PASS", "PROVEN", Ruling.NOT_CONFIRMED, Readiness.READY), 0),
+    **dict.fromkeys(("FAIL", "PARTIAL", "REJECTED", Ruling.CONFIRMED, Readiness.NOT_READY), 1),
+    **dict.fromkeys(("UNKNOWN", Ruling.INCONCLUSIVE, Readiness.NOT_COVERED), 3),
 }
 _BAD_INPUT, _OUR_FAULT, _INTERRUPTED = 2, 4, 130
 
@@ -44,7 +44,10 @@ class Session:
     folder: Folder
     as_json: bool
     verbose: bool = False
+    target: Target | None = None
+    """Given one, each cause gets a draft of its regression test."""
     started: float = field(default_factory=time.monotonic)
+    _sides: dict[str, SavedSearch] = field(default_factory=dict)
 
     @contextmanager
     def working(self) -> Iterator[None]:
@@ -56,6 +59,8 @@ class Session:
         document = self._save(origin, search) | (extra or {})
         if not self.as_json:
             terminal.show_scan(stdout, origin.target, search)
+            if "known" in document:
+                terminal.show_baseline(stdout, document)
         self._end(document, word or search.outcome)
 
     def end_attack(self, origin: Origin, ruling: Ruling, search: Search) -> NoReturn:
@@ -89,13 +94,21 @@ class Session:
         self._end(document | (extra or {}), proof.status)
 
     def _save(self, origin: Origin, search: Search, side: str = "") -> Document:
-        files = archive.save(self.folder.path / side, origin, search, self.folder.clean)
+        base, clean = self.folder.path / side, self.folder.clean
+        files = archive.save(base, origin, search, clean)
+        self._sides[side] = SavedSearch(origin, search)
+        if self.target:
+            exports.save_drafts(base, self.target.spec, search, clean)
         return documents.of_scan(origin.target, search, time.monotonic() - self.started, files)
 
     def _end(self, document: Document, word: str) -> NoReturn:
         document = archive.cleaned(document, self.folder.clean) | {"folder": str(self.folder.path)}
         archive.write(self.folder.path / "result.json", document, indent=2)
-        stderr.print(terminal.plain(f"Results are in {self.folder.path}", "dim"), soft_wrap=True)
+        # Where secrets are kept out of saved files, the page is made from those.
+        outputs.write(
+            results.read(self.folder.path) if self.folder.clean else Results(self.folder.path, document, self._sides)
+        )
+        stderr.print(terminal.plain(f"Results are in {self.folder.path}; open {outputs.PAGE}", "dim"), soft_wrap=True)
         leave(document, word, self.as_json)
 
 

@@ -28,7 +28,7 @@ def _confirmed(world: World, group: Group, shrinks: bool) -> Run | None:
     simplest = group.failures[0]
     log.info("progress", doing=f"Confirming {simplest.id} from a cold start")
     with suppress(ShopBroken, Undecided):
-        tries = [(*_shrunk(world, simplest), simplest)] if shrinks else []
+        tries = [(*shrunk(world, simplest), simplest)] if shrinks else []
         tries += [(failure.run.case, failure.run.schedule, failure) for failure in group.failures[:_COLD_TRIES]]
         tried = set()
         for case, schedule, failure in tries:
@@ -41,7 +41,7 @@ def _confirmed(world: World, group: Group, shrinks: bool) -> Run | None:
     return None
 
 
-def _shrunk(world: World, failure: Failure) -> tuple[Case, Schedule]:
+def shrunk(world: World, failure: Failure) -> tuple[Case, Schedule]:
     run, verdict = failure.run, failure.verdict
     case, schedule = run.case, run.schedule
 

@@ -38,7 +38,10 @@ class Gathered:
     fix: Patch
 
 
-def gather(target: Target, change: Path | Revision, claim: tuple[str, ...], options: Options) -> Gathered:
+def gather(
+    target: Target, change: Path | Revision, claim: tuple[str, ...], options: Options, *, shrinks: bool = False
+) -> Gathered:
+    """`shrinks` is for the original's findings, which a proof does not need to show."""
     options = for_proof(options)
     given = patches.read(change) if isinstance(change, Path) else change
     with workshop.opened(target, options.sandbox) as shop:
@@ -47,7 +50,7 @@ def gather(target: Target, change: Path | Revision, claim: tuple[str, ...], opti
             code = build.copy(shop, *base, fix)
         except Trespass as trespass:
             return Gathered(Evidence(claim, None, None, trespass.reasons), base, fix)
-        original = search_original(shop, base, replace(options, shrinks=False))
+        original = search_original(shop, base, replace(options, shrinks=shrinks))
         return Gathered(search_patched(shop, code, claim, original, options), base, fix)
 
 

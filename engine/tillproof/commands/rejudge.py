@@ -1,14 +1,20 @@
 """Judges saved runs again, by today's invariants, with no shop running."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from tillproof.core import invariants
-from tillproof.core.results import Search
+from tillproof.core.results import Finding, Search
 from tillproof.core.runs import Run
 
 
-def rejudge(saved: Search) -> tuple[Search, tuple[str, ...]]:
-    """Also gives the findings that no longer stand."""
+@dataclass(frozen=True)
+class Withdrawal:
+    id: str
+    summary: str
+    reason: str
+
+
+def rejudge(saved: Search) -> tuple[Search, tuple[Withdrawal, ...]]:
     exhibits = tuple(replace(exhibit, run=exhibit.run and _judged(exhibit.run)) for exhibit in saved.exhibits)
     search = replace(saved, runs=tuple(map(_judged, saved.runs)), exhibits=exhibits)
     now, before = ([finding.id for finding in side.findings] for side in (search, saved))
@@ -16,7 +22,14 @@ def rejudge(saved: Search) -> tuple[Search, tuple[str, ...]]:
         search = replace(
             search, notes=(*search.notes, f"Not confirmed from a cold start: {', '.join(new)}. Replay them.")
         )
-    return search, tuple(name for name in before if name not in now)
+    return search, tuple(_withdrawn(finding) for finding in saved.findings if finding.id not in now)
+
+
+def _withdrawn(finding: Finding) -> Withdrawal:
+    name = finding.verdict.invariant
+    today = next(verdict for verdict in invariants.judge(finding.run.history) if verdict.invariant == name)
+    reason = f"By today's rules, its run gives {today.outcome} for {name}. {today.summary}".strip()
+    return Withdrawal(finding.id, finding.verdict.summary, reason)
 
 
 def _judged(run: Run) -> Run:

@@ -9,7 +9,7 @@ from random import Random
 
 import structlog
 
-from tillproof.commands import calibration, confirmation
+from tillproof.commands import calibration, confirmation, excerpts
 from tillproof.core import invariants
 from tillproof.core.cases import Case
 from tillproof.core.results import Bound, Doubt, NotApplicable, Search
@@ -93,7 +93,8 @@ def search(shop: Workshop, code: build.Copy, options: Options, *, is_patched: bo
             doubts=(*doubts, *_deaf_webhook([purchase.run, *sweeper.runs])),
             notes=(*calibration.notes(purchase, shop.target.spec), *_notes(world, sweeper.runs), *sweeper.notes),
         )
-        return replace(found, exhibits=confirmation.exhibits(world, found, shrinks=options.shrinks))
+        found = replace(found, exhibits=confirmation.exhibits(world, found, shrinks=options.shrinks))
+    return replace(found, excerpts=tuple(excerpts.of_findings(shop, code.tree, found)))
 
 
 def subject_of(case: Case) -> Subject:

@@ -12,6 +12,8 @@ from tillproof.core.runs import Failure
 from tillproof.core.verdicts import Outcome
 from tillproof.core.wording import listed, times
 
+CHANGED_ENDING = "It changes how a fault-free purchase ends"
+
 
 class Status(StrEnum):
     PROVEN = "PROVEN"
@@ -137,7 +139,7 @@ def _changed_endings(original: Search, patched: Search) -> Iterator[str]:
             pins_price = len(run.history.captured) == 1 and not {"I5", "I9"} & run.failures.keys()
             old, new = (old[:1], new[:1]) if pins_price and run.case.scenario in ("happy-path", "race") else ((), ())
         if changes := [f"{now} instead of {was}" for was, now in zip(old, new, strict=True) if was != now]:
-            yield f"It changes how a fault-free purchase ends: {listed(changes)}."
+            yield f"{CHANGED_ENDING}: {listed(changes)}."
 
 
 def _ending(history: History) -> tuple[str, ...]:

@@ -74,6 +74,18 @@ class Exhibit:
 
 
 @dataclass(frozen=True)
+class Excerpt:
+    """The source around a line that a finding names."""
+
+    file: str
+    line: int
+    path: str
+    """Of the file, from the top of its repository."""
+    first: int
+    lines: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Search:
     bound: Bound
     runs: tuple[Run, ...]
@@ -82,6 +94,7 @@ class Search:
     doubts: tuple[Doubt, ...] = ()
     """Those that belong to no one run."""
     notes: tuple[str, ...] = ()
+    excerpts: tuple[Excerpt, ...] = ()
 
     @cached_property
     def groups(self) -> list[Group]:
@@ -140,6 +153,10 @@ class Search:
             return Outcome.FAIL
         is_whole = self.bound.finished and not self.unknown
         return worst(run.outcome for run in self.runs) if is_whole else Outcome.UNKNOWN
+
+    def showing(self, cause: Finding) -> list[Finding]:
+        """The cause's own finding, then those of its other ids."""
+        return [cause, *(other for other in self.findings if other.cause == cause.cause and other.id != cause.id)]
 
     def outcomes(self, case: tuple[str, str], invariant: str, added: set[str]) -> set[Outcome]:
         """Of one invariant, over those runs of a case to which the search added one of these things."""

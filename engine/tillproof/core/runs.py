@@ -42,11 +42,15 @@ class Run:
         return "+crash" if any(strike.fault.is_crash for strike in self.schedule.strikes) else "+fault"
 
     @property
+    def preemptions(self) -> int:
+        """Actors that take turns count as two."""
+        return len(self.schedule.pauses) if self.schedule.order is not None else 2 * (self.case.crowd > 1)
+
+    @property
     def complexity(self) -> tuple[int, ...]:
         """The one meaning of "simpler": fewer faults, then fewer actors at once, then fewer preemptions."""
-        preemptions = len(self.schedule.pauses) if self.schedule.order is not None else 2 * (self.case.crowd > 1)
         mishaps = sum(len(mishaps) for _, mishaps in self.case.mishaps)
-        return len(self.schedule.strikes), self.history.faults, mishaps, self.case.crowd, preemptions
+        return len(self.schedule.strikes), self.history.faults, mishaps, self.case.crowd, self.preemptions
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,12 @@ def shortened(text: str, longest: int) -> str:
     return text if len(text) <= longest else re.sub(r"(?<![\w@.+-])[\w@.+-]{1,80}$", "", text[:longest]) + "..."
 
 
+def fenced(text: str) -> str:
+    """A Markdown block that nothing in the text can end."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text))])
+    return f"{fence}text\n{printable(text)}\n{fence}\n"
+
+
 def times(count: int) -> str:
     return {0: "never", 1: "once", 2: "twice"}.get(count, f"{count} times")
 

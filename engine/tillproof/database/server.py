@@ -23,6 +23,8 @@ ADMIN = "postgres"
 SHOP = "shop"
 """The shop's role and database. It is no superuser, so it can neither touch our records nor run programs."""
 OBSERVER = "tillproof"
+TESTER = "tester"
+"""Exists only while an exported test is being tried."""
 PORT = 5432
 
 _TEMPLATE = "starting_state"
@@ -45,7 +47,7 @@ _SETTINGS = {
     "log_min_messages": "fatal",
     "log_min_error_statement": "panic",
 }
-_ACCESS = f"local {SHOP} {SHOP} trust\nlocal all {ADMIN},{OBSERVER} password\n"
+_ACCESS = f"local {SHOP} {SHOP} trust\nlocal all {TESTER} trust\nlocal all {ADMIN},{OBSERVER} password\n"
 
 Connection = psycopg.Connection[TupleRow]
 
@@ -75,6 +77,9 @@ class Postgres:
 
     def empty(self) -> None:
         self._run(f"drop database if exists {SHOP} with (force)", f"create database {SHOP} owner {SHOP}")
+
+    def admit_tester(self) -> None:
+        self._run(f"create role {TESTER} login createdb")
 
     def keep_as_starting_state(self) -> None:
         self.disconnect_shop()

@@ -65,6 +65,7 @@ PHP_PROTOBUF = Program(
     None,
     patterns=("usr/share/php/Google/Protobuf/Internal/Message.php",),
 )
+PHPUNIT = Program("PHPUnit", "phpunit", "phpunit", None)
 DEBOOTSTRAP = Program("debootstrap", "debootstrap", "debootstrap", None, patterns=("usr/sbin/debootstrap",))
 ESSENTIAL = (BUBBLEWRAP, NODE, PYTHON, POSTGRES, FAKETIME, GIT)
 FOR_PHP = (PHP, PHP_PROTOBUF)

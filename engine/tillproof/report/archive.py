@@ -68,11 +68,9 @@ def save(
         for number, run in enumerate(search.runs, 1):
             write(base / "runs" / f"{number:06}-{run.case.scenario}.json", _dump(_RUN, run), clean=clean)
         write(base / SEARCH_FILE, _dump(_SEARCH, SavedSearch(origin, replace(search, runs=()))), clean=clean)
-    shown = {finding.id: finding.cause for finding in search.findings}
 
     def files(finding: Finding) -> Document:
-        """An id's other causes get its name and their number."""
-        name = re.sub(r"[^\w+]+", "-", finding.id) + ("" if shown[finding.id] == finding.cause else f".{finding.cause}")
+        name = name_of(search, finding)
         replay, attack = base / "findings" / f"{name}.json", base / "attacks" / f"{name}.json"
         saved = SavedFinding(finding.id, finding.verdict.invariant, origin, finding.run)
         write(replay, {"target": origin.target, **documents.of_finding(finding), **_dump(_FINDING, saved)}, clean=clean)
@@ -80,6 +78,12 @@ def save(
         return {"replay": str(replay), "attack": str(attack)}
 
     return files
+
+
+def name_of(search: Search, finding: Finding) -> str:
+    """For its files. An id's other causes get its name and their number."""
+    is_first = any((other.id, other.cause) == (finding.id, finding.cause) for other in search.findings)
+    return re.sub(r"[^\w+]+", "-", finding.id) + ("" if is_first else f".{finding.cause}")
 
 
 def read_finding(file: Path) -> SavedFinding:

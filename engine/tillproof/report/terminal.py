@@ -19,6 +19,7 @@ from tillproof.core.verdicts import Outcome
 from tillproof.core.wording import counted, listed, printable
 from tillproof.errors import Explained
 from tillproof.report.documents import Document
+from tillproof.report.results import described
 
 _STYLES = {
     **dict.fromkeys(("PASS", "PROVEN"), "bold green"),
@@ -89,7 +90,7 @@ def show_scan(console: Console, target: str, search: Search) -> None:
     _line(
         console,
         _word(search.outcome),
-        f" {target}: {found} {counted(len(search.runs), 'run')} ({_bound(search.bound)})",
+        f" {target}: {found} {counted(len(search.runs), 'run')} ({described(search.bound)})",
     )
 
 
@@ -109,7 +110,7 @@ def show_proof(console: Console, target: str, proof: Proof, bound: Bound, eviden
     for reason in proof.reasons:
         _line(console, Text("- "), reason.replace("\n", "\n  | "))
     still = f"; not claimed, and still there: {', '.join(unclaimed)}" if unclaimed else ""
-    _line(console, _word(proof.status), f" {target} ({_bound(bound)}){still}")
+    _line(console, _word(proof.status), f" {target} ({described(bound)}){still}")
 
 
 def show_matrix(console: Console, original: Search, patched: Search) -> None:
@@ -143,6 +144,22 @@ def show_rounds(console: Console, fix: Document) -> None:
     if fix["patch"]:
         _line(console, Text("Patch: ", style="bold"), fix["patch"] + " (applied)" * fix["applied"])
     console.print()
+
+
+def show_export(console: Console, export: Document) -> None:
+    for line in export["log"].splitlines():
+        console.print(plain(f"  | {line}", "dim"), soft_wrap=True)
+    for name in export["files"]:
+        _line(console, Text("Wrote "), f"{export['folder']}/{name}")
+    if export["security"]:
+        _line(console, Text("Caution: ", style="bold"), "a buyer could use this bug to underpay. Report it privately.")
+    instead = "" if export["command"] else f" Send the replay file instead: {export['replay']}"
+    _line(console, Text(export["status"], style="bold"), f": {export['why']}{instead}")
+
+
+def show_baseline(console: Console, comparison: Document) -> None:
+    new = ", ".join(comparison["new"]) or "none"
+    _line(console, Text("New since the baseline: ", style="bold"), f"{new}; {len(comparison['known'])} known")
 
 
 def show_conformance(console: Console, provider: str, rows: list[Compared], verdict: Outcome) -> None:
@@ -203,13 +220,6 @@ def _table(*headings: str) -> Table:
 
 def _failing(runs: list[Run]) -> int:
     return sum(run.outcome is Outcome.FAIL for run in runs)
-
-
-def _bound(bound: Bound) -> str:
-    done = f"; it completed {listed(bound.sweeps)}" if bound.sweeps else ""
-    ending = "finished" if bound.finished else f"not finished: {bound.stopped or 'no search was made'}{done}"
-    ending = f"{bound.replicas} replicas, {ending}" if bound.replicas > 1 else ending
-    return f"depth {bound.depth}, {counted(bound.seeds, 'seed')}, {counted(len(bound.scenarios), 'scenario')}, {ending}"
 
 
 def _word(word: str) -> Text:

@@ -16,7 +16,11 @@ from tillproof.targets.load import FILE_NAME, Target
 
 RESULTS_MARK = ".tillproof-results"
 """Marks an output folder. The results in it are no part of the source, even when it lies inside it."""
-RESULTS = ("result.json", "search.json", "findings", "attacks", "runs", "original", "patched")
+REGRESSION = "regression"
+RESULTS = (
+    *("result.json", "search.json", "findings", "attacks", "runs", "original", "patched", REGRESSION),
+    *("report.html", "results.sarif", "junit.xml", "summary.md"),
+)
 LOG = "log.jsonl"
 ROUNDS = "rounds"
 

@@ -1,0 +1,108 @@
+"""Runs as the Replay plays them. Each text is stored once, and named by its number."""
+
+from dataclasses import replace
+
+from tillproof.core import facts, story
+from tillproof.core.history import History
+from tillproof.core.runs import Run
+from tillproof.core.steps import Kind, Step, is_background, is_lead_up, root
+from tillproof.core.wording import printable, shortened
+from tillproof.report.documents import Document
+
+_DATABASE, _OTHERS = "Database", "Others"
+
+
+class Films:
+    def __init__(self) -> None:
+        self.all: dict[str, Document] = {}
+        self.steps = 0
+        self._texts: dict[str, int] = {}
+
+    @property
+    def texts(self) -> list[str]:
+        return list(self._texts)
+
+    def add(self, name: str, run: Run, side: str) -> str:
+        history = run.history
+        blamed = {at for verdict in run.failures.values() for at in verdict.steps}
+        self.steps += len(history.steps)
+        self.all[name] = {
+            "title": f"{run.case.scenario}: {run.case.name}, seed {run.seed}" + f" ({side})" * bool(side),
+            "provider": history.rules.provider,
+            "ends": [_DATABASE, history.rules.provider, _OTHERS],
+            "steps": [self._step(history, at, at in blamed) for at in range(len(history.steps))],
+            "statement": _statement(history),
+            "shop": [[at, list(facts.in_the_shop(_until(history, at)))] for at in _changes(history)],
+            "outcome": run.outcome,
+            "verdicts": [[v.invariant, v.summary] for v in run.verdicts if v.outcome is run.outcome and v.summary],
+        }
+        return name
+
+    def _step(self, history: History, at: int, is_blamed: bool) -> list[object]:
+        """Its actor, the other end, kind, caption, sentence, fault and class, in that order."""
+        step = history.steps[at]
+        actor = "" if step.actor == "outside" else root(step.actor)
+        caption = step.outcome if step.kind is Kind.ANSWER else "reply" if step.kind is Kind.REPLY else step.label
+        texts = (
+            actor,
+            _end(history, step),
+            step.kind,
+            shortened(caption, 70),
+            story.sentence(history, at, 240),
+            step.fault or "",
+        )
+        return [
+            self._texts.setdefault(printable(text), len(self._texts))
+            for text in (*texts, "blamed" if is_blamed else _class(step))
+        ]
+
+
+def _end(history: History, step: Step) -> str:
+    if step.kind in (Kind.STATEMENT, Kind.RESUME, Kind.NOTIFY):
+        return _DATABASE
+    if step.kind in (Kind.CALL, Kind.REPLY):
+        return history.rules.provider if step.label.partition(" ")[2].startswith("/") else _OTHERS
+    is_approval = step.kind is Kind.ACT and step.actor != "outside"
+    return history.rules.provider if is_approval else _OTHERS if step.kind is Kind.MAIL else ""
+
+
+def _class(step: Step) -> str:
+    """What the filters go by."""
+    if step.fault or step.preempts:
+        return ""
+    if step.kind is Kind.TIMER or ((is_background(step.actor) or step.actor.startswith("job#")) and not step.lasting):
+        return "idle"
+    if is_lead_up(step.actor):
+        return "lead-up"
+    is_read = step.kind is Kind.STATEMENT and step.outcome.startswith(("SELECT", "BEGIN"))
+    return "read" if is_read or step.kind is Kind.REPLY else ""
+
+
+def _statement(history: History) -> list[Document]:
+    """The buyer's card: a line whenever money moves, with the total so far."""
+    moves = [(c.at, "Charge", c.amount, p) for p in history.payments for c in p.captures]
+    moves += [
+        (r.at, "Refund", replace(r.amount, minor=-r.amount.minor), p) for p in history.payments for r in p.refunds
+    ]
+    lines, total = [], 0
+    for at, what, amount, payment in sorted(moves, key=lambda move: move[0]):
+        total += amount.minor
+        whose = f", {payment.buyer}" * (len(history.buyers) > 1)
+        lines.append(
+            {
+                "at": at,
+                "what": f"{what} …{payment.id[-6:]}{whose}",
+                "amount": str(amount),
+                "total": str(replace(amount, minor=total)),
+            }
+        )
+    return lines
+
+
+def _changes(history: History) -> list[int]:
+    return sorted({-1, *(snapshot.at for snapshot in history.snapshots), *(effect.at for effect in history.effects)})
+
+
+def _until(history: History, at: int) -> History:
+    snapshots = tuple(snapshot for snapshot in history.snapshots if snapshot.at <= at)
+    return replace(history, snapshots=snapshots, effects=tuple(effect for effect in history.effects if effect.at <= at))

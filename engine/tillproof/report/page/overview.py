@@ -1,0 +1,181 @@
+"""The page's data. Every run is listed, and as many can be played as keeps the page quick."""
+
+import base64
+import io
+import zipfile
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from tillproof.core import facts, story
+from tillproof.core.invariants import INVARIANTS
+from tillproof.core.proof import CHANGED_ENDING
+from tillproof.core.results import Finding, Search
+from tillproof.core.verdicts import Outcome
+from tillproof.core.wording import printable
+from tillproof.report import archive, exports
+from tillproof.report.documents import Document
+from tillproof.report.page.films import Films
+from tillproof.report.results import Results, worst_first
+from tillproof.targets.source import REGRESSION
+
+_MOST_STEPS = 40_000
+"""Of the runs that show no finding of their own."""
+_MOST_EXCERPTS = 4
+
+
+def of_results(results: Results) -> Document:
+    given, films = results.document, Films()
+    searches = {side: saved.search for side, saved in results.sides.items()}
+    shown = list(searches.values())[-1:]
+    patched = results.sides.get("patched")
+    diff = (
+        patched.origin.diffs[-1].encode("latin-1").decode(errors="replace") if patched and patched.origin.diffs else ""
+    )
+    page = {
+        "target": given["target"],
+        "word": results.word,
+        "bound": results.bound,
+        "invariants": [[rule.id, rule.name, rule.holds_when] for rule in INVARIANTS.values()],
+        "grids": [{"side": side, "cells": _grid(search)} for side, search in searches.items()],
+        "causes": [
+            _cause(results, side, search, cause, films)
+            for side, search in reversed(searches.items())
+            for cause in worst_first(search.causes)
+        ],
+        "withdrawn": given.get("withdrawals", []),
+        "reasons": given.get("reasons", []),
+        "notes": [
+            *(["Caution", text] for text in given.get("cautions", ())),
+            *([f"UNKNOWN, {doubt.scenario}", doubt.why] for search in searches.values() for doubt in search.unknown),
+            *([f"Advice, {name}", text] for search in shown for name, text in search.advice.items()),
+            *([f"Not applicable: {entry.scenario}", entry.why] for search in shown for entry in search.not_applicable),
+            *(["Note", text] for search in shown for text in search.notes),
+        ],
+        "checklist": list(_checklist(given, searches)) if results.is_proof else [],
+        "diff": diff.replace("\r\n", "\n"),
+        "model": {key: given[key] for key in ("model", "rounds", "cost", "diagnosis")}
+        if "diagnosis" in given
+        else None,
+        "runs": _runs(searches, films),
+    }
+    return dict(archive.cleaned(page | {"films": films.all}, printable)) | {"texts": films.texts}
+
+
+def _grid(search: Search) -> dict[str, dict[str, list[int]]]:
+    """For each scenario and invariant: the runs that fail, those that are UNKNOWN, and all."""
+    standing = {(id(failure.run), failure.verdict.invariant) for failure in search.failures}
+    cells: dict[str, dict[str, list[int]]] = {name: defaultdict(lambda: [0, 0, 0]) for name in search.bound.scenarios}
+    for run in search.runs:
+        for verdict in run.verdicts:
+            cell, fails = cells[run.case.scenario][verdict.invariant], (id(run), verdict.invariant) in standing
+            cell[:] = cell[0] + fails, cell[1] + (verdict.outcome is not Outcome.PASS and not fails), cell[2] + 1
+    return cells
+
+
+def _cause(results: Results, side: str, search: Search, cause: Finding, films: Films) -> Document:
+    history, given = cause.run.history, results.document
+    name, ids = archive.name_of(search, cause), (cause.id, *cause.same_cause)
+    excerpts = {(excerpt.file, excerpt.line): excerpt for excerpt in search.excerpts}
+    lines = story.locations(cause)
+    labels = {
+        "new": side == "patched" and not set(ids).isdisjoint(given.get("introduced", ())),
+        "remains": side == "patched",
+        "fixed": set(ids) <= set(given.get("fixed", ())),
+        "before the patch": side == "original",
+        "known": "known" in given and all(map(results.is_excused, ids)),
+    }
+    said = given.get("diagnosis", ()) if side == "original" else ()
+    return {
+        "key": films.add(f"{side}/{name}".lstrip("/"), cause.run, side),
+        "id": cause.id,
+        "label": next((label for label, is_so in labels.items() if is_so), ""),
+        "summary": cause.verdict.summary,
+        "case": cause.run.case.name,
+        "runs": cause.runs,
+        "also": cause.same_cause,
+        "why": story.why(cause),
+        "story": [[at, story.sentence(history, at)] for at in cause.steps],
+        "provider": [history.rules.provider, *facts.at_the_provider(history)],
+        "shop": ["The shop", *facts.in_the_shop(history)],
+        "source": [
+            {
+                "place": str(line),
+                "line": line.line,
+                "first": found.first if found else 0,
+                "lines": found.lines if found else (),
+            }
+            for line in lines[:_MOST_EXCERPTS]
+            for found in [excerpts.get((line.file, line.line))]
+        ],
+        "diagnosis": [one for one in said if any(one["file"] == line.file for line in lines)],
+        "file": str(Path(side, "findings", f"{name}.json")),
+        "test": _test(
+            [results.folder / side / REGRESSION / archive.name_of(search, one) for one in search.showing(cause)]
+        ),
+    }
+
+
+def _test(folders: list[Path]) -> Document | None:
+    """The one that is ready, or else one that is written."""
+    found = [(folder, *export) for folder in folders if (export := exports.read(folder))]
+    if not found:
+        return None
+    folder, document, files = min(found, key=lambda one: (one[1].get("status") != "ready", not one[1].get("command")))
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as bundle:
+        for name, content in files.items():
+            entry = zipfile.ZipInfo(name)
+            entry.external_attr = 0o644 << 16
+            bundle.writestr(entry, content, zipfile.ZIP_DEFLATED)
+    has_test = bool(document.get("command"))
+    return {
+        **{key: document.get(key) for key in ("status", "why", "security")},
+        "name": f"{folder.name}.zip",
+        "zip": base64.b64encode(packed.getvalue()).decode() if has_test else None,
+    }
+
+
+def _runs(searches: dict[str, Search], films: Films) -> list[list[object]]:
+    """The matrix gets its films first, then runs that are UNKNOWN, then the other fixed ones."""
+    numbered = [(side, number, run) for side, search in searches.items() for number, run in enumerate(search.runs, 1)]
+    ranked = sorted(
+        numbered,
+        key=lambda one: (
+            not (one[2].case.in_matrix and one[2].is_fixed),
+            one[2].outcome is not Outcome.UNKNOWN,
+            one[1],
+        ),
+    )
+    most = films.steps + _MOST_STEPS
+    for side, number, run in ranked:
+        if films.steps + len(run.history.steps) > most:
+            break
+        films.add(f"{side}/{number}".lstrip("/"), run, side)
+    return [
+        [side, number, run.case.scenario, run.case.name + run.added, run.seed, run.outcome, " ".join(run.failures)]
+        for side, number, run in numbered
+    ]
+
+
+def _checklist(proof: Document, searches: dict[str, Search]) -> Iterator[tuple[str, bool | None]]:
+    """None is for what was not checked."""
+    original, patched = searches.get("original"), searches.get("patched")
+    is_refused = patched is None and proof["status"] == "REJECTED"
+    yield (
+        "The patch changes only the shop's source, and the shop builds, starts and sells",
+        False if is_refused else True if patched else None,
+    )
+    if not (original and patched):
+        return
+    is_whole = all(search.bound.finished and not search.unknown for search in (original, patched))
+    yield "The findings claimed show on the original, from a cold start", bool(proof["claimed"])
+    yield (
+        "Fault-free purchases end as they did before",
+        not any(why.startswith(CHANGED_ENDING) for why in proof["reasons"]),
+    )
+    yield "Every finding claimed is gone", bool(proof["claimed"]) and set(proof["claimed"]) <= set(proof["fixed"])
+    yield "The patch brings no new finding", not proof["introduced"]
+    if "forged-webhook" in patched.bound.scenarios:
+        yield "Forged webhooks change nothing", all(finding.verdict.invariant != "I9" for finding in patched.findings)
+    yield "Both searches finished, with no run UNKNOWN", is_whole

@@ -1,0 +1,87 @@
+"""All that a scan or a proof left, from which the page and the files for CI are made."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tillproof.core.results import Bound, Finding, Search
+from tillproof.core.wording import counted, listed
+from tillproof.errors import BadInput
+from tillproof.report import archive
+from tillproof.report.archive import SavedSearch
+from tillproof.report.documents import Document
+
+SIDES = ("original", "patched")
+RESULT_FILE = "result.json"
+
+# Money lost or taken twice comes before goods given away, and that before wrong words.
+_WORST_FIRST = ("I5", "I3", "I6", "I4", "I9", "I1", "I2", "I8", "I7", "I10")
+
+
+@dataclass(frozen=True)
+class Results:
+    folder: Path
+    document: Document
+    sides: dict[str, SavedSearch]
+    """By the folder that each is saved in. A scan has one, named ""."""
+
+    @property
+    def word(self) -> str:
+        return str(self.document.get("status") or self.document.get("verdict"))
+
+    @property
+    def is_proof(self) -> bool:
+        return "claim" in self.document
+
+    @property
+    def latest(self) -> Search | None:
+        """Of the code as it would ship."""
+        saved = self.sides.get("patched" if self.is_proof else "")
+        return saved.search if saved else None
+
+    @property
+    def bound(self) -> str:
+        given = self.document.get("bound")
+        searches = [saved.search for saved in self.sides.values()]
+        unfinished = [search.bound for search in searches if not search.bound.finished]
+        if not searches:
+            return f"depth {given['depth']}; no search was made" if given else "no search was made"
+        return described([*unfinished, searches[-1].bound][0])
+
+    def is_excused(self, finding: str) -> bool:
+        """It is known from a baseline, or a proof leaves it unclaimed."""
+        unclaimed = set(self.document.get("remaining", ())) - {
+            *self.document.get("claimed", ()),
+            *self.document.get("introduced", ()),
+        }
+        return finding in self.document.get("known", ()) or finding in unclaimed
+
+
+def read(folder: Path) -> Results:
+    sides = {
+        side: archive.read_search(folder / side)
+        for side in ("", *SIDES)
+        if (folder / side / archive.SEARCH_FILE).is_file()
+    }
+    if (folder / RESULT_FILE).is_file():
+        document = archive.read_document(folder / RESULT_FILE, "a result")
+        if "target" in document and (sides or "claim" in document):
+            return Results(folder, document, sides)
+    elif "" in sides:
+        return Results(folder, {"target": sides[""].origin.target, "verdict": sides[""].search.outcome}, sides)
+    raise BadInput(f"{folder} holds no saved search. Give the --out folder of a scan or a proof.")
+
+
+def worst_first(findings: tuple[Finding, ...]) -> list[Finding]:
+    """By the worst that its cause does. Those that need no added fault lead."""
+
+    def rank(name: str) -> tuple[bool, int]:
+        return "+" in name, _WORST_FIRST.index(name.partition("/")[2].partition("+")[0])
+
+    return sorted(findings, key=lambda finding: (min(map(rank, (finding.id, *finding.same_cause))), rank(finding.id)))
+
+
+def described(bound: Bound) -> str:
+    done = f"; it completed {listed(bound.sweeps)}" if bound.sweeps else ""
+    ending = "finished" if bound.finished else f"not finished: {bound.stopped or 'no search was made'}{done}"
+    ending = f"{bound.replicas} replicas, {ending}" if bound.replicas > 1 else ending
+    return f"depth {bound.depth}, {counted(bound.seeds, 'seed')}, {counted(len(bound.scenarios), 'scenario')}, {ending}"

@@ -1,0 +1,46 @@
+<?php
+
+declare(strict_types=1);
+
+namespace PaymentTests;
+
+/** In the shop's processes, it sends file_get_contents("https://...") through curl, which heeds the stub's proxy. */
+final class StreamThroughCurl
+{
+    /** @var resource|null */
+    public $context;
+    private string $body = '';
+
+    // PHP calls these by name.
+    // phpcs:disable PSR1.Methods.CamelCapsMethodName
+    public function stream_open(string $url): bool
+    {
+        $options = $this->context ? stream_context_get_options($this->context)['http'] ?? [] : [];
+        $headers = $options['header'] ?? [];
+        $curl = curl_init($url);
+        curl_setopt_array($curl, [
+            CURLOPT_RETURNTRANSFER => true,
+            CURLOPT_CUSTOMREQUEST => $options['method'] ?? 'GET',
+            CURLOPT_HTTPHEADER => is_array($headers) ? $headers : preg_split('/\r?\n/', trim($headers)),
+            CURLOPT_FAILONERROR => empty($options['ignore_errors']),
+        ] + (isset($options['content']) ? [CURLOPT_POSTFIELDS => $options['content']] : []));
+        $this->body = (string) curl_exec($curl);
+        return !curl_errno($curl);
+    }
+
+    public function stream_read(int $count): string
+    {
+        [$part, $this->body] = [substr($this->body, 0, $count), substr($this->body, $count)];
+        return $part;
+    }
+
+    public function stream_eof(): bool
+    {
+        return $this->body === '';
+    }
+
+    public function stream_stat(): bool
+    {
+        return false;
+    }
+}

@@ -1,0 +1,83 @@
+"""Exported tests, run in a sandbox that has the shop and Postgres, and nothing of tillproof."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from support import DEMO, DEMOS, FIXTURES, QUICK, SMALL, demo_with, only, tillproof
+from tillproof.commands import export
+from tillproof.core.runs import Failure
+from tillproof.report import archive
+from tillproof.targets import load, patches
+
+TIMES = [pytest.param(1, id="once"), pytest.param(export.TIMES, marks=pytest.mark.full, id="ten times")]
+
+
+def found(target, out, *flags):
+    return {
+        one["id"]: Path(one["replay"])
+        for one in tillproof("scan", target, *flags, "--json", "--out", out).json["findings"]
+    }
+
+
+def exported(file, patch, times=1):
+    saved = archive.read_finding(file)
+    failure = Failure(saved.id, saved.run, saved.run.failures[saved.invariant])
+    return export.export(load.load(saved.origin.given), failure, (), patches.read(patch), "auto", times)
+
+
+@pytest.mark.parametrize("times", TIMES)
+@pytest.mark.parametrize("demo", DEMOS, ids=lambda demo: demo.name)
+def test_a_race_and_a_lost_reply_fail_before_and_pass_after(demo, times, tmp_path):
+    files = found(demo.name, tmp_path, *QUICK, *only("race", "lost-reply"))
+    for name in ("race/I3", "lost-reply/I4"):
+        result = exported(files[name], demo / "patches" / "fix.diff", times)
+        assert (result.status, result.original, result.patched) == ("ready", {"failed": times}, {"passed": times}), (
+            result.log
+        )
+        assert not any("tillproof" in text.lower() for text in result.test.files.values())
+        assert len(next(iter(result.test.files.values())).splitlines()) < 45
+
+
+@pytest.mark.parametrize(
+    ("demo", "name"),
+    [
+        ("demo-stripe", "race/I2"),
+        ("demo-stripe", "pending-capture/I4"),
+        *(pytest.param(demo.name, "duplicate-webhook/I2", marks=pytest.mark.full) for demo in DEMOS),
+        pytest.param("evershop", "lost-reply/I4", marks=pytest.mark.full),
+        pytest.param("salesman", "lost-reply/I3", marks=pytest.mark.full),
+    ],
+)
+def test_other_findings_and_shops(demo, name, tmp_path):
+    file = found(demo, tmp_path, *QUICK, *only(name.partition("/")[0]))[name]
+    result = exported(file, FIXTURES / demo / "patches" / "fix.diff")
+    assert result.status == "ready", f"{result.why}\n{result.log}"
+
+
+def test_a_crash_is_covered_a_failed_statement_is_not_and_a_poor_patch_is_not_ready(tmp_path):
+    files = found(SMALL / "confirmations.toml", tmp_path, "--seeds", "1", *only("happy-path"))
+    good, poor = (SMALL / "patches" / name for name in ("inside-the-transaction.diff", "row-lock.diff"))
+    assert exported(files["happy-path/I6+crash"], poor).why == "The test failed with the fix, on run 1 of 1."
+
+    ran = tillproof("export", files["happy-path/I6+crash"], "--patch", good, "--json")
+    assert (ran.code, ran.json["original"], ran.json["patched"], ran.json["security"]) == (
+        0,
+        {"failed": 10},
+        {"passed": 10},
+        False,
+    )
+    assert "passed 10 times in 10" in Path(ran.json["folder"], "pull-request.md").read_text()
+    assert "passed 10 times in 10" in (tmp_path / "report.html").read_text()
+
+    ran = tillproof("export", files["happy-path/I6+fault"], "--patch", good)
+    assert (ran.code, "a statement to fail" in ran.stdout, "happy-path-I6+fault.json" in ran.stdout) == (3, True, True)
+
+
+def test_a_bug_that_lets_a_buyer_underpay_goes_to_the_security_contact(tmp_path):
+    mutant = next(file for file in sorted((DEMO / "mutants").iterdir()) if "forged-webhook/I9\n" in file.read_text())
+    found(demo_with(tmp_path / "shop", mutant), tmp_path / "out", *QUICK, *only("forged-webhook"), "--first")
+    (folder,) = (tmp_path / "out" / "regression").iterdir()
+    assert "security contact" in (folder / "issue.md").read_text().splitlines()[0]
+    assert json.loads((folder / "export.json").read_text())["status"] == "not covered"
