@@ -34,6 +34,7 @@ def test_the_scan_finds_its_faults_and_the_fix_is_proven(narrowing, tmp_path):
     assert {"duplicate-webhook", "forged-webhook"} <= {entry["scenario"] for entry in scan["not_applicable"]}
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("narrowing", [NARROW, WHOLE])
 def test_the_tempting_fix_confirms_twice(narrowing):
     ran = prove("already-captured.diff", *narrowing)

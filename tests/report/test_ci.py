@@ -80,7 +80,8 @@ def test_only_a_new_finding_fails_against_a_baseline(broken, tmp_path):
     assert scan("--budget", "0.001s").code == 3
 
 
-def test_pytest_runs_a_saved_finding_against_the_shop_as_it_is(broken):
+def test_pytest_runs_a_saved_finding_against_the_shop_as_it_is(broken, monkeypatch):
+    monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)
     (finding,) = broken.scan("happy-path").json["findings"]
     (kept := broken.folder / "tests" / "findings").mkdir(parents=True)
     shutil.copy(finding["replay"], kept)

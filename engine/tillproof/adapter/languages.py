@@ -74,6 +74,13 @@ def prepare(sandbox: Sandbox, runtime: Runtime, folder: Path) -> Adapter:
     return Adapter(runtime, tuple(mounts))
 
 
+def function_server(runtime: Runtime, port: int, file: str) -> str:
+    """Hosts a single function in place of a shop."""
+    node = f"node --disallow-code-generation-from-strings --max-old-space-size=512 {_HOME}/function/main.js"
+    python = f'"$TILLPROOF_PYTHON" -B {_HOME}/function/function_server.py'
+    return f"exec {node if runtime is Runtime.NODE else python} {port} {shlex.quote(file)}"
+
+
 def php_server(port: int, docroot: str | None, router: str | None) -> str:
     """PHP shops have no start command of their own."""
     return shlex.join(["exec", "php", f"{_HOME}/server/main.php", str(port), docroot or ".", router or ""])

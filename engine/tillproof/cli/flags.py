@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from tillproof.commands.scan import DEPTHS, Options
+from tillproof.commands.sweeping import DEPTHS, Options
 from tillproof.core.scenarios import SCENARIOS
 from tillproof.errors import BadInput
 from tillproof.models import spending
@@ -27,6 +27,7 @@ Scenarios = Annotated[
 Seeds = Annotated[int, typer.Option(metavar="N", min=1, help="How many seeds pick the ids, buyers and order.")]
 Budget = Annotated[str | None, typer.Option(metavar="TIME", help="Stop searching after this long: 90s, 10m, 1h.")]
 Sandbox = Annotated[str, typer.Option(metavar="auto|bwrap|docker", help="What holds the shop.")]
+First = Annotated[bool, typer.Option("--first", help="Stop at the first finding.")]
 Fixes = Annotated[
     list[str] | None, typer.Option(metavar="ID", help="Claim only these findings. A glob; may be repeated.")
 ]

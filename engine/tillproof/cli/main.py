@@ -12,10 +12,11 @@ from typing import Annotated
 
 import typer
 
-from tillproof.cli import conform, fix, flags, saved
+from tillproof.cli import conform, evaluation, fix, flags, saved
 from tillproof.cli.session import Session, explaining, origin_of, stderr, stdout
 from tillproof.commands import prove as proving
 from tillproof.commands import scan as scanning
+from tillproof.commands.sweeping import Options
 from tillproof.core.results import Bound
 from tillproof.errors import BadInput, MachineUnfit
 from tillproof.machine import paths, programs
@@ -54,7 +55,7 @@ def scan(
     seeds: flags.Seeds = 3,
     budget: flags.Budget = None,
     sandbox: flags.Sandbox = "auto",
-    first: Annotated[bool, typer.Option("--first", help="Stop at the first finding.")] = False,
+    first: flags.First = False,
     known: Annotated[
         Path | None, typer.Option("--baseline", metavar="FILE", help="An earlier result.json. Only new findings fail.")
     ] = None,
@@ -125,13 +126,14 @@ def demo(
         _end_proof(session, shop, gathered, options)
 
 
-def _end_proof(session: Session, shop: Target, gathered: proving.Gathered, options: scanning.Options) -> None:
+def _end_proof(session: Session, shop: Target, gathered: proving.Gathered, options: Options) -> None:
     origins = origin_of(shop, *gathered.base), origin_of(shop, *gathered.base, gathered.fix)
     session.end_proof(origins, gathered.evidence, Bound(options.depth, options.seeds, (), finished=False))
 
 
 for _command in (fix.fix, saved.replay, saved.attack, saved.export, saved.report, saved.rejudge, conform.conform):
     app.command()(_command)
+app.add_typer(evaluation.app, name="eval")
 
 
 @app.command()

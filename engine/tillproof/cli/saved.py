@@ -1,7 +1,9 @@
 """The commands that start from a saved file: a finding, an attack, or a folder of runs."""
 
 import json
+from contextlib import AbstractContextManager
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -10,16 +12,20 @@ import typer
 from tillproof.cli import flags
 from tillproof.cli.session import Session, explaining, leave, origin_of, stderr, stdout
 from tillproof.commands import export as exporting
+from tillproof.commands import grade as grading
 from tillproof.commands import rejudge as rejudging
 from tillproof.commands import replay as replaying
 from tillproof.core.proof import Evidence
 from tillproof.core.runs import Failure
+from tillproof.core.tasks import TASKS
 from tillproof.core.wording import printable
 from tillproof.errors import BadInput
-from tillproof.report import archive, documents, exports, outputs, results, terminal
+from tillproof.report import archive, documents, evaluation, exports, outputs, results, terminal
 from tillproof.report.folder import Folder
-from tillproof.targets import attacks, patches
-from tillproof.targets.load import load
+from tillproof.runner.functions import world as functions
+from tillproof.runner.world import Playable
+from tillproof.targets import attacks, patches, solutions, task_attacks
+from tillproof.targets.load import load, read_text
 from tillproof.targets.source import REGRESSION, RESULTS_MARK
 
 
@@ -37,15 +43,24 @@ def replay(
     """Run one finding again, step by step."""
     with explaining(as_json):
         finding = archive.read_finding(file)
-        shop = load(target or finding.origin.given)
-        changes = (*(() if as_it_is else finding.origin.patches), *([patches.read(patch)] if patch else []))
-        session = Session(Folder(None, shop.slug), as_json, verbose)
-        with session.working(), replaying.opened(shop, changes, finding.run.replicas, flags.backend(sandbox)) as world:
+        opening: AbstractContextManager[Playable]
+        if solution := finding.origin.solution:
+            if target or patch:
+                raise BadInput("This finding is of a task's solution. To try other code, use `attack --solution`.")
+            name = slug = solutions.task_named(solution.task).name
+            opening, is_changed = functions.opened(solution, flags.backend(sandbox)), False
+        else:
+            shop = load(target or finding.origin.given)
+            changes = (*(() if as_it_is else finding.origin.patches), *([patches.read(patch)] if patch else []))
+            name, slug = shop.spec.name, shop.slug
+            opening = replaying.opened(shop, changes, finding.run.replicas, flags.backend(sandbox))
+            is_changed = patch is not None or origin_of(shop).digest != finding.origin.digest
+        session = Session(Folder(None, slug), as_json, verbose)
+        with session.working(), opening as world:
             replayed = replaying.replay(world, finding.run, finding.invariant)
-        is_changed = patch is not None or origin_of(shop).digest != finding.origin.digest
         if not as_json:
             terminal.show_replay(stdout, finding.id, replayed, is_changed)
-        document = documents.of_replay(shop.spec.name, finding.id, replayed, is_changed)
+        document = documents.of_replay(name, finding.id, replayed, is_changed)
         archive.write(session.folder.path / "result.json", document, indent=2)
         leave(document, replayed.outcome, as_json)
 
@@ -53,6 +68,9 @@ def replay(
 def attack(
     target: flags.Target,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The attack, as JSON.")],
+    code: Annotated[
+        str | None, typer.Option("--solution", metavar="CODE", help="A solution to attack. TARGET is then its task.")
+    ] = None,
     as_json: flags.Json = False,
     out: flags.Out = None,
     sandbox: flags.Sandbox = "auto",
@@ -60,14 +78,22 @@ def attack(
 ) -> None:
     """Run a hand- or model-written attack."""
     with explaining(as_json):
-        shop = load(target)
-        given = attacks.read(file, shop.spec)
+        if code is not None:
+            task = solutions.task_named(target)
+            solution, given = solutions.read(task, code), task_attacks.parse(task, read_text(file), str(file))
+            slug, origin, play = target, evaluation.origin_of(solution), partial(grading.attack, solution)
+        elif target in TASKS and not Path(target).exists():
+            raise BadInput(f"{target} is a task. Give the code to attack with --solution FILE.")
+        else:
+            shop = load(target)
+            given = attacks.read(file, shop.spec)
+            slug, origin, play = shop.slug, origin_of(shop), partial(replaying.attack, shop)
         if out and file.resolve().is_relative_to((out / "attacks").resolve()):
             raise BadInput(f"New results in {out} would replace {file}. Use another --out.")
-        session = Session(Folder(out, shop.slug), as_json, verbose)
+        session = Session(Folder(out, slug), as_json, verbose)
         with session.working():
-            ruling, search = replaying.attack(shop, given, flags.backend(sandbox))
-        session.end_attack(origin_of(shop), ruling, search)
+            ruling, search = play(given, flags.backend(sandbox))
+        session.end_attack(origin, ruling, search)
 
 
 def rejudge(
@@ -127,6 +153,8 @@ def export(
     """Write a finding's stand-alone regression test and upstream report."""
     with explaining(as_json):
         finding, fix = archive.read_finding(file), patches.read(patch) if patch else None
+        if finding.origin.solution:
+            raise BadInput("This finding is of a task's solution. Its saved attack is its regression test.")
         shop = load(target or finding.origin.given)
         if finding.invariant not in finding.run.failures:
             raise BadInput(f"The run in {file} does not break {finding.invariant}.")

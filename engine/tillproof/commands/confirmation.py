@@ -13,18 +13,18 @@ from tillproof.core.runs import Failure, Run
 from tillproof.core.search import shrinking
 from tillproof.core.search.schedules import Schedule
 from tillproof.errors import ShopBroken, Undecided
-from tillproof.runner.world import World
+from tillproof.runner.world import Playable
 
 log = structlog.get_logger()
 
 _COLD_TRIES = 3
 
 
-def exhibits(world: World, search: Search, *, shrinks: bool) -> tuple[Exhibit, ...]:
+def exhibits(world: Playable, search: Search, *, shrinks: bool) -> tuple[Exhibit, ...]:
     return tuple(Exhibit(group.key, _confirmed(world, group, shrinks)) for group in search.groups)
 
 
-def _confirmed(world: World, group: Group, shrinks: bool) -> Run | None:
+def _confirmed(world: Playable, group: Group, shrinks: bool) -> Run | None:
     simplest = group.failures[0]
     log.info("progress", doing=f"Confirming {simplest.id} from a cold start")
     with suppress(ShopBroken, Undecided):
@@ -41,7 +41,7 @@ def _confirmed(world: World, group: Group, shrinks: bool) -> Run | None:
     return None
 
 
-def shrunk(world: World, failure: Failure) -> tuple[Case, Schedule]:
+def shrunk(world: Playable, failure: Failure) -> tuple[Case, Schedule]:
     run, verdict = failure.run, failure.verdict
     case, schedule = run.case, run.schedule
 

@@ -1,10 +1,11 @@
 """Copies the lines that findings point at out of the shop's source, so that a saved search can show them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tillproof.core import story
 from tillproof.core.results import Excerpt, Search
+from tillproof.core.steps import Location
 from tillproof.core.wording import shortened
 from tillproof.repair import secrets
 from tillproof.runner.workshop import Workshop
@@ -14,17 +15,25 @@ _AROUND, _WIDEST, _LARGEST = 3, 200, 1 << 21
 
 
 def of_findings(shop: Workshop, tree: Tree, search: Search) -> Iterator[Excerpt]:
-    locations = sorted({line for finding in (*search.causes, *search.findings) for line in story.locations(finding)})
+    locations = blamed(search)
     if not locations:
         return
     # A report is passed around, so it is redacted as a prompt would be.
     redactor = secrets.redactor_for(shop.target, shop.installed.folder)
     for name in dict.fromkeys(location.file for location in locations):
-        lines = redactor.code(_read(shop, tree, name)).split("\n")
-        for line in (location.line for location in locations if location.file == name):
-            first = max(line - _AROUND, 1)
-            text = tuple(shortened(text.rstrip(), _WIDEST) for text in lines[first - 1 : line + _AROUND])
-            yield Excerpt(name, line, _in_repository(shop, name), first, text if any(text) else ())
+        yield from of_file(name, _in_repository(shop, name), redactor.code(_read(shop, tree, name)), locations)
+
+
+def of_file(name: str, path: str, code: str, locations: Iterable[Location]) -> Iterator[Excerpt]:
+    lines = code.split("\n")
+    for line in (location.line for location in locations if location.file == name):
+        first = max(line - _AROUND, 1)
+        text = tuple(shortened(text.rstrip(), _WIDEST) for text in lines[first - 1 : line + _AROUND])
+        yield Excerpt(name, line, path, first, text if any(text) else ())
+
+
+def blamed(search: Search) -> list[Location]:
+    return sorted({line for finding in (*search.causes, *search.findings) for line in story.locations(finding)})
 
 
 def _read(shop: Workshop, tree: Tree, name: str) -> str:

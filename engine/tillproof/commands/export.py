@@ -10,7 +10,7 @@ from random import Random
 import structlog
 
 from tillproof.commands import confirmation
-from tillproof.commands.scan import subject_of
+from tillproof.commands.sweeping import subject_of
 from tillproof.core.results import Finding
 from tillproof.core.runs import Failure, Run
 from tillproof.core.search.exploration import Explorer, Stage

@@ -12,7 +12,7 @@ from typing import Protocol
 import structlog
 
 from tillproof.commands import prove
-from tillproof.commands.scan import Options
+from tillproof.commands.sweeping import Options
 from tillproof.core.proof import Evidence, Proof, Status, decide, doubts_of_original
 from tillproof.core.results import Finding, Search
 from tillproof.errors import BadInput

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import structlog
 
-from tillproof.commands.scan import THINNED, Options, search
+from tillproof.commands.scan import search
+from tillproof.commands.sweeping import THINNED, Options
 from tillproof.core.proof import Evidence
 from tillproof.core.results import Search
 from tillproof.core.scenarios import SCENARIOS

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from tillproof.core import invariants
+from tillproof.core import rulebook
 from tillproof.core.results import Finding, Search
 from tillproof.core.runs import Run
 
@@ -27,10 +27,10 @@ def rejudge(saved: Search) -> tuple[Search, tuple[Withdrawal, ...]]:
 
 def _withdrawn(finding: Finding) -> Withdrawal:
     name = finding.verdict.invariant
-    today = next(verdict for verdict in invariants.judge(finding.run.history) if verdict.invariant == name)
+    today = next(verdict for verdict in rulebook.judge(finding.run.history) if verdict.invariant == name)
     reason = f"By today's rules, its run gives {today.outcome} for {name}. {today.summary}".strip()
     return Withdrawal(finding.id, finding.verdict.summary, reason)
 
 
 def _judged(run: Run) -> Run:
-    return replace(run, verdicts=invariants.judge(run.history))
+    return replace(run, verdicts=rulebook.judge(run.history))

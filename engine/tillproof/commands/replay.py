@@ -15,7 +15,7 @@ from tillproof.core.scenarios import PURCHASE
 from tillproof.core.search.schedules import Point
 from tillproof.core.verdicts import Outcome
 from tillproof.runner import build, workshop
-from tillproof.runner.world import World
+from tillproof.runner.world import Playable, World
 from tillproof.targets.attacks import Attack
 from tillproof.targets.load import Target
 from tillproof.targets.patches import Patch
@@ -50,7 +50,7 @@ def opened(target: Target, patches: Sequence[Patch] = (), replicas: int = 1, san
             yield world
 
 
-def replay(world: World, recorded: Run, invariant: str) -> Replayed:
+def replay(world: Playable, recorded: Run, invariant: str) -> Replayed:
     world.cool()
     run = world.play(recorded.case, recorded.seed, recorded.schedule).run
     difference = divergence.first_difference(recorded.history, run.history)
@@ -59,34 +59,38 @@ def replay(world: World, recorded: Run, invariant: str) -> Replayed:
 
 
 def attack(target: Target, given: Attack, sandbox: str = "auto") -> tuple[Ruling, Search]:
-    """As written, then in other orders, until one run fails and fails again from a cold start."""
-    bound = Bound("attack", 1, (given.case.scenario,), finished=True, replicas=given.replicas)
     with opened(target, replicas=given.replicas, sandbox=sandbox) as world:
         purchase = world.play(PURCHASE, 0)
         calibration.require_sale(purchase, world.journal.refusals)
         calibration.require_sight(purchase, target.spec)
-        runs: list[Run] = []
-        unreached: tuple[Point, ...] = ()
-        shuffled = replace(given.schedule, order=None, pauses=())
-        together = given.case.crowd > 1 or any(action.hold for action in given.case.actions)
-        plan = [(given.seed, given.schedule), *((n + 2, shuffled) for n in range(OTHER_ORDERS * together))]
-        for seed, schedule in plan:
-            log.info("progress", doing="Attacking", done=len(runs), total=len(plan))
-            played = world.play(given.case, seed, schedule)
-            runs.append(run := played.run)
-            unreached = unreached if len(runs) > 1 else played.trace.unreached
-            if run.failures:
-                world.cool()
-                cold = world.play(given.case, seed, schedule).run
-                search = Search(bound, tuple(runs))
-                borne_out = (
-                    Exhibit(g.key, cold if g.failures[0].verdict.invariant in cold.failures else None)
-                    for g in search.groups
-                )
-                search = replace(search, exhibits=tuple(borne_out))
-                return Ruling.CONFIRMED if search.findings else Ruling.INCONCLUSIVE, search
-            if run.history.gaps:
-                break
+        return play_attack(world, given)
+
+
+def play_attack(world: Playable, given: Attack) -> tuple[Ruling, Search]:
+    """As written, then in other orders, until one run fails and fails again from a cold start."""
+    bound = Bound("attack", 1, (given.case.scenario,), finished=True, replicas=given.replicas)
+    runs: list[Run] = []
+    unreached: tuple[Point, ...] = ()
+    shuffled = replace(given.schedule, order=None, pauses=())
+    together = given.case.crowd > 1 or any(action.hold for action in given.case.actions)
+    plan = [(given.seed, given.schedule), *((n + 2, shuffled) for n in range(OTHER_ORDERS * together))]
+    for seed, schedule in plan:
+        log.info("progress", doing="Attacking", done=len(runs), total=len(plan))
+        played = world.play(given.case, seed, schedule)
+        runs.append(run := played.run)
+        unreached = unreached if len(runs) > 1 else played.trace.unreached
+        if run.failures:
+            world.cool()
+            cold = world.play(given.case, seed, schedule).run
+            search = Search(bound, tuple(runs))
+            borne_out = (
+                Exhibit(g.key, cold if g.failures[0].verdict.invariant in cold.failures else None)
+                for g in search.groups
+            )
+            search = replace(search, exhibits=tuple(borne_out))
+            return Ruling.CONFIRMED if search.findings else Ruling.INCONCLUSIVE, search
+        if run.history.gaps:
+            break
     notes = (
         f"{point.actor} never came to `{point.step}`, so nothing struck or paused it there." for point in unreached
     )

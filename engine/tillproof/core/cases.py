@@ -65,6 +65,14 @@ class Verb(StrEnum):
     """All that wait, the latest first."""
     FORGE = "forge"
     WAIT = "wait"
+    WITHDRAW = "withdraw"
+    SPEND = "spend"
+    BOOK = "book"
+    CALL = "call"
+
+
+TASK_VERBS = (Verb.WITHDRAW, Verb.SPEND, Verb.BOOK, Verb.CALL)
+"""Those that mean nothing to a shop."""
 
 
 ROLES = {
@@ -105,6 +113,8 @@ class Action:
     hold: Hold | None = None
     anew: bool = False
     """The event comes under a new id, where the provider is known to do that."""
+    request: str = ""
+    """For a task: a withdrawal's id, or a pure function's arguments as JSON."""
 
 
 Groups = tuple[tuple[Action, ...], ...]

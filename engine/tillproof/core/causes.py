@@ -19,8 +19,8 @@ class Group:
 
 
 def complaint(verdict: Verdict) -> str:
-    """A summary without its counts and amounts. A smaller run fails "the same way" if this stays."""
-    return re.sub(r"\d[\d.]*( times)?|twice|once", "N", f"{verdict.summary}")
+    """A summary without its counts, amounts and further lines. A smaller run fails "the same way" if this stays."""
+    return re.sub(r"\d[\d.]*( times)?|twice|once", "N", verdict.summary.partition(":\n")[0])
 
 
 def by_cause(failures: Iterable[Failure]) -> list[Group]:

@@ -6,6 +6,7 @@ Every `at` is an index into `steps`. Facts come from Postgres, the provider and 
 from dataclasses import dataclass
 from enum import StrEnum
 
+from tillproof.core.ledger import Ledger
 from tillproof.core.money import Money
 from tillproof.core.steps import Step
 
@@ -211,6 +212,8 @@ class History:
     """Why this record cannot be trusted. Any gap makes every verdict UNKNOWN."""
     missed: tuple[str, ...] = ()
     """What the scenario meant to happen, and did not. A failure still stands, but a pass shows nothing."""
+    ledger: Ledger | None = None
+    """For a task, in place of the shop's payments, rows and answers."""
 
     @property
     def orders(self) -> tuple[Order, ...]:

@@ -4,7 +4,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from tillproof.core import rulebook
 from tillproof.core.causes import Group, by_cause
+from tillproof.core.invariants import INVARIANTS, Invariant
 from tillproof.core.runs import Failure, Run
 from tillproof.core.steps import Location
 from tillproof.core.verdicts import Outcome, Verdict, worst
@@ -95,6 +97,10 @@ class Search:
     """Those that belong to no one run."""
     notes: tuple[str, ...] = ()
     excerpts: tuple[Excerpt, ...] = ()
+
+    @property
+    def invariants(self) -> dict[str, Invariant]:
+        return rulebook.of(self.runs[0].history) if self.runs else INVARIANTS
 
     @cached_property
     def groups(self) -> list[Group]:

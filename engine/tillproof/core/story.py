@@ -39,6 +39,12 @@ _STEPS = {
     Kind.ACT: "{label}.",
     Kind.RESTART: "The shop was started again.",
 }
+_IN_A_TASK: dict[Fault | Kind, str] = {
+    Kind.REQUEST: "{actor} started {label}.",
+    Kind.ANSWER: "{actor} ended with {outcome}.",
+    Fault.CRASH: "{actor} was killed just before its {noun}{where}.",
+    Fault.LOST_REPLY: "{actor}'s {label}{where} gave {outcome}, and the reply was lost.",
+}
 _NOUNS = {Kind.ANSWER: "answer", Kind.REPLY: "reply arrived", Kind.MAIL: "mail", Kind.CALL: "call {label}"}
 
 
@@ -51,6 +57,7 @@ def sentence(history: History, at: int, longest: int = _LONGEST_LABEL) -> str:
     label = shortened(step.label, longest)
     parts = {"actor": step.actor, "label": label, "where": _where(step, history.steps), "outcome": step.outcome}
     template = _FAULTS[step.fault] if step.fault else _STEPS[step.kind]
+    template = _IN_A_TASK.get(step.fault or step.kind, template) if history.ledger else template
     return template.format(noun=_NOUNS.get(step.kind, "`{label}`").format(label=label), **parts)
 
 
@@ -62,7 +69,9 @@ def locations(finding: Finding) -> tuple[Location, ...]:
 
 def why(finding: Finding) -> str | None:
     """The window that the run found: what a preemption or a fault came between."""
-    return _window(finding.run.history.steps)[0]
+    history = finding.run.history
+    told = _window(history.steps)[0]
+    return told.replace("the shop was killed", "it was killed") if told and history.ledger else told
 
 
 def _window(steps: Sequence[Step]) -> _Told:
@@ -101,8 +110,10 @@ def _interrupted(steps: Sequence[Step], at: int) -> str | None:
     last = next((step for step in reversed(steps[:at]) if root(step.actor) == actor and step.lasting), None)
     if last is None or struck.fault is None:
         return None
+    is_reply = struck.kind is Kind.REPLY or struck.fault is Fault.LOST_REPLY
+    last = struck if is_reply and struck.kind is Kind.CALL else last
     what = "the shop was killed" if struck.fault.is_crash else "its next step failed"
-    what = "did not get the reply" if struck.kind is Kind.REPLY and not struck.fault.is_crash else f"then {what}"
+    what = "did not get the reply" if is_reply and not struck.fault.is_crash else f"then {what}"
     return f"{actor} {_deed(last, steps)}, and {what}."
 
 

@@ -14,8 +14,9 @@ from tillproof.core.runs import Run
 from tillproof.errors import BadInput
 from tillproof.report import documents
 from tillproof.report.documents import FORMAT, Document
-from tillproof.targets import attacks, load
+from tillproof.targets import attacks, load, task_attacks
 from tillproof.targets.patches import Patch
+from tillproof.targets.solutions import Solution
 
 SEARCH_FILE = "search.json"
 
@@ -38,6 +39,8 @@ class Origin:
     """Of the target file and the source."""
     diffs: tuple[str, ...] = ()
     """Applied to the source, in order. Each character is one byte."""
+    solution: Solution | None = None
+    """For a task, which `given` then names."""
 
     @property
     def patches(self) -> tuple[Patch, ...]:
@@ -66,15 +69,20 @@ def save(
 ) -> documents.Files:
     if all_runs:
         for number, run in enumerate(search.runs, 1):
-            write(base / "runs" / f"{number:06}-{run.case.scenario}.json", _dump(_RUN, run), clean=clean)
-        write(base / SEARCH_FILE, _dump(_SEARCH, SavedSearch(origin, replace(search, runs=()))), clean=clean)
+            write(base / "runs" / f"{number:06}-{run.case.scenario}.json", dump(_RUN, run), clean=clean)
+        write(base / SEARCH_FILE, dump(_SEARCH, SavedSearch(origin, replace(search, runs=()))), clean=clean)
 
     def files(finding: Finding) -> Document:
         name = name_of(search, finding)
         replay, attack = base / "findings" / f"{name}.json", base / "attacks" / f"{name}.json"
         saved = SavedFinding(finding.id, finding.verdict.invariant, origin, finding.run)
-        write(replay, {"target": origin.target, **documents.of_finding(finding), **_dump(_FINDING, saved)}, clean=clean)
-        write(attack, attacks.of_run(finding.run, finding.verdict.summary), 2, clean)
+        write(replay, {"target": origin.target, **documents.of_finding(finding), **dump(_FINDING, saved)}, clean=clean)
+        write(
+            attack,
+            (task_attacks if origin.solution else attacks).of_run(finding.run, finding.verdict.summary),
+            2,
+            clean,
+        )
         return {"replay": str(replay), "attack": str(attack)}
 
     return files
@@ -87,12 +95,12 @@ def name_of(search: Search, finding: Finding) -> str:
 
 
 def read_finding(file: Path) -> SavedFinding:
-    return _read(_FINDING, file, "a finding's replay file")
+    return read(_FINDING, file, "a finding's replay file")
 
 
 def read_search(base: Path) -> SavedSearch:
-    saved = _read(_SEARCH, base / SEARCH_FILE, "a saved search")
-    runs = tuple(_read(_RUN, file, "a saved run") for file in sorted((base / "runs").glob("*.json")))
+    saved = read(_SEARCH, base / SEARCH_FILE, "a saved search")
+    runs = tuple(read(_RUN, file, "a saved run") for file in sorted((base / "runs").glob("*.json")))
     return replace(saved, search=replace(saved.search, runs=runs))
 
 
@@ -131,11 +139,11 @@ def write_bytes(file: Path, content: bytes) -> None:
         raise BadInput(f"Cannot write {file}: {error.strerror}.") from None
 
 
-def _dump(kind: TypeAdapter[_Stored], value: _Stored) -> Document:
+def dump(kind: TypeAdapter[_Stored], value: _Stored) -> Document:
     return {"format": FORMAT, **kind.dump_python(value, mode="json")}
 
 
-def _read(kind: TypeAdapter[_Stored], file: Path, what: str) -> _Stored:
+def read(kind: TypeAdapter[_Stored], file: Path, what: str) -> _Stored:
     try:
         return kind.validate_python(read_document(file, what))
     except ValidationError as error:

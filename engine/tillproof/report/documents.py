@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from tillproof.commands.replay import Replayed, Ruling
-from tillproof.core import story
+from tillproof.core import facts, story
 from tillproof.core.proof import Evidence, Proof
 from tillproof.core.results import Bound, Finding, Search
 from tillproof.errors import Explained
@@ -91,4 +91,5 @@ def of_finding(finding: Finding) -> Document:
         "runs": finding.runs,
         "cause": finding.cause,
         "same_cause": finding.same_cause,
+        **({"outside": list(facts.at_the_provider(finding.run.history))} if finding.run.history.ledger else {}),
     }

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from xml.etree import ElementTree
 
 from tillproof.core import story
-from tillproof.core.invariants import INVARIANTS
 from tillproof.core.results import Search
 from tillproof.core.wording import printable
 from tillproof.report.results import Results
@@ -47,13 +46,13 @@ def _cases(results: Results, search: Search) -> Iterator[_Case]:
     for entry in search.not_applicable:
         yield entry.scenario, "it applies", "skipped", entry.why, ""
     for finding in search.findings:
-        name = f"{finding.id.partition('/')[2]} {INVARIANTS[finding.verdict.invariant].name}"
+        name = f"{finding.id.partition('/')[2]} {search.invariants[finding.verdict.invariant].name}"
         kind = "skipped" if results.is_excused(finding.id) else "failure"
         yield finding.run.case.scenario, name, kind, finding.verdict.summary, "\n".join(story.tell(finding))
     broken = {(finding.run.case.scenario, finding.verdict.invariant) for finding in search.findings}
     doubted = {doubt.scenario for doubt in search.unknown}
     for scenario in (name for name in search.bound.scenarios if search.bound.finished and not doubted & {name, "all"}):
-        for rule in (rule for rule in INVARIANTS.values() if (scenario, rule.id) not in broken):
+        for rule in (rule for rule in search.invariants.values() if (scenario, rule.id) not in broken):
             yield scenario, f"{rule.id} {rule.name}", "", "", ""
 
 

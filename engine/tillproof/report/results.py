@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from tillproof.core.invariants import INVARIANTS, Invariant
 from tillproof.core.results import Bound, Finding, Search
 from tillproof.core.wording import counted, listed
 from tillproof.errors import BadInput
@@ -37,6 +38,10 @@ class Results:
         """Of the code as it would ship."""
         saved = self.sides.get("patched" if self.is_proof else "")
         return saved.search if saved else None
+
+    @property
+    def invariants(self) -> dict[str, Invariant]:
+        return self.latest.invariants if self.latest else INVARIANTS
 
     @property
     def bound(self) -> str:
@@ -75,7 +80,8 @@ def worst_first(findings: tuple[Finding, ...]) -> list[Finding]:
     """By the worst that its cause does. Those that need no added fault lead."""
 
     def rank(name: str) -> tuple[bool, int]:
-        return "+" in name, _WORST_FIRST.index(name.partition("/")[2].partition("+")[0])
+        rule = name.partition("/")[2].partition("+")[0]
+        return "+" in name, _WORST_FIRST.index(rule) if rule in _WORST_FIRST else int(rule[1:])
 
     return sorted(findings, key=lambda finding: (min(map(rank, (finding.id, *finding.same_cause))), rank(finding.id)))
 

@@ -4,7 +4,6 @@ from importlib.metadata import version
 from urllib.parse import quote
 
 from tillproof.core import story
-from tillproof.core.invariants import INVARIANTS
 from tillproof.core.results import Finding, Search
 from tillproof.core.steps import Kind, Location, is_lead_up, root
 from tillproof.core.wording import printable
@@ -18,7 +17,7 @@ def document(results: Results) -> Document:
     search = results.latest
     rules = [
         {"id": rule.id, "name": rule.name, "shortDescription": {"text": f"Holds when {rule.holds_when}."}}
-        for rule in INVARIANTS.values()
+        for rule in results.invariants.values()
     ]
     doubts = [*(doubt.why for doubt in search.unknown)] if search else []
     notes = [{"level": "error", "message": _message(why)} for why in (*results.document.get("reasons", ()), *doubts)]

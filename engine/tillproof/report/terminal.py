@@ -1,5 +1,6 @@
 """Results for people. All text goes through `plain`, since much of it comes from the shop."""
 
+from collections import Counter
 from itertools import zip_longest
 
 from rich.console import Console
@@ -7,11 +8,11 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from tillproof.commands.audit import Check
 from tillproof.commands.conform import Compared
 from tillproof.commands.replay import Replayed, Ruling
-from tillproof.core import facts, story
+from tillproof.core import facts, rulebook, story
 from tillproof.core.history import History
-from tillproof.core.invariants import INVARIANTS
 from tillproof.core.proof import Evidence, Proof
 from tillproof.core.results import Bound, Finding, Search
 from tillproof.core.runs import Run
@@ -114,12 +115,12 @@ def show_proof(console: Console, target: str, proof: Proof, bound: Bound, eviden
 
 
 def show_matrix(console: Console, original: Search, patched: Search) -> None:
-    table = _table("The matrix", "", "before", "after")
+    grid = table("The matrix", "", "before", "after")
     sides = [[run for run in search.runs if run.case.in_matrix and run.is_fixed] for search in (original, patched)]
     for scenario, case in dict.fromkeys(run.key for run in sides[0]):
         cells = [[run for run in side if run.key == (scenario, case)] for side in sides]
-        table.add_row(scenario, case, *(Text(" ").join(_word(run.outcome) for run in cell) for cell in cells))
-    console.print(table)
+        grid.add_row(scenario, case, *(Text(" ").join(_word(run.outcome) for run in cell) for cell in cells))
+    console.print(grid)
     before, after = map(_failing, sides)
     console.print(
         f"\nThe {len(sides[0])}-run matrix: {before} failing before the patch, {after} after.\n", soft_wrap=True
@@ -173,8 +174,18 @@ def show_conformance(console: Console, provider: str, rows: list[Compared], verd
     _line(console, _word(verdict), f" {provider}: {agreeing} of {counted(len(rows), 'rule')} hold {where}")
 
 
+def show_audit(console: Console, checks: list[Check], verdict: Outcome) -> None:
+    for check in checks:
+        wanted = "" if check.holds else f", and should be {check.expected}"
+        told = f" {check.task}, {check.kind} {check.name}: {check.got}{wanted}. {check.detail.splitlines()[0]}"
+        _line(console, Text("ok") if check.holds else _word("FAIL"), told)
+    kinds = Counter(check.kind for check in checks if check.holds)
+    held = listed([counted(count, kind) for kind, count in kinds.items()])
+    _line(console, _word(verdict), f": {kinds.total()} of {counted(len(checks), 'check')} hold ({held})")
+
+
 def _show_finding(console: Console, finding: Finding) -> None:
-    run, invariant = finding.run, INVARIANTS[finding.verdict.invariant]
+    run, invariant = finding.run, rulebook.of(finding.run.history)[finding.verdict.invariant]
     heading = (
         f" {invariant.name}; its cause is in {counted(finding.runs, 'run')}; shown: {run.case.name}, seed {run.seed}"
     )
@@ -189,18 +200,18 @@ def _show_finding(console: Console, finding: Finding) -> None:
 
 
 def _facts(history: History) -> Table:
-    table = _table(history.rules.provider, "The shop")
+    grid = table(*facts.titles(history))
     for left, right in zip_longest(facts.at_the_provider(history), facts.in_the_shop(history), fillvalue=""):
-        table.add_row(plain(left), plain(right))
-    return table
+        grid.add_row(plain(left), plain(right))
+    return grid
 
 
 def _comparison(original: Search, patched: Search) -> Table:
-    table = _table("Failing runs", "original", "patched")
+    grid = table("Failing runs", "original", "patched")
     for scenario in original.bound.scenarios:
         sides = [[run for run in search.runs if run.case.scenario == scenario] for search in (original, patched)]
-        table.add_row(scenario, *(f"{_failing(side)} of {len(side)}" for side in sides))
-    return table
+        grid.add_row(scenario, *(f"{_failing(side)} of {len(side)}" for side in sides))
+    return grid
 
 
 def _show_limits(console: Console, search: Search) -> None:
@@ -211,11 +222,11 @@ def _show_limits(console: Console, search: Search) -> None:
         _line(console, Text("Note: ", style="bold"), note)
 
 
-def _table(*headings: str) -> Table:
-    table = Table(box=None, pad_edge=False, padding=(0, 2), header_style="underline")
+def table(*headings: str) -> Table:
+    grid = Table(box=None, pad_edge=False, padding=(0, 2), header_style="underline")
     for heading in headings:
-        table.add_column(heading, overflow="fold")
-    return table
+        grid.add_column(heading, overflow="fold")
+    return grid
 
 
 def _failing(runs: list[Run]) -> int:

@@ -19,12 +19,7 @@ def act(stage: Stage, group: tuple[Action, ...]) -> None:
             _do(stage, action, buyer)
         elif caller := _caller(stage, action, buyer):
             callers.append(caller)
-    holds = {action.hold.at: action.hold.meanwhile for action in group if action.hold}
-    stage.scheduler.holds.update({point: partial(_act_all, stage, groups) for point, groups in holds.items()})
-    stage.callers.run(*callers)
-    for point in holds:
-        if never_came := stage.scheduler.holds.pop(point, None):
-            never_came()
+    stage.callers.run_holding(callers, group, partial(_act_all, stage))
 
 
 def _act_all(stage: Stage, groups: Groups) -> None:

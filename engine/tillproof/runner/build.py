@@ -17,7 +17,7 @@ from tillproof.runner.workshop import Workshop
 from tillproof.sandbox import installs
 from tillproof.sandbox.interface import Runtime, Spec, Tree
 from tillproof.sandbox.output import COMMAND_SECONDS, run
-from tillproof.targets import patches, source, templates
+from tillproof.targets import patches, source
 from tillproof.targets.patches import Patch
 
 log = structlog.get_logger()
@@ -41,11 +41,12 @@ def copy(workshop: Workshop, *changes: Patch) -> Copy:
 
 def build(workshop: Workshop, code: Copy) -> None:
     shop = workshop.target.spec.shop
-    env = {name: templates.fill(value, workshop.settings) for name, value in shop.env.items()}
     for command in shop.build:
         log.info("progress", doing=f"Building: {command}")
-        argv = ("sh", "-c", templates.fill(command, workshop.settings))
-        spec = Spec(argv, env, workshop.adapter.runtime, code.tree, limits=source.limits_of(workshop.target))
+        shell, env = workshop.command(command)
+        spec = Spec(
+            ("sh", "-c", shell), env, workshop.adapter.runtime, code.tree, limits=source.limits_of(workshop.target)
+        )
         if (finished := run(workshop.sandbox, spec)).code:
             raise ShopBroken(f"The shop does not build: `{command}` {finished.how}.", finished.log)
 

@@ -3,16 +3,15 @@
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
-from json import dumps
 
+from tillproof.core.cases import Action, Groups
 from tillproof.core.steps import Fault, Kind
 from tillproof.net.board import Board, Tag
-from tillproof.net.http import Exchange
-from tillproof.net.messages import TAG_HEADER, Request, Response
+from tillproof.net.messages import Request, Response
 from tillproof.runner.scheduler import Scheduler
 from tillproof.runner.shop import Shop
-from tillproof.runner.workshop import SHOP_HOST
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,15 @@ class Heard:
     at: int
 
 
-Script = Generator[Ask, Heard, None]
+@dataclass(frozen=True)
+class Deed:
+    """A step that an actor takes outside the shop."""
+
+    label: str
+    do: Callable[[], None]
+
+
+Script = Generator[Ask | Deed, Heard, None]
 
 
 @dataclass(frozen=True)
@@ -70,6 +77,15 @@ class Callers:
         self._scheduler.run_until(lambda: [actor for actor in self._running if actor in own])
         self._waiting = [caller for caller in self._waiting if caller.actor not in own]
 
+    def run_holding(self, callers: list[Caller], group: tuple[Action, ...], act: Callable[[Groups], None]) -> None:
+        """While one of the group's actors is at its hold, `act` is given what happens meanwhile."""
+        holds = {action.hold.at: partial(act, action.hold.meanwhile) for action in group if action.hold}
+        self._scheduler.holds.update(holds)
+        self.run(*callers)
+        for point in holds:
+            if never_came := self._scheduler.holds.pop(point, None):
+                never_came()
+
     def _route(self, caller: Caller) -> None:
         """A buyer's first calls stay on one replica. What could meet them, or repeat them, goes to the other."""
         if caller.role not in ("cart", "begin", "review"):
@@ -90,20 +106,25 @@ class Callers:
             return
         tag = Tag(self._board.wire_name(actor))
 
+        if isinstance(ask, Deed):
+            deed = ask
+
+            def do(at: int) -> None:
+                deed.do()
+                self._resume(actor, script, Heard(None, at, at))
+
+            self._board.hold(tag, Kind.ACT, deed.label, do)
+            return
+
         def send(asked_at: int) -> None:
             def arrived(sent: Response | None) -> None:
                 def hear(at: int) -> None:
                     response = None if self._board.fault_at(at) is Fault.CRASH else sent
-                    self._board.conclude(at, str(response.status) if response else "a closed connection")
+                    self._board.conclude(at, self._shop.outcome(response))
                     self._resume(actor, script, Heard(response, asked_at, at))
 
                 self._board.hold(tag, Kind.ANSWER, ask.label, hear)
 
-            host = () if ask.request.header("host") else (("Host", SHOP_HOST),)
-            headers = (*host, *ask.request.headers, (TAG_HEADER, dumps({"actor": tag.actor})))
-            if connection := self._scheduler.dial(actor):
-                Exchange(self._shop.enclosure.loop, connection, replace(ask.request, headers=headers), arrived)
-            else:
-                arrived(None)
+            self._scheduler.send(actor, ask.request, arrived)
 
         self._board.hold(tag, Kind.REQUEST, ask.label, send)

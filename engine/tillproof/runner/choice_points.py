@@ -16,7 +16,7 @@ LONG = 50
 
 def described(trace: Trace, taken: Sequence[Taken], steps: Sequence[Step], observer: Observer, *, thins: bool) -> Trace:
     written = observer.written()
-    crashes = _crash_points([steps[entry.at] for entry in taken])
+    crashes = crash_points([steps[entry.at] for entry in taken])
     sizes = Counter(root(steps[entry.at].actor) for entry in taken if steps[entry.at].kind is Kind.STATEMENT)
     long = {actor for actor, size in sizes.items() if thins and size > LONG}
     reading: set[str] = set()
@@ -46,7 +46,7 @@ def _reads(step: Step, entry: Taken, observer: Observer) -> frozenset[str] | Non
     return None if step.kind is Kind.MAIL or entry.held.is_contested else frozenset()
 
 
-def _crash_points(steps: Sequence[Step]) -> list[tuple[Fault, ...]]:
+def crash_points(steps: Sequence[Step]) -> list[tuple[Fault, ...]]:
     """Only lasting effects tell crashes apart: one before an actor's first, and one after each."""
     earlier: dict[str, list[Step]] = defaultdict(list)
     points = []

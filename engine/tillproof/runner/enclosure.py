@@ -11,12 +11,14 @@ from tillproof.database.gate import Gate
 from tillproof.errors import Undecided
 from tillproof.machine import paths
 from tillproof.net import dns
+from tillproof.net.board import Board
 from tillproof.net.loop import Loop
 from tillproof.net.mail import MailSink
 from tillproof.providers.server import OutsideServer
 from tillproof.runner.journal import Journal
+from tillproof.runner.premises import SMTP_PORT, Premises
 from tillproof.runner.replica import SHARED, WATCHDOG_SECONDS, Replica
-from tillproof.runner.workshop import SMTP_PORT, Workshop
+from tillproof.runner.workshop import Workshop
 from tillproof.sandbox.interface import Mount, Tree
 
 _SHORTEST_NAP, _LONGEST_NAP = 0.0001, 0.02
@@ -24,29 +26,14 @@ _LOCK_NAP = 0.0003
 
 
 class Enclosure:
-    def __init__(self, stack: ExitStack, shop: Workshop, trees: Sequence[Tree], journal: Journal) -> None:
-        stack.callback(shop.postgres.disconnect_shop)
+    def __init__(self, stack: ExitStack, shop: Premises, trees: Sequence[Tree], board: Board) -> None:
         self.loop = loop = stack.enter_context(closing(Loop()))
-        board = journal.board
+        self.gate: Gate | None = None
         shared = Mount(shop.new_folder(), SHARED, writable=True)
         shared.source.mkdir()
         shop.sandbox.hand_over(shared.source)
         stack.callback(paths.remove, shared.source)
         self.replicas = [Replica(stack, shop, number, tree, shared, loop, board) for number, tree in enumerate(trees)]
-        blockers = partial(observer.blockers, stack.enter_context(shop.postgres.connect(database=server.ADMIN)))
-        self.gate = Gate(loop, board, shop.tls, shop.postgres.socket, blockers, journal.statements)
-        outside = OutsideServer(loop, board, (shop.provider, shop.suppliers), journal.moment, journal.calls)
-        servers: dict[int, Callable[[socket.socket], None]] = {
-            server.PORT: self.gate.admit,
-            SMTP_PORT: MailSink(loop, board, shop.tls, journal.mails).admit,
-            443: partial(outside.admit, shop.tls),
-            80: partial(outside.admit, None),
-        }
-        for replica in self.replicas:
-            for port, admit in servers.items():
-                loop.serve(replica.box.socket(), port, admit)
-            self.gate.take_tags(replica.box.socket(socket.SOCK_DGRAM))
-            dns.refuse_names(loop, replica.box.socket(socket.SOCK_DGRAM), journal.refused_hosts)
 
     @property
     def log(self) -> str:
@@ -54,6 +41,10 @@ class Enclosure:
 
     def await_stillness(self, seconds: float = WATCHDOG_SECONDS) -> None:
         """Returns once nothing can move without us."""
+        if not self._rests_within(seconds):
+            raise Undecided(f"The shop did not come to rest within {seconds:.0f} seconds: {self._mover()}.", self.log)
+
+    def _rests_within(self, seconds: float) -> bool:
         deadline = time.monotonic() + seconds
         nap = 0.0
         while time.monotonic() < deadline:
@@ -62,27 +53,44 @@ class Enclosure:
             if self.loop.turn(nap):
                 nap = 0
             elif self._is_still(patient=nap > _LOCK_NAP):
-                return
+                return True
             else:
                 nap = min(max(nap * 1.3, _SHORTEST_NAP), _LONGEST_NAP)
-        raise Undecided(f"The shop did not come to rest within {seconds:.0f} seconds: {self._mover()}.", self.log)
+        return False
 
     def _is_still(self, *, patient: bool) -> bool:
         # Most statements answer within the first naps, which spares us asking about locks.
-        if self.gate.is_busy and not (patient and self.gate.only_waits_for_locks()):
+        if self.gate and self.gate.is_busy and not (patient and self.gate.only_waits_for_locks()):
             return False
         # The sockets come last: a process may have written to one just before it slept.
         is_asleep = all(replica.stillness.is_still() for replica in self.replicas)
-        return is_asleep and not self.loop.turn() and not self.gate.probe_listeners()
+        return is_asleep and not self.loop.turn() and not (self.gate and self.gate.probe_listeners())
 
     def _mover(self) -> str:
-        if self.gate.is_busy:
+        if self.gate and self.gate.is_busy:
             return "a statement is still running"
         restless = next((replica for replica in self.replicas if not replica.stillness.is_still()), self.replicas[0])
         return f"`{restless.stillness.culprit()}` keeps running, or sleeps on real time"
 
 
 @contextmanager
-def enclosed(workshop: Workshop, trees: Sequence[Tree], journal: Journal) -> Iterator[Enclosure]:
+def enclosed(shop: Workshop, trees: Sequence[Tree], journal: Journal) -> Iterator[Enclosure]:
     with ExitStack() as stack:
-        yield Enclosure(stack, workshop, trees, journal)
+        stack.callback(shop.postgres.disconnect_shop)
+        enclosure = Enclosure(stack, shop, trees, journal.board)
+        loop, board = enclosure.loop, journal.board
+        blockers = partial(observer.blockers, stack.enter_context(shop.postgres.connect(database=server.ADMIN)))
+        gate = enclosure.gate = Gate(loop, board, shop.tls, shop.postgres.socket, blockers, journal.statements)
+        outside = OutsideServer(loop, board, (shop.provider, shop.suppliers), journal.moment, journal.calls)
+        servers: dict[int, Callable[[socket.socket], None]] = {
+            server.PORT: gate.admit,
+            SMTP_PORT: MailSink(loop, board, shop.tls, journal.mails).admit,
+            443: partial(outside.admit, shop.tls),
+            80: partial(outside.admit, None),
+        }
+        for replica in enclosure.replicas:
+            for port, admit in servers.items():
+                loop.serve(replica.box.socket(), port, admit)
+            gate.take_tags(replica.box.socket(socket.SOCK_DGRAM))
+            dns.refuse_names(loop, replica.box.socket(socket.SOCK_DGRAM), journal.refused_hosts)
+        yield enclosure

@@ -9,11 +9,10 @@ from tillproof.database import server
 from tillproof.errors import Undecided
 from tillproof.net.board import Board
 from tillproof.net.loop import Loop
-from tillproof.runner.workshop import SHOP_PORT, SMTP_PORT, Workshop
+from tillproof.runner.premises import CA, SHOP_PORT, SMTP_PORT, Premises
 from tillproof.sandbox.interface import SHOP, Mount, Spec, Tree
 from tillproof.sandbox.output import Tail
 from tillproof.sandbox.stillness import Stillness
-from tillproof.targets import source, templates
 
 WATCHDOG_SECONDS = 120
 """Real time is only a watchdog: this long without stillness gives UNKNOWN."""
@@ -21,7 +20,6 @@ WATCHDOG_SECONDS = 120
 SHARED = "/run/tillproof/shared"
 """One folder that all replicas have, for PHP's sessions."""
 
-_CA = "/run/tillproof/ca.pem"
 _ENGINE = "/run/tillproof/engine"
 
 
@@ -32,11 +30,11 @@ def mark_of(number: int) -> str:
 
 class Replica:
     def __init__(
-        self, stack: ExitStack, shop: Workshop, number: int, tree: Tree, shared: Mount, loop: Loop, board: Board
+        self, stack: ExitStack, shop: Premises, number: int, tree: Tree, shared: Mount, loop: Loop, board: Board
     ) -> None:
         self.number = number
         self.log = Tail()
-        self._workshop, self._loop, self._board = shop, loop, board
+        self._premises, self._loop, self._board = shop, loop, board
         self._asked = time.monotonic()
         folder = shop.new_folder()
         folder.mkdir()
@@ -48,9 +46,7 @@ class Replica:
         self.stillness = stack.enter_context(closing(Stillness(self.box)))
 
     def start(self, name: str, command: str, *, controlled: bool = True, actor: str = "") -> None:
-        settings = self._workshop.settings
-        env = {key: templates.fill(value, settings) for key, value in self._workshop.target.spec.shop.env.items()}
-        self._moving().start(name, templates.fill(command, settings), env, controlled=controlled, actor=actor)
+        self._moving().start(name, *self._premises.command(command), controlled=controlled, actor=actor)
 
     def fire(self, timer: Timer) -> None:
         self._moving().fire(timer)
@@ -91,27 +87,18 @@ class Replica:
             self._loop.forget(self.box.output)
 
     def _spec(self, tree: Tree, *mounts: Mount) -> Spec:
-        shop = self._workshop
-        packages = shop.installed.packages
+        shop = self._premises
         env = {
-            "TILLPROOF_CA": _CA,
+            "TILLPROOF_CA": CA,
             "TILLPROOF_CLOCK": shop.clock.for_shop.at,
             "TILLPROOF_CLOCK_SECONDS": shop.clock.for_faketime.at,
-            "TILLPROOF_ROOTS": ":".join([*(f"{SHOP}/{root}" for root in packages.roots), SHOP]),
-            "TILLPROOF_PACKAGES": ":".join(f"{SHOP}/{folder}" for folder in packages.folders),
+            "TILLPROOF_ROOTS": SHOP,
+            "TILLPROOF_PACKAGES": "",
             "TILLPROOF_SHARED": SHARED,
             "TILLPROOF_REPLICA": mark_of(self.number),
             "TILLPROOF_DB_PORT": str(server.PORT),
             "TILLPROOF_SMTP_PORT": str(SMTP_PORT),
-            **dict.fromkeys(("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"), _CA),
+            **dict.fromkeys(("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"), CA),
         }
-        return Spec(
-            argv=shop.adapter.argv(f"{_ENGINE}/grpc"),
-            env=env,
-            runtime=shop.adapter.runtime,
-            tree=tree,
-            mounts=(*shop.adapter.mounts, shop.clock.for_shop, shop.clock.for_faketime, *mounts),
-            files=dict.fromkeys((_CA, *(f"{SHOP}/{name}" for name in shop.installed.authorities)), shop.trusted),
-            hosts=(*shop.provider.hosts, *shop.suppliers.hosts),
-            limits=source.limits_of(shop.target),
-        )
+        shown = (*shop.adapter.mounts, shop.clock.for_shop, shop.clock.for_faketime, *mounts)
+        return shop.furnished(Spec(shop.adapter.argv(f"{_ENGINE}/grpc"), env, shop.adapter.runtime, tree, shown))

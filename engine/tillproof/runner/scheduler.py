@@ -1,10 +1,10 @@
 """Releases one step at a time, and moves the clock when nothing else can move."""
 
-import socket
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Protocol
 
 from tillproof.adapter.host import Timer
 from tillproof.core.search.schedules import Point
@@ -12,9 +12,9 @@ from tillproof.core.search.strategies import Follower
 from tillproof.core.steps import Fault, Kind, Step, is_background, root
 from tillproof.errors import Undecided
 from tillproof.net.board import Board, Held
+from tillproof.net.messages import Request
 from tillproof.runner.clock import HOUR, MINUTE, Clock, next_hour
-from tillproof.runner.recorder import Recorder
-from tillproof.runner.shop import GRACE_SECONDS, Shop
+from tillproof.runner.shop import GRACE_SECONDS, Arrived, Shop
 
 MOST_MOVES = 20_000
 """Steps and timers in one run."""
@@ -42,13 +42,20 @@ class Taken:
     takes_faults: bool
 
 
+class Observant(Protocol):
+    @property
+    def changes(self) -> int: ...
+
+    def observe(self) -> None: ...
+
+
 class Scheduler:
     def __init__(
         self,
         shop: Shop,
         board: Board,
         clock: Clock,
-        recorder: Recorder,
+        recorder: Observant,
         follower: Follower,
         scripted: Callable[[Held], Fault | None],
     ) -> None:
@@ -57,6 +64,8 @@ class Scheduler:
         self.is_following = False
         """Until it is, the actor whose name comes first goes next."""
         self.takes_faults = False
+        self.deadline: int | None = None
+        """For the whole run, in place of each request's patience."""
         self.before_choosing: Callable[[], None] = lambda: None
         self.holds: dict[Point, Callable[[], None]] = {}
         """What to do, once, while an actor is kept at a point."""
@@ -67,7 +76,7 @@ class Scheduler:
 
     def run_until(self, unfinished: Callable[[], list[str]]) -> None:
         """Until the actors that `unfinished` names are done, and no step is waiting."""
-        deadline = self._clock.now + PATIENCE
+        deadline = self.deadline or self._clock.now + PATIENCE
         graces = 0
         while True:
             self.drain()
@@ -140,8 +149,8 @@ class Scheduler:
             self._fire(timer)
             self.drain()
 
-    def dial(self, actor: str) -> socket.socket | None:
-        return self._shop.dial(self._shop.replica_of(actor), self._recorder.observe)
+    def send(self, actor: str, request: Request, arrived: Arrived) -> None:
+        self._shop.send(actor, request, self._recorder.observe, arrived)
 
     def revive(self) -> None:
         for replica in self._shop.enclosure.replicas:
@@ -171,7 +180,7 @@ class Scheduler:
         self.taken.append(Taken(len(self._board.steps), held, self.takes_faults and fault is None))
         self._board.release(held, fault, choice.paused)
         if fault and fault.is_crash:
-            self._shop.kill(self._shop.replica_of(held.step.actor))
+            self._shop.crash(held.step.actor)
 
     def _timers(self) -> list[Timer]:
         timers = (timer for replica in self._shop.enclosure.replicas for timer in replica.inspect().timers)

@@ -3,9 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
-from itertools import count
-from pathlib import Path
+from dataclasses import dataclass, replace
 from ssl import SSLContext
 
 import structlog
@@ -20,44 +18,55 @@ from tillproof.providers.stripe.provider import Stripe
 from tillproof.providers.stripe.records import LATEST_VERSION, Settings
 from tillproof.providers.suppliers import Endpoint, Suppliers
 from tillproof.runner.clock import Clock
+from tillproof.runner.premises import CA, SHOP_HOST, SHOP_PORT, SMTP_PORT, Premises
 from tillproof.sandbox import choice
-from tillproof.sandbox.interface import Runtime, Sandbox
-from tillproof.targets import source
+from tillproof.sandbox.interface import SHOP, Runtime, Spec
+from tillproof.targets import source, templates
 from tillproof.targets.load import Target
 from tillproof.targets.schema import TargetFile
 
 log = structlog.get_logger()
 
-SHOP_PORT = 8080
-SMTP_PORT = 2525
-SHOP_HOST = f"localhost:{SHOP_PORT}"
 SHOP_URL = f"http://{SHOP_HOST}"
 
 
 @dataclass(frozen=True)
-class Workshop:
+class Workshop(Premises):
     target: Target
-    sandbox: Sandbox
     installed: source.Installed
-    adapter: languages.Adapter
     postgres: server.Postgres
-    clock: Clock
     provider: Provider
     suppliers: Suppliers
     trusted: bytes
     """The CA's certificate."""
     tls: SSLContext
-    scratch: Path
-    _folders: Iterator[int] = field(default_factory=count)
-
-    def new_folder(self) -> Path:
-        """A path that does not exist yet. Short, since some hold sockets."""
-        return self.scratch / str(next(self._folders))
 
     @property
     def start(self) -> str:
         shop = self.target.spec.shop
         return shop.start or languages.php_server(SHOP_PORT, shop.docroot, shop.router)
+
+    @property
+    def ready(self) -> str | None:
+        return self.target.spec.shop.ready
+
+    def command(self, text: str) -> tuple[str, Mapping[str, str]]:
+        env = {key: templates.fill(value, self.settings) for key, value in self.target.spec.shop.env.items()}
+        return templates.fill(text, self.settings), env
+
+    def furnished(self, spec: Spec) -> Spec:
+        packages = self.installed.packages
+        env = {
+            "TILLPROOF_ROOTS": ":".join([*(f"{SHOP}/{root}" for root in packages.roots), SHOP]),
+            "TILLPROOF_PACKAGES": ":".join(f"{SHOP}/{folder}" for folder in packages.folders),
+        }
+        return replace(
+            spec,
+            env={**spec.env, **env},
+            files=dict.fromkeys((CA, *(f"{SHOP}/{name}" for name in self.installed.authorities)), self.trusted),
+            hosts=(*self.provider.hosts, *self.suppliers.hosts),
+            limits=source.limits_of(self.target),
+        )
 
     @property
     def settings(self) -> Mapping[str, str]:
@@ -90,7 +99,7 @@ def opened(target: Target, backend: str = "auto") -> Iterator[Workshop]:
         suppliers = Suppliers(list(_endpoints(target)))
         tls = authority.server_context([*provider.hosts, *suppliers.hosts, "localhost", "127.0.0.1"], scratch)
         yield Workshop(
-            target, sandbox, installed, adapter, postgres, clock, provider, suppliers, authority.pem, tls, scratch
+            sandbox, adapter, clock, scratch, target, installed, postgres, provider, suppliers, authority.pem, tls
         )
 
 

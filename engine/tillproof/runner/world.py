@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from typing import Protocol
 
 import psycopg
 import structlog
@@ -34,15 +35,23 @@ class Played:
     run: Run
     trace: Trace
     was_cold: bool
-    error: Explained | None
+    error: Explained | None = None
     """What cut the run short. It is also among the history's gaps."""
-    problem: str | None
+    problem: str | None = None
     """What went wrong in the buyer's last flow."""
-    failures: tuple[str, ...]
+    failures: tuple[str, ...] = ()
     """Requests and jobs that failed outright."""
-    log: str
-    came_back: bool
+    log: str = ""
+    came_back: bool = False
     """The buyer pressed pay, or followed a return URL."""
+
+
+class Playable(Protocol):
+    """What searching, shrinking, replaying and attacking need."""
+
+    def play(self, case: Case, seed: int, schedule: Schedule | None = None) -> Played: ...
+
+    def cool(self) -> None: ...
 
 
 class World:
@@ -87,7 +96,8 @@ class World:
             (*logs, shop.enclosure.log)[0],
             stage.buyers[0].has_pressed,
         )
-        if error or history.hung or self.journal.board.held or shop.enclosure.gate.holds_a_transaction:
+        gate = shop.enclosure.gate
+        if error or history.hung or self.journal.board.held or (gate and gate.holds_a_transaction):
             self.cool()  # what it left half done must not leak into the next run
         return played
 

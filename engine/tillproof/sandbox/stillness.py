@@ -69,6 +69,15 @@ class Stillness:
         self._at_rest = first
         return True
 
+    def cpu_seconds(self) -> float:
+        """Of the threads that are alive. A busy machine does not add to it, as it does to real time."""
+        total = 0
+        with suppress(OSError):
+            for thread in self._threads():
+                with suppress(OSError, IndexError):
+                    total += int(self._read(f"{thread}/schedstat").split()[0])
+        return total / 1e9
+
     def culprit(self) -> str:
         """The command that last kept the sandbox from being still."""
         with suppress(OSError):

@@ -1,6 +1,7 @@
 """Attack files: a case written by a person or a model. docs/attacks.md describes the format."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from tillproof.core.cases import ROLES, Action, Case, Event, Forgery, Groups, Hold, Mishap, Verb
+from tillproof.core.cases import ROLES, TASK_VERBS, Action, Case, Event, Forgery, Groups, Hold, Mishap, Verb
 from tillproof.core.runs import Run
 from tillproof.core.search.schedules import Point, Schedule, Strike
 from tillproof.core.steps import Fault
@@ -61,22 +62,22 @@ class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class _Place(_Strict):
+class Place(_Strict):
     when: Literal["before", "after"]
     call: str
     matching: str = ""
     occurrence: int = Field(1, ge=1, le=20)
 
 
-class _Pause(_Place):
+class _Pause(Place):
     meanwhile: "_Steps"
 
 
-class _Request(_Strict):
+class Request(_Strict):
     id: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,20}$")]
     action: Verb | Literal["refund"]
     retries: int = Field(0, ge=0, le=3)
-    crash: _Place | None = None
+    crash: Place | None = None
     pause: _Pause | None = None
     buyer: int = Field(1, ge=1, le=2)
     event: str | None = None
@@ -89,12 +90,14 @@ class _Request(_Strict):
     amount: int = Field(0, ge=0)
     percent: int = Field(0, ge=0, le=100)
     minutes: int = Field(1, ge=1, le=10_080)
+    requestId: str = ""
+    input: list[Any] = []
 
 
-_Steps = Annotated[list[Annotated[list[_Request], Field(min_length=1)]], Field(min_length=1)]
+_Steps = Annotated[list[Annotated[list[Request], Field(min_length=1)]], Field(min_length=1)]
 
 
-class _File(_Strict):
+class File(_Strict):
     format: Literal[1] = 1
     summary: str
     faults: dict[str, list[Mishap]] = {}
@@ -107,103 +110,123 @@ class _File(_Strict):
 
 
 def read(file: Path, spec: TargetFile) -> Attack:
-    try:
-        parsed = _File.model_validate_json(load.read_text(file))
-    except ValidationError as error:
-        problems = (f"{'.'.join(map(str, e['loc'])) or 'the file'}: {e['msg']}" for e in error.errors())
-        raise Invalid("\n  ".join([f"{file} is not a valid attack:", *problems])) from None
-    try:
-        return _Compiler(spec).compile(parsed)
-    except (ValueError, re.error) as error:
-        raise Invalid(f"{file} is not a valid attack: {error}.") from None
+    return _ForShop(spec).parse(load.read_text(file), str(file))
 
 
-class _Compiler:
-    def __init__(self, spec: TargetFile) -> None:
-        self._spec, self._dialect = spec, DIALECTS[spec.provider]
-        self._calls = _CALLS | {f"provider.{name}": f"call {route}" for name, route in self._dialect.calls.items()}
+class Compiler(ABC):
+    """What attacks on a shop and on a task share. One instance reads one attack."""
+
+    def __init__(self, calls: dict[str, str]) -> None:
+        self._calls = calls
         self._ids: list[str] = []
-        self._totals: list[int] = []
         self._strikes: list[Strike] = []
 
-    def compile(self, file: _File) -> Attack:
-        groups = self._groups(file.steps, 0)
-        mishaps = tuple((_ALIASES.get(name, name), tuple(queue)) for name, queue in file.faults.items())
-        operations = (*self._dialect.calls, "approve", "outside", "any")
-        for name, _ in mishaps:
-            _require(name in operations, f"faults.{name} is not one of {', '.join(operations)}")
-        _require(sum(len(queue) for _, queue in mishaps) <= MOST_FAULTS, f"it has more than {MOST_FAULTS} faults")
-        case = Case("attack", "as written", groups, mishaps, persists=file.persists)
-        buyers = 1 + max(action.buyer for action in case.actions)
-        if file.approved and all(action.verb is not Verb.APPROVE for action in case.actions):
-            groups = (tuple(Action(Verb.APPROVE, buyer=n) for n in range(buyers)), *groups)
+    def parse(self, text: str, name: str) -> Attack:
+        try:
+            return self._compile(File.model_validate_json(text))
+        except ValidationError as error:
+            problems = (f"{'.'.join(map(str, e['loc'])) or 'the file'}: {e['msg']}" for e in error.errors())
+            raise Invalid("\n  ".join([f"{name} is not a valid attack:", *problems])) from None
+        except (ValueError, re.error) as error:
+            raise Invalid(f"{name} is not a valid attack: {error}.") from None
+
+    @abstractmethod
+    def _case(self, file: File, groups: Groups) -> Case: ...
+
+    @abstractmethod
+    def _action(self, request: Request) -> Action: ...
+
+    def _compile(self, file: File) -> Attack:
+        case = self._case(file, self._groups(file.steps, 0))
+        require(sum(len(queue) for _, queue in case.mishaps) <= MOST_FAULTS, f"it has more than {MOST_FAULTS} faults")
         schedule = file.schedule or Schedule()
         for point in (*(pause.at for pause in schedule.pauses), *(strike.at for strike in schedule.strikes)):
             point.names("")  # a bad pattern raises here, and not in the middle of a run
         schedule = replace(schedule, strikes=(*schedule.strikes, *self._strikes))
-        return Attack(
-            file.summary[:500], replace(case, groups=groups, buyers=buyers), schedule, file.seed, file.replicas
-        )
+        return Attack(file.summary[:500], case, schedule, file.seed, file.replicas)
 
-    def _groups(self, steps: list[list[_Request]], depth: int) -> Groups:
-        _require(depth <= MOST_DEPTH, f"its pauses nest more than {MOST_DEPTH} deep")
-        return tuple(tuple(self._action(request, depth) for request in group) for group in steps)
+    def _groups(self, steps: list[list[Request]], depth: int) -> Groups:
+        require(depth <= MOST_DEPTH, f"its pauses nest more than {MOST_DEPTH} deep")
+        return tuple(tuple(self._placed(request, depth) for request in group) for group in steps)
 
-    def _action(self, request: _Request, depth: int) -> Action:
-        _require(request.id not in self._ids, f"two requests have the id {request.id}")
-        _require(not request.id.startswith(("worker", "shop")), f"the id {request.id} is kept for the shop's own work")
+    def _placed(self, request: Request, depth: int) -> Action:
+        require(request.id not in self._ids, f"two requests have the id {request.id}")
         self._ids.append(request.id)
-        _require(len(self._ids) <= MOST_REQUESTS, f"it has more than {MOST_REQUESTS} requests")
+        require(len(self._ids) <= MOST_REQUESTS, f"it has more than {MOST_REQUESTS} requests")
+        action, pause = self._action(request), request.pause
+        if request.crash:
+            self._strikes.append(Strike(self._point(request.id, request.crash), Fault.CRASH))
+        hold = Hold(self._point(request.id, pause), self._groups(pause.meanwhile, depth + 1)) if pause else None
+        return replace(action, hold=hold)
+
+    def _point(self, actor: str, place: Place) -> Point:
+        call = place.call
+        call = call if call in self._calls else re.sub(r"^(paypal|stripe)\.", "provider.", _ALIASES.get(call, call))
+        require(call in self._calls, f"the call {place.call!r} is not one of {', '.join(self._calls)}")
+        containing = f"(?=.*(?i:{re.escape(place.matching)}))" if place.matching else ""
+        return Point(actor, containing + self._calls[call], place.occurrence, after=place.when == "after", regex=True)
+
+
+class _ForShop(Compiler):
+    def __init__(self, spec: TargetFile) -> None:
+        self._spec, self._dialect = spec, DIALECTS[spec.provider]
+        self._totals: list[int] = []
+        super().__init__(_CALLS | {f"provider.{name}": f"call {route}" for name, route in self._dialect.calls.items()})
+
+    def _case(self, file: File, groups: Groups) -> Case:
+        mishaps = tuple((_ALIASES.get(name, name), tuple(queue)) for name, queue in file.faults.items())
+        operations = (*self._dialect.calls, "approve", "outside", "any")
+        for name, _ in mishaps:
+            require(name in operations, f"faults.{name} is not one of {', '.join(operations)}")
+        case = Case("attack", "as written", groups, mishaps, persists=file.persists)
+        buyers = 1 + max(action.buyer for action in case.actions)
+        if file.approved and all(action.verb is not Verb.APPROVE for action in case.actions):
+            groups = (tuple(Action(Verb.APPROVE, buyer=n) for n in range(buyers)), *groups)
+        return replace(case, groups=groups, buyers=buyers)
+
+    def _action(self, request: Request) -> Action:
+        require(not request.id.startswith(("worker", "shop")), f"the id {request.id} is kept for the shop's own work")
+        is_for_task = request.action in TASK_VERBS or request.model_fields_set & {"requestId", "input"}
+        require(not is_for_task, f"{request.id} is a request for one of the evaluation's tasks, and not for a shop")
         verb = Verb.PROVIDER_REFUND if request.action == "refund" else request.action
         is_actor = verb in ROLES
-        _require(
+        require(
             is_actor or not (request.retries or request.crash or request.pause),
             f"{request.id} is no request to the shop, so it takes no retries, crash or pause",
         )
-        _require(
+        require(
             verb not in _FLOWS or getattr(self._spec.flow, _FLOWS[verb]), f"the target has no flow.{_FLOWS.get(verb)}"
         )
-        if request.crash:
-            self._strikes.append(Strike(_point(request.id, request.crash, self._calls), Fault.CRASH))
         event, nth = self._event(request) if verb in (Verb.DELIVER, Verb.FORGE) else (None, 0)
         minor = self._refund(request) if verb in (Verb.PROVIDER_REFUND, Verb.SHOP_REFUND) else 0
-        pause = request.pause
-        hold = Hold(_point(request.id, pause, self._calls), self._groups(pause.meanwhile, depth + 1)) if pause else None
         forgery = request.forgery if verb is Verb.FORGE else None
-        _require(forgery in (None, *self._dialect.forgeries), f"{self._spec.provider} has no {forgery} forgery")
+        require(forgery in (None, *self._dialect.forgeries), f"{self._spec.provider} has no {forgery} forgery")
         actor = request.id if is_actor else ""
-        details = (event, nth, request.eager, forgery, request.percent, minor, request.minutes, request.retries, hold)
-        return Action(verb, actor, request.buyer - 1, *details, request.anew)
+        details = (event, nth, request.eager, forgery, request.percent, minor, request.minutes, request.retries)
+        return Action(verb, actor, request.buyer - 1, *details, anew=request.anew)
 
-    def _event(self, request: _Request) -> tuple[Event, int]:
-        _require(self._spec.webhook, "the target has no webhook")
+    def _event(self, request: Request) -> tuple[Event, int]:
+        require(self._spec.webhook, "the target has no webhook")
         name = _ALIASES.get(request.event or "", request.event)
-        _require(name in tuple(Event), f"{request.id} needs an `event`: {', '.join(Event)}")
+        require(name in tuple(Event), f"{request.id} needs an `event`: {', '.join(Event)}")
         if request.refundedTotal is None:
             return Event(str(name)), request.nth
-        _require(request.refundedTotal in self._totals, f"no earlier refund has the total {request.refundedTotal}")
+        require(request.refundedTotal in self._totals, f"no earlier refund has the total {request.refundedTotal}")
         return Event(str(name)), self._totals.index(request.refundedTotal) + 1
 
-    def _refund(self, request: _Request) -> int:
+    def _refund(self, request: Request) -> int:
         if request.total is None:
-            _require(request.amount or request.percent, f"{request.id} needs a `total`, an `amount` or a `percent`")
+            require(request.amount or request.percent, f"{request.id} needs a `total`, an `amount` or a `percent`")
             return request.amount
         before = max(self._totals, default=0)
-        _require(request.total > before, "refund totals must increase")
+        require(request.total > before, "refund totals must increase")
         self._totals.append(request.total)
         return request.total - before
 
 
-def _require(condition: object, otherwise: str) -> None:
+def require(condition: object, otherwise: str) -> None:
     if not condition:
         raise ValueError(otherwise)
-
-
-def _point(actor: str, place: _Place, calls: dict[str, str]) -> Point:
-    call = re.sub(r"^(paypal|stripe)\.", "provider.", _ALIASES.get(place.call, place.call))
-    _require(call in calls, f"the call {place.call!r} is not one of {', '.join(calls)}")
-    containing = f"(?=.*(?i:{re.escape(place.matching)}))" if place.matching else ""
-    return Point(actor, containing + calls[call], place.occurrence, after=place.when == "after", regex=True)
 
 
 def of_run(run: Run, summary: str) -> dict[str, Any]:

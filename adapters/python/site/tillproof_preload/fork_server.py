@@ -150,7 +150,8 @@ def _keep_a_copy() -> None:
             stream.flush()
         # Twice over, so that the shop does not find a child that it never started.
         if middle := os.fork():
-            os.waitpid(middle, 0)
+            with suppress(ChildProcessError):  # the shop may ignore SIGCHLD
+                os.waitpid(middle, 0)
         elif os.fork():
             os._exit(0)
         else:

@@ -72,8 +72,8 @@ INVARIANTS = {
 }
 
 
-def judge(history: History) -> tuple[Verdict, ...]:
-    return tuple(_judge_one(invariant, history) for invariant in INVARIANTS.values())
+def judge(history: History, rules: dict[str, Invariant] = INVARIANTS) -> tuple[Verdict, ...]:
+    return tuple(_judge_one(invariant, history) for invariant in rules.values())
 
 
 def is_unsettled(history: History) -> bool:

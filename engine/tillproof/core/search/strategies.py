@@ -109,6 +109,12 @@ class Follower:
         self._ranking.ran(actor)
         return Choice(actor, strike.fault if strike else None, tuple(name for name in paused if name != actor))
 
+    def spare(self, actor: str) -> None:
+        """Its first attempt is over, and a crash that an attack placed is only for that one."""
+        spared = [strike for strike in self._strikes if strike.at.actor == actor and strike.at.regex]
+        self._misfires += [strike.at for strike in spared]
+        self._strikes = [strike for strike in self._strikes if strike not in spared]
+
     def misfired(self) -> None:
         """The fault just chosen could not strike that step, so its point counts as never reached."""
         self._misfires.append(self.turns[-1].at)

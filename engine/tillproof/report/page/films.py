@@ -1,15 +1,20 @@
 """Runs as the Replay plays them. Each text is stored once, and named by its number."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from tillproof.core import facts, story
 from tillproof.core.history import History
+from tillproof.core.ledger import Happening, Ledger
+from tillproof.core.money import Money
 from tillproof.core.runs import Run
 from tillproof.core.steps import Kind, Step, is_background, is_lead_up, root
-from tillproof.core.wording import printable, shortened
+from tillproof.core.wording import counted, printable, shortened
 from tillproof.report.documents import Document
 
 _DATABASE, _OTHERS = "Database", "Others"
+_SERVICES = {"db": "Store", "payco": "PayCo", "shipping": "Shipping"}
+_STATEMENTS = {"PayCo": "PayCo's statement", "Shipping": "Shipments"}
 
 
 class Films:
@@ -29,10 +34,15 @@ class Films:
         self.all[name] = {
             "title": f"{run.case.scenario}: {run.case.name}, seed {run.seed}" + f" ({side})" * bool(side),
             "provider": history.rules.provider,
-            "ends": [_DATABASE, history.rules.provider, _OTHERS],
+            "ends": _ends(history),
+            "titles": [
+                _STATEMENTS[history.rules.provider] if history.ledger else "Card statement",
+                facts.titles(history)[1],
+            ],
+            "killed": "" if history.ledger else "The shop",
             "steps": [self._step(history, at, at in blamed) for at in range(len(history.steps))],
             "statement": _statement(history),
-            "shop": [[at, list(facts.in_the_shop(_until(history, at)))] for at in _changes(history)],
+            "shop": [[at, _rows(history, at)] for at in _changes(history)],
             "outcome": run.outcome,
             "verdicts": [[v.invariant, v.summary] for v in run.verdicts if v.outcome is run.outcome and v.summary],
         }
@@ -57,7 +67,16 @@ class Films:
         ]
 
 
+def _ends(history: History) -> list[str]:
+    """The first two always get a lane."""
+    if history.ledger:
+        return list(dict.fromkeys(["Store", history.rules.provider, *_SERVICES.values()]))
+    return [_DATABASE, history.rules.provider, _OTHERS]
+
+
 def _end(history: History, step: Step) -> str:
+    if history.ledger:
+        return _SERVICES[step.label.partition(".")[0]] if step.kind is Kind.CALL else ""
     if step.kind in (Kind.STATEMENT, Kind.RESUME, Kind.NOTIFY):
         return _DATABASE
     if step.kind in (Kind.CALL, Kind.REPLY):
@@ -80,6 +99,8 @@ def _class(step: Step) -> str:
 
 def _statement(history: History) -> list[Document]:
     """The buyer's card: a line whenever money moves, with the total so far."""
+    if history.ledger:
+        return list(_entries(history.ledger))
     moves = [(c.at, "Charge", c.amount, p) for p in history.payments for c in p.captures]
     moves += [
         (r.at, "Refund", replace(r.amount, minor=-r.amount.minor), p) for p in history.payments for r in p.refunds
@@ -99,10 +120,25 @@ def _statement(history: History) -> list[Document]:
     return lines
 
 
+def _entries(ledger: Ledger) -> Iterator[Document]:
+    money = shipments = 0
+    for entry in ledger.entries:
+        amount = -entry.amount if entry.what is Happening.REFUND else entry.amount
+        money, shipments = money + amount, shipments + (entry.what is Happening.SHIPMENT)
+        totals = [str(Money(money, "EUR"))] * bool(money) + [counted(shipments, "shipment")] * bool(shipments)
+        shown = str(Money(amount, entry.currency)) if amount else ""
+        yield {"at": entry.at, "what": facts.of_entry(entry), "amount": shown, "total": ", ".join(totals) or "nothing"}
+
+
 def _changes(history: History) -> list[int]:
+    if history.ledger:
+        return sorted({-1, *(write.at for write in history.ledger.writes)})
     return sorted({-1, *(snapshot.at for snapshot in history.snapshots), *(effect.at for effect in history.effects)})
 
 
-def _until(history: History, at: int) -> History:
+def _rows(history: History, at: int) -> list[str]:
+    if history.ledger:
+        return list(facts.in_the_store(history.ledger, at))
     snapshots = tuple(snapshot for snapshot in history.snapshots if snapshot.at <= at)
-    return replace(history, snapshots=snapshots, effects=tuple(effect for effect in history.effects if effect.at <= at))
+    effects = tuple(effect for effect in history.effects if effect.at <= at)
+    return list(facts.in_the_shop(replace(history, snapshots=snapshots, effects=effects)))

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tillproof.core import facts, story
-from tillproof.core.invariants import INVARIANTS
 from tillproof.core.proof import CHANGED_ENDING
 from tillproof.core.results import Finding, Search
 from tillproof.core.verdicts import Outcome
@@ -36,7 +35,7 @@ def of_results(results: Results) -> Document:
         "target": given["target"],
         "word": results.word,
         "bound": results.bound,
-        "invariants": [[rule.id, rule.name, rule.holds_when] for rule in INVARIANTS.values()],
+        "invariants": [[rule.id, rule.name, rule.holds_when] for rule in results.invariants.values()],
         "grids": [{"side": side, "cells": _grid(search)} for side, search in searches.items()],
         "causes": [
             _cause(results, side, search, cause, films)
@@ -96,8 +95,8 @@ def _cause(results: Results, side: str, search: Search, cause: Finding, films: F
         "also": cause.same_cause,
         "why": story.why(cause),
         "story": [[at, story.sentence(history, at)] for at in cause.steps],
-        "provider": [history.rules.provider, *facts.at_the_provider(history)],
-        "shop": ["The shop", *facts.in_the_shop(history)],
+        "provider": [facts.titles(history)[0], *facts.at_the_provider(history)],
+        "shop": [facts.titles(history)[1], *facts.in_the_shop(history)],
         "source": [
             {
                 "place": str(line),
@@ -110,6 +109,7 @@ def _cause(results: Results, side: str, search: Search, cause: Finding, films: F
         ],
         "diagnosis": [one for one in said if any(one["file"] == line.file for line in lines)],
         "file": str(Path(side, "findings", f"{name}.json")),
+        "exports": history.ledger is None,
         "test": _test(
             [results.folder / side / REGRESSION / archive.name_of(search, one) for one in search.showing(cause)]
         ),

@@ -31,6 +31,7 @@ export class Replay {
     this.diagram = h('div.diagram', { tabIndex: 0, ariaLabel: 'Steps' });
     this.receipt = h('div.lines');
     this.total = h('b');
+    this.headings = [h('h4'), h('h4')];
     this.shop = h('pre');
     this.ending = h('div.ending');
     const filters = Object.entries(FILTERS).map(([sort, text]) =>
@@ -41,8 +42,8 @@ export class Replay {
       this.sentence,
       h('div.stage', {}, this.diagram,
         h('aside', {},
-          h('div.receipt', {}, h('h4', {}, 'Card statement'), this.receipt, h('p.total', {}, h('span', {}, 'Total'), this.total)),
-          h('div.rows', {}, h('h4', {}, 'The shop'), this.shop),
+          h('div.receipt', {}, this.headings[0], this.receipt, h('p.total', {}, h('span', {}, 'Total'), this.total)),
+          h('div.rows', {}, this.headings[1], this.shop),
           this.ending)),
       h('div.filters', {}, filters, h('span.hint', {}, 'Keys: ← → step, space plays, Home and End')));
     this.element.tabIndex = -1;
@@ -58,6 +59,7 @@ export class Replay {
     this.pause();
     const film = this.films[(this.name = name)];
     this.title.textContent = film.title;
+    for (const [n, heading] of this.headings.entries()) heading.textContent = film.titles[n];
     this.steps = film.steps.map((/** @type {number[]} */ numbers, /** @type {number} */ index) => {
       const [actor, end, kind, caption, sentence, fault, sort] = numbers.map((number) => this.texts[number]);
       return { at: index, actor, end, kind, caption, sentence, fault, sort };
@@ -87,7 +89,7 @@ export class Replay {
   row(step, lanes) {
     const from = lanes.indexOf(step.actor);
     const isKill = step.fault.startsWith('crash');
-    const caption = isKill ? 'The shop is killed' : step.fault ? `${step.fault.replace('-', ' ')}: ${step.caption}` : step.caption;
+    const caption = isKill ? `${this.films[this.name].killed || step.actor} is killed` : step.fault ? `${step.fault.replace('-', ' ')}: ${step.caption}`.replace(': reply', '') : step.caption;
     const isBack = ['reply', 'resume', 'notify'].includes(step.kind);
     const shape = isKill || from < 0 || step.kind === 'restart' ? 'banner' : step.end ? `arrow.${isBack ? 'back' : 'on'}` : `mark.${step.kind}`;
     const mark = h(`div.${shape}`, {}, h('span', {}, shape === 'banner' && step.kind === 'restart' ? 'The shop starts again' : caption));

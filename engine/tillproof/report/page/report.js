@@ -82,7 +82,7 @@ function finding(cause) {
         h('ol.story', {}, steps),
         h('div.facts', {}, facts),
         cause.diagnosis.map(diagnosis),
-        h('div.actions', {}, h('a.button.primary', { href: link({ run: cause.key }) }, 'Watch it'), regression(cause.test, cause.file))),
+        h('div.actions', {}, h('a.button.primary', { href: link({ run: cause.key }) }, 'Watch it'), cause.exports && regression(cause.test, cause.file))),
       h('div', {}, source)));
   findings.set(cause.key, element);
   return element;

@@ -1,0 +1,135 @@
+"""An evaluation's folder: each trial with its raw exchanges, each graded solution, and the tables."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from tillproof.commands.evaluate import Exchange, Kept, grader_version, request_for
+from tillproof.commands.replay import Ruling
+from tillproof.core import story
+from tillproof.core.results import Search
+from tillproof.errors import BadInput
+from tillproof.evaluation import tables
+from tillproof.evaluation.trials import Judgement, Trial
+from tillproof.machine import paths
+from tillproof.models.client import Model
+from tillproof.report import archive, documents, outputs, page, scoreboard
+from tillproof.report.archive import Origin, SavedSearch
+from tillproof.report.documents import FORMAT, Document
+from tillproof.report.results import RESULT_FILE, Results
+from tillproof.targets.solutions import Solution
+
+TRIALS, INDEX = "trials", "index.html"
+_MOST_STEPS = 100
+
+_TRIAL, _EXCHANGE, _JUDGEMENT = TypeAdapter(Trial), TypeAdapter(Exchange), TypeAdapter(Judgement)
+
+
+def origin_of(solution: Solution) -> Origin:
+    return Origin(solution.task, solution.task, solution.digest, solution=solution)
+
+
+class Notebook:
+    """Nothing that was paid for is ever written over."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """A second command on the folder waits, and so does not pay for the same trials."""
+        with paths.locked(self.path / ".lock"):
+            yield
+
+    def trials(self) -> list[Trial]:
+        return [archive.read(_TRIAL, file, "a trial") for file in sorted(self.path.glob(f"{TRIALS}/*/trial.json"))]
+
+    def exchanges(self, trial: Trial) -> list[Exchange]:
+        files = sorted((self.path / TRIALS / trial.id).glob("exchange-*.json"))
+        return [archive.read(_EXCHANGE, file, "a request with its reply") for file in files]
+
+    def judgement(self, trial: Trial) -> Judgement | None:
+        file = self.path / TRIALS / trial.id / "verdict.json"
+        return archive.read(_JUDGEMENT, file, "a trial's verdict") if file.exists() else None
+
+    def keep_exchange(self, trial: Trial, exchange: Exchange) -> None:
+        folder = self.path / TRIALS / trial.id
+        archive.write(folder / "trial.json", archive.dump(_TRIAL, trial), 2)
+        archive.write(
+            folder / f"exchange-{len(self.exchanges(trial)) + 1:03}.json", archive.dump(_EXCHANGE, exchange), 2
+        )
+
+    def keep_judgement(self, trial: Trial, judgement: Judgement) -> None:
+        archive.write(self.path / TRIALS / trial.id / "verdict.json", archive.dump(_JUDGEMENT, judgement), 2)
+
+    def keep_search(self, name: str, solution: Solution, search: Search, ruling: Ruling | None) -> Kept:
+        folder, origin = self.path / "graded" / name, origin_of(solution)
+        paths.remove(folder)
+        archive.write_bytes(folder / solution.file, solution.code.encode(errors="replace"))
+        document = documents.of_scan(solution.task, search, 0, archive.save(folder, origin, search, all_runs=False))
+        document = documents.of_attack(ruling, document) if ruling else document
+        if search.findings or search.unknown or ruling:
+            results = Results(folder, document, {"": SavedSearch(origin, search)})
+            archive.write_bytes(folder / outputs.PAGE, page.document(results))
+        archive.write(folder / RESULT_FILE, document | {"grader": grader_version()}, 2)
+        return _kept(name, document)
+
+    def kept(self, name: str) -> Kept | None:
+        file = self.path / "graded" / name / RESULT_FILE
+        return _kept(name, archive.read_document(file, "a result")) if file.exists() else None
+
+    def counterexample(self, judgement: Judgement) -> tuple[str, str] | None:
+        """The attack that was confirmed, and its story."""
+        folder = self.path / judgement.report
+        for finding in archive.read_document(folder / RESULT_FILE, "a result")["findings"][:1]:
+            name = Path(finding["attack"]).name
+            history = archive.read_finding(folder / "findings" / name).run.history
+            steps = [story.sentence(history, at, 240) for at in range(len(history.steps))][:_MOST_STEPS]
+            told = [f"It broke {finding['invariant']}: {finding['summary']} The steps were:", *steps]
+            return (folder / "attacks" / name).read_text(), "\n".join(told)
+        return None
+
+    def summarise(self, extra: Document) -> Document:
+        judged = [(trial, judgement) for trial in self.trials() if (judgement := self.judgement(trial))]
+        costs = [exchange.cost for trial in self.trials() for exchange in self.exchanges(trial)]
+        document = {
+            "format": FORMAT,
+            "grader": grader_version(),
+            "folder": str(self.path),
+            "cost": None if None in costs else round(sum(filter(None, costs)), 4),
+            "tables": tables.of_run(judged),
+            "trials": [self._line(*one) for one in judged],
+            **extra,
+        }
+        archive.write(self.path / RESULT_FILE, document, 2)
+        archive.write_bytes(self.path / INDEX, scoreboard.page(document))
+        return document
+
+    def _line(self, trial: Trial, judgement: Judgement) -> Document:
+        asked = {key: getattr(trial, key) for key in ("id", "part", "model", "task", "arm", "attempt", "subject")}
+        replay = Path(judgement.report, outputs.PAGE)
+        sent, today = self.exchanges(trial)[-1].request, request_for(trial, Model(trial.model))
+        return (
+            asked
+            | asdict(judgement)
+            | {
+                "replay": str(replay) if judgement.report and (self.path / replay).exists() else None,
+                "outdated_prompt": any(sent[key] != today[key] for key in ("system", "messages")),
+            }
+        )
+
+
+def existing(path: Path) -> Notebook:
+    if not (path / TRIALS).is_dir():
+        raise BadInput(f"{path} holds no trials. Give the --out folder of `eval write` or `eval review`.")
+    return Notebook(path)
+
+
+def _kept(name: str, document: Document) -> Kept:
+    told = [f"{one['id']}: {one['summary']}" for one in document["findings"]] + [
+        one["why"] for one in document["unknown"]
+    ]
+    return Kept(document.get("status") or document["verdict"], "".join(told[:1]), f"graded/{name}")

@@ -1,0 +1,45 @@
+"""What any hosted code needs for a whole command, be it a shop or a single function."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+
+from tillproof.adapter import languages
+from tillproof.runner.clock import Clock
+from tillproof.sandbox.interface import Sandbox, Spec
+
+SHOP_PORT = 8080
+SMTP_PORT = 2525
+SHOP_HOST = f"localhost:{SHOP_PORT}"
+CA = "/run/tillproof/ca.pem"
+
+
+@dataclass(frozen=True)
+class Premises:
+    sandbox: Sandbox
+    adapter: languages.Adapter
+    clock: Clock
+    scratch: Path
+    _folders: Iterator[int] = field(default_factory=count, kw_only=True)
+
+    def new_folder(self) -> Path:
+        """A path that does not exist yet. Short, since some hold sockets."""
+        return self.scratch / str(next(self._folders))
+
+    @property
+    def start(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def ready(self) -> str | None:
+        """A path to ask for. With None, it is ready once it listens."""
+        return None
+
+    def command(self, text: str) -> tuple[str, Mapping[str, str]]:
+        """As the shell gets it, with its environment."""
+        return text, {}
+
+    def furnished(self, spec: Spec) -> Spec:
+        """With the files, hosts and limits that this code has."""
+        raise NotImplementedError
