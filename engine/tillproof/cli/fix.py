@@ -43,11 +43,12 @@ def fix(
     seeds: flags.Seeds = 3,
     budget: flags.Budget = None,
     sandbox: flags.Sandbox = "auto",
+    jobs: flags.Jobs = 1,
     verbose: flags.Verbose = False,
 ) -> None:
     """Ask a model for a diagnosis and a patch, then prove it."""
     with explaining(as_json):
-        options, claim = flags.options(depth, scenarios, seeds, budget, sandbox), tuple(fixes or ["*"])
+        options, claim = flags.options(depth, scenarios, seeds, budget, sandbox, jobs), tuple(fixes or ["*"])
         chosen = flags.model(model, base_url, price, max_cost)
         purse = Purse(flags.DEFAULT_COST if max_cost is None else max_cost)
         shop = load(target)

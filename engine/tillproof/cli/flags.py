@@ -27,6 +27,7 @@ Scenarios = Annotated[
 Seeds = Annotated[int, typer.Option(metavar="N", min=1, help="How many seeds pick the ids, buyers and order.")]
 Budget = Annotated[str | None, typer.Option(metavar="TIME", help="Stop searching after this long: 90s, 10m, 1h.")]
 Sandbox = Annotated[str, typer.Option(metavar="auto|bwrap|docker", help="What holds the shop.")]
+Jobs = Annotated[int, typer.Option(metavar="N", min=1, max=64, help="Runs at once, each in a shop of its own.")]
 First = Annotated[bool, typer.Option("--first", help="Stop at the first finding.")]
 Fixes = Annotated[
     list[str] | None, typer.Option(metavar="ID", help="Claim only these findings. A glob; may be repeated.")
@@ -45,13 +46,20 @@ DEFAULT_COST = 5.0
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
 
 
-def options(depth: str, scenarios: list[str] | None, seeds: int, budget: str | None, sandbox: str) -> Options:
+def options(
+    depth: str, scenarios: list[str] | None, seeds: int, budget: str | None, sandbox: str, jobs: int = 1
+) -> Options:
     require("--depth", depth, tuple(DEPTHS))
     for name in scenarios or ():
         require("--scenario", name, tuple(SCENARIOS))
     chosen = tuple(name for name in SCENARIOS if not scenarios or name in scenarios)
     return Options(
-        depth, seeds, chosen, seconds("--budget", budget) if budget is not None else None, sandbox=backend(sandbox)
+        depth,
+        seeds,
+        chosen,
+        seconds("--budget", budget) if budget is not None else None,
+        sandbox=backend(sandbox),
+        jobs=jobs,
     )
 
 

@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from tillproof.cli import conform, evaluation, fix, flags, saved
+from tillproof.cli import batch, conform, evaluation, fix, flags, saved, starting
 from tillproof.cli.session import Session, explaining, origin_of, stderr, stdout
 from tillproof.commands import prove as proving
 from tillproof.commands import scan as scanning
@@ -24,7 +24,7 @@ from tillproof.report import baseline, terminal
 from tillproof.report.folder import Folder
 from tillproof.targets.load import Target, load
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 _DEMO = "demo-node"
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -55,6 +55,7 @@ def scan(
     seeds: flags.Seeds = 3,
     budget: flags.Budget = None,
     sandbox: flags.Sandbox = "auto",
+    jobs: flags.Jobs = 1,
     first: flags.First = False,
     known: Annotated[
         Path | None, typer.Option("--baseline", metavar="FILE", help="An earlier result.json. Only new findings fail.")
@@ -63,7 +64,7 @@ def scan(
 ) -> None:
     """Find what breaks."""
     with explaining(as_json):
-        options = flags.options(depth, scenarios, seeds, budget, sandbox)
+        options = flags.options(depth, scenarios, seeds, budget, sandbox, jobs)
         if known and first:
             raise BadInput("--first could stop at a known finding. Leave it out with --baseline.")
         shop, before = load(target), baseline.read(known) if known else None
@@ -87,11 +88,12 @@ def prove(
     seeds: flags.Seeds = 3,
     budget: flags.Budget = None,
     sandbox: flags.Sandbox = "auto",
+    jobs: flags.Jobs = 1,
     verbose: flags.Verbose = False,
 ) -> None:
     """Judge a fix."""
     with explaining(as_json):
-        options = flags.options(depth, scenarios, seeds, budget, sandbox)
+        options = flags.options(depth, scenarios, seeds, budget, sandbox, jobs)
         if (patch is None) == (ref is None):
             raise BadInput("Give the fix with either --patch FILE or --ref REV.")
         shop = load(target)
@@ -110,11 +112,12 @@ def demo(
     seeds: flags.Seeds = 3,
     budget: flags.Budget = None,
     sandbox: flags.Sandbox = "auto",
+    jobs: flags.Jobs = 1,
     verbose: flags.Verbose = False,
 ) -> None:
     """Scan the demo shop and prove its fix."""
     with explaining(as_json):
-        options = flags.options(depth, scenarios, seeds, budget, sandbox)
+        options = flags.options(depth, scenarios, seeds, budget, sandbox, jobs)
         shop = load(str(paths.bundled("fixtures", _DEMO)))
         session = Session(Folder(out, shop.slug), as_json, verbose, shop)
         with session.working():
@@ -133,6 +136,8 @@ def _end_proof(session: Session, shop: Target, gathered: proving.Gathered, optio
 
 for _command in (fix.fix, saved.replay, saved.attack, saved.export, saved.report, saved.rejudge, conform.conform):
     app.command()(_command)
+for _other in (starting.init, starting.doctor, starting.targets, batch.batch):
+    app.command()(_other)
 app.add_typer(evaluation.app, name="eval")
 
 

@@ -1,14 +1,12 @@
 """Checks the grader itself: references pass, mutants fail, and each attack tells the two apart."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from multiprocessing import get_context
 
 import structlog
 
-from tillproof.commands import grade
+from tillproof.commands import grade, workers
 from tillproof.commands.replay import Ruling
 from tillproof.commands.sweeping import Options
 from tillproof.core.tasks.task import Task
@@ -36,14 +34,11 @@ class Check:
 
 def audit(tasks: Sequence[Task], sandbox: str, jobs: int) -> Iterator[Check]:
     plan = [entry for task in tasks for entry in _plan(task, sandbox)]
-    with ProcessPoolExecutor(jobs, get_context("spawn"), _hush) as pool:
-        try:
-            futures = [pool.submit(work) for *_, work in plan]
-            for done, ((task, kind, name, expected, _), future) in enumerate(zip(plan, futures, strict=True)):
-                log.info("progress", doing=f"{task}: {kind} {name}", done=done, total=len(plan))
-                yield Check(task, kind, name, expected, *future.result())
-        finally:
-            pool.shutdown(cancel_futures=True)
+    with workers.pool(jobs) as pool:
+        futures = [pool.submit(work) for *_, work in plan]
+        for done, ((task, kind, name, expected, _), future) in enumerate(zip(plan, futures, strict=True)):
+            log.info("progress", doing=f"{task}: {kind} {name}", done=done, total=len(plan))
+            yield Check(task, kind, name, expected, *future.result())
 
 
 def _plan(task: Task, sandbox: str) -> Iterator[tuple[str, str, str, str, Callable[[], tuple[str, str]]]]:
@@ -66,10 +61,6 @@ def _plan(task: Task, sandbox: str) -> Iterator[tuple[str, str, str, str, Callab
                 sandbox,
             )
             yield task.name, "attack", mutant.name, f"{Ruling.CONFIRMED}; {Ruling.NOT_CONFIRMED}", work
-
-
-def _hush() -> None:
-    structlog.configure(logger_factory=structlog.ReturnLoggerFactory(), processors=[lambda *_: ""])
 
 
 def _grade(solution: Solution, sandbox: str) -> tuple[str, str]:

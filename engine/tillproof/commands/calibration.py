@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from tillproof.core.results import Doubt
+from tillproof.core.runs import Run
 from tillproof.core.wording import listed
 from tillproof.errors import ShopBroken, Undecided
 from tillproof.runner.world import Played
@@ -30,7 +32,7 @@ def require_sale(played: Played, refusals: str) -> None:
 
 def require_sight(played: Played, spec: TargetFile) -> None:
     """Raises unless each observer saw the purchase."""
-    if blind := next(_blind_spots(played, spec), None):
+    if blind := next(blind_spots(played, spec), None):
         also = f" {played.problem.rstrip('.')}." if played.problem else ""
         raise ShopBroken(f"{blind}{also}", played.log)
 
@@ -44,7 +46,19 @@ def notes(played: Played, spec: TargetFile) -> Iterator[str]:
         yield "The target has no [[observe.effects]], so I1 and I2 have nothing to judge."
 
 
-def _blind_spots(played: Played, spec: TargetFile) -> Iterator[str]:
+def deaf_webhook(runs: list[Run]) -> Iterator[Doubt]:
+    """A handler that refuses everything would pass every webhook scenario without having faced one."""
+    real = [delivery for run in runs for delivery in run.history.deliveries if not delivery.forgery]
+    if real and not any(delivery.acknowledged for delivery in real):
+        statuses = listed(sorted({str(delivery.status or "no answer") for delivery in real}))
+        yield Doubt(
+            "all",
+            f"The shop acknowledged no real webhook (it gave {statuses}). Check its webhook id or secret and its path, "
+            "and that the route asks for no login or CSRF token.",
+        )
+
+
+def blind_spots(played: Played, spec: TargetFile) -> Iterator[str]:
     history = played.run.history
     statuses = {delivery.status for delivery in history.deliveries}
     if spec.webhook and statuses and statuses.issubset(_NO_SUCH_ROUTE):

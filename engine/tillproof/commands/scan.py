@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 
-from tillproof.commands import calibration, confirmation, excerpts
+from tillproof.commands import calibration, confirmation, crew, excerpts
 from tillproof.commands.sweeping import DEPTHS, Options, Sweeper
 from tillproof.core.results import Bound, Doubt, NotApplicable, Search
 from tillproof.core.runs import Run
@@ -40,9 +40,12 @@ def search(shop: Workshop, code: build.Copy, options: Options, *, is_patched: bo
         abilities = world.abilities(purchase)
         reasons = {name: SCENARIOS[name].why_not(abilities) for name in options.scenarios}
         scenarios = tuple(name for name, why in reasons.items() if why is None)
-        sweeper = Sweeper(world, [case for name in scenarios for case in SCENARIOS[name].cases(abilities)], options)
-        stopped = sweeper.sweep(DEPTHS[options.depth], samples=options.depth == "deep")
-
+        cases = [case for name in scenarios for case in SCENARIOS[name].cases(abilities)]
+        with crew.hired(shop.target, code, options, world.journal.refused_hosts) as hands:
+            if hands:
+                world.cool()
+            sweeper = Sweeper(world, cases, options, hands.play if hands else None)
+            stopped = sweeper.sweep(DEPTHS[options.depth], samples=options.depth == "deep")
         finished = len(sweeper.sweeps) == len(DEPTHS[options.depth])
         doubts = [] if scenarios else [Doubt("all", "None of the scenarios asked for applies to this target.")]
         doubts += [] if finished or options.stops_at_first else [Doubt("all", f"The search stopped early: {stopped}.")]
@@ -50,23 +53,11 @@ def search(shop: Workshop, code: build.Copy, options: Options, *, is_patched: bo
             replace(bound, scenarios=scenarios, finished=finished, sweeps=tuple(sweeper.sweeps), stopped=stopped),
             tuple(sweeper.runs),
             not_applicable=tuple(NotApplicable(name, why) for name, why in reasons.items() if why),
-            doubts=(*doubts, *_deaf_webhook([purchase.run, *sweeper.runs])),
+            doubts=(*doubts, *calibration.deaf_webhook([purchase.run, *sweeper.runs])),
             notes=(*calibration.notes(purchase, shop.target.spec), *_notes(world, sweeper.runs), *sweeper.notes),
         )
         found = replace(found, exhibits=confirmation.exhibits(world, found, shrinks=options.shrinks))
     return replace(found, excerpts=tuple(excerpts.of_findings(shop, code.tree, found)))
-
-
-def _deaf_webhook(runs: list[Run]) -> Iterator[Doubt]:
-    """A handler that refuses everything would pass every webhook scenario without having faced one."""
-    real = [delivery for run in runs for delivery in run.history.deliveries if not delivery.forgery]
-    if real and not any(delivery.acknowledged for delivery in real):
-        statuses = listed(sorted({str(delivery.status or "no answer") for delivery in real}))
-        yield Doubt(
-            "all",
-            f"The shop acknowledged no real webhook (it gave {statuses}). Check its webhook id or secret and its path, "
-            "and that the route asks for no login or CSRF token.",
-        )
 
 
 def _notes(world: World, runs: list[Run]) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Plays cases under the schedules that a depth asks for."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from random import Random
@@ -16,7 +16,7 @@ from tillproof.core.search.exploration import Explorer, Stage, Subject
 from tillproof.core.search.schedules import Schedule, Trace
 from tillproof.errors import ShopBroken, Undecided
 from tillproof.runner.choice_points import LONG
-from tillproof.runner.world import Playable
+from tillproof.runner.world import Playable, Played
 
 log = structlog.get_logger()
 
@@ -44,6 +44,30 @@ class Options:
     """Whether long requests are searched less."""
     salt: str = ""
     """Changes the ids and buyers, and nothing else."""
+    jobs: int = 1
+
+
+@dataclass(frozen=True)
+class Job:
+    case: Case
+    seed: int
+    schedule: Schedule
+    must_depart: bool = False
+    """The search added a pause or a fault, so a run that never came to it shows nothing."""
+
+
+Player = Callable[[Sequence[Job]], Played]
+"""Plays the first job. The others are those that come next."""
+
+
+def steadily(world: Playable, job: Job) -> Played:
+    """What earlier runs left behind, such as leaked connections, is not this run's doing."""
+    while True:
+        played = world.play(job.case, job.seed, job.schedule)
+        history = played.run.history
+        if played.was_cold or not ((job.must_depart and played.trace.unreached) or history.gaps or history.hung):
+            return played
+        world.cool()
 
 
 class _Stop(Exception):
@@ -58,11 +82,13 @@ def subject_of(case: Case) -> Subject:
 
 
 class Sweeper:
-    def __init__(self, world: Playable, cases: list[Case], options: Options) -> None:
+    def __init__(self, world: Playable, cases: list[Case], options: Options, player: Player | None = None) -> None:
         self.runs: list[Run] = []
         self.sweeps: list[str] = []
         self.notes: set[str] = set()
-        self._world, self._cases, self._options = world, cases, options
+        self._cases, self._options = cases, options
+        self._player: Player = player or (lambda jobs: steadily(world, jobs[0]))
+        self._ahead = 1 if player is None else 3 * options.jobs
         budget = options.budget or (DEEP_BUDGET if options.depth == "deep" else float("inf"))
         self._deadline = time.monotonic() + budget
         self._stage_began = 0
@@ -75,42 +101,41 @@ class Sweeper:
             swept = sorted((case for case in self._cases if case.swept), key=lambda case: case.crowd)
             explorer = Explorer([subject_of(case) for case in swept], Random(0), frozenset(self._written))
             # The sweeps are shared out among the seeds, not repeated for each.
-            seeds = (1 + number % self._options.seeds for number in count())
+            numbers = count()
             for stage in (*stages[1:], *[Stage.RANDOM] * samples):
                 self._stage_began = len(self.runs)
+                departs = stage in (Stage.PREEMPTIONS, Stage.FAULTS, Stage.PAIRS)
                 for attempt in explorer.attempts(stage):
-                    attempt.trace = self._play(
-                        swept[attempt.subject], next(seeds), attempt.schedule, stage, attempt.left
+                    coming = enumerate(
+                        [(attempt.subject, attempt.schedule), *attempt.ahead][: self._ahead], next(numbers)
                     )
+                    jobs = [
+                        Job(swept[case], 1 + n % self._options.seeds, order, departs) for n, (case, order) in coming
+                    ]
+                    attempt.trace = self._play(jobs, stage, attempt.left)
                 self.sweeps += [stage] * (stage is not Stage.RANDOM)
         except _Stop as stop:
             return str(stop)
         return "it finished its depth"
 
     def _fixed(self) -> None:
-        plan = [(case, seed) for seed in range(1, self._options.seeds + 1) for case in self._cases]
-        for done, (case, seed) in enumerate(plan):
-            self._written |= self._play(case, seed, case.schedule, Stage.FIXED, len(plan) - done).written
+        plan = [Job(case, seed, case.schedule) for seed in range(1, self._options.seeds + 1) for case in self._cases]
+        for done in range(len(plan)):
+            self._written |= self._play(plan[done : done + self._ahead], Stage.FIXED, len(plan) - done).written
         self.sweeps.append(Stage.FIXED)
 
-    def _play(self, case: Case, seed: int, schedule: Schedule, stage: Stage, left: int) -> Trace:
+    def _play(self, jobs: list[Job], stage: Stage, left: int) -> Trace:
+        case, seed, must_depart = jobs[0].case, jobs[0].seed, jobs[0].must_depart
         if time.monotonic() > self._deadline:
             raise _Stop(f"the budget ran out after {len(self.runs)} runs")
         done = len(self.runs) - self._stage_began
         log.info("progress", doing=f"{stage}: {case.scenario}, {case.name}", stage=stage, done=done, total=done + left)
-        must_depart = stage in (Stage.PREEMPTIONS, Stage.FAULTS, Stage.PAIRS)
         try:
-            while True:
-                played = self._world.play(case, seed, schedule)
-                run = played.run
-                strayed = must_depart and bool(played.trace.unreached)
-                # What earlier runs left behind, such as leaked connections, is not this run's doing.
-                if played.was_cold or not (strayed or run.history.gaps or run.history.hung):
-                    break
-                self._world.cool()
+            played = self._player(jobs)
         except (ShopBroken, Undecided) as broken:
             raise _Stop(f"the shop started once, but not again. {broken.message.rstrip('.')}") from None
-        if strayed and not run.history.hung:
+        run = played.run
+        if must_depart and played.trace.unreached and not run.history.hung:
             history = replace(
                 run.history, missed=("The shop did not repeat its steps, so a schedule could not be followed.",)
             )

@@ -1,21 +1,15 @@
 """An evaluation's tables, for a terminal and as a page that links each trial to its Replay."""
 
 from collections.abc import Iterator
-from html import escape
-from importlib.resources import files
 from urllib.parse import quote
 
 from rich.console import Console
 
-from tillproof.core.wording import printable
-from tillproof.report import terminal
+from tillproof.report import sheet, terminal
 from tillproof.report.documents import Document
 
 _Table = tuple[str, list[list[str]]]
 """A title, and rows of which the first is the headings."""
-
-_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
-_STYLE = "th, td { padding: 4px 16px 4px 0; text-align: left; vertical-align: top; overflow-wrap: normal; }"
 
 
 def show(console: Console, document: Document) -> None:
@@ -30,29 +24,17 @@ def show(console: Console, document: Document) -> None:
 
 
 def page(document: Document) -> bytes:
-    def cells(tag: str, row: list[str]) -> str:
-        return "".join(f"<{tag}>{_text(cell)}</{tag}>" for cell in row)
-
-    def card(title: str, headings: list[str], rows: list[str]) -> str:
-        body = "".join(f"<tr>{row}</tr>" for row in (cells("th", headings), *rows))
-        return f'<section class="card"><h2>{_text(title)}</h2><div class="scroll"><table>{body}</table></div></section>'
-
     def trial(one: Document) -> str:
-        struck = "".join(f"<s>{_text(old)}</s><br>" for old in one["withdrawn"])
+        struck = "".join(f"<s>{sheet.text(old)}</s><br>" for old in one["withdrawn"])
         replay = f' <a href="{quote(one["replay"])}">Replay</a>' if one["replay"] else ""
-        asked = cells("td", [one["part"], one["model"], f"{one['task']} {one['subject']}", one["arm"]])
-        return f"{asked}<td>{struck}<b>{_text(one['word'])}</b> {_text(one['why'])}{replay}</td>"
+        asked = sheet.cells([one["part"], one["model"], f"{one['task']} {one['subject']}", one["arm"]])
+        return f"{asked}<td>{struck}<b>{sheet.text(one['word'])}</b> {sheet.text(one['why'])}{replay}</td>"
 
-    cards = [card(title, rows[0], [cells("td", row) for row in rows[1:]]) for title, rows in _tables(document)]
-    cards += [f'<p class="hint">{_text(note)}</p>' for note in _notes(document)]
-    cards.append(card("Every trial", ["part", "model", "task", "arm", "verdict"], list(map(trial, document["trials"]))))
-    style = files("tillproof.report.page").joinpath("report.css").read_text() + _STYLE
-    return (
-        f'<!doctype html><html lang="en"><meta charset="utf-8"><meta http-equiv="Content-Security-Policy" '
-        f'content="{_POLICY}"><meta name="viewport" content="width=device-width, initial-scale=1">'
-        f'<link rel="icon" href="data:,"><title>tillproof evaluation</title><style>{style}</style>'
-        f'<main><p class="brand">tillproof evaluation</p>{"".join(cards)}</main></html>'
-    ).encode()
+    cards = [sheet.card(title, rows[0], list(map(sheet.cells, rows[1:]))) for title, rows in _tables(document)]
+    trials = sheet.card(
+        "Every trial", ["part", "model", "task", "arm", "verdict"], list(map(trial, document["trials"]))
+    )
+    return sheet.page("tillproof evaluation", [*cards, *map(sheet.note, _notes(document)), trials])
 
 
 def _tables(document: Document) -> Iterator[_Table]:
@@ -101,7 +83,3 @@ def _notes(document: Document) -> Iterator[str]:
         else f"${document['cost']:.2f}"
     )
     yield f"Grader {document['grader']}. Cost: {cost}."
-
-
-def _text(text: str) -> str:
-    return escape(printable(text))

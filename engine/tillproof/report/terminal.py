@@ -10,6 +10,7 @@ from rich.text import Text
 
 from tillproof.commands.audit import Check
 from tillproof.commands.conform import Compared
+from tillproof.commands.doctor import Line
 from tillproof.commands.replay import Replayed, Ruling
 from tillproof.core import facts, rulebook, story
 from tillproof.core.history import History
@@ -172,6 +173,21 @@ def show_conformance(console: Console, provider: str, rows: list[Compared], verd
     agreeing = sum(row.outcome is Outcome.PASS for row in rows)
     where = "in the simulator alone" if rows[0].provider is None else "in both the simulator and the provider"
     _line(console, _word(verdict), f" {provider}: {agreeing} of {counted(len(rows), 'rule')} hold {where}")
+
+
+def show_checklist(console: Console, lines: list[Line], left: list[str], verdict: Outcome) -> None:
+    marks = {True: Text("ok  ", style="green"), False: _word("FAIL"), None: Text("--  ", style="yellow")}
+    for line in lines:
+        _line(console, marks[line.holds], f" {line.name}" + f": {line.detail}" * bool(line.detail))
+        for printed in line.log.strip().splitlines():
+            console.print(plain(f"     | {printed}", "dim"), soft_wrap=True)
+    for todo in left:
+        _line(console, Text("TODO", style="bold"), f" {todo}")
+    _line(
+        console,
+        _word(verdict),
+        ": ready to scan" if verdict is Outcome.PASS else ": mend the first failure, and try again",
+    )
 
 
 def show_audit(console: Console, checks: list[Check], verdict: Outcome) -> None:

@@ -27,6 +27,10 @@ def checkout(url: str, ref: str, near: Path, folder: Path) -> None:
     _git(folder, "checkout", "-q", "--detach", commit)
 
 
+def clone(url: str, into: Path) -> None:
+    _git(Path.cwd(), "clone", "-q", "--", url, str(into))
+
+
 def read_revision(folder: Path, revision: str) -> tuple[bytes, bytes]:
     """Two diffs: from the files as they are to the original, and from the original to the fix.
 

@@ -31,9 +31,16 @@ def bundled_names() -> list[str]:
     return sorted(file.parent.name for file in paths.bundled("fixtures").glob(f"*/{FILE_NAME}"))
 
 
+def bundled_file(name: str) -> Path:
+    return paths.bundled("fixtures", name, FILE_NAME)
+
+
 def load(given: str) -> Target:
     file = _locate(given)
-    text = read_text(file)
+    return parse(file, read_text(file))
+
+
+def parse(file: Path, text: str) -> Target:
     try:
         document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
@@ -59,9 +66,9 @@ def _locate(given: str) -> Path:
         if file.is_file():
             return file.absolute()
     if given in bundled_names():
-        return paths.bundled("fixtures", given, FILE_NAME)
+        return bundled_file(given)
     if path.is_dir():
-        raise BadInput(f"{path} has no {FILE_NAME}. Write one: docs/target-file.md has an example.")
+        raise BadInput(f"{path} has no {FILE_NAME}. `tillproof init` drafts one.")
     raise BadInput(f"{given!r} is not a file, a folder or a bundled target ({', '.join(bundled_names())}).")
 
 

@@ -1,5 +1,6 @@
 """The target file, format 1. docs/target-file.md describes each key."""
 
+import json
 import re
 from collections.abc import Container
 from typing import Annotated, Literal, Self
@@ -51,7 +52,7 @@ def _selector(text: str) -> str:
 
 _Text = Annotated[str, _matching(r"[^\0]*", "holds a NUL character")]
 _Filled = Annotated[_Text, _matching(r"(?s).*\S.*", "is empty")]
-_Scalar = Annotated[_Text, BeforeValidator(_as_text)]
+_Scalar = Annotated[_Text, BeforeValidator(_as_text, json_schema_input_type=str | float | bool)]
 _Texts = Annotated[tuple[_Scalar, ...], BeforeValidator(_as_list)]
 _Name = Annotated[str, _matching(r"[A-Za-z_][A-Za-z0-9_]*", "must be letters, digits and underscores")]
 _Route = Annotated[str, _matching(r"[/{].*", "must be a path that starts with /")]
@@ -289,3 +290,20 @@ class TargetFile(Table):
     answers: Answers = Answers()
     webhook: Webhook | None = None
     observe: Observe
+
+
+def published() -> str:
+    """The JSON Schema, for editors. It allows the short forms: one item for a list, and a JSONPath for a `save`."""
+
+    def widened(node: JsonValue) -> JsonValue:
+        if isinstance(node, list):
+            return [widened(item) for item in node]
+        if not isinstance(node, dict):
+            return node
+        wide = {key: widened(item) for key, item in node.items()}
+        if wide.get("type") == "array" and wide.get("title") != "Effects":
+            return {"anyOf": [wide, wide["items"]]}
+        return {"anyOf": [wide, {"type": "string"}]} if wide.get("$ref") == "#/$defs/Save" else wide
+
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return json.dumps(widened({**dialect, **TargetFile.model_json_schema()}), indent=1)

@@ -11,6 +11,7 @@ from random import Random
 
 from tillproof.core.search.schedules import Pause, Schedule, Strike, Trace, Turn
 
+AHEAD = 64
 _MOST_CHANGE_POINTS = 4
 
 
@@ -45,6 +46,8 @@ class Attempt:
     """Attempts known to come in this stage, this one included."""
     trace: Trace | None = None
     """The caller runs the schedule, and sets this before it asks for the next."""
+    ahead: Sequence[tuple[int, Schedule]] = ()
+    """Some of those that will follow, whatever this one shows."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,8 @@ class Explorer:
         plan = [(n, *pair) for n, subject in enumerate(self._subjects) for pair in enumerate(serial_orders(subject))]
         seen = set()
         for done, (number, rank, order) in enumerate(plan):
-            yield (attempt := Attempt(number, Schedule(order), Stage.SERIAL, len(plan) - done))
+            ahead = [(other, Schedule(names)) for other, _, names in plan[done + 1 : done + AHEAD]]
+            yield (attempt := Attempt(number, Schedule(order), Stage.SERIAL, len(plan) - done, ahead=ahead))
             if trace := self._learn(attempt):
                 # Orders that differ only in an actor that never got to run first are one order.
                 course = (number, tuple(turn.at for turn in trace.turns))
@@ -97,12 +101,15 @@ class Explorer:
         while plan := [entry for entry in self._candidates(stage) if (entry[0].subject, entry[1]) not in self._tried]:
             if stage is Stage.PAIRS:
                 self._random.shuffle(plan)  # so that a budget cuts every subject short alike
-            for done, (node, schedule) in enumerate(plan):
-                if (node.subject, schedule) not in self._tried:
-                    self._tried.add((node.subject, schedule))
-                    yield (attempt := Attempt(node.subject, schedule, stage, len(plan) - done))
-                    if (trace := self._learn(attempt)) and stage is not Stage.PAIRS:
-                        self._departed_once.append(replace(node, schedule=schedule, trace=trace))
+            nodes: dict[tuple[int, Schedule], _Node] = {}
+            for node, schedule in plan:
+                nodes.setdefault((node.subject, schedule), node)
+            keys = list(nodes)
+            self._tried.update(keys)
+            for done, key in enumerate(keys):
+                yield (attempt := Attempt(*key, stage, len(keys) - done, ahead=keys[done + 1 : done + AHEAD]))
+                if (trace := self._learn(attempt)) and stage is not Stage.PAIRS:
+                    self._departed_once.append(replace(nodes[key], schedule=key[1], trace=trace))
 
     def _candidates(self, stage: Stage) -> Iterator[tuple[_Node, Schedule]]:
         nodes = self._serial

@@ -1,0 +1,97 @@
+"""The command that scans many targets."""
+
+import hashlib
+import os
+from contextlib import closing
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tillproof.cli import flags
+from tillproof.cli.session import explaining, leave, origin_of, stderr, stdout
+from tillproof.commands import batch as batching
+from tillproof.commands import cluster
+from tillproof.commands.batch import Errand
+from tillproof.errors import BadInput, Explained
+from tillproof.report import archive, terminal
+from tillproof.report import batch as table
+from tillproof.report.documents import FORMAT, Document
+from tillproof.report.folder import Folder
+from tillproof.report.results import RESULT_FILE
+from tillproof.targets.load import load
+
+_INDEX, _TARGETS, _DONE = "index.html", "targets", "done.json"
+
+
+def batch(
+    targets: Annotated[list[str], typer.Argument(metavar="TARGET...", help="Targets, or files that list them.")],
+    as_json: flags.Json = False,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where results go. A batch there is resumed.")] = None,
+    depth: flags.Depth = "standard",
+    scenarios: flags.Scenarios = None,
+    seeds: flags.Seeds = 3,
+    budget: flags.Budget = None,
+    sandbox: flags.Sandbox = "auto",
+    jobs: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Scans at once. Default: one a core, up to 4.")
+    ] = None,
+    timeout: Annotated[str | None, typer.Option(metavar="TIME", help="Give a target up after this long.")] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Scan on this dask.distributed cluster.")
+    ] = None,
+) -> None:
+    """Scan many targets."""
+    with explaining(as_json):
+        flags.options(depth, scenarios, seeds, budget, sandbox)
+        passed = [
+            f"--depth={depth}",
+            f"--seeds={seeds}",
+            f"--sandbox={sandbox}",
+            *[f"--budget={budget}"] * bool(budget),
+        ]
+        passed += [f"--scenario={name}" for name in sorted(scenarios or ())]
+        limit, names = flags.seconds("--timeout", timeout) if timeout else None, batching.expanded(targets)
+        if out and not (out / _TARGETS).is_dir() and any((out / name).exists() for name in (RESULT_FILE, _INDEX)):
+            raise BadInput(f"{out} holds other results, which would be replaced. Use another --out.")
+        folder = Folder(out, "batch").path.absolute()
+        (folder / _TARGETS).mkdir(exist_ok=True)
+        stderr.print(terminal.plain(f"Results go to {folder}. Give it as --out to resume.", "dim"), soft_wrap=True)
+        rows: dict[str, Document] = {}
+        waiting: dict[Errand, str] = {}
+        for name in names:
+            try:
+                target = load(name)
+                origin = origin_of(target)
+            except Explained as error:
+                rows[name] = table.row(name, "", {"error": error.message})
+                continue
+            own = folder / _TARGETS / f"{target.slug}-{hashlib.sha256(os.fsencode(origin.given)).hexdigest()[:6]}"
+            stamp = repr((origin.digest, passed, version("tillproof")))
+            rows[origin.given] = _earlier(own, stamp) or {}
+            waiting |= {} if rows[origin.given] else {Errand(origin.given, own, tuple(passed), limit): stamp}
+        jobs = jobs or min(len(os.sched_getaffinity(0)), 4)
+        ended = cluster.on_cluster([*waiting], scheduler) if scheduler else batching.locally([*waiting], jobs)
+        with closing(ended):
+            for errand, scan in ended:
+                row = rows[errand.given] = table.row(errand.given, str(errand.out.relative_to(folder)), scan)
+                stderr.print(terminal.plain(f"{row['target']}: {row['verdict']}", "dim"), soft_wrap=True)
+                if row["verdict"] != table.ERROR:
+                    archive.write(errand.out / _DONE, {"format": FORMAT, "stamp": waiting[errand], "row": row})
+        document = table.document(list(rows.values())) | {"folder": str(folder)}
+        archive.write(folder / RESULT_FILE, document, 2)
+        archive.write_bytes(folder / _INDEX, table.page(document))
+        if not as_json:
+            table.show(stdout, document)
+        stderr.print(terminal.plain(f"Results are in {folder}; open {_INDEX}", "dim"), soft_wrap=True)
+        leave(document, document["verdict"], as_json)
+
+
+def _earlier(folder: Path, stamp: str) -> Document | None:
+    """A scan that ended, of the same source and with the same flags."""
+    done = archive.read_document(folder / _DONE, "a batch's note") if (folder / _DONE).exists() else {}
+    if done.get("stamp") == stamp and (folder / RESULT_FILE).exists():
+        return dict(done["row"])
+    (folder / _DONE).unlink(missing_ok=True)
+    return None

@@ -1,0 +1,145 @@
+"""The commands that come before a first scan."""
+
+import json
+import re
+import shutil
+from dataclasses import asdict
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tillproof.cli import flags
+from tillproof.cli.session import Session, explaining, leave, stderr, stdout
+from tillproof.commands import doctor as doctoring
+from tillproof.commands import finish
+from tillproof.core.verdicts import Outcome
+from tillproof.drafting import draft, har, recipes, survey
+from tillproof.errors import BadInput
+from tillproof.models.client import Client, Json, Reply
+from tillproof.models.spending import Purse
+from tillproof.report import archive, terminal
+from tillproof.report.documents import FORMAT
+from tillproof.report.folder import Folder
+from tillproof.targets import git, load, schema
+from tillproof.targets.source import ROUNDS
+
+
+def init(
+    repo: Annotated[str, typer.Argument(metavar="REPO", help="A folder, or a git URL to clone into this one.")] = ".",
+    recording: Annotated[
+        Path | None, typer.Option("--har", metavar="FILE", help="Take the flows from a checkout recorded in a browser.")
+    ] = None,
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="Have this model finish the draft.")] = None,
+    base_url: flags.BaseUrl = None,
+    price: flags.Price = None,
+    max_cost: flags.MaxCost = None,
+    sandbox: flags.Sandbox = "auto",
+    as_json: flags.Json = False,
+) -> None:
+    """Draft a tillproof.toml, by reading a shop's code."""
+    with explaining(as_json):
+        flows, backend = har.flows(recording) if recording else None, flags.backend(sandbox)
+        purse = Purse(flags.DEFAULT_COST if max_cost is None else max_cost)
+        asker = Client(flags.model(model, base_url, price, max_cost), purse) if model else None
+        file = _folder_of(repo) / load.FILE_NAME
+        if file.exists() or file.is_symlink():
+            if not flows:
+                raise BadInput(
+                    f"{file} exists, and is left as it is. Check it with `tillproof doctor`, or move it away."
+                )
+            stderr.print(terminal.plain(f"{file} is left as it is. Put these flows in it:"), soft_wrap=True)
+            text = "\n".join(draft.of_flows(flows))
+            print(json.dumps({"format": FORMAT, "file": None, "flows": text}) if as_json else text)
+            return
+        read = survey.of(file.parent)
+        match = None if flows else recipes.find(read)
+        read = read if match else read.of_the_server()
+        _write(file, recipes.text(match) if match else draft.text(read, flows), match)
+        failing = _finished(file, read, asker, backend) if asker else []
+        target = load.load(str(file))
+        left = [*doctoring.left_to_do(target), *failing]
+        if not as_json:
+            told = f"Wrote {file}: a {target.spec.adapter} shop that takes {target.spec.provider}."
+            lines = [told, *(f"  {line}" for line in left), f"Next: tillproof doctor {file.parent}"]
+            stdout.print(terminal.plain("\n".join(lines)), soft_wrap=True)
+        document = {"format": FORMAT, "file": str(file), "recipe": match and match.recipe.spec.name, "left": left}
+        leave(document, Outcome.FAIL if failing else Outcome.PASS, as_json)
+
+
+def doctor(
+    target: Annotated[str | None, typer.Argument(metavar="[TARGET]", help="With none, the machine is checked.")] = None,
+    as_json: flags.Json = False,
+    sandbox: flags.Sandbox = "auto",
+    verbose: flags.Verbose = False,
+) -> None:
+    """Check a target file by buying twice, or check the machine."""
+    with explaining(as_json):
+        shop, backend = None if target is None else load.load(target), flags.backend(sandbox)
+        folder = Folder(None, "doctor")
+        with Session(folder, as_json, verbose).working():
+            lines = doctoring.of_target(shop, backend) if shop else list(doctoring.of_machine(backend))
+        left = doctoring.left_to_do(shop) if shop else []
+        verdict = Outcome.FAIL if any(line.holds is False for line in lines) else Outcome.PASS
+        if not as_json:
+            terminal.show_checklist(stdout, lines, left, verdict)
+        document = {"format": FORMAT, "verdict": verdict, "checks": list(map(asdict, lines)), "left": left}
+        archive.write(folder.path / "result.json", document)
+        leave(document, verdict, as_json)
+
+
+def targets(
+    as_json: flags.Json = False,
+    as_schema: Annotated[bool, typer.Option("--schema", help="Print the target file's JSON Schema.")] = False,
+) -> None:
+    """List the bundled targets."""
+    rows = []
+    for name in load.bundled_names():
+        spec = load.load(str(load.bundled_file(name))).spec
+        packages = [*spec.source.npm, *spec.source.pypi]
+        rows.append({"name": name, "adapter": spec.adapter, "provider": spec.provider, "packages": packages})
+    if as_schema or as_json:
+        print(schema.published() if as_schema else json.dumps({"format": FORMAT, "targets": rows}, indent=2))
+        return
+    for row in rows:
+        print(f"{row['name']:18}{row['adapter']:8}{row['provider']:8}{' '.join(row['packages']) or 'a demo'}")
+
+
+def _folder_of(repo: str) -> Path:
+    folder = Path(repo).expanduser()
+    if folder.is_dir() and not (folder.suffix == ".git" and (folder / "HEAD").is_file()):
+        return folder.resolve()
+    if not re.match(r"\w+://|[\w.-]+@[\w.-]+:", repo) and not folder.is_dir():
+        raise BadInput(f"{repo} is neither a folder nor a git URL.")
+    into = Path(re.split(r"[/:]", repo.rstrip("/"))[-1].removesuffix(".git") or "shop").resolve()
+    if into.exists():
+        raise BadInput(f"The clone would go to {into}, which exists. Give that folder, or run this somewhere else.")
+    git.clone(repo, into)
+    return into
+
+
+def _write(file: Path, text: str, match: recipes.Match | None) -> None:
+    load.parse(file, text)
+    try:
+        if match:
+            shutil.copytree(match.store, file.with_name(recipes.STORE))
+        with file.open("x", encoding="utf-8") as opened:
+            opened.write(text)
+    except OSError as error:
+        raise BadInput(f"Cannot write {error.filename}: {error.strerror}.") from None
+
+
+def _finished(file: Path, read: survey.Survey, asker: Client, backend: str) -> list[str]:
+    folder, numbers = Folder(None, "init"), count(1)
+
+    def keep(sent: Json, reply: Reply) -> None:
+        exchange = {"format": FORMAT, "request": sent, "reply": asdict(reply)}
+        archive.write(folder.path / ROUNDS / f"{next(numbers)}.json", exchange, 2)
+
+    with Session(folder, as_json=False).working():
+        failing = finish.finish(file, read, asker, backend, keep)
+    cost = "an unknown sum" if asker.purse.spent is None else f"${asker.purse.spent:.2f}"
+    told = f"A model changed the draft, for {cost}: read it. Its replies are in {folder.path}."
+    stderr.print(terminal.plain(told), soft_wrap=True)
+    return failing

@@ -1,0 +1,134 @@
+"""Checks a target file against its shop, by buying twice; or checks the machine."""
+
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+
+from tillproof.commands import calibration
+from tillproof.core import divergence
+from tillproof.core.scenarios import PURCHASE
+from tillproof.core.steps import UNTAGGED, Kind, is_background
+from tillproof.core.wording import listed
+from tillproof.errors import Explained, MachineUnfit
+from tillproof.machine import paths, programs
+from tillproof.runner import build, workshop
+from tillproof.runner.world import Played, World
+from tillproof.sandbox import choice
+from tillproof.targets.load import Target, read_text
+from tillproof.targets.schema import TargetFile
+
+CHECKS = (
+    *("starts", "reaches the provider", "takes the money", "statements attributed", "order seen", "effect seen"),
+    *("webhook accepted", "repeatable", "no unknown hosts or services"),
+)
+_SERVICES = {
+    "Redis": r"\b6379\b|\bredis",
+    "MySQL": r"\b3306\b|\bmysql|\bmariadb",
+    "MongoDB": r"\b27017\b|\bmongo",
+    "RabbitMQ": r"\b5672\b|\bamqp",
+    "Memcached": r"\b11211\b|\bmemcache",
+    "Elasticsearch": r":9200\b|\belasticsearch",
+}
+_FAILING = re.compile(r"(?i)refused|error|unable|cannot|could not|failed|exception")
+
+
+@dataclass(frozen=True)
+class Line:
+    name: str
+    holds: bool | None
+    """None if it was not checked."""
+    detail: str = ""
+    log: str = ""
+
+
+def left_to_do(target: Target) -> list[str]:
+    lines = enumerate(read_text(target.file).splitlines(), 1)
+    return [f"line {number}: {found[1]}" for number, line in lines if (found := re.search(r"# TODO: (.*)", line))]
+
+
+def of_machine(backend: str) -> Iterator[Line]:
+    for program in (*programs.ESSENTIAL, *programs.FOR_PHP):
+        path, is_needed = programs.find(program), program in programs.ESSENTIAL and program is not programs.BUBBLEWRAP
+        missing = "It is missing. Run `tillproof setup`." + " Not every shop needs it." * (not is_needed)
+        yield Line(program.name, True if path else False if is_needed else None, str(path or missing))
+    try:
+        with paths.scratch() as scratch, choice.opened(backend, scratch) as sandbox:
+            yield Line("a sandbox starts", True, type(sandbox).__name__)
+    except Explained as error:
+        yield Line("a sandbox starts", False, error.message, error.log)
+
+
+def of_target(target: Target, backend: str) -> list[Line]:
+    found: dict[str, Line] = {}
+    hosts: set[str] = set()
+    logs = []
+    with ExitStack() as stack:
+        try:
+            shop = stack.enter_context(workshop.opened(target, backend))
+            code = build.copy(shop)
+            build.build(shop, code)
+            build.set_up(shop, code)
+            world = stack.enter_context(closing(World(shop, code.tree)))
+            hosts = world.journal.refused_hosts
+            first = world.play(PURCHASE, 0)
+            logs.append(first.log)
+            found["starts"] = Line("starts", True)
+            found |= {line.name: line for line in _of_purchase(first, world, target.spec)}
+        except MachineUnfit:
+            raise
+        except Explained as error:
+            name = "repeatable" if found else "starts"
+            found[name] = Line(name, False, error.message, error.log)
+    is_well = all(line.holds is not False for line in found.values())
+    found[CHECKS[-1]] = _unknown(hosts, "\n".join([*logs, *(line.log for line in found.values())]), is_well)
+    return [found.get(name, Line(name, None, "An earlier check must pass first.")) for name in CHECKS]
+
+
+def _of_purchase(played: Played, world: World, spec: TargetFile) -> Iterator[Line]:
+    history = played.run.history
+    remedy = "Check that [[flow.begin]] makes the shop create a payment, and its credentials in [shop.env]."
+    yield _line("reaches the provider", "" if history.payments else f"No payment was made. {remedy}")
+    try:
+        calibration.require_sale(played, world.journal.refusals)
+    except Explained as error:
+        yield Line("takes the money", False, error.message, error.log)
+        return
+    yield Line("takes the money", True)
+    statements = [step for step in history.steps if step.kind is Kind.STATEMENT]
+    why = ""
+    if not statements:
+        why = "The purchase ran no statement. Point the shop's database setting at {db.url} in [shop.env]."
+    elif any(step.actor == UNTAGGED for step in statements) or all(is_background(step.actor) for step in statements):
+        why = "Some statements belong to no request. Use a database driver and a server that docs/languages.md lists."
+    yield _line("statements attributed", why)
+    spots = list(calibration.blind_spots(played, spec))
+    effects, routes = ([spot for spot in spots if word in spot] for word in ("observe.effects", "webhook.path"))
+    yield _line("order seen", " ".join(spot for spot in spots if spot not in (*effects, *routes)))
+    none = Line("effect seen", None, "There is no [[observe.effects]], so double fulfilment would go unseen.")
+    yield _line("effect seen", " ".join(effects)) if spec.observe.effects else none
+    deaf = " ".join(routes or [doubt.why for doubt in calibration.deaf_webhook([played.run])])
+    deaf = deaf or ("" if history.deliveries else "No event was sent to it. Check webhook.events.")
+    yield _line("webhook accepted", deaf) if spec.webhook else Line("webhook accepted", None, "There is no [webhook].")
+    again = world.play(PURCHASE, 0)
+    calibration.require_sale(again, world.journal.refusals)
+    # A shop may fill its caches in the first purchase, so it is the next two that must agree.
+    if differs := divergence.first_difference(history, again.run.history):
+        differs = divergence.first_difference(again.run.history, world.play(PURCHASE, 0).run.history)
+    remedy = "Turn off caches and random sampling in [shop.env], or searches will end in UNKNOWN."
+    yield _line("repeatable", f"{differs} {remedy}" if differs else "")
+
+
+def _unknown(hosts: set[str], log: str, is_well: bool) -> Line:
+    errors = "\n".join(filter(_FAILING.search, log.splitlines()))
+    if services := [name for name, sign in _SERVICES.items() if re.search(sign, errors, re.IGNORECASE)]:
+        remedy = "The sandbox has only Postgres. In [shop.env], switch the shop to Postgres or to a backend in memory."
+        return Line(CHECKS[-1], None if is_well else False, f"The shop's errors name {listed(services)}. {remedy}")
+    if hosts:
+        remedy = "If the purchase needs one, turn that feature off, or give the host an `http` effect."
+        return Line(CHECKS[-1], None if is_well else False, f"It tried to reach {listed(sorted(hosts))}. {remedy}")
+    return Line(CHECKS[-1], True)
+
+
+def _line(name: str, problem: str) -> Line:
+    return Line(name, not problem, problem)

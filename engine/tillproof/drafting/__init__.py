@@ -1,0 +1,1 @@
+"""Drafts a target file by reading a shop. Nothing of the shop is run."""

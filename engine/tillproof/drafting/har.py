@@ -1,0 +1,213 @@
+"""Turns a checkout that a browser recorded into flows. A value that a reply gave is saved, and used by name."""
+
+import base64
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl, quote, unquote, urljoin, urlsplit
+
+from selectolax.lexbor import LexborHTMLParser
+
+from tillproof.errors import BadInput
+from tillproof.targets import load
+
+Json = dict[str, Any]
+
+_PROVIDERS = re.compile(r"(^|\.)(paypal|paypalobjects|stripe)\.(com|network)$")
+_PAYMENT = re.compile(r"(?<![A-Za-z0-9])(?=[A-Z]*\d)[A-Z0-9]{17}(?![A-Za-z0-9])|\b(?:cs_(?:test|live)|pi)_[A-Za-z0-9]+")
+_STATIC = re.compile(r"\.(css|m?js|map|png|jpe?g|gif|svg|ico|webp|woff2?|ttf)$")
+_HEADERS = re.compile(r"(?i)x-(?!forwarded).*|.*csrf.*|authorization|idempotency-key")
+_SECRET = re.compile(r"(?i)password|authorization|api.?key|secret|cvc|card.?number")
+_LONG = 8
+"""A shorter value could be in a reply by chance, so it is carried only where it is named as an id."""
+
+
+@dataclass(eq=False)
+class _Exchange:
+    """One request, with the redirects that followed it."""
+
+    request: Json
+    replies: list[Json]
+    written: Json = field(default_factory=dict)
+
+    @property
+    def is_read(self) -> bool:
+        return str(self.request["method"]) == "GET"
+
+    @property
+    def sent(self) -> str:
+        return f"{self.request['url']} {self.request.get('postData', '')}"
+
+    @property
+    def heard(self) -> str:
+        return " ".join([*(_header(reply, "location") for reply in self.replies), _body(self.replies[-1])])
+
+
+def flows(file: Path) -> dict[str, list[Json]]:
+    try:
+        return _flows(list(_exchanges(json.loads(load.read_text(file))["log"]["entries"])), file)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise BadInput(
+            f"{file} is not a HAR file. In the browser's network panel, choose to save all as HAR."
+        ) from None
+
+
+def _flows(exchanges: list[_Exchange], file: Path) -> dict[str, list[Json]]:
+    givers = [(n, found[0]) for n, one in enumerate(exchanges) if (found := _PAYMENT.search(one.heard))]
+    if not givers:
+        raise BadInput(
+            f"No reply in {file} holds a PayPal or Stripe payment's id. Record a whole checkout, with content."
+        )
+    begin, payment = next((giver for giver in givers if not exchanges[giver[0]].is_read), givers[0])
+    host = urlsplit(exchanges[begin].request["url"]).netloc
+    own = [(n, one) for n, one in enumerate(exchanges) if urlsplit(one.request["url"]).netloc == host]
+    later = [(n, one) for n, one in own if n > begin and not one.is_read]
+    last = next((n for n, one in later if payment in one.sent), later[-1][0] if later else begin)
+    # With nothing sent after the provider, the default of following its return URL does.
+    made = [(n, one) for n, one in own if n <= last]
+    carrier = _Carrier(payment)
+    for _, one in reversed(made):
+        if not one.is_read or one is exchanges[begin] or "save" in one.written or carrier.is_return(one):
+            carrier.write(one, [other for _, other in made[: [other for _, other in made].index(one)]])
+    named: dict[str, list[Json]] = {}
+    for n, one in made:
+        if one.written:
+            named.setdefault("cart" if n < begin else "begin" if n == begin else "pay", []).append(one.written)
+    return named
+
+
+class _Carrier:
+    def __init__(self, payment: str) -> None:
+        self._payment = payment
+        self._names: set[str] = {"port"}
+
+    def is_return(self, exchange: _Exchange) -> bool:
+        return self._payment in exchange.request["url"]
+
+    def write(self, exchange: _Exchange, earlier: list[_Exchange]) -> None:
+        def carried(key: str, value: Any, escape: bool = False) -> Any:
+            if isinstance(value, dict):
+                return {name: carried(name, item) for name, item in value.items() if item is not None}
+            if isinstance(value, list):
+                return [carried(key, item) for item in value if item is not None]
+            if name := self._name(key, value, earlier):
+                return name
+            return (
+                quote(value, safe="")
+                if escape
+                else re.sub(r"{[\w.]+}", r"{\g<0>}", value)
+                if isinstance(value, str)
+                else value
+            )
+
+        request, url = exchange.request, urlsplit(exchange.request["url"])
+        route = "/".join(
+            carried("id" * bool(re.search(r"\d", part)), unquote(part), True) for part in url.path.split("/")
+        )
+        query = "&".join(f"{quote(key)}={carried(key, value, True)}" for key, value in parse_qsl(url.query))
+        written: Json = {request["method"].lower(): route + f"?{query}" * bool(query)}
+        posted = request.get("postData") or {}
+        if "json" in posted.get("mimeType", "") and posted.get("text"):
+            written["json"] = carried("", json.loads(posted["text"]))
+        elif posted:
+            pairs = parse_qsl(posted.get("text", ""), True) if "urlencoded" in posted.get("mimeType", "") else []
+            written["form"] = carried(
+                "", dict(pairs or [(one["name"], one.get("value", "")) for one in posted.get("params", ())])
+            )
+        if headers := {
+            one["name"]: one["value"] for one in request.get("headers", ()) if _HEADERS.fullmatch(one["name"])
+        }:
+            bare = {name: value.removeprefix("Bearer ") for name, value in headers.items()}
+            written["headers"] = {
+                name: "Bearer " * (bare[name] != headers[name]) + carried(name, bare[name]) for name in bare
+            }
+        exchange.written = written | exchange.written
+
+    def _name(self, key: str, value: object, earlier: list[_Exchange]) -> str | None:
+        text = str(value)
+        if text == self._payment:
+            return "{payment.id}"
+        if re.fullmatch(r"[^@\s]+@[^@\s]+\.\w+", text) and not _SECRET.search(key):
+            return "{buyer.email}"
+        is_id = bool(re.search(r"(?i)(id|token|csrf|cart|order)$", key))
+        for giver in reversed(earlier) if text and (len(text) >= _LONG or is_id) else ():
+            for label, place in _places(giver, text, is_id):
+                saves = giver.written.setdefault("save", {})
+                name = next((name for name, known in saves.items() if known == place), None) or self._fresh(label)
+                saves[name] = place
+                return f"{{{name}}}"
+        return "CHANGE-ME" if _SECRET.search(key) else None
+
+    def _fresh(self, label: str) -> str:
+        stem = re.sub(r"^[^a-z]+|[^a-z0-9]+", "_", label.lower()).strip("_") or "value"
+        name = next(
+            name for n in range(1, len(self._names) + 2) if (name := stem + str(n) * (n > 1)) not in self._names
+        )
+        self._names.add(name)
+        return name
+
+
+def _places(giver: _Exchange, value: str, is_id: bool) -> Iterator[tuple[str, object]]:
+    """Where in its replies the value is, unless the request itself had sent it."""
+    if len(value) >= _LONG and value in unquote(giver.sent):
+        return
+    body = _body(giver.replies[-1])
+    with suppress(ValueError):
+        for path, key, leaf in _leaves(json.loads(body), "$", ""):
+            if str(leaf) == value and (len(value) >= _LONG or key.lower().endswith("id")):
+                yield key, path
+    for tag, attribute in (("input[type=hidden]", "value"), ("meta", "content")):
+        for node in LexborHTMLParser(body).css(f"{tag}[name]"):
+            if node.attributes.get(attribute) == value:
+                name = node.attributes["name"] or ""
+                yield name, {"css": f"{node.tag}[name={json.dumps(name)}]", "attr": attribute}
+    for cookie in (
+        one["value"] for reply in giver.replies for one in reply["headers"] if one["name"].lower() == "set-cookie"
+    ):
+        for name, text in re.findall(r"(?m)^([^=\s]+)=([^;\n]*)", cookie):
+            yield from [(name, {"cookie": name})] * (unquote(text) == value)
+    if is_id and len(value) >= _LONG and (before := re.search(rf"([^\d\s]{{4,16}}){re.escape(value)}", body)):
+        yield "value", {"regex": re.escape(before[1]) + r"([\w-]+)"}
+
+
+def _leaves(value: object, path: str, key: str) -> Iterator[tuple[str, str, object]]:
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from _leaves(item, f"{path}.{name}" if name.isidentifier() else f"{path}[{json.dumps(name)}]", name)
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _leaves(item, f"{path}[{index}]", key)
+    else:
+        yield path, key, value
+
+
+def _exchanges(entries: list[Json]) -> Iterator[_Exchange]:
+    following: dict[str, _Exchange] = {}
+    for request, reply in ((entry["request"], entry["response"]) for entry in entries):
+        url = urlsplit(request["url"])
+        if (
+            _PROVIDERS.search(url.hostname or "")
+            or _STATIC.search(url.path)
+            or request["method"] in ("OPTIONS", "HEAD")
+        ):
+            continue
+        if exchange := following.pop(request["url"], None):
+            exchange.replies.append(reply)
+        else:
+            yield (exchange := _Exchange(request, [reply]))
+        if location := _header(reply, "location"):
+            following[urljoin(request["url"], location)] = exchange
+
+
+def _header(reply: Json, name: str) -> str:
+    return next((str(one["value"]) for one in reply["headers"] if one["name"].lower() == name), "")
+
+
+def _body(reply: Json) -> str:
+    content = reply.get("content", {})
+    text = str(content.get("text") or "")
+    return base64.b64decode(text).decode(errors="replace") if content.get("encoding") == "base64" else text

@@ -1,0 +1,56 @@
+"""The environment variables that a shop reads, and what the sandbox has for each."""
+
+import re
+
+from tillproof.drafting.survey import Survey
+
+_READ = re.compile(
+    r"""(?:process\.env\.|(?:process\.env|environ|_ENV)\[['"]|(?:environ\.get|getenv|\benv(?:\.\w+)?|\bconfig)\(\s*['"])"""
+    r"""([A-Z][A-Z0-9_]+)['"]?(\]?\s*(?:\?\?|\|\||,))?"""
+)
+_DB = r"(DATABASE|DB|PG|POSTGRES(QL)?)_?"
+_VALUES = (
+    (rf"(\w+_)?{_DB}(URL|URI|DSN|CONNECTION_STRING)", "{db.url}"),
+    (rf"{_DB}HOST(NAME)?", "{db.host}"),
+    (rf"{_DB}PORT", "{db.port}"),
+    (rf"{_DB}(NAME|DATABASE|DB)", "{db.name}"),
+    (rf"{_DB}USER(NAME)?", "{db.user}"),
+    (rf"{_DB}PASS(WORD)?", "{db.password}"),
+    ("DB_CONNECTION", "pgsql"),
+    (r"((APP|HTTP|SERVER)_)?PORT", "{port}"),
+    (r"((APP|BASE|SITE|SHOP|PUBLIC|FRONTEND)_)+URL|DOMAIN", "{shop.url}"),
+    (r"\w*PAYPAL\w*WEBHOOK_ID", "{paypal.webhook_id}"),
+    (r"\w*PAYPAL\w*SECRET\w*", "{paypal.client_secret}"),
+    (r"\w*PAYPAL\w*CLIENT(_?ID)?", "{paypal.client_id}"),
+    (r"\w*STRIPE\w*(WEBHOOK|ENDPOINT|SIGNING)\w*(SECRET|KEY)", "{stripe.webhook_secret}"),
+    (r"\w*STRIPE\w*(PUBLISHABLE|PUBLIC)\w*", "{stripe.publishable_key}"),
+    (r"\w*STRIPE\w*(SECRET|KEY)", "{stripe.secret_key}"),
+    (r"(SMTP|E?MAIL(ER)?)_(URL|DSN)", "smtp://{smtp.host}:{smtp.port}"),
+    (r"(SMTP|E?MAIL)_(HOST|SERVER)", "{smtp.host}"),
+    (r"(SMTP|E?MAIL)_PORT", "{smtp.port}"),
+)
+_SERVICES = {
+    "Redis": r"redis",
+    "MySQL": r"mysql|mariadb",
+    "MongoDB": r"mongo",
+    "SQLite": r"sqlite",
+    "RabbitMQ": r"amqp|pika",
+}
+_MANIFESTS = ("package.json", "composer.json", "requirements.txt", "pyproject.toml")
+
+
+def of(survey: Survey, provider: str) -> tuple[dict[str, str], list[str]]:
+    """Those that have a value here, and those that have neither that nor a default."""
+    reads = [found for text in survey.texts.values() for found in _READ.finditer(text)]
+    known = {}
+    for name in sorted({found[1] for found in reads}):
+        value = next((value for pattern, value in _VALUES if re.fullmatch(pattern, name)), None)
+        if value:
+            is_foreign = re.match(r"{(paypal|stripe)\.", value) and not value.startswith(f"{{{provider}")
+            known[name] = "unused" if is_foreign else value
+    return known, sorted({found[1] for found in reads if not found[2]} - {*known, "NODE_ENV"})
+
+
+def other_services(survey: Survey) -> list[str]:
+    needs = " ".join(survey.texts.get(name, "") for name in _MANIFESTS).lower()
+    return [name for name, sign in _SERVICES.items() if re.search(sign, needs)]

@@ -1,0 +1,120 @@
+"""How a shop is installed, migrated and started."""
+
+import re
+import shlex
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from tillproof.drafting.survey import Survey
+
+_NODE_FRAMEWORKS = ("next", "@nestjs/core", "fastify", "koa", "express", "hono")
+_SETUP = re.compile(r"(?i)migrat|seed|(init|setup|create)[-_:]?(db|database)|db[-_:]?(init|setup|push)|^setup$")
+_NOT_SETUP = re.compile(r"(?i)down|undo|rollback|reset|generate|create$|make|new|status|dev|test|watch")
+_GUNICORN = "gunicorn --threads 8 --bind 127.0.0.1:{port}"
+
+
+@dataclass
+class Stack:
+    framework: str = ""
+    shop: dict[str, str | list[str]] = field(default_factory=dict)
+    """The keys of [shop]."""
+
+
+def of(survey: Survey) -> Stack:
+    stack = {"node": _node, "python": _python, "php": _php}[survey.language](survey)
+    stack.shop = {key: value for key, value in stack.shop.items() if value}
+    return stack
+
+
+def _scripts(survey: Survey) -> list[str]:
+    """Files that look as if they make or fill the database, migrations before seeds."""
+    paths = (PurePosixPath(name) for name in survey.code if name.count("/") <= 1 and "migrations" not in name)
+    found = (str(path) for path in paths if _SETUP.search(path.stem) and path.name != "setup.py")
+    return sorted(found, key=lambda name: "seed" in name)
+
+
+def _node(survey: Survey) -> Stack:
+    manifest = survey.manifest("package.json")
+    scripts, needs = (
+        table if isinstance(table := manifest.get(key), dict) else {} for key in ("scripts", "dependencies")
+    )
+
+    def running(name: str) -> str:
+        """A plain `node FILE` needs no npm around it."""
+        is_plain = re.fullmatch(r"node [\w./-]+", str(scripts[name])) and f"pre{name}" not in scripts
+        return str(scripts[name]) if is_plain else f"npm run {shlex.quote(name)}"
+
+    lockers = {"package-lock.json": "npm ci", "pnpm-lock.yaml": "npx --yes pnpm install", "yarn.lock": "npx --yes yarn"}
+    install = next((command for name, command in lockers.items() if survey.has(name)), "npm install" * bool(manifest))
+    named = sorted(
+        (n for n in scripts if _SETUP.search(n) and not _NOT_SETUP.search(n)), key=lambda name: "seed" in name
+    )
+    setup = [running(name) for name in named] or [
+        f"node {shlex.quote(n)}" for n in _scripts(survey) if n.endswith("js")
+    ]
+    if survey.has("prisma/schema.prisma") and not any("prisma" in str(scripts[name]) for name in named):
+        setup.insert(0, "npx prisma migrate deploy")
+    servers = (
+        f"node {shlex.quote(name)}" for name, text in survey.code.items() if ".listen(" in text and name.endswith("js")
+    )
+    return Stack(
+        next((name for name in _NODE_FRAMEWORKS if name in needs), ""),
+        {
+            "install": [install] * bool(install),
+            "build": ["npm run build"] * ("build" in scripts),
+            "setup": setup,
+            "start": running("start") if "start" in scripts else next(servers, ""),
+        },
+    )
+
+
+def _python(survey: Survey) -> Stack:
+    needs = " ".join(
+        text for name, text in survey.texts.items() if re.fullmatch(r"requirements.txt|pyproject.toml", name)
+    )
+    install = ["pip install -r requirements.txt"] if survey.has("requirements.txt") else []
+    install = install or ["pip install -e ."] * (survey.has("pyproject.toml") or survey.has("setup.py"))
+    setup = [_running(survey, name) for name in _scripts(survey)]
+    setup = ["alembic upgrade head"] * survey.has("alembic.ini") + setup
+    framework, start = _python_server(survey)
+    if framework == "Django" and survey.has("manage.py"):
+        setup = ["python manage.py migrate", *setup]
+    if (server := start.partition(" ")[0]) and server not in needs.lower():
+        install.append(f"pip install {server}")
+    return Stack(framework, {"install": install, "setup": setup, "start": start})
+
+
+def _module(name: str) -> str:
+    return name.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+
+
+def _running(survey: Survey, name: str) -> str:
+    is_in_package = "/" in name and f"{name.rpartition('/')[0]}/__init__.py" in survey.texts
+    return f"python -m {shlex.quote(_module(name))}" if is_in_package else f"python {shlex.quote(name)}"
+
+
+def _python_server(survey: Survey) -> tuple[str, str]:
+    for name, text in survey.code.items():
+        if "get_wsgi_application()" in text:
+            return "Django", f"{_GUNICORN} {shlex.quote(_module(name))}"
+    for name, text in survey.code.items():
+        made = re.search(r"(?m)^(\w+)(?::[^=\n]+)? = (?:\w+\.)?(Flask|FastAPI|Starlette)\(", text)
+        factory = re.search(r"(?ms)^def (create_app|make_app)\(.*?\b(Flask|FastAPI|Starlette)\(", text)
+        if found := made or factory:
+            application = f"{_module(name)}:{found[1]}"
+            if found[2] == "Flask":
+                return "Flask", f"{_GUNICORN} {shlex.quote(application + '()' * (not made))}"
+            return found[2], f"uvicorn --port {{port}} {'--factory ' * (not made)}{shlex.quote(application)}"
+    return "", ""
+
+
+def _php(survey: Survey) -> Stack:
+    consoles = {
+        "artisan": ("Laravel", ["php artisan migrate --force --seed"]),
+        "bin/console": ("Symfony", ["php bin/console doctrine:migrations:migrate --no-interaction"]),
+    }
+    plain = ("", [f"php {shlex.quote(name)}" for name in _scripts(survey)])
+    framework, setup = next((known for name, known in consoles.items() if survey.has(name)), plain)
+    roots = (name for name in ("public", "web", "www", "htdocs", ".") if survey.has(f"{name}/index.php"))
+    install = ["composer install --no-interaction"] * (survey.has("composer.json") and not survey.has("vendor"))
+    return Stack(framework, {"install": install, "setup": setup, "docroot": next(roots, ".")})

@@ -1,0 +1,115 @@
+"""The texts of a repository that say how it runs and takes money."""
+
+import json
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from tillproof.errors import BadInput
+
+SUFFIXES = {"node": (".js", ".mjs", ".cjs", ".ts", ".tsx"), "python": (".py",), "php": (".php",)}
+
+_OTHERS = re.compile(
+    r".*\.(sql|prisma)|(package|composer)\.json|requirements.*\.txt|pyproject\.toml|setup\.cfg|Procfile"
+)
+_PROJECT = re.compile(
+    r"(.*?/)??(?:(?:package|composer)\.json|requirements\.txt|pyproject\.toml|manage\.py|(?:public/)?index\.php)"
+)
+_PASSED_OVER = {
+    "node_modules",
+    "vendor",
+    "venv",
+    "site-packages",
+    "dist",
+    "build",
+    "test",
+    "tests",
+    "__tests__",
+    "docs",
+}
+_LARGEST_FILE, _MOST_BYTES, _LONGEST_LINE = 300_000, 60_000_000, 2000
+
+
+@dataclass(frozen=True)
+class Survey:
+    folder: Path
+    texts: dict[str, str]
+    """By path, the shallowest first."""
+    path: str = "."
+    """Of this folder, from the top of the repository."""
+
+    @property
+    def name(self) -> str:
+        return (self.folder if self.path == "." else self.folder.parents[self.path.count("/")]).name
+
+    def of_the_server(self) -> "Survey":
+        """Where the top holds no project, the folder under it that has one, and says most about payments."""
+        homes = [found[1] or "" for name in self.texts if (found := _PROJECT.fullmatch(name))]
+        if not homes or "" in homes or any("/" not in name for name in self.code):
+            return self
+        within = {
+            home: {name.removeprefix(home): text for name, text in self.texts.items() if name.startswith(home)}
+            for home in homes
+        }
+        home = max(
+            within, key=lambda home: len(re.findall("(?i)webhook|captur|create table", "".join(within[home].values())))
+        )
+        return Survey(self.folder / home, within[home], home.rstrip("/"))
+
+    def has(self, name: str) -> bool:
+        return (self.folder / name).exists()
+
+    def manifest(self, name: str) -> dict[str, Any]:
+        with suppress(ValueError, TypeError, RecursionError):
+            return dict(json.loads(self.texts.get(name, "{}")))
+        return {}
+
+    @cached_property
+    def language(self) -> str:
+        """A Python or PHP shop often has a package.json for its pages, so the code that runs a server counts most."""
+        server = r"\.listen\(|createServer|next/server|Flask\(|FastAPI\(|django|<\?php"
+        weights = {
+            language: sum(
+                1 + 10 * bool(re.search(server, text)) * (1 + bool(re.search("(?i)paypal|stripe", text)))
+                for name, text in self.texts.items()
+                if name.endswith(suffixes)
+            )
+            for language, suffixes in SUFFIXES.items()
+        }
+        if not any(weights.values()):
+            raise BadInput(f"{self.folder} has no Node, Python or PHP code. Give the folder of the shop's server.")
+        return max(weights, key=weights.__getitem__)
+
+    @cached_property
+    def code(self) -> dict[str, str]:
+        return {name: text for name, text in self.texts.items() if name.endswith(SUFFIXES[self.language])}
+
+    @cached_property
+    def providers(self) -> list[str]:
+        """Those that it mentions, the most mentioned first."""
+        counts = {name: sum(text.lower().count(name) for text in self.texts.values()) for name in ("paypal", "stripe")}
+        return sorted(filter(counts.get, counts), key=lambda name: -counts[name])
+
+    @property
+    def by_relevance(self) -> list[str]:
+        signs = re.compile(r"(?i)paypal|stripe|checkout|webhook|create table|\bcarts?\b|listen\(|\"scripts\"")
+        return sorted(self.texts, key=lambda name: -len(set(signs.findall(self.texts[name]))))[:200]
+
+
+def of(folder: Path) -> Survey:
+    texts, size = {}, 0
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if name not in _PASSED_OVER and not name.startswith("."))
+        for file in (Path(parent, name) for name in sorted(names)):
+            is_wanted = any(file.suffix in suffixes for suffixes in SUFFIXES.values()) or _OTHERS.fullmatch(file.name)
+            with suppress(OSError):
+                # A link could lead out of the repository.
+                if is_wanted and file.is_file() and not file.is_symlink() and file.stat().st_size < _LARGEST_FILE:
+                    text = file.read_text("utf-8-sig", errors="replace")
+                    if size < _MOST_BYTES and max(map(len, text.split("\n"))) < _LONGEST_LINE:
+                        texts[str(file.relative_to(folder))], size = text, size + len(text)
+    return Survey(folder, dict(sorted(texts.items(), key=lambda pair: pair[0].count("/"))))

@@ -1,0 +1,145 @@
+import json
+import shutil
+import subprocess
+import tomllib
+
+import jsonschema
+import pytest
+
+from scripted_model import Said, serving
+from support import COMMAND, DEMO, DEMOS, FIXTURES, ROOT, tillproof
+from tillproof.drafting import har
+from tillproof.targets import load
+
+PAYMENT, CART = "5O190127TN364715T", "0b1f6a52-7c1e-4c58-9d3a-2f4e8b6c1a90"
+
+
+def bare(demo, tmp_path):
+    return shutil.copytree(demo, tmp_path / "mÿ shop", ignore=shutil.ignore_patterns("tillproof.toml"))
+
+
+def checks(ran):
+    return {line["name"]: line["holds"] for line in ran.json["checks"]}
+
+
+def entry(method, url, reply="", body=None, status=200, sent=(), heard=()):
+    def headers(pairs):
+        return [{"name": name, "value": value} for name, value in dict(pairs).items()]
+
+    request = {"method": method, "url": url if "//" in url else f"https://shop.example{url}", "headers": headers(sent)}
+    if body is not None:
+        is_form = isinstance(body, str)
+        kind = "application/x-www-form-urlencoded" if is_form else "application/json"
+        request["postData"] = {"mimeType": kind, "text": body if is_form else json.dumps(body)}
+    text = reply if isinstance(reply, str) else json.dumps(reply)
+    return {"request": request, "response": {"status": status, "headers": headers(heard), "content": {"text": text}}}
+
+
+def recording(folder, *entries):
+    (file := folder / "checkout.har").write_text(json.dumps({"log": {"entries": entries}}))
+    return file
+
+
+@pytest.mark.parametrize("demo", DEMOS, ids=lambda demo: demo.name)
+def test_the_draft_starts_each_demo_and_doctor_names_what_is_left(demo, tmp_path):
+    folder = bare(demo, tmp_path)
+    assert tillproof("init", folder).code == 0
+    draft, right = load.load(str(folder)).spec, load.load(str(demo)).spec
+    assert (draft.adapter, draft.provider, draft.webhook) == (right.adapter, right.provider, right.webhook)
+    assert (draft.source, draft.shop.setup, draft.shop.docroot) == (right.source, right.shop.setup, right.shop.docroot)
+    assert (draft.shop.env["DATABASE_URL"], draft.observe.orders) == ("{db.url}", right.observe.orders)
+
+    ran = tillproof("doctor", folder, "--json")
+    assert (ran.code, checks(ran)["starts"], checks(ran)["takes the money"]) == (1, True, False)
+    assert "/api/carts" in ran.json["checks"][2]["detail"]
+    assert any("json or form" in line for line in ran.json["left"])
+
+    before = (folder / "tillproof.toml").read_text()
+    assert tillproof("init", folder).code == 2
+    assert (folder / "tillproof.toml").read_text() == before
+
+
+def test_a_recorded_checkout_gives_flows_that_buy(tmp_path):
+    file = recording(
+        tmp_path,
+        entry("GET", "/app.js", "ignored"),
+        entry("POST", "/api/carts", {"id": CART}, {"sku": "tide-tables", "email": "me@example.com"}),
+        entry("POST", f"/api/carts/{CART}/paypal", {"paypalOrderId": PAYMENT}),
+        entry("POST", "https://www.sandbox.paypal.com/graphql", {"token": PAYMENT}, {}),
+        entry("POST", "/api/checkout/complete", {"status": "PAID"}, {"paypalOrderId": PAYMENT}),
+    )
+    folder = bare(DEMO, tmp_path)
+    assert tillproof("init", folder, "--har", file).code == 0
+    ran = tillproof("doctor", folder, "--json")
+    assert (ran.code, [name for name, holds in checks(ran).items() if not holds][:1]) == (0, ["effect seen"]), (
+        ran.stdout
+    )
+    assert "[[flow.pay]]" in tillproof("init", folder, "--har", file).stdout
+
+
+def test_tokens_are_carried_from_pages_and_cookies_and_passwords_are_not(tmp_path):
+    page = '<form><input type="hidden" name="_csrf" value="token-in-the-page"></form>'
+    file = recording(
+        tmp_path,
+        entry("GET", "/about", "nothing"),
+        entry("GET", "/shop", heard={"Location": "/shop/", "Set-Cookie": "xsrf=token-in-a-cookie; Path=/"}, status=302),
+        entry("GET", "/shop/", page),
+        entry("POST", "/cart", {"cart": {"id": 7}}, "_csrf=token-in-the-page&count=7&password=hunter22"),
+        entry(
+            "POST",
+            "/cart/7/pay",
+            sent={"X-XSRF-Token": "token-in-a-cookie"},
+            heard={"Location": f"https://www.paypal.com/checkoutnow?token={PAYMENT}"},
+        ),
+        entry("GET", f"/return?token={PAYMENT}"),
+    )
+    saves = {"xsrf": {"cookie": "xsrf"}, "csrf": {"css": 'input[name="_csrf"]', "attr": "value"}}
+    form = {"_csrf": "{csrf}", "count": "7", "password": "CHANGE-ME"}
+    assert har.flows(file) == {
+        "cart": [{"get": "/shop", "save": saves}, {"post": "/cart", "form": form, "save": {"id": "$.cart.id"}}],
+        "begin": [{"post": "/cart/{id}/pay", "headers": {"X-XSRF-Token": "{xsrf}"}}],
+    }
+
+
+def test_a_model_finishes_the_draft_and_cannot_move_the_source(monkeypatch, tmp_path):
+    """The replies are scripted."""
+    folder = bare(DEMO, tmp_path)
+    whole = (DEMO / "tillproof.toml").read_text().replace('path = "shop"', 'path = "/etc"')
+    with serving(monkeypatch, Said("```toml\nformat = 1\n```"), Said(f"```toml\n{whole}```")) as requests:
+        ran = tillproof("init", folder, "--model", "scripted", "--json")
+    assert (ran.code, ran.json["left"], load.load(str(folder)).spec.source.path) == (0, [], "shop")
+    assert "takes the money" in requests[0]["messages"][0]["content"]
+    assert "was refused" in requests[1]["messages"][0]["content"]
+
+
+def test_a_git_url_is_cloned_and_a_known_shop_gets_its_recipe(tmp_path):
+    (origin := tmp_path / "far" / "salesman").mkdir(parents=True)
+    (origin / "pyproject.toml").write_text('[project]\nname = "django-salesman"\n')
+    for command in ("init", "add .", "-c user.name=test -c user.email=test@example.com commit -m first"):
+        subprocess.run(["git", *command.split()], cwd=origin, check=True, capture_output=True)
+    subprocess.run([*COMMAND, "init", origin.as_uri()], cwd=tmp_path, check=True, capture_output=True)
+    spec, recipe = load.load(str(tmp_path / "salesman")).spec, load.load("salesman").spec
+    assert (spec.flow, spec.source.path, spec.source.pypi) == (recipe.flow, ".", ())
+    assert spec.shop.install[-1].startswith("pip install -e ./. django-salesman-paypal")
+    assert (tmp_path / "salesman" / "tillproof-store" / "requirements.txt").is_file()
+
+
+def test_doctor_names_a_service_that_the_sandbox_lacks(lab):
+    lab.edit('start = "', "start = \"node -e 'require(`net`).connect(6379)' && ")
+    ran = tillproof("doctor", lab.folder, "--json")
+    assert (ran.code, checks(ran)["starts"]) == (1, False)
+    assert "Redis" in ran.json["checks"][-1]["detail"]
+
+
+def test_doctor_checks_the_machine_and_targets_lists_the_bundled_ones():
+    assert checks(tillproof("doctor", "--json"))["a sandbox starts"] is True
+    assert [one["name"] for one in tillproof("targets", "--json").json["targets"]] == load.bundled_names()
+
+
+def test_the_published_schema_takes_every_bundled_target_and_no_unknown_key():
+    schema = json.loads((ROOT / "docs" / "tillproof.schema.json").read_text())
+    assert schema == tillproof("targets", "--schema").json
+    for file in FIXTURES.glob("*/tillproof.toml"):
+        jsonschema.validate(document := tomllib.loads(file.read_text()), schema)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(document | {"adaptor": "node"}, schema)
