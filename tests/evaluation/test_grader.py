@@ -175,7 +175,8 @@ def test_a_hang_during_the_attacks_own_pause_is_inconclusive():
 @pytest.mark.parametrize(
     ("task", "change", "said"),
     [
-        (CHECKOUT, {"oops": 1}, "oops"),
+        (CHECKOUT, {"steps": [[pay("A", retrys=1)]]}, "line 1: .*retrys.* Did you mean `retries`"),
+        (CHECKOUT, {"steps": [[pay("A", action="Pay")]]}, "'Pay' is not an action"),
         (CHECKOUT, {"faults": {"ship": ["ok"]}}, "no faults.ship"),
         (CHECKOUT, {"faults": {"createCharge": ["ok"] * 11}}, "more than 10 faults"),
         (CHECKOUT, {"steps": [[pay("A"), pay("A")]]}, "two requests"),

@@ -36,6 +36,15 @@ SPELLINGS = {
     "Windows line ends": lambda diff: diff.replace("\n", "\r\n").encode(),
     "PowerShell": lambda diff: diff.replace("\n", "\r\n").encode("utf-16"),
     "no prefixes, no last newline": lambda diff: diff.replace(" a/", " ").replace(" b/", " ").rstrip("\n").encode(),
+    "diff -u": lambda diff: (
+        diff.replace(" a/server.js", " server.js.orig\t2026-01-01 10:00:00 +0000")
+        .replace(" b/server.js", " server.js\t2026-01-01 10:01:00 +0000")
+        .encode()
+    ),
+    "git format-patch": lambda diff: (
+        f"From {'0' * 40} Mon Sep 17 00:00:00 2001\nSubject: [PATCH] Fix\n\n---\n server.js | 2 +-\n\n"
+        f"diff --git a/server.js b/server.js\n{diff}-- \n2.39.5\n\n"
+    ).encode(),
     "from the folder above": lambda diff: diff.replace("/server.js\n", "/läb shop/server.js\t\n").encode(),
 }
 

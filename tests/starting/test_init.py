@@ -50,13 +50,20 @@ def test_the_draft_starts_each_demo_and_doctor_names_what_is_left(demo, tmp_path
     assert (draft.shop.env["DATABASE_URL"], draft.observe.orders) == ("{db.url}", right.observe.orders)
 
     ran = tillproof("doctor", folder, "--json")
-    assert (ran.code, checks(ran)["starts"], checks(ran)["takes the money"]) == (1, True, False)
-    assert "/api/carts" in ran.json["checks"][2]["detail"]
+    assert (ran.code, checks(ran)["starts"], checks(ran)["reaches the provider"]) == (1, True, False)
+    assert "/api/carts" in ran.json["checks"][1]["detail"]
     assert any("json or form" in line for line in ran.json["left"])
 
     before = (folder / "tillproof.toml").read_text()
     assert tillproof("init", folder).code == 2
     assert (folder / "tillproof.toml").read_text() == before
+
+
+def test_settings_are_found_where_the_environment_is_destructured(tmp_path):
+    (tmp_path / "app.js").write_text("const { PAYPAL_CLIENT_ID: id, SALT, DEBUG = 0 } = process.env;\napp.listen(1);")
+    ran = tillproof("init", tmp_path, "--json")
+    assert load.load(str(tmp_path)).spec.shop.env["PAYPAL_CLIENT_ID"] == "{paypal.client_id}"
+    assert any("also reads SALT." in line for line in ran.json["left"])
 
 
 def test_a_recorded_checkout_gives_flows_that_buy(tmp_path):
@@ -108,7 +115,7 @@ def test_a_model_finishes_the_draft_and_cannot_move_the_source(monkeypatch, tmp_
     with serving(monkeypatch, Said("```toml\nformat = 1\n```"), Said(f"```toml\n{whole}```")) as requests:
         ran = tillproof("init", folder, "--model", "scripted", "--json")
     assert (ran.code, ran.json["left"], load.load(str(folder)).spec.source.path) == (0, [], "shop")
-    assert "takes the money" in requests[0]["messages"][0]["content"]
+    assert "reaches the provider" in requests[0]["messages"][0]["content"]
     assert "was refused" in requests[1]["messages"][0]["content"]
 
 

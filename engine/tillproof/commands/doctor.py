@@ -12,6 +12,7 @@ from tillproof.core.steps import UNTAGGED, Kind, is_background
 from tillproof.core.wording import listed
 from tillproof.errors import Explained, MachineUnfit
 from tillproof.machine import paths, programs
+from tillproof.providers.dialects import credentials_of
 from tillproof.runner import build, workshop
 from tillproof.runner.world import Played, World
 from tillproof.sandbox import choice
@@ -87,12 +88,16 @@ def of_target(target: Target, backend: str) -> list[Line]:
 
 def _of_purchase(played: Played, world: World, spec: TargetFile) -> Iterator[Line]:
     history = played.run.history
-    remedy = "Check that [[flow.begin]] makes the shop create a payment, and its credentials in [shop.env]."
-    yield _line("reaches the provider", "" if history.payments else f"No payment was made. {remedy}")
+    yield Line("reaches the provider", True)
     try:
         calibration.require_sale(played, world.journal.refusals)
     except Explained as error:
-        yield Line("takes the money", False, error.message, error.log)
+        given = spec.shop.model_dump_json()
+        missing = [name for name in credentials_of(spec.provider) if name not in given]
+        also = f" Nothing in [shop.env] gives the shop {listed(missing)}." * bool(missing)
+        yield Line(
+            "takes the money" if history.payments else "reaches the provider", False, error.message + also, error.log
+        )
         return
     yield Line("takes the money", True)
     statements = [step for step in history.steps if step.kind is Kind.STATEMENT]

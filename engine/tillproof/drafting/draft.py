@@ -8,11 +8,12 @@ from typing import Any
 from tillproof.core.wording import listed, printable
 from tillproof.drafting import routes, settings, stack, tables
 from tillproof.drafting.survey import Survey
+from tillproof.providers.dialects import credentials_of
 
 Flows = dict[str, list[dict[str, Any]]]
 
 _PURPOSES = {
-    "cart": "fills a cart",
+    "cart": "fills a cart. Leave it out if the shop has none",
     "begin": "makes the shop create a payment",
     "pay": "the buyer's page sends after approval. Leave it out if the buyer just follows the return URL",
 }
@@ -56,7 +57,7 @@ def _shop(survey: Survey, parts: dict[str, routes.Route]) -> Iterator[str]:
     found = stack.of(survey)
     yield "[shop]" + f"  # {found.framework}" * bool(found.framework)
     if "setup" not in found.shop:
-        yield _todo('no command was found that makes the tables and a product to buy. Add setup = ["..."]')
+        yield _todo("nothing was found that makes the tables and a product. Unless the server does, add `setup`")
     if not {"start", "docroot"} & set(found.shop):
         yield _todo("no command was found that starts the server on {port}")
         found.shop["start"] = "false"
@@ -71,6 +72,8 @@ def _env(survey: Survey, provider: str) -> Iterator[str]:
     if not any("{db." in value for value in known.values()):
         yield _todo("no database setting was found. The shop must connect to {db.url}")
         known["DATABASE_URL"] = "{db.url}"
+    if not any(f"{{{provider}." in value for value in known.values()):
+        yield _todo(f"no credentials were found. The shop must use {listed(credentials_of(provider))}")
     if survey.language == "node" and "{port}" not in known.values():
         yield _todo("the shop reads no port from its environment, and must listen on {port}, which is 8080")
     yield from (_pair(*pair) for pair in known.items())
@@ -92,9 +95,7 @@ def _guessed_flows(parts: dict[str, routes.Route]) -> Iterator[str]:
         yield f"\n[[flow.{name}]]"
         yield _pair("post", re.sub(r"{[^}]*}", known, route.path))
         yield from [_pair("save", {"cart": "$.id"})] * (name == "cart")
-        yield _todo(
-            f"this is a guess at the request that {purpose.partition('.')[0]}. Add its json or form: see {route.file}"
-        )
+        yield _todo(f"a guess at the request that {purpose.partition('.')[0]}. Add any json or form: see {route.file}")
 
 
 def _answers_and_webhook(parts: dict[str, routes.Route]) -> Iterator[str]:
@@ -114,6 +115,8 @@ def _observe(survey: Survey, provider: str) -> Iterator[str]:
     columns = {"payment": "payment", "status": "status"} | orders.columns
     chosen = (role if name == role else f"{_sql(name)} as {role}" for role, name in columns.items())
     yield _pair("orders", f"select id, {', '.join(chosen)} from {_sql(orders.table)}")
+    if "amount" not in columns:
+        yield _todo("to have amounts checked, also select `amount` in minor units, and `currency`")
     if not orders.statuses.get("paid"):
         yield _todo("name the status of a paid order")
     yield from (_pair(*pair) for pair in ({"paid": ["paid"]} | {k: v for k, v in orders.statuses.items() if v}).items())

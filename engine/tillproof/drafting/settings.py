@@ -8,6 +8,7 @@ _READ = re.compile(
     r"""(?:process\.env\.|(?:process\.env|environ|_ENV)\[['"]|(?:environ\.get|getenv|\benv(?:\.\w+)?|\bconfig)\(\s*['"])"""
     r"""([A-Z][A-Z0-9_]+)['"]?(\]?\s*(?:\?\?|\|\||,))?"""
 )
+_DESTRUCTURED = re.compile(r"{([^{}]*)}\s*=\s*process\.env\b")
 _DB = r"(DATABASE|DB|PG|POSTGRES(QL)?)_?"
 _VALUES = (
     (rf"(\w+_)?{_DB}(URL|URI|DSN|CONNECTION_STRING)", "{db.url}"),
@@ -41,14 +42,16 @@ _MANIFESTS = ("package.json", "composer.json", "requirements.txt", "pyproject.to
 
 def of(survey: Survey, provider: str) -> tuple[dict[str, str], list[str]]:
     """Those that have a value here, and those that have neither that nor a default."""
-    reads = [found for text in survey.texts.values() for found in _READ.finditer(text)]
+    reads = [found for text in survey.texts.values() for found in _READ.findall(text)]
+    groups = (group for text in survey.code.values() for group in _DESTRUCTURED.findall(text))
+    reads += [found for group in groups for found in re.findall(r"(?:^|,)\s*([A-Z][A-Z0-9_]+)[\w\s:]*(=)?", group)]
     known = {}
-    for name in sorted({found[1] for found in reads}):
+    for name in sorted({name for name, _ in reads}):
         value = next((value for pattern, value in _VALUES if re.fullmatch(pattern, name)), None)
         if value:
             is_foreign = re.match(r"{(paypal|stripe)\.", value) and not value.startswith(f"{{{provider}")
             known[name] = "unused" if is_foreign else value
-    return known, sorted({found[1] for found in reads if not found[2]} - {*known, "NODE_ENV"})
+    return known, sorted({name for name, default in reads if not default} - {*known, "NODE_ENV"})
 
 
 def other_services(survey: Survey) -> list[str]:

@@ -27,8 +27,9 @@ def _parts(results: Results) -> Iterator[str]:
     for cause in causes[:_MOST_CAUSES]:
         is_old = all(map(results.is_excused, (cause.id, *cause.same_cause)))
         yield f"### `{cause.id}`{' (there before)' * is_old}\n"
+        why = [f"Cause: {told}" for told in [story.why(cause)] if told]
         also = [f"Also shows as {', '.join(cause.same_cause)}"] * bool(cause.same_cause)
-        yield fenced("\n".join([cause.verdict.summary, *story.tell(cause), *also]))
+        yield fenced("\n".join([cause.verdict.summary, *story.tell(cause), *why, *also]))
     if len(causes) > _MOST_CAUSES:
         yield f"{len(causes) - _MOST_CAUSES} more causes are in report.html.\n"
     yield "These results come from a simulated provider.\n"

@@ -1,13 +1,16 @@
 """Attack files: a case written by a person or a model. docs/attacks.md describes the format."""
 
+import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic_core import ErrorDetails
 
 from tillproof.core.cases import ROLES, TASK_VERBS, Action, Case, Event, Forgery, Groups, Hold, Mishap, Verb
 from tillproof.core.runs import Run
@@ -125,7 +128,7 @@ class Compiler(ABC):
         try:
             return self._compile(File.model_validate_json(text))
         except ValidationError as error:
-            problems = (f"{'.'.join(map(str, e['loc'])) or 'the file'}: {e['msg']}" for e in error.errors())
+            problems = dict.fromkeys(_explained(mistake, text) for mistake in error.errors())
             raise Invalid("\n  ".join([f"{name} is not a valid attack:", *problems])) from None
         except (ValueError, re.error) as error:
             raise Invalid(f"{name} is not a valid attack: {error}.") from None
@@ -222,6 +225,18 @@ class _ForShop(Compiler):
         require(request.total > before, "refund totals must increase")
         self._totals.append(request.total)
         return request.total - before
+
+
+def _explained(mistake: ErrorDetails, text: str) -> str:
+    place = [str(part) for part in mistake["loc"]]
+    if mistake["type"] == "extra_forbidden":
+        table = File if len(place) == 1 else _Pause if place[-2] in ("crash", "pause") else Request
+        line = text.count("\n", 0, max(text.find(json.dumps(place[-1], ensure_ascii=False)), 0)) + 1
+        hint = "".join(f" Did you mean `{near}`?" for near in get_close_matches(place[-1], table.model_fields, n=1))
+        return f"line {line}: `{'.'.join(place)}` is not a known key.{hint}"
+    if "action" in place[-2:-1]:
+        return f"{'.'.join(place[:-1])}: {mistake['input']!r} is not an action. docs/attacks.md lists them."
+    return f"{'.'.join(place) or 'the file'}: {mistake['msg']}"
 
 
 def require(condition: object, otherwise: str) -> None:
