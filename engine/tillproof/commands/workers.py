@@ -1,6 +1,7 @@
 """Worker processes that say nothing, leave Ctrl-C to the engine, and end when it does."""
 
 import ctypes
+import os
 import signal
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -14,6 +15,7 @@ _SET_PARENT_DEATH_SIGNAL = 1
 
 @contextmanager
 def pool(jobs: int) -> Iterator[ProcessPoolExecutor]:
+    os.environ["PYTHONSAFEPATH"] = "1"  # or a worker could import a module of the shop in whose folder we run
     executor = ProcessPoolExecutor(jobs, get_context("spawn"), _begin)
     try:
         yield executor
