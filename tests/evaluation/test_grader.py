@@ -244,3 +244,9 @@ def test_values_are_copied_whole_and_a_callback_that_throws_writes_nothing():
   if (!holds) throw new Error('The world is not as described.');
   const name ="""
     assert attacked(edited(solutions.reference(CHECKOUT), "\n  const name =", checks), pay("A"))[0] == "not confirmed"
+
+
+def test_a_scenario_that_would_not_be_run_is_refused():
+    asked = ("--scenario", "decline", "--scenario", "two-presses", "--depth", "quick")
+    ran = tillproof("eval", "grade", "checkout", "reference", *asked)
+    assert (ran.code, "two-presses would not be run" in ran.stderr) == (2, True)

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
@@ -69,7 +70,9 @@ def batch(
                 continue
             own = folder / _TARGETS / f"{target.slug}-{hashlib.sha256(os.fsencode(origin.given)).hexdigest()[:6]}"
             stamp = repr((origin.digest, passed, version("tillproof")))
-            rows[origin.given] = _earlier(own, stamp) or {}
+            # A branch or a tag may have moved, and an old PASS says nothing of new code.
+            may_move = target.spec.source.ref is not None and not re.fullmatch("[0-9a-f]{40}", target.spec.source.ref)
+            rows[origin.given] = (None if may_move else _earlier(own, stamp)) or {}
             waiting |= {} if rows[origin.given] else {Errand(origin.given, own, tuple(passed), limit): stamp}
         jobs = jobs or min(len(os.sched_getaffinity(0)), 4)
         ended = cluster.on_cluster([*waiting], scheduler) if scheduler else batching.locally([*waiting], jobs)

@@ -13,6 +13,7 @@ from tillproof.core.runs import Run
 from tillproof.core.search.exploration import Stage
 from tillproof.core.tasks import TASKS
 from tillproof.core.tasks.task import Task
+from tillproof.errors import BadInput
 from tillproof.runner.functions import world
 from tillproof.targets.attacks import Attack
 from tillproof.targets.solutions import Solution
@@ -32,6 +33,8 @@ def scenarios_of(task: Task) -> tuple[str, ...]:
 def grade(solution: Solution, options: Options, *, holds: bool = True) -> Search:
     """Without `holds`, the listed scenarios that pause a request by hand are left out."""
     parts = list(_parts(TASKS[solution.task], options, holds))
+    if left_out := set(options.scenarios) - {case.scenario for part in parts for case in part.cases}:
+        raise BadInput(f"--scenario {min(left_out)} would not be run. Leave out --depth quick and --no-pauses.")
     deadline = time.monotonic() + (options.budget or (DEEP_BUDGET if options.depth == "deep" else float("inf")))
     runs: list[Run] = []
     done: list[str] = []
