@@ -13,9 +13,13 @@ from urllib.parse import parse_qsl, quote, unquote, urljoin, urlsplit
 from selectolax.lexbor import LexborHTMLParser
 
 from tillproof.errors import BadInput
-from tillproof.targets import load
+from tillproof.targets import limits, templates
 
 Json = dict[str, Any]
+
+MOST_ENTRIES = 50_000
+MOST_SENT = 500
+"""Each value that is sent is looked for in every earlier reply."""
 
 _PROVIDERS = re.compile(r"(^|\.)(paypal|paypalobjects|stripe)\.(com|network)$")
 _PAYMENT = re.compile(r"(?<![A-Za-z0-9])(?=[A-Z]*\d)[A-Z0-9]{17}(?![A-Za-z0-9])|\b(?:cs_(?:test|live)|pi)_[A-Za-z0-9]+")
@@ -49,7 +53,9 @@ class _Exchange:
 
 def flows(file: Path) -> dict[str, list[Json]]:
     try:
-        return _flows(list(_exchanges(json.loads(load.read_text(file))["log"]["entries"])), file)
+        entries = json.loads(limits.read_json_text(file, limits.HAR))["log"]["entries"]
+        limits.HAR.check_count(file, len(entries), MOST_ENTRIES, "requests")
+        return _flows(list(_exchanges(entries)), file)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise BadInput(
             f"{file} is not a HAR file. In the browser's network panel, choose to save all as HAR."
@@ -69,10 +75,11 @@ def _flows(exchanges: list[_Exchange], file: Path) -> dict[str, list[Json]]:
     last = next((n for n, one in later if payment in one.sent), later[-1][0] if later else begin)
     # With nothing sent after the provider, the default of following its return URL does.
     made = [(n, one) for n, one in own if n <= last]
+    limits.HAR.check_count(file, sum(not one.is_read for _, one in made), MOST_SENT, "requests that change the shop")
     carrier = _Carrier(payment)
-    for _, one in reversed(made):
+    for place, (_, one) in reversed(list(enumerate(made))):
         if not one.is_read or one is exchanges[begin] or "save" in one.written or carrier.is_return(one):
-            carrier.write(one, [other for _, other in made[: [other for _, other in made].index(one)]])
+            carrier.write(one, [other for _, other in made[:place]])
     named: dict[str, list[Json]] = {}
     for n, one in made:
         if one.written:
@@ -91,18 +98,14 @@ class _Carrier:
     def write(self, exchange: _Exchange, earlier: list[_Exchange]) -> None:
         def carried(key: str, value: Any, escape: bool = False) -> Any:
             if isinstance(value, dict):
-                return {name: carried(name, item) for name, item in value.items() if item is not None}
+                return {
+                    templates.literal(name): carried(name, item) for name, item in value.items() if item is not None
+                }
             if isinstance(value, list):
                 return [carried(key, item) for item in value if item is not None]
             if name := self._name(key, value, earlier):
                 return name
-            return (
-                quote(value, safe="")
-                if escape
-                else re.sub(r"{[\w.]+}", r"{\g<0>}", value)
-                if isinstance(value, str)
-                else value
-            )
+            return quote(value, safe="") if escape else templates.literal(value) if isinstance(value, str) else value
 
         request, url = exchange.request, urlsplit(exchange.request["url"])
         route = "/".join(
@@ -156,7 +159,7 @@ def _places(giver: _Exchange, value: str, is_id: bool) -> Iterator[tuple[str, ob
     if len(value) >= _LONG and value in unquote(giver.sent):
         return
     body = _body(giver.replies[-1])
-    with suppress(ValueError):
+    with suppress(ValueError, RecursionError):
         for path, key, leaf in _leaves(json.loads(body), "$", ""):
             if str(leaf) == value and (len(value) >= _LONG or key.lower().endswith("id")):
                 yield key, path

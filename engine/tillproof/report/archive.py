@@ -2,23 +2,26 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import from_json
 
 from tillproof.core.results import Finding, Search
 from tillproof.core.runs import Run
 from tillproof.errors import BadInput
-from tillproof.report import documents
+from tillproof.report import documents, soundness
 from tillproof.report.documents import FORMAT, Document
-from tillproof.targets import attacks, load, task_attacks
+from tillproof.targets import attacks, limits, task_attacks
 from tillproof.targets.patches import Patch
 from tillproof.targets.solutions import Solution
 
 SEARCH_FILE = "search.json"
+MOST_STEPS, MOST_RUNS = 200_000, 1_000_000
 
 Clean = Callable[[str], str]
 """Takes secrets out of a text."""
@@ -100,20 +103,36 @@ def read_finding(file: Path) -> SavedFinding:
 
 def read_search(base: Path) -> SavedSearch:
     saved = read(_SEARCH, base / SEARCH_FILE, "a saved search")
-    runs = tuple(read(_RUN, file, "a saved run") for file in sorted((base / "runs").glob("*.json")))
+    files = sorted(islice((base / "runs").glob("*.json"), MOST_RUNS + 1))
+    limits.SAVED.check_count(base / "runs", len(files), MOST_RUNS, "runs")
+    runs = tuple(read(_RUN, file, "a saved run") for file in files)
+    scenarios = set(saved.search.bound.scenarios)
+    for file, run in zip(files, runs, strict=True):
+        if run.case.scenario not in scenarios:
+            raise BadInput(f"{file} is not a run of the search in {base / SEARCH_FILE}. {limits.SAVED.remedy}")
     return replace(saved, search=replace(saved.search, runs=runs))
 
 
 def read_document(file: Path, what: str) -> Document:
     try:
-        document = json.loads(load.read_text(file))
-    except (ValueError, RecursionError) as error:
+        document = _parsed(file)
+    except ValueError as error:
         raise BadInput(f"{file} is not {what}: {error}.") from None
     if not isinstance(document, dict) or not isinstance(document.get("format"), int):
         raise BadInput(f"{file} is not {what}: it has no `format`.")
     if document["format"] > FORMAT:
         raise BadInput(f"{file} has format {document['format']}, and this tillproof reads {FORMAT}. Upgrade tillproof.")
     return document
+
+
+def _parsed(file: Path) -> object:
+    data = limits.read_bytes(file, limits.SAVED)
+    try:
+        return from_json(data)  # quicker, and it has our limit on nesting built in
+    except ValueError:
+        # It also refuses half a surrogate pair, which a shop's text may hold.
+        limits.check_json(file, data, limits.SAVED)
+        return json.loads(limits.decoded(file, data))
 
 
 def write(file: Path, document: Document, indent: int | None = None, clean: Clean | None = None) -> None:
@@ -145,7 +164,28 @@ def dump(kind: TypeAdapter[_Stored], value: _Stored) -> Document:
 
 def read(kind: TypeAdapter[_Stored], file: Path, what: str) -> _Stored:
     try:
-        return kind.validate_python(read_document(file, what))
+        value = kind.validate_python(read_document(file, what))
     except ValidationError as error:
-        first = error.errors()[0]
-        raise BadInput(f"{file} is not {what}: {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+        raise misshapen(file, what, error) from None
+    for problem in _problems(file, value):
+        raise BadInput(f"{file} is not {what}: {problem}. {limits.SAVED.remedy}")
+    return value
+
+
+def misshapen(file: Path, what: str, error: ValidationError) -> BadInput:
+    first = error.errors()[0]
+    return BadInput(f"{file} is not {what}: {'.'.join(map(str, first['loc']))}: {first['msg']}.")
+
+
+def _problems(file: Path, value: object) -> Iterator[str]:
+    if isinstance(value, Run):
+        limits.SAVED.check_count(file, len(value.history.steps), MOST_STEPS, "steps in a run")
+        yield from soundness.of_run(value)
+    elif isinstance(value, Origin) and any(re.search(r"[^\0-\xff]", diff) for diff in value.diffs):
+        yield "its patch has a character that is no byte"
+    elif isinstance(value, SavedFinding):
+        yield from (*_problems(file, value.origin), *_problems(file, value.run))
+        yield from soundness.of_replay(value.run, value.invariant)
+    elif isinstance(value, SavedSearch):
+        for part in (value.origin, *(exhibit.run for exhibit in value.search.exhibits)):
+            yield from _problems(file, part)

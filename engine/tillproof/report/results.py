@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import BaseModel, ValidationError
+
 from tillproof.core.invariants import INVARIANTS, Invariant
 from tillproof.core.results import Bound, Finding, Search
 from tillproof.core.wording import counted, listed
@@ -10,12 +12,35 @@ from tillproof.errors import BadInput
 from tillproof.report import archive
 from tillproof.report.archive import SavedSearch
 from tillproof.report.documents import Document
+from tillproof.targets import limits
 
 SIDES = ("original", "patched")
 RESULT_FILE = "result.json"
 
 # Money lost or taken twice comes before goods given away, and that before wrong words.
 _WORST_FIRST = ("I5", "I3", "I6", "I4", "I9", "I1", "I2", "I8", "I7", "I10")
+
+
+class _Withdrawal(BaseModel):
+    id: str
+
+
+class _Result(BaseModel):
+    """What reports read of a result file. Which keys it has depends on the command that wrote it."""
+
+    claim: list[str] = []
+    claimed: list[str] = []
+    fixed: list[str] = []
+    remaining: list[str] = []
+    introduced: list[str] = []
+    reasons: list[str] = []
+    cautions: list[str] = []
+    known: list[str] = []
+    new: list[str] = []
+    withdrawals: list[_Withdrawal] = []
+
+
+_TOGETHER = {"claim": ("status", "claimed", "fixed", "introduced", "reasons"), "known": ("new",)}
 
 
 @dataclass(frozen=True)
@@ -68,12 +93,24 @@ def read(folder: Path) -> Results:
         if (folder / side / archive.SEARCH_FILE).is_file()
     }
     if (folder / RESULT_FILE).is_file():
-        document = archive.read_document(folder / RESULT_FILE, "a result")
+        document = read_result(folder / RESULT_FILE)
         if "target" in document and (sides or "claim" in document):
             return Results(folder, document, sides)
     elif "" in sides:
         return Results(folder, {"target": sides[""].origin.target, "verdict": sides[""].search.outcome}, sides)
     raise BadInput(f"{folder} holds no saved search. Give the --out folder of a scan or a proof.")
+
+
+def read_result(file: Path) -> Document:
+    document = archive.read_document(file, "a result")
+    try:
+        _Result.model_validate(document)
+    except ValidationError as error:
+        raise archive.misshapen(file, "a result", error) from None
+    for key in (other for key, others in _TOGETHER.items() if key in document for other in others):
+        if key not in document:
+            raise BadInput(f"{file} is not a result: it has no `{key}`. {limits.SAVED.remedy}")
+    return document
 
 
 def worst_first(findings: tuple[Finding, ...]) -> list[Finding]:

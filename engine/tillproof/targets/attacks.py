@@ -3,9 +3,10 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from itertools import count
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -18,10 +19,11 @@ from tillproof.core.search.schedules import Point, Schedule, Strike
 from tillproof.core.steps import Fault
 from tillproof.errors import BadInput
 from tillproof.providers.dialects import DIALECTS
-from tillproof.targets import load
+from tillproof.targets import limits
 from tillproof.targets.schema import TargetFile
 
 MOST_REQUESTS, MOST_FAULTS, MOST_DEPTH = 12, 10, 3
+MOST_STRIKES, MOST_MONEY = 1000, 10**15
 
 _CALLS = {
     "any": "(statement|call|mail) .*",
@@ -30,6 +32,9 @@ _CALLS = {
     "provider.any": "call [A-Z]+ /.*",
     "outside.any": "call [A-Z]+ [^/ ].*",
     "mail.send": "mail .*",
+}
+_CALL_NAMES = {pattern: name for name, pattern in _CALLS.items()} | {
+    f"call {route}": f"provider.{name}" for dialect in DIALECTS.values() for name, route in dialect.calls.items()
 }
 # The names that attacks on a single function use.
 _ALIASES = {
@@ -52,6 +57,9 @@ class Invalid(BadInput):
     """The file is no attack on this target."""
 
 
+_LIMIT = replace(limits.ATTACK, error=Invalid)
+
+
 @dataclass(frozen=True)
 class Attack:
     summary: str
@@ -68,7 +76,7 @@ class _Strict(BaseModel):
 class Place(_Strict):
     when: Literal["before", "after"]
     call: str
-    matching: str = ""
+    matching: str = Field("", max_length=10_000)
     occurrence: int = Field(1, ge=1, le=20)
 
 
@@ -89,8 +97,8 @@ class Request(_Strict):
     anew: bool = False
     refundedTotal: int | None = None
     forgery: Forgery = Forgery.WRONG_KEY
-    total: int | None = Field(None, ge=1)
-    amount: int = Field(0, ge=0)
+    total: int | None = Field(None, ge=1, le=MOST_MONEY)
+    amount: int = Field(0, ge=0, le=MOST_MONEY)
     percent: int = Field(0, ge=0, le=100)
     minutes: int = Field(1, ge=1, le=10_080)
     requestId: str = ""
@@ -113,7 +121,15 @@ class File(_Strict):
 
 
 def read(file: Path, spec: TargetFile) -> Attack:
-    return _ForShop(spec).parse(load.read_text(file), str(file))
+    return parse(spec, read_text(file), str(file))
+
+
+def read_text(file: Path) -> str:
+    return limits.decoded(file, limits.read_bytes(file, _LIMIT))
+
+
+def parse(spec: TargetFile, text: str, name: str) -> Attack:
+    return _ForShop(spec).parse(text, name)
 
 
 class Compiler(ABC):
@@ -125,12 +141,13 @@ class Compiler(ABC):
         self._strikes: list[Strike] = []
 
     def parse(self, text: str, name: str) -> Attack:
+        limits.check_json(name, text.encode(errors="replace"), _LIMIT)
         try:
             return self._compile(File.model_validate_json(text))
         except ValidationError as error:
-            problems = dict.fromkeys(_explained(mistake, text) for mistake in error.errors())
+            problems = dict.fromkeys(_explained(one, text) for one in error.errors()[: limits.MOST_PROBLEMS])
             raise Invalid("\n  ".join([f"{name} is not a valid attack:", *problems])) from None
-        except (ValueError, re.error) as error:
+        except ValueError as error:
             raise Invalid(f"{name} is not a valid attack: {error}.") from None
 
     @abstractmethod
@@ -143,9 +160,9 @@ class Compiler(ABC):
         case = self._case(file, self._groups(file.steps, 0))
         require(sum(len(queue) for _, queue in case.mishaps) <= MOST_FAULTS, f"it has more than {MOST_FAULTS} faults")
         schedule = file.schedule or Schedule()
-        for point in (*(pause.at for pause in schedule.pauses), *(strike.at for strike in schedule.strikes)):
-            point.names("")  # a bad pattern raises here, and not in the middle of a run
+        check_patterns(schedule)
         schedule = replace(schedule, strikes=(*schedule.strikes, *self._strikes))
+        require(len(schedule.strikes) <= MOST_STRIKES, f"its schedule has more than {MOST_STRIKES:,} strikes")
         return Attack(file.summary[:500], case, schedule, file.seed, file.replicas)
 
     def _groups(self, steps: list[list[Request]], depth: int) -> Groups:
@@ -205,7 +222,8 @@ class _ForShop(Compiler):
         forgery = request.forgery if verb is Verb.FORGE else None
         require(forgery in (None, *self._dialect.forgeries), f"{self._spec.provider} has no {forgery} forgery")
         actor = request.id if is_actor else ""
-        details = (event, nth, request.eager, forgery, request.percent, minor, request.minutes, request.retries)
+        minutes = request.minutes * (verb is Verb.WAIT)
+        details = (event, nth, request.eager, forgery, request.percent, minor, minutes, request.retries)
         return Action(verb, actor, request.buyer - 1, *details, anew=request.anew)
 
     def _event(self, request: Request) -> tuple[Event, int]:
@@ -244,16 +262,39 @@ def require(condition: object, otherwise: str) -> None:
         raise ValueError(otherwise)
 
 
+def check_patterns(schedule: Schedule, *others: Point) -> None:
+    """A bad pattern raises ValueError here, and nothing in the middle of a run."""
+    for point in (*(one.at for one in schedule.pauses), *(one.at for one in schedule.strikes), *others):
+        try:
+            point.names("")
+        except (re.error, OverflowError, RecursionError) as error:
+            raise ValueError(f"the step {point.step[:60]!r} is not a regular expression: {error}") from None
+
+
+def written_place(point: Point, calls: Mapping[str, str]) -> dict[str, Any]:
+    """Undoes `Compiler._point`. `calls` gives each pattern's name."""
+    found = re.match(r"\(\?=\.\*\(\?i:((?:\\.|[^\\)])*)\)\)", point.step, re.DOTALL)
+    return {
+        "when": "after" if point.after else "before",
+        "call": calls.get(point.step[found.end() if found else 0 :], "any"),
+        **({"matching": re.sub(r"(?s)\\(.)", r"\1", found[1])} if found else {}),
+        "occurrence": point.occurrence,
+    }
+
+
 def of_run(run: Run, summary: str) -> dict[str, Any]:
     """The attack that plays this run again."""
     names = {action.actor: action.actor.replace("#", "-") for action in run.case.actions if action.actor}
     schedule = TypeAdapter(Schedule).dump_python(run.schedule, mode="json", exclude_defaults=True)
+    # Only the approvals that were put ahead of an attack can take it past the limit. They are put there again.
+    approved = len(run.case.actions) > MOST_REQUESTS and run.case.scenario == "attack"
+    free_ids = (name for number in count(1) if (name := f"step-{number}") not in names.values())
     return {
         "format": 1,
         "summary": summary,
         "faults": {operation: list(mishaps) for operation, mishaps in run.case.mishaps},
-        "steps": list(_written(run.case.groups, iter(range(1, 1000)))),
-        "approved": False,
+        "steps": list(_written(run.case.groups[approved:], free_ids)),
+        "approved": approved,
         "persists": run.case.persists,
         "schedule": _renamed(schedule, names | _unnamed(run)),
         "seed": run.seed,
@@ -278,7 +319,7 @@ def _renamed(value: Any, names: dict[str, str]) -> Any:
     return [_renamed(item, names) for item in value] if isinstance(value, list) else names.get(value, value)
 
 
-def _written(groups: Groups, numbers: Iterator[int]) -> Iterator[list[dict[str, Any]]]:
+def _written(groups: Groups, free_ids: Iterator[str]) -> Iterator[list[dict[str, Any]]]:
     for group in filter(None, groups):
         requests = []
         for action in group:
@@ -288,6 +329,9 @@ def _written(groups: Groups, numbers: Iterator[int]) -> Iterator[list[dict[str, 
             }
             details |= {"amount": action.minor, "minutes": action.minutes * (action.verb is Verb.WAIT)}
             details["buyer"] = action.buyer and action.buyer + 1
-            name = action.actor.replace("#", "-") or f"step-{next(numbers)}"
+            name = action.actor.replace("#", "-") or next(free_ids)
+            if hold := action.hold:
+                meanwhile = list(_written(hold.meanwhile, free_ids))
+                details["pause"] = written_place(hold.at, _CALL_NAMES) | {"meanwhile": meanwhile}
             requests.append({"id": name, "action": action.verb, **{key: v for key, v in details.items() if v}})
         yield requests

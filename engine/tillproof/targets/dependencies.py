@@ -36,6 +36,6 @@ def listed_in(name: str, content: bytes) -> list[object]:
             for part in key.split("."):
                 value = value.get(part) or {}
             found.append(value)
-    except (ValueError, AttributeError):
+    except (ValueError, AttributeError, RecursionError):
         return []
     return found

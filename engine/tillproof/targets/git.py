@@ -3,10 +3,13 @@
 import hashlib
 import os
 import subprocess
+import tempfile
+from functools import partial
 from pathlib import Path
 
 from tillproof.errors import BadInput
 from tillproof.machine import paths, programs
+from tillproof.targets import limits
 
 # A repository's own settings could otherwise name programs for git to run.
 _SAFELY = ("-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "protocol.ext.allow=never")
@@ -60,7 +63,20 @@ def _commit(folder: Path, revision: str) -> str:
 def _git(folder: Path, *arguments: str) -> bytes:
     command = [str(programs.need(programs.GIT)), *_SAFELY, *arguments]
     env = {**os.environ, "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
-    done = subprocess.run(command, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-    if done.returncode:
-        raise BadInput(f"`git {arguments[0]}` failed on the shop's source.", done.stderr.decode(errors="replace"))
-    return done.stdout
+    with (
+        tempfile.TemporaryFile() as said,
+        subprocess.Popen(
+            command, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=said
+        ) as git,
+    ):
+        assert git.stdout
+        try:
+            # Only a diff is ever long.
+            output = limits.drain(f"The diff of {folder}", partial(git.stdout.read, 1 << 16), limits.PATCH)
+        except BaseException:
+            git.kill()
+            raise
+        if git.wait():
+            said.seek(0)
+            raise BadInput(f"`git {arguments[0]}` failed on the shop's source.", said.read().decode(errors="replace"))
+    return output

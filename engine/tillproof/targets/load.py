@@ -1,16 +1,16 @@
 """Finds a target and reads its file."""
 
-import codecs
 import re
 import tomllib
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from tillproof.errors import BadInput
 from tillproof.machine import paths
-from tillproof.targets import mistakes
+from tillproof.targets import limits, mistakes
 from tillproof.targets.schema import FORMAT, TargetFile
 
 FILE_NAME = "tillproof.toml"
@@ -37,21 +37,26 @@ def bundled_file(name: str) -> Path:
 
 def load(given: str) -> Target:
     file = _locate(given)
-    return parse(file, read_text(file))
+    return parse(file, read_text(file, limits.TARGET))
 
 
 def parse(file: Path, text: str) -> Target:
+    limits.check_toml(file, text, limits.TARGET)
     try:
         document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise BadInput(f"{file} is not valid TOML: {error}.") from None
+    limits.check_document(file, document, limits.TARGET)
     if isinstance(found := document.get("format"), int) and found > FORMAT:
         raise BadInput(f"{file} has format {found}, and this tillproof reads format {FORMAT}. Upgrade tillproof.")
     try:
         spec = TargetFile.model_validate(document)
     except ValidationError as error:
         raise _wrong(file, mistakes.of_schema(error, text)) from None
-    if wrong := [*mistakes.of_adapter(spec, text), *mistakes.of_placeholders(spec, text)]:
+    except (RecursionError, OverflowError):
+        raise BadInput(f"{file} has a regex or a JSONPath that nests or repeats too much. Make it simpler.") from None
+    problems = chain(mistakes.of_adapter(spec, text), mistakes.of_placeholders(spec, text))
+    if wrong := list(islice(problems, limits.MOST_PROBLEMS)):
         raise _wrong(file, wrong)
     return Target(file, spec)
 
@@ -72,10 +77,5 @@ def _locate(given: str) -> Path:
     raise BadInput(f"{given!r} is not a file, a folder or a bundled target ({', '.join(bundled_names())}).")
 
 
-def read_text(file: Path) -> str:
-    try:
-        return file.read_bytes().removeprefix(codecs.BOM_UTF8).decode()
-    except UnicodeDecodeError:
-        raise BadInput(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
-    except OSError as error:
-        raise BadInput(f"Cannot read {file}: {error.strerror}.") from None
+def read_text(file: Path, limit: limits.Limit = limits.TEXT) -> str:
+    return limits.decoded(file, limits.read_bytes(file, limit))

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from pydantic import BaseModel, JsonValue, ValidationError
 
 from tillproof.providers.dialects import DIALECTS
-from tillproof.targets import templates
+from tillproof.targets import limits, templates
 from tillproof.targets.schema import Flows, TargetFile
 
 _Place = Sequence[str | int]
@@ -21,7 +21,8 @@ _OWN_KEYS = (
 
 
 def of_schema(error: ValidationError, text: str) -> list[str]:
-    details = error.errors()
+    every = error.errors()
+    details = every[: limits.MOST_PROBLEMS]
     meant = {
         tuple(detail["loc"]): _nearest(str(detail["loc"][-1]), _keys_at(detail["loc"][:-1]))
         for detail in details
@@ -37,10 +38,10 @@ def of_schema(error: ValidationError, text: str) -> list[str]:
         elif detail["type"] == "missing":
             if place not in misspelt:
                 found.append(f"`{_dotted(place)}` is missing.")
-        elif not any(len(other["loc"]) > len(place) and other["loc"][: len(place)] == place for other in details):
+        elif not any(len(other["loc"]) > len(place) and other["loc"][: len(place)] == place for other in every):
             why = detail["msg"].removeprefix("Value error, ").replace("tuple", "list").replace("Tuple", "List")
             found.append(f"{_line(text, place)}`{_dotted(place)}`: {why}.")
-    return found
+    return found + [f"Only the first {len(details)} mistakes are shown."] * (len(every) > len(details))
 
 
 def of_adapter(spec: TargetFile, text: str) -> Iterator[str]:

@@ -9,9 +9,11 @@ from pathlib import Path, PurePosixPath
 from tillproof.errors import BadInput
 from tillproof.sandbox.interface import SHOP, Mount, Runtime, Sandbox, Spec, Tree
 from tillproof.sandbox.output import Finished, run
-from tillproof.targets import dependencies
+from tillproof.targets import dependencies, limits
 from tillproof.targets.load import FILE_NAME, Target
 from tillproof.targets.packages import Packages
+
+MOST_FILES = 20_000
 
 _PATCH = "/run/tillproof/patch"
 _LOOKS = re.compile(
@@ -19,6 +21,8 @@ _LOOKS = re.compile(
 )
 _OUR_NAMES = re.compile(rb"(?m)^\+.*?(TILLPROOF_\w*|/(?:run|opt)/tillproof|x-tillproof|tillproof_preload|Tillproof\\)")
 _LINK_MODE = re.compile(rb"(?m)^(new file mode|new mode|index \S+) 1[26]0000\r?$")
+_NEW_NAME = re.compile(rb"\n(?:--- .*\n\+\+\+|rename to|copy to) (.*)")
+_BOTH_NAMES = re.compile(rb"\ndiff --git (.*)")
 _MOVED_FROM = re.compile(rb"(?m)^(?:rename|copy) from \"?(.*?)\"?\r?$")
 
 
@@ -46,19 +50,29 @@ class Trespass(BadInput):
 
 
 def read(file: Path) -> Patch:
-    try:
-        diff = file.read_bytes().removeprefix(codecs.BOM_UTF8)
-    except OSError as error:
-        raise BadInput(f"Cannot read the patch {file}: {error.strerror}.") from None
+    diff = limits.read_bytes(file, limits.PATCH)
     if diff.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         diff = diff.decode("utf-16", errors="replace").encode()  # PowerShell's `>` writes this
     if not re.search(rb"(?m)^(diff --git |\+\+\+ )", diff):
         raise BadInput(f"{file} holds no change in unified diff format. Make it with `git diff` or `diff -u`.")
-    return Patch(str(file), diff)
+    _check_limits(patch := Patch(str(file), diff))
+    return patch
+
+
+def _check_limits(patch: Patch) -> None:
+    limit, lines = limits.PATCH, b"\n" + patch.diff
+    limit.check_size(patch.name, len(patch.diff))
+    files = max(lines.count(b"\ndiff --git "), len(_NEW_NAME.findall(lines)))
+    limit.check_count(patch.name, files, MOST_FILES, "files")
+    # Copying and removing a tree both recurse.
+    for header, names in ((_NEW_NAME, 1), (_BOTH_NAMES, 2)):
+        for found in header.finditer(lines):
+            limit.check_depth(f"A path in {patch.name}", found[1].count(b"/") // names)
 
 
 def apply(sandbox: Sandbox, target: Target, packages: Packages, tree: Tree, patch: Patch, scratch: Path) -> None:
     """Raises Trespass, or BadInput if it does not apply. git runs in the sandbox, where no path can lead out."""
+    _check_limits(patch)  # it may have come from git, a model or a finding
     git = _Git(sandbox, Runtime(target.spec.adapter), tree, scratch)
     if found := _OUR_NAMES.search(patch.diff):
         raise Trespass(f"It uses {found[1].decode()}, which belongs to tillproof and not to the shop.")

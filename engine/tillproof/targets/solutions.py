@@ -10,10 +10,10 @@ from tillproof.core.tasks import TASKS
 from tillproof.core.tasks.task import Task
 from tillproof.errors import BadInput
 from tillproof.machine import paths
-from tillproof.targets import load
+from tillproof.targets import limits, load
 
 TYPESCRIPT, PYTHON = LANGUAGES = ("typescript", "python")
-LONGEST = 200_000
+LONGEST = limits.SOLUTION.size
 _SUFFIXES = {".py": PYTHON, **dict.fromkeys((".ts", ".mts", ".js", ".mjs"), TYPESCRIPT)}
 
 
@@ -58,9 +58,8 @@ def read(task: Task, given: str) -> Solution:
         return known[given]
     if file.suffix.lower() not in _SUFFIXES:
         raise BadInput(f"{file} is neither TypeScript nor Python. Give it the ending .ts or .py.")
-    if file.stat().st_size > LONGEST:
-        raise BadInput(f"{file} has more than {LONGEST:,} bytes. A solution is one short module.")
-    return Solution(task.name, _SUFFIXES[file.suffix.lower()], load.read_text(file).replace("\r\n", "\n"))
+    code = load.read_text(file, limits.SOLUTION)
+    return Solution(task.name, _SUFFIXES[file.suffix.lower()], code.replace("\r\n", "\n"))
 
 
 def reference(task: Task, language: str = TYPESCRIPT) -> Solution:

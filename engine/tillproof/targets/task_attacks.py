@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from decimal import InvalidOperation
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -13,10 +12,12 @@ from tillproof.core.search.schedules import Schedule
 from tillproof.core.steps import Fault
 from tillproof.core.tasks import TASKS, checkout, signature, split, webhook
 from tillproof.core.tasks.task import CALL_NAMES, Task
-from tillproof.targets.attacks import Attack, Compiler, File, Request, require
+from tillproof.targets.attacks import Attack, Compiler, File, Request, require, written_place
 
 EVENTS = {"charge.succeeded": Event.CAPTURED, "charge.refunded": Event.REFUNDED}
 _MOST_CENTS = 20_000
+LONGEST_INPUT = 100_000
+_CALLS = {"any": "call .*"} | {name: f"call {name}" for name in CALL_NAMES}
 _CALLING = ("retries", "crash", "pause")
 _KEYS = {
     Verb.PAY: ("buyer", *_CALLING),
@@ -40,7 +41,7 @@ def parse(task: Task, text: str, name: str) -> Attack:
 
 class _ForTask(Compiler):
     def __init__(self, task: Task) -> None:
-        super().__init__({"any": "call .*"} | {name: f"call {name}" for name in CALL_NAMES})
+        super().__init__(_CALLS)
         self._task = task
         self._amounts: dict[str, int] = {}
         self._totals: dict[int, list[int]] = {1: [], 2: []}
@@ -98,12 +99,14 @@ class _ForTask(Compiler):
         return Event.REFUNDED, total or 0
 
     def _arguments(self, request: Request) -> str:
+        text = json.dumps(request.input)
+        require(len(text) <= LONGEST_INPUT, f"{request.id}'s `input` has more than {LONGEST_INPUT:,} characters")
         try:
             is_fair = (split.is_fair if self._task is split.TASK else signature.is_fair)(*request.input)
-        except (TypeError, LookupError, ValueError, AttributeError, InvalidOperation):
+        except (TypeError, LookupError, ValueError, AttributeError, ArithmeticError, RecursionError):
             is_fair = False
         require(is_fair, f"{request.id} needs an `input`: arguments that the task allows, as a list")
-        return json.dumps(request.input)
+        return text
 
 
 def of_run(run: Run, summary: str) -> dict[str, Any]:
@@ -135,12 +138,7 @@ def _request(task: Task, action: Action) -> dict[str, Any]:
         "retries": action.retries,
     }
     if action.hold:
-        at = action.hold.at
-        values["pause"] = {
-            "when": "after" if at.after else "before",
-            "call": next((name for name in CALL_NAMES if at.step.endswith(name)), "any"),
-            "occurrence": at.occurrence,
-            "meanwhile": list(_written(task, action.hold.meanwhile)),
-        }
+        place = written_place(action.hold.at, {pattern: name for name, pattern in _CALLS.items()})
+        values["pause"] = place | {"meanwhile": list(_written(task, action.hold.meanwhile))}
     name = next(name for name, verb in task.verbs.items() if verb is action.verb)
     return {"id": action.actor, "action": name, **{key: values[key] for key in _KEYS[action.verb] if values.get(key)}}

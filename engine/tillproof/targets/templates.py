@@ -32,6 +32,11 @@ def names(template: JsonValue) -> Iterator[str]:
             yield from names(item)
 
 
+def literal(text: str) -> str:
+    """The template that gives this text."""
+    return re.sub(rf"\{{{_NAME}\}}", r"{\g<0>}", text)
+
+
 def fill(template: str, values: Values, escape: Callable[[str], str] = str) -> str:
     """Values are put in once, so that braces in a shop's text stay text. Other braces are left for the shell."""
 

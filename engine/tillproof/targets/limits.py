@@ -1,0 +1,143 @@
+"""How large and how deep a user's files may be, checked before they are parsed. docs/limits.md states the figures."""
+
+import codecs
+import os
+import re
+import select
+import stat
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import accumulate
+from pathlib import Path
+
+from tillproof.errors import BadInput
+
+MB = 1_000_000
+MOST_PROBLEMS = 20
+"""Of one file's mistakes, those that are told. Each costs a pass over its text."""
+
+_WRITER_SECONDS = 5
+_STEPS = bytes.maketrans(b"[{]}", b"\1\1\xff\xff")
+_NOT_PUNCTUATION = bytes(set(range(256)) - set(b'"[]{},'))
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+# Each alternative always matches, to the end if need be, so that nothing is scanned twice.
+_TOML_TEXT = re.compile(
+    r'''"""(?:[^"\\]+|\\.|"(?!""))*"{0,5}|"(?:[^"\\\n]+|\\.)*"?|'{3}.*?(?:'{3,5}|\Z)|'[^'\n]*'?|#[^\n]*''', re.DOTALL
+)
+_MOST_DIGITS = 100
+
+
+@dataclass(frozen=True)
+class Limit:
+    what: str
+    remedy: str
+    size: int
+    depth: int = 0
+    values: int | None = None
+    error: type[BadInput] = BadInput
+
+    def refusal(self, name: object, excess: str) -> BadInput:
+        return self.error(f"{name} {excess}, which is the limit for {self.what}. {self.remedy}")
+
+    def check_size(self, name: object, size: int) -> None:
+        if size > self.size:
+            raise self.refusal(name, f"is larger than {self.size / MB:g} MB")
+
+    def check_depth(self, name: object, depth: int) -> None:
+        if depth > self.depth:
+            raise self.refusal(name, f"nests more than {self.depth} deep")
+
+    def check_count(self, name: object, count: int, most: int | None, things: str) -> None:
+        if most is not None and count > most:
+            raise self.refusal(name, f"has more than {most:,} {things}")
+
+
+TEXT = Limit("a target file, a list of targets or a task's attack", "Check that it is the right file, or cut it.", MB)
+TARGET = Limit("a target file", "Move long data into a script that `shop.setup` runs.", MB, 64, 20_000)
+PATCH = Limit("a patch", "Keep it to the fix, without built or vendored files.", 50 * MB, 100)
+ATTACK = Limit("an attack", "Keep only what shows the fault.", 50 * MB, 64, 500_000)
+SOLUTION = Limit("a solution", "Make it one short module.", 200_000)
+SAVED = Limit("saved results", "Give a file that tillproof wrote, unchanged, or scan again.", 500 * MB, 200)
+HAR = Limit("a HAR file", "Clear the browser's network panel, and record one checkout alone.", 500 * MB, 500)
+
+
+def read_bytes(file: Path, limit: Limit) -> bytes:
+    """Without a byte order mark. It may be a pipe, as from `<(git diff)`, or a device that never ends."""
+    try:
+        # Opened plainly, a named pipe would wait for ever for a writer.
+        descriptor = os.open(file, os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            return _read_open(file, descriptor, limit).removeprefix(codecs.BOM_UTF8)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        raise BadInput(f"Cannot read {file}: {error.strerror}.") from None
+
+
+def _read_open(file: Path, descriptor: int, limit: Limit) -> bytes:
+    status = os.fstat(descriptor)
+    limit.check_size(file, status.st_size)
+    has_writer = True
+    if stat.S_ISFIFO(status.st_mode):
+        waiting = select.poll()
+        waiting.register(descriptor, select.POLLIN)
+        has_writer = bool(waiting.poll(_WRITER_SECONDS * 1000))
+    os.set_blocking(descriptor, True)
+    data = drain(file, lambda: os.read(descriptor, max(status.st_size, 1 << 16)), limit)
+    if not (data or has_writer):
+        raise BadInput(f"{file} is a pipe that nothing writes to. Start its writer first, or give a file.")
+    return data
+
+
+def drain(name: object, read: Callable[[], bytes], limit: Limit) -> bytes:
+    chunks, size = [], 0
+    for chunk in iter(read, b""):
+        limit.check_size(name, size := size + len(chunk))
+        chunks.append(chunk)
+    return b"".join(chunks)
+
+
+def decoded(name: object, data: bytes) -> str:
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        raise BadInput(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def read_json_text(file: Path, limit: Limit) -> str:
+    check_json(file, data := read_bytes(file, limit), limit)
+    return decoded(file, data)
+
+
+def check_json(name: object, data: bytes, limit: Limit) -> None:
+    """It takes no step in Python for each character, since a file may have hundreds of millions."""
+    limit.check_size(name, len(data))
+    unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"") if b"\\" in data else data
+    outside_strings = b"".join(unescaped.translate(None, _NOT_PUNCTUATION).replace(b'""', b"").split(b'"')[::2])
+    _check_brackets(name, outside_strings, limit)
+    limit.check_count(name, outside_strings.count(b",") + 1, limit.values, "values")
+
+
+def check_toml(name: object, text: str, limit: Limit) -> None:
+    """tomllib recurses on brackets, and takes quadratic memory for a key of many parts."""
+    limit.check_size(name, len(text.encode(errors="replace")))
+    bare = _TOML_TEXT.sub("_", text)
+    _check_brackets(name, bare.encode(errors="replace"), limit)
+    limit.check_depth(name, max((key.count(".") for key in re.findall(r"[\w. \t-]+", bare)), default=0))
+    digits = max(map(len, re.findall(r"[=,\[]\s*[+-]?(\d\w*)", bare)), default=0)
+    limit.check_count(name, digits, _MOST_DIGITS, "digits in a number")
+
+
+def check_document(name: object, document: object, limit: Limit) -> None:
+    """For TOML, where headers, dotted keys and brackets add up."""
+    level, depth, count = [document], 0, 0
+    while holders := [value for value in level if isinstance(value, dict | list)]:
+        level = [item for holder in holders for item in (holder.values() if isinstance(holder, dict) else holder)]
+        limit.check_depth(name, depth := depth + 1)
+        limit.check_count(name, count := count + len(level), limit.values, "values")
+
+
+def _check_brackets(name: object, data: bytes, limit: Limit) -> None:
+    steps = memoryview(data.translate(_STEPS, _NOT_BRACKETS)).cast("b")
+    if limit.depth + 1 in accumulate(steps):
+        limit.check_depth(name, limit.depth + 1)
