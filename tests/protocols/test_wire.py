@@ -1,4 +1,5 @@
 import struct
+import tracemalloc
 from itertools import pairwise
 
 import pytest
@@ -102,3 +103,43 @@ def test_what_drivers_and_frameworks_vary_is_the_same_or_no_step():
     quiet = ["select pg_catalog.version()", "SELECT set_config($1, $2, false)", "SELECT t.oid FROM pg_type t"]
     loud = ["SELECT version(), id FROM orders", "SELECT version FROM orders", "SELECT set_config(?); DELETE FROM a"]
     assert [wire.is_housekeeping(label) for label in quiet + loud] == [True] * 3 + [False] * 3
+
+
+@pytest.mark.parametrize(
+    ("sql", "label"),
+    [
+        ("select '" + "a''" * 500_000 + "'", "select ?"),
+        ("select '" + "a" * 1_000_000, "select '" + "a" * 1_000_000),
+        ('select "' + "a" * 1_000_000 + '"', 'select "' + "a" * 1_000_000 + '"'),
+    ],
+    ids=["literal", "unclosed literal", "name"],
+)
+def test_a_long_statement_takes_memory_in_proportion_and_is_not_kept(sql, label):
+    tracemalloc.start()
+    try:
+        assert wire.normalised(sql) == label
+        assert wire.names(f"{sql} ")[0] == "select"
+        kept, most = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert kept < len(sql) / 10
+    assert most < len(sql) * 10
+
+
+def test_statements_that_would_take_quadratic_time():
+    assert wire.normalised("/* " * 200_000 + "update t set a = 5").endswith("/* update t set a = ?")
+    assert wire.names("/* " * 200_000 + "update t") == ("update", "t")
+    assert not wire.is_housekeeping("select" + " from pg_type" * 50_000 + "; delete from t")
+
+
+def test_a_mail_of_any_size_is_taken_and_only_its_beginning_is_kept():
+    server, piece = smtp.Smtp(), b"a" * 65536
+    said = [b"RCPT ", *[piece] * 20, b"\r\nDATA\r\nSubject: s\r\n\r\n", *[piece] * 200, b"\r\n.\r\n"]
+    *_, mail = [event for data in said for event in server.feed(data)]
+    assert mail.content.startswith(b"Subject: s\r\n")
+    assert len(mail.content) == smtp.MOST_KEPT
+
+
+def test_a_mail_has_a_limit_on_recipients():
+    *_, last, refused = smtp.Smtp().feed(b"RCPT TO:<a@b>\r\n" * (smtp.MOST_RECIPIENTS + 1))
+    assert (last.line[:3], refused.line[:3]) == (b"250", b"452")

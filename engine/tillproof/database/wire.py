@@ -18,6 +18,7 @@ SYNC = b"S\0\0\0\4"
 _LARGEST = 1 << 30
 _MOST_VALUES = 2000
 _LONGEST_VALUE = 128
+_LONGEST_REMEMBERED = 1 << 15
 _UNHELD = (b"p", b"d")  # passwords and COPY data
 _ANSWERED_ONE_BY_ONE = (b"P", b"B", b"C", b"D", b"E")
 _PREPARING = (b"P", b"D", b"C")
@@ -180,13 +181,15 @@ def _value(raw: bytes) -> str:
     return str(int.from_bytes(raw, signed=True)) if len(raw) in (2, 4, 8) else text
 
 
-_TOKEN = re.compile(
-    r"""(?P<name>"(?:[^"]|"")*"|\$\d+|[A-Za-z_][\w$]*)
-      | (?P<comment>--[^\n]*|/\*.*?\*/)
-      | '(?P<text>(?:[^']|'')*)'
-      | (?P<number>\d+(?:\.\d+)?)""",
-    re.VERBOSE | re.DOTALL,
-)
+# Possessive, so that a long literal takes no memory for backtracking. In Python 3.11.2, a possessive repeat keeps
+# half of a turn that failed, unless the turn is atomic.
+_TOKENS = r"""(?P<name>(?:(?>"[^"]*+"))++|\$\d+|[A-Za-z_][\w$]*)
+            | (?P<text>(?:(?>'[^']*+'))++)
+            | (?P<number>\d+(?:\.\d+)?)
+            | (?P<comment>--[^\n]*{})"""
+_TOKEN = re.compile(_TOKENS.format(r"|/\*.*?\*/) | /\*(?P<unclosed>.*"), re.VERBOSE | re.DOTALL)
+# After a comment that never closes, no later one can. To look for the end of each would take quadratic time.
+_TOKEN_OF_UNCLOSED = re.compile(_TOKENS.format(""), re.VERBOSE)
 # Frameworks number their savepoints and cursors by thread or by count.
 _NUMBERED = re.compile(r'(?i)\b(savepoint |rollback to |release |declare |close |fetch \w+ \? from )"?[a-z_]*\d\w*"?')
 _OPENS = re.compile(r"(?i)(begin|start transaction|savepoint|release)\b[^;]*;?$")
@@ -195,24 +198,46 @@ _WRITES = re.compile(r"(?i)\b(insert|update|delete|merge|share|into|nextval|setv
 _HOUSEKEEPING = re.compile(r"(?i)((set|show|reset|discard|deallocate)\b(?! constraints)[^;]*|select \?|);?")
 _ASKS_ABOUT_POSTGRES = re.compile(
     r"(?i)select (pg_catalog\.)?(set_config|current_setting|current_schema|version)\((?!.* from )[^;]*;?"
-    r"|(select|with)\b[^;]* from (pg_catalog\.)?pg_type\b[^;]*;?"
+    r"|(select|with)\b(?>[^;]* from (pg_catalog\.)?pg_type\b)[^;]*;?"
 )
 
 
 def normalised(sql: str) -> str:
     """Without literals and comments, so that it reads the same in every run."""
-    plain = " ".join(_TOKEN.sub(lambda token: token["name"] or (" " if token["comment"] else "?"), sql).split())
-    return _NUMBERED.sub(r"\1?", plain)
+    return _NUMBERED.sub(r"\1?", " ".join(_TOKEN.sub(_in_label, sql).split()))
+
+
+def _in_label(token: re.Match[str]) -> str:
+    if name := token["name"]:
+        return name
+    if token.lastgroup == "unclosed":
+        return "/*" + _TOKEN_OF_UNCLOSED.sub(_in_label, token["unclosed"])
+    return " " if token["comment"] else "?"
+
+
+def _tokens(sql: str, *kinds: str) -> Iterator[str]:
+    token = None
+    for token in _TOKEN.finditer(sql):
+        if token.lastgroup in kinds:
+            yield token[0]
+    if token and token.lastgroup == "unclosed":
+        yield from (one[0] for one in _TOKEN_OF_UNCLOSED.finditer(token["unclosed"]) if one.lastgroup in kinds)
 
 
 def literals(sql: str) -> set[str]:
-    return {token["text"] or token["number"] for token in _TOKEN.finditer(sql) if token["text"] or token["number"]}
+    return {text[1:-1] if text[0] == "'" else text for text in _tokens(sql, "text", "number") if text != "''"}
 
 
-@lru_cache(maxsize=4096)
 def names(sql: str) -> tuple[str, ...]:
-    found = (token["name"] for token in _TOKEN.finditer(sql) if token["name"])
+    return _remembered_names(sql) if len(sql) <= _LONGEST_REMEMBERED else _names(sql)
+
+
+def _names(sql: str) -> tuple[str, ...]:
+    found = _tokens(sql, "name")
     return tuple(dict.fromkeys(name[1:-1].replace('""', '"') if name[0] == '"' else name.lower() for name in found))
+
+
+_remembered_names = lru_cache(maxsize=4096)(_names)
 
 
 def tables(sql: str, known: frozenset[str]) -> tuple[str, ...]:

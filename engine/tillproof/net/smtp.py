@@ -7,6 +7,12 @@ from dataclasses import dataclass
 GREETING = b"220 localhost ESMTP\r\n"
 ACCEPTED = b"250 2.0.0 Queued\r\n"
 
+MOST_KEPT = 1 << 20
+"""Of a line, and of a mail. The rest is dropped and not refused: only the subject is read, and a refusal would look
+like a shop that sent nothing."""
+MOST_RECIPIENTS = 10_000
+_LONGEST_ADDRESS = 1000
+
 
 @dataclass(frozen=True)
 class Say:
@@ -17,7 +23,7 @@ class Say:
 
 @dataclass(frozen=True)
 class Submitted:
-    """A whole mail. The client waits for ACCEPTED."""
+    """A mail that has ended. The client waits for ACCEPTED."""
 
     tag: bytes
     recipients: tuple[str, ...]
@@ -26,24 +32,27 @@ class Submitted:
 
 class Smtp:
     def __init__(self) -> None:
-        self._buffer = b""
+        self._line = bytearray()
         self._tag = b""
         self._recipients: list[str] = []
-        self._lines: list[bytes] | None = None
+        self._content: bytearray | None = None
         self._prompts: list[bytes] = []
         self._is_encrypted = False
 
     def feed(self, data: bytes) -> Iterator[Say | Submitted]:
-        *lines, self._buffer = (self._buffer + data).split(b"\n")
-        for line in (line.removesuffix(b"\r") for line in lines):
-            if self._lines is None:
+        *ends, rest = data.split(b"\n")
+        for end in ends:
+            self._line += end[: MOST_KEPT - len(self._line)]
+            line, self._line = bytes(self._line).removesuffix(b"\r"), bytearray()
+            if self._content is None:
                 yield from self._command(line)
             elif line != b".":
-                self._lines.append(line.removeprefix(b"."))
+                self._content += (line.removeprefix(b".") + b"\r\n")[: MOST_KEPT - len(self._content)]
             else:
-                mail = Submitted(self._tag, tuple(self._recipients), b"\r\n".join([*self._lines, b""]))
-                self._lines, self._tag = None, b""
+                mail = Submitted(self._tag, tuple(self._recipients), bytes(self._content))
+                self._content, self._tag = None, b""
                 yield mail
+        self._line += rest[: MOST_KEPT - len(self._line)]
 
     def _command(self, line: bytes) -> Iterator[Say]:
         verb, _, rest = line.partition(b" ")
@@ -67,11 +76,14 @@ class Smtp:
             case b"MAIL" | b"RSET" | b"HELO":
                 self._recipients = []
                 yield Say(b"250 2.0.0 OK\r\n")
+            case b"RCPT" if len(self._recipients) >= MOST_RECIPIENTS:
+                yield Say(b"452 4.5.3 Too many recipients\r\n")
             case b"RCPT":
-                self._recipients += re.findall(r"[^<>:\s]+@[^<>\s]+", rest.decode(errors="replace"))[:1]
+                path = rest[:_LONGEST_ADDRESS].decode(errors="replace")
+                self._recipients += re.findall(r"[^<>:\s]+@[^<>\s]+", path)[:1]
                 yield Say(b"250 2.0.0 OK\r\n")
             case b"DATA":
-                self._lines = []
+                self._content = bytearray()
                 yield Say(b"354 Go ahead\r\n")
             case b"NOOP":
                 yield Say(b"250 2.0.0 OK\r\n")

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -26,11 +27,16 @@ def decode(text: str) -> Json:
             raise Refusal(f"Invalid parameter name: {key[:100]}")
         holder = form
         for name in names[:-1]:
-            holder = holder.setdefault(name or str(len(holder)), {})
+            holder = holder.setdefault(name or _next_place(holder), {})
             if not isinstance(holder, dict):
                 raise Refusal(f"Invalid object: {key[:100]}")
-        holder[names[-1] or str(len(holder))] = value
+        holder[names[-1] or _next_place(holder)] = value
     return form
+
+
+def _next_place(holder: Json) -> str:
+    """For `[]`. Numbered items need not start at 0, and must not be written over."""
+    return next(name for number in count(len(holder)) if (name := str(number)) not in holder)
 
 
 @dataclass(frozen=True)
