@@ -18,28 +18,30 @@ const [engineSocket, protoFile] = process.argv.slice(2);
 const definition = loader.loadSync(protoFile, { defaults: true });
 const service = /** @type {grpc.ServiceDefinition} */ (definition['tillproof.adapter.v1.Engine']);
 const Engine = grpc.makeClientConstructor(service, 'Engine');
-const engine = new Engine(`unix://${engineSocket}`, grpc.credentials.createInsecure(), { 'grpc.enable_retries': 0 });
+const engine = new Engine(`unix://${engineSocket}`, grpc.credentials.createInsecure(), {
+  'grpc.enable_retries': 0,
+  'grpc.enable_channelz': 0,
+});
 
 const processes = new Processes();
 const commands = new Commands(processes.address);
+const talk = engine.Talk().on('data', obey).on('error', leave).on('end', leave);
 
-function next() {
-  engine.Next({ timers: processes.timers(), exits: commands.exits }, obey);
+function report() {
+  talk.write({ timers: processes.timers(), exits: commands.exits });
 }
 
-/**
- * @param {Error | null} error
- * @param {Command} command
- */
-function obey(error, command) {
-  if (error) {
-    console.error(`tillproof adapter: ${error.message}`);
-    process.exit(1);
-  }
+function leave() {
+  console.error('tillproof adapter: the engine has gone');
+  process.exit(1);
+}
+
+/** @param {Command} command */
+function obey(command) {
   if (command.start) commands.start(command.start);
   if (command.kill) commands.killAll();
   if (command.fire) processes.fire(command.fire.process, command.fire.timer);
-  next();
+  report();
 }
 
-processes.listen(next);
+processes.listen(report);

@@ -2,11 +2,19 @@
 'use strict';
 
 const net = require('node:net');
-const readline = require('node:readline');
+
+/** @param {string} line */
+function parsed(line) {
+  try {
+    return /** @type {object[]} */ ([...JSON.parse(line)]);
+  } catch {
+    return [];
+  }
+}
 
 class Processes {
   address = '/tmp/.tillproof-host';
-  /** @type {Map<number, { socket: net.Socket, timers: object[] }>} */
+  /** @type {Map<number, { socket: net.Socket, latest: string }>} */
   #connected = new Map();
   #count = 0;
 
@@ -16,7 +24,7 @@ class Processes {
   }
 
   timers() {
-    return [...this.#connected].flatMap(([process, { timers }]) => timers.map((timer) => ({ ...timer, process })));
+    return [...this.#connected].flatMap(([process, { latest }]) => parsed(latest).map((timer) => ({ ...timer, process })));
   }
 
   /**
@@ -30,19 +38,17 @@ class Processes {
   /** @param {net.Socket} socket */
   #admit(socket) {
     const id = ++this.#count;
-    const entry = { socket, timers: [] };
+    const entry = { socket, latest: '[]' };
     this.#connected.set(id, entry);
     socket.on('close', () => this.#connected.delete(id));
-    readline
-      .createInterface({ input: socket })
-      .on('error', () => socket.destroy())
-      .on('line', (line) => {
-        try {
-          entry.timers = JSON.parse(line);
-        } catch {
-          socket.destroy(); // the process died in the middle of a line
-        }
-      });
+    socket.on('error', () => socket.destroy());
+    // Most lists are replaced before anyone asks, so they are not parsed here.
+    let unfinished = '';
+    socket.setEncoding('utf8').on('data', (text) => {
+      const lines = `${unfinished}${text}`.split('\n');
+      unfinished = lines.pop() ?? '';
+      entry.latest = lines.pop() ?? entry.latest;
+    });
   }
 }
 

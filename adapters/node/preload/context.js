@@ -11,8 +11,11 @@ const NEAR = 7;
 
 /**
  * @typedef {import('./source').Location} Location
- * @typedef {{ name: string, counts: Record<string, number> }} Actor
- * @typedef {{ actor: Actor, origin: Location[] }} Context `origin` is the shop's line that a library is acting for
+ * @typedef {{ name: string, counts: Record<string, number>, isHurried: boolean }} Actor
+ * @typedef {object} Context
+ * @property {Actor} actor
+ * @property {Location[]} origin the shop's line that a library is acting for
+ * @property {boolean} [isKnown] no better line will be found, so promises need not be followed
  * @typedef {{ actor: string, stack: Location[], serial: number }} Tag
  */
 
@@ -22,10 +25,11 @@ let serial = 0;
 
 /**
  * @param {string} name
+ * @param {boolean} isHurried the engine is not recording its steps
  * @returns {Context}
  */
-function newContext(name) {
-  return { actor: { name, counts: {} }, origin: [] };
+function newContext(name, isHurried = false) {
+  return { actor: { name, counts: {}, isHurried }, origin: [] };
 }
 
 // Work that no request caused is named for its script. The engine knows it by the missing run number.
@@ -97,8 +101,9 @@ function pin(emitter, context) {
 function followPromises() {
   promiseHooks.onInit(function made() {
     const context = storage.getStore();
-    const origin = context ? ownStack(frames(NEAR, made)) : [];
-    if (context && origin.length) storage.enterWith({ actor: context.actor, origin });
+    if (!context || context.isKnown || context.actor.isHurried) return;
+    const origin = ownStack(frames(NEAR, made));
+    if (origin.length) storage.enterWith({ actor: context.actor, origin });
   });
 }
 

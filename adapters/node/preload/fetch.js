@@ -10,7 +10,7 @@ function install() {
   if ('fetch' in globalThis) {
     // The request is made some ticks later, when the caller is no longer on the stack.
     wrap(globalThis, 'fetch', (fetch) => function (...args) {
-      return within(here(), () => fetch.apply(this, args));
+      return within({ ...here(), isKnown: true }, () => fetch.apply(this, args));
     });
   }
   channels.subscribe('undici:request:create', (message) => {

@@ -28,7 +28,8 @@ function claim(request) {
   const at = request.rawHeaders.findIndex((name, index) => index % 2 === 0 && name.toLowerCase() === HEADER);
   request.rawHeaders.splice(at, 2);
   try {
-    return newContext(String(JSON.parse(text).actor));
+    const { actor, hurried } = JSON.parse(text);
+    return newContext(String(actor), hurried === true);
   } catch {
     return background;
   }

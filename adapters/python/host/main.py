@@ -1,6 +1,8 @@
 """The only process that speaks gRPC. It is apart from the shop, whose dependencies and timers it must not share."""
 
 import sys
+from contextlib import suppress
+from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
 import grpc
@@ -18,11 +20,12 @@ def main(engine_socket: str) -> None:
     timers = Timers()
     commands = Commands()
     with grpc.insecure_channel(f"unix://{engine_socket}", [("grpc.enable_retries", 0)]) as channel:
-        ask = channel.unary_unary(
-            "/tillproof.adapter.v1.Engine/Next", proto.Report.SerializeToString, proto.Command.FromString
+        talk = channel.stream_stream(
+            "/tillproof.adapter.v1.Engine/Talk", proto.Report.SerializeToString, proto.Command.FromString
         )
-        while True:
-            command = ask(proto.Report(timers=timers.armed(), exits=commands.exits()))
+        reports: SimpleQueue[proto.Report] = SimpleQueue()
+        reports.put(proto.Report())
+        for command in talk(iter(reports.get, None)):
             if command.HasField("start"):
                 start = command.start
                 commands.start(start.id, start.shell, dict(start.env), controlled=start.controlled, actor=start.actor)
@@ -30,10 +33,10 @@ def main(engine_socket: str) -> None:
                 timers.fire(command.fire.timer)
             elif command.HasField("kill"):
                 commands.kill_all()
+            reports.put(proto.Report(timers=timers.armed(), exits=commands.exits()))
 
 
 if __name__ == "__main__":
-    try:
+    with suppress(grpc.RpcError):
         main(sys.argv[1])
-    except grpc.RpcError:
-        sys.exit("tillproof adapter: the engine has gone")
+    sys.exit("tillproof adapter: the engine has gone")

@@ -1,7 +1,7 @@
 """Talks to an adapter's host process. We are the gRPC server, and each reply that we give is its next command."""
 
 import queue
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,10 +38,12 @@ class Host:
         self._reports: queue.SimpleQueue[proto.Report] = queue.SimpleQueue()
         self._while_waiting: Callable[[], None] = lambda: None
         self._pool = ThreadPoolExecutor(1)
-        method = grpc.unary_unary_rpc_method_handler(
-            self._next, proto.Report.FromString, proto.Command.SerializeToString
-        )
-        service = grpc.method_handlers_generic_handler("tillproof.adapter.v1.Engine", {"Next": method})
+        coding = proto.Report.FromString, proto.Command.SerializeToString
+        methods = {
+            "Next": grpc.unary_unary_rpc_method_handler(self._next, *coding),
+            "Talk": grpc.stream_stream_rpc_method_handler(self._talk, *coding),
+        }
+        service = grpc.method_handlers_generic_handler("tillproof.adapter.v1.Engine", methods)
         self._server = grpc.server(self._pool, [service], maximum_concurrent_rpcs=8)
         self._server.add_insecure_port(f"unix:{address}")
         self._server.start()
@@ -92,6 +94,9 @@ class Host:
                 return self._reports.get(timeout=_POLL_SECONDS)
             except queue.Empty:
                 self._while_waiting()
+
+    def _talk(self, reports: Iterator[proto.Report], context: grpc.ServicerContext) -> Iterator[proto.Command]:
+        return (self._next(report, context) for report in reports)
 
     def _next(self, report: proto.Report, _: grpc.ServicerContext) -> proto.Command:
         self._reports.put(report)

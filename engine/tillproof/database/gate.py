@@ -30,6 +30,7 @@ class Gate:
         self._blockers = blockers
         self._around = Surroundings(loop, board, tls, server_socket, self._answered, self._cancel, self._read_tags)
         self._sessions = self._around.sessions
+        self.spares = self._around.spares
         self._probe_is_due = False
         self._letterboxes: list[socket.socket] = []
 

@@ -1,7 +1,7 @@
 """Reads the shop's orders and effects straight from Postgres, and puts the database back between runs."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from importlib.resources import files
@@ -10,14 +10,26 @@ import psycopg
 from psycopg import errors, sql
 
 from tillproof.core.history import Order
+from tillproof.database import wire
 from tillproof.database.server import OBSERVER, SHOP, Connection, Postgres
+from tillproof.database.spares import TELLS_BACKENDS_APART
 from tillproof.errors import ShopBroken, Undecided
 
 _REQUIRED = ("id", "payment", "status")
 _VACUUM_EVERY = 50
+_FEW_ORDERS = 50
 _SHOPS_OWN = "::regnamespace::text not in ('pg_catalog', 'information_schema', 'tillproof', 'tillproof_start')"
 _TABLES = f"select relname from pg_class where relkind in ('r', 'p', 'v') and relnamespace{_SHOPS_OWN}"
 _OPAQUE = f"{_TABLES} and relkind <> 'r' union select proname from pg_proc where pronamespace{_SHOPS_OWN}"
+_DEFINITIONS = f"""
+    select from (
+        select prosrc from pg_proc where pronamespace{_SHOPS_OWN}
+        union all select pg_get_viewdef(oid) from pg_class where relkind = 'v' and relnamespace{_SHOPS_OWN}
+        union all select pg_get_expr(adbin, adrelid) from pg_attrdef join pg_class on pg_class.oid = adrelid
+            where relnamespace{_SHOPS_OWN}
+        union all select concat(pg_get_expr(polqual, polrelid), pg_get_expr(polwithcheck, polrelid)) from pg_policy
+    ) as definitions (text) where text ~* %s
+"""
 
 # It runs as the observer, not as the superuser, because a shop can define the functions that the expressions call.
 _EFFECT_TRIGGER = """
@@ -63,6 +75,8 @@ class Observer:
         self.tables: frozenset[str] = frozenset()
         self.opaque: frozenset[str] = frozenset()
         """Views, partitioned tables and the shop's functions: names that hide which tables are read or written."""
+        self.minds_backends = True
+        """Its functions, views, defaults or policies could tell a backend that was used before from a new one."""
         self._admin, self._reader = admin, reader
         self._query = orders.strip().rstrip(";")
         self._watched = watched
@@ -91,6 +105,9 @@ class Observer:
             self.order_tables = self._tables_read()
         self._reader.execute("set default_transaction_read_only = on; set lock_timeout = '20ms'")
         self._starting = frozenset(self.orders() or ())
+        if len(self._starting) > _FEW_ORDERS:
+            self._leave_out_the_start()
+        self.minds_backends = bool(self._admin.execute(_DEFINITIONS, [TELLS_BACKENDS_APART.pattern]).fetchall())
 
     def orders(self) -> tuple[Order, ...] | None:
         """Those that are new or changed since the start. None while a held transaction has the table locked."""
@@ -106,6 +123,9 @@ class Observer:
             found = [_order(dict(zip(columns, row, strict=True))) for row in cursor.fetchall()]
         new = (order for order in found if order not in self._starting)
         return tuple(sorted(new, key=lambda order: (len(order.id), order.id, repr(order))))
+
+    def only_reads(self, label: str) -> bool:
+        return wire.only_reads(label) and self.opaque.isdisjoint(wire.names(label))
 
     def writes(self) -> int:
         """How many writes have been committed in this run."""
@@ -133,6 +153,17 @@ class Observer:
             own = [name for (name,) in self._admin.execute("select name from tillproof.shop_tables")]
             tables = sql.SQL(", ").join(map(sql.SQL, [*own, "tillproof.written", "tillproof.effects"]))
             self._admin.execute(sql.SQL("vacuum (skip_locked, truncate false) {}").format(tables))
+
+    def _leave_out_the_start(self) -> None:
+        """Postgres does that many times faster than we do. A column that it cannot compare leaves it to us."""
+        whole = sql.SQL("select * from ({}\n) as orders").format(sql.SQL(self._query)).as_string()
+        fresh = f"{whole} except all table pg_temp.tillproof_orders"
+        with suppress(errors.ProgrammingError, errors.DataError), self._reader.transaction():
+            self._reader.execute("set transaction read write")
+            self._reader.execute(f"create temporary table tillproof_orders as {whole}")
+            self._reader.execute("analyze pg_temp.tillproof_orders; set work_mem = '64MB'")
+            self._reader.execute(fresh)
+            self._query = fresh
 
     def _names(self, query: str) -> frozenset[str]:
         return frozenset(row[0] for row in self._admin.execute(query))

@@ -9,6 +9,7 @@ from functools import partial
 
 from tillproof.core.steps import Fault, Kind
 from tillproof.database import wire
+from tillproof.database.spares import CLEAN_UP, Spare, Spares
 from tillproof.net.board import Board, Held, Tag
 from tillproof.net.loop import Link, Loop
 
@@ -20,6 +21,7 @@ class Statement:
     actor: str
     backend: int
     sql: str
+    label: str
     values: frozenset[str]
     """Its parameters, and the cells of its result."""
     outcomes: tuple[str, ...]
@@ -35,6 +37,7 @@ class _Flight:
     result: wire.Result
     batch: wire.Batch | None = None
     at: int = -1
+    label: str = ""
     has_waited: bool = False
     is_probe: bool = False
 
@@ -55,6 +58,7 @@ class Surroundings:
     cancel: Callable[[int], None]
     read_tags: Callable[[], None]
     sessions: list["Session"] = field(default_factory=list)
+    spares: Spares = field(default_factory=Spares)
 
 
 class Session:
@@ -74,8 +78,10 @@ class Session:
         self._notices: list[Held] = []
         self._listener: Tag | None = None
         self.is_idle = True
-        self._skipping_to_sync = False
+        self._skipping_to_sync = self._is_mid_batch = False
         self._is_leaving = False
+        self._opening = self._greeting = b""
+        self._cleaning: wire.Result | None = None
 
     @property
     def is_busy(self) -> bool:
@@ -124,6 +130,12 @@ class Session:
             return None
         if packet.code == wire.CANCEL_REQUEST:
             self._around.cancel(int.from_bytes(packet.body[4:8]))
+        self._opening = packet.raw
+        if spare := self._around.spares.take(self._opening):
+            self._server, self._greeting, self.backend = spare.link, spare.greeting, spare.backend
+            self._server.peer = _Side(self._from_server, self._server_left)
+            self._client.send(spare.greeting)
+            return None
         connection = socket.socket(socket.AF_UNIX)
         if connection.connect_ex(self._around.server_socket):
             connection.close()
@@ -137,31 +149,40 @@ class Session:
     def _advance(self) -> None:
         while self._queue and not (self._flight or self._held or self._is_leaving):
             batch = self._queue.popleft()
+            self._around.spares.heed(batch.sql)
+            if batch.only_prepares or not self._board.is_holding:
+                self._send(batch)
+                continue
             label, tag = wire.normalised(batch.sql), Tag.parse(batch.tag)
-            is_no_step = batch.only_prepares or wire.is_housekeeping(label)
-            if is_no_step or (tag.is_connecting and wire.only_brackets(label)) or not self._board.is_holding:
-                self._send(batch, -1)
+            if wire.is_housekeeping(label) or (tag.is_connecting and wire.only_brackets(label)):
+                self._send(batch)
             else:
-                release = partial(self._release, batch)
+                release = partial(self._release, batch, label)
                 self._held = self._board.hold(tag, Kind.STATEMENT, label or "(continued)", release)
                 self._held.faults = (Fault.FAILED_STATEMENT,) if wire.can_fail(batch, label) else ()
 
-    def _release(self, batch: wire.Batch, at: int) -> None:
+    def _release(self, batch: wire.Batch, label: str, at: int) -> None:
         self._held = None
-        self._send(wire.failing(batch) if self._board.fault_at(at) is Fault.FAILED_STATEMENT else batch, at)
+        self._send(wire.failing(batch) if self._board.fault_at(at) is Fault.FAILED_STATEMENT else batch, at, label)
         self._advance()
 
-    def _send(self, batch: wire.Batch, at: int) -> None:
+    def _send(self, batch: wire.Batch, at: int = -1, label: str = "") -> None:
         if self._server:
             self._server.send(batch.raw)
+            self._is_mid_batch = batch.answers is not None
             # After an error, Postgres ignores everything until the next Sync.
             if batch.answers is None or (batch.answers and not self._skipping_to_sync):
-                self._flight = _Flight(wire.Result(batch.answers), batch, at)
+                self._flight = _Flight(wire.Result(batch.answers), batch, at, label)
 
     def _from_server(self, data: bytes) -> None:
+        if self._cleaning:
+            self._await_cleaning(self._cleaning, data)
+            return
         passing = bytearray()
         for message in self._server_frames.feed(data):
             flight = self._flight
+            if flight and not flight.batch and not flight.is_probe:
+                self._greeting += message.raw
             if message.kind == b"K":
                 self.backend = message.code
             if message.kind == b"A" and self._listener and self._board.is_holding:
@@ -182,7 +203,7 @@ class Session:
         self.is_cancelled = False
         self.is_idle = result.status == b"I"
         self._skipping_to_sync = result.failed and not result.status
-        if batch is None:
+        if batch is None or not (flight.at >= 0 or flight.has_waited or "LISTEN" in result.outcomes):
             return
         tag = Tag.parse(batch.tag)
         if "LISTEN" in result.outcomes:
@@ -194,10 +215,8 @@ class Session:
             self._board.conclude(flight.at, outcome)
         if flight.at >= 0:
             actor, values = self._board.actor_named(tag.actor), batch.values | result.values
-            outcomes = tuple(result.outcomes)
-            self._around.answered(
-                Statement(actor, self.backend, batch.sql, values, outcomes, flight.at, self._board.now, self.is_idle)
-            )
+            asked = actor, self.backend, batch.sql, flight.label, values
+            self._around.answered(Statement(*asked, tuple(result.outcomes), flight.at, self._board.now, self.is_idle))
 
     def _resume(self, outcome: str, at: int) -> None:
         self._board.conclude(at, outcome)
@@ -220,10 +239,26 @@ class Session:
 
     def _client_left(self) -> None:
         self._withdraw()
-        if self._server and self._server.is_open:
+        if not (self._server and self._server.is_open):
+            self._end()
+        elif not self._is_leaving:
+            is_clean = self.is_idle and not self._flight and self._withheld is None and not self._is_mid_batch
             self._is_leaving = True
+            if is_clean and self._around.spares.has_room:
+                self._cleaning = wire.Result(None)
+                self._server.send(CLEAN_UP)
+            else:
+                self._server.stop_sending()
+
+    def _await_cleaning(self, result: wire.Result, data: bytes) -> None:
+        assert self._server
+        for message in self._server_frames.feed(data):
+            result.feed(message)
+        if result.is_complete and (result.failed or not self._around.spares.has_room):
             self._server.stop_sending()
-        else:
+        elif result.is_complete:
+            self._around.spares.keep(Spare(self._opening, self._greeting, self.backend, self._server))
+            self._server = None
             self._end()
 
     def _server_left(self) -> None:

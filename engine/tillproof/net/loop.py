@@ -1,5 +1,6 @@
 """One thread, one selector. The scheduler must know when the engine has nothing left to do; asyncio hides that."""
 
+import select
 import selectors
 import socket
 import ssl
@@ -15,7 +16,7 @@ _SHORTEST_WAIT = 0.001
 
 class Loop:
     def __init__(self) -> None:
-        self._selector = selectors.DefaultSelector()
+        self._selector = selectors.EpollSelector()
 
     def watch(self, file: socket.socket | int, ready: Callable[[], None], *, writing: bool = False) -> None:
         events = selectors.EVENT_READ | (selectors.EVENT_WRITE if writing else 0)
@@ -41,13 +42,19 @@ class Loop:
     def turn(self, seconds: float = 0) -> bool:
         """Handles what is ready, waiting that long for something to be. False if nothing was."""
         if 0 < seconds < _SHORTEST_WAIT:
-            time.sleep(seconds)
+            self._nap(seconds)
             seconds = 0
         ready = self._selector.select(seconds)
         for key, _ in ready:
             if key.fd in self._selector.get_map():
                 key.data()
         return bool(ready)
+
+    def _nap(self, seconds: float) -> None:
+        try:
+            select.select([self._selector], [], [], seconds)
+        except ValueError:  # select takes only low descriptors
+            time.sleep(seconds)
 
     def close(self) -> None:
         """Closes every socket that is still watched."""
@@ -71,7 +78,7 @@ class Link:
         self.is_open = True
         self._loop = loop
         self._socket = connection
-        self._peer = peer
+        self.peer = peer
         self._unsent = bytearray()
         self._closing = False
         self._tls: ssl.SSLObject | None = None
@@ -133,12 +140,12 @@ class Link:
             data = b""
         plain, ended = self._decrypt(data) if self._tls and data else (data, not data)
         if plain and self.is_open:
-            self._peer.received(plain)
+            self.peer.received(plain)
         if ended:
             was_open, self.is_open = self.is_open, False
             self._drop()
             if was_open:
-                self._peer.closed()
+                self.peer.closed()
 
     def _decrypt(self, data: bytes) -> tuple[bytes, bool]:
         assert self._tls

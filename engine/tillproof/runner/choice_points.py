@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from tillproof.core.search.schedules import Trace
 from tillproof.core.steps import Fault, Kind, Step, root
-from tillproof.database import wire
 from tillproof.database.observer import Observer
 from tillproof.runner.scheduler import Taken
 
@@ -41,8 +40,7 @@ def described(trace: Trace, taken: Sequence[Taken], steps: Sequence[Step], obser
 
 def _reads(step: Step, entry: Taken, observer: Observer) -> frozenset[str] | None:
     if step.kind is Kind.STATEMENT:
-        is_plain = wire.only_reads(step.label) and observer.opaque.isdisjoint(wire.names(step.label))
-        return frozenset(step.tables) if is_plain else None
+        return frozenset(step.tables) if observer.only_reads(step.label) else None
     return None if step.kind is Kind.MAIL or entry.held.is_contested else frozenset()
 
 

@@ -21,8 +21,8 @@ from tillproof.runner.replica import SHARED, WATCHDOG_SECONDS, Replica
 from tillproof.runner.workshop import Workshop
 from tillproof.sandbox.interface import Mount, Tree
 
-_SHORTEST_NAP, _LONGEST_NAP = 0.0001, 0.02
-_LOCK_NAP = 0.0003
+_SHORTEST_NAP, _LONGEST_NAP = 0.00005, 0.02
+_LOCK_NAP = 0.0006
 
 
 class Enclosure:
@@ -48,14 +48,15 @@ class Enclosure:
         deadline = time.monotonic() + seconds
         nap = 0.0
         while time.monotonic() < deadline:
-            for replica in self.replicas:
-                replica.require_alive()
             if self.loop.turn(nap):
                 nap = 0
-            elif self._is_still(patient=nap > _LOCK_NAP):
+                continue
+            is_still = self._is_still(patient=nap > _LOCK_NAP)
+            for replica in self.replicas if is_still or nap > _LOCK_NAP else ():
+                replica.require_alive()
+            if is_still:
                 return True
-            else:
-                nap = min(max(nap * 1.3, _SHORTEST_NAP), _LONGEST_NAP)
+            nap = min(max(nap * 1.5, _SHORTEST_NAP), _LONGEST_NAP)
         return False
 
     def _is_still(self, *, patient: bool) -> bool:

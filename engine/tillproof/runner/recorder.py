@@ -44,6 +44,9 @@ class Recorder:
         fresh = self._journal.statements[self._statements_seen :]
         self._statements_seen += len(fresh)
         committers = {statement.backend for statement in fresh if statement.ends_transaction}
+        # A transaction that wrote ends with its write or with a COMMIT, never with a plain read.
+        if all(self._observer.only_reads(statement.label) for statement in fresh if statement.ends_transaction):
+            committers.clear()
         if not committers and not self._is_behind:
             return
         writes = self._observer.writes()

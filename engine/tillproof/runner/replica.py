@@ -36,6 +36,8 @@ class Replica:
         self.log = Tail()
         self._premises, self._loop, self._board = shop, loop, board
         self._asked = time.monotonic()
+        self._probe: socket.socket | None = None
+        stack.callback(self._drop_probe)
         folder = shop.new_folder()
         folder.mkdir()
         self._host = stack.enter_context(closing(Host(folder / "grpc", number)))
@@ -66,6 +68,23 @@ class Replica:
             connection.close()
             return None
         return connection
+
+    def is_listening(self) -> bool:
+        """Asks the kernel, where dialling would wake the shop. A port that nobody listens on can be bound."""
+        if self._probe is None:
+            self._probe = self.box.socket()
+            self._probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            self._probe.bind(("127.0.0.1", SHOP_PORT))
+        except OSError:
+            return True
+        self._drop_probe()
+        return False
+
+    def _drop_probe(self) -> None:
+        if self._probe:
+            self._probe.close()
+        self._probe = None
 
     def require_alive(self) -> None:
         if self.box.exit_code() is not None:

@@ -154,7 +154,7 @@ class Scheduler:
 
     def revive(self) -> None:
         for replica in self._shop.enclosure.replicas:
-            if connection := self._shop.dial(replica, self._recorder.observe):
+            if not replica.is_listening() and (connection := self._shop.dial(replica, self._recorder.observe)):
                 connection.close()
         self.drain()
 

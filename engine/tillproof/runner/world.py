@@ -155,6 +155,8 @@ class World:
             observer = self._stack.enter_context(observing(workshop.postgres, observe.orders, watched))
             observer.install()
         self._has_refund_column = observer.shows_refunds
+        if shop.enclosure.gate and not observer.minds_backends:
+            shop.enclosure.gate.spares.allow()
         board.is_holding = True
         return shop, observer
 
