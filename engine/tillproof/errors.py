@@ -24,3 +24,7 @@ class MachineUnfit(Explained):
 
 class Undecided(Explained):
     """Evidence is missing, so the answer is UNKNOWN."""
+
+
+class Restless(Undecided):
+    """The watchdog ran out, which is too slow to try twice."""

@@ -17,14 +17,21 @@ from tillproof.report.terminal import plain
 @contextmanager
 def reporting(console: Console, folder: Folder, *, verbose: bool) -> Iterator[None]:
     with ExitStack() as stack:
-        lines = stack.enter_context(folder.log.open("w", buffering=1))
+        try:
+            # Unbuffered, or on a full disk closing it would fail too.
+            lines = stack.enter_context(folder.log.open("wb", buffering=0))
+        except OSError as error:
+            raise folder.unwritable(error) from None
         status = stack.enter_context(console.status("Preparing")) if console.is_terminal and not verbose else None
         render = structlog.dev.ConsoleRenderer(colors=False)
         said: set[str] = set()
 
         def show(logger: WrappedLogger, method: str, event: EventDict) -> NoReturn:
             event = cleaned(event, folder.clean)
-            lines.write(json.dumps(event, default=str) + "\n")
+            try:
+                lines.write(json.dumps(event, default=str).encode() + b"\n")
+            except OSError as error:
+                raise folder.unwritable(error) from None
             if verbose:
                 console.print(plain(render(logger, method, event)), soft_wrap=True)
             elif event["event"] == "phase":

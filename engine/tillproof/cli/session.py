@@ -1,10 +1,11 @@
 """What every command does around its job: progress, the output folder, errors and the exit code."""
 
+import errno
 import json
 import time
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import NoReturn
 
@@ -18,7 +19,7 @@ from tillproof.core.proof import Evidence, Proof, decide
 from tillproof.core.results import Bound, Search
 from tillproof.errors import Explained, Undecided
 from tillproof.machine import paths
-from tillproof.report import archive, documents, exports, outputs, results, terminal
+from tillproof.report import archive, documents, exports, outputs, terminal
 from tillproof.report.archive import Origin, SavedSearch
 from tillproof.report.documents import Document
 from tillproof.report.folder import Folder
@@ -51,7 +52,8 @@ class Session:
 
     @contextmanager
     def working(self) -> Iterator[None]:
-        with progress.reporting(stderr, self.folder, verbose=self.verbose):
+        claim = self.folder.claimed() if self.target else nullcontext()
+        with claim, progress.reporting(stderr, self.folder, verbose=self.verbose):
             yield
 
     def end_scan(self, origin: Origin, search: Search, extra: Document | None = None, word: str = "") -> NoReturn:
@@ -103,11 +105,14 @@ class Session:
 
     def _end(self, document: Document, word: str) -> NoReturn:
         document = archive.cleaned(document, self.folder.clean) | {"folder": str(self.folder.path)}
-        archive.write(self.folder.path / "result.json", document, indent=2)
         # Where secrets are kept out of saved files, the page is made from those.
-        outputs.write(
-            results.read(self.folder.path) if self.folder.clean else Results(self.folder.path, document, self._sides)
-        )
+        sides = self._sides
+        if self.folder.clean:
+            sides = {side: archive.read_search(self.folder.path / side) for side in sides}
+        outputs.write(Results(self.folder.path, document, sides))
+        # Last, since it says that all the rest is there.
+        archive.write(self.folder.path / "result.json", document, indent=2)
+        self.folder.forget_earlier()
         stderr.print(terminal.plain(f"Results are in {self.folder.path}; open {outputs.PAGE}", "dim"), soft_wrap=True)
         leave(document, word, self.as_json)
 
@@ -139,11 +144,14 @@ def explaining(as_json: bool, clean: archive.Clean = str) -> Iterator[None]:
     except KeyboardInterrupt:
         _fail(Explained("Interrupted."), as_json, _INTERRUPTED)
     except Exception as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            full = f"Cannot write {error.filename or 'a file'}: {error.strerror}. Make room on that disk."
+            _fail(Explained(full), as_json, _BAD_INPUT)
         message = f"tillproof itself failed, so this says nothing about the shop. Please report it: {error!r}"
         _fail(Explained(message, traceback.format_exc()), as_json, _OUR_FAULT)
 
 
-def _fail(error: Explained, as_json: bool, code: int) -> None:
+def _fail(error: Explained, as_json: bool, code: int) -> NoReturn:
     terminal.show_error(stderr, error)
     if as_json:
         ruling = {"status": Ruling.INVALID} if isinstance(error, Invalid) else {}

@@ -46,7 +46,8 @@ def search(shop: Workshop, code: build.Copy, options: Options, *, is_patched: bo
                 world.cool()
             sweeper = Sweeper(world, cases, options, hands.play if hands else None)
             stopped = sweeper.sweep(DEPTHS[options.depth], samples=options.depth == "deep")
-        finished = len(sweeper.sweeps) == len(DEPTHS[options.depth])
+        if finished := len(sweeper.sweeps) == len(DEPTHS[options.depth]):
+            shop.health.require()  # with --jobs, no run has used this Postgres
         doubts = [] if scenarios else [Doubt("all", "None of the scenarios asked for applies to this target.")]
         doubts += [] if finished or options.stops_at_first else [Doubt("all", f"The search stopped early: {stopped}.")]
         found = Search(

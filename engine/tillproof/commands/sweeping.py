@@ -14,15 +14,18 @@ from tillproof.core.runs import Run
 from tillproof.core.scenarios import SCENARIOS
 from tillproof.core.search.exploration import Explorer, Stage, Subject
 from tillproof.core.search.schedules import Schedule, Trace
-from tillproof.errors import ShopBroken, Undecided
+from tillproof.errors import Restless, ShopBroken, Undecided
 from tillproof.runner.choice_points import LONG
 from tillproof.runner.world import Playable, Played
+from tillproof.sandbox.interface import Lost
 
 log = structlog.get_logger()
 
 _STANDARD = (Stage.FIXED, Stage.SERIAL, Stage.PREEMPTIONS, Stage.FAULTS)
 DEPTHS = {"quick": (Stage.FIXED,), "standard": _STANDARD, "deep": (*_STANDARD, Stage.PAIRS)}
 DEEP_BUDGET = 3600
+_MOST_OVERRUNS = 3
+"""Runs that a limit cut short. Each may have cost minutes."""
 THINNED = (
     f"A request runs more than {LONG} statements. There, reads in a row counted as one step to stop or fail, and "
     "crowds of three or more were swept less."
@@ -65,6 +68,8 @@ def steadily(world: Playable, job: Job) -> Played:
     while True:
         played = world.play(job.case, job.seed, job.schedule)
         history = played.run.history
+        if isinstance(played.error, Restless):
+            return played
         if played.was_cold or not ((job.must_depart and played.trace.unreached) or history.gaps or history.hung):
             return played
         world.cool()
@@ -91,7 +96,7 @@ class Sweeper:
         self._ahead = 1 if player is None else 3 * options.jobs
         budget = options.budget or (DEEP_BUDGET if options.depth == "deep" else float("inf"))
         self._deadline = time.monotonic() + budget
-        self._stage_began = 0
+        self._stage_began = self._overruns = 0
         self._written: set[str] = set()
 
     def sweep(self, stages: Sequence[Stage], *, samples: bool = False) -> str:
@@ -132,6 +137,8 @@ class Sweeper:
         log.info("progress", doing=f"{stage}: {case.scenario}, {case.name}", stage=stage, done=done, total=done + left)
         try:
             played = self._player(jobs)
+        except Lost as lost:
+            raise _Stop(lost.message[0].lower() + lost.message[1:].rstrip(".")) from None
         except (ShopBroken, Undecided) as broken:
             raise _Stop(f"the shop started once, but not again. {broken.message.rstrip('.')}") from None
         run = played.run
@@ -149,4 +156,7 @@ class Sweeper:
             raise _Stop("it met its first finding")
         if run.history.ledger and run.history.ledger.overran:
             raise _Stop("the code broke a limit")
+        self._overruns += isinstance(played.error, Undecided)
+        if self._overruns == _MOST_OVERRUNS:
+            raise _Stop(f"the shop broke a limit in {_MOST_OVERRUNS} runs")
         return played.trace

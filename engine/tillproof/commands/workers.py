@@ -6,7 +6,7 @@ import signal
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from multiprocessing import get_context
+from multiprocessing import get_context, parent_process
 
 import structlog
 
@@ -26,5 +26,7 @@ def pool(jobs: int) -> Iterator[ProcessPoolExecutor]:
 def _begin() -> None:
     # Its sandboxes die with it, and the next engine sweeps up its scratch folder.
     ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+    if (engine := parent_process()) and not engine.is_alive():
+        os._exit(1)  # it was killed while we were starting
     signal.signal(signal.SIGINT, lambda *_: None)
     structlog.configure(logger_factory=structlog.ReturnLoggerFactory(), processors=[lambda *_: ""])

@@ -5,7 +5,7 @@ import secrets
 import select
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from psycopg.rows import TupleRow
 from tillproof.errors import MachineUnfit, Undecided
 from tillproof.machine import paths
 from tillproof.sandbox import copies
-from tillproof.sandbox.interface import FAKETIME, Box, Mount, Runtime, Sandbox, Spec
+from tillproof.sandbox.interface import FAKETIME, Box, Lost, Mount, Runtime, Sandbox, Spec
 from tillproof.sandbox.output import Tail, run
 
 ADMIN = "postgres"
@@ -96,8 +96,8 @@ class Postgres:
         )
 
     def disconnect_shop(self) -> None:
-        """Returns once the shop's backends have gone, and their locks with them."""
-        with self.connect(database=ADMIN) as connection:
+        """Returns once the shop's backends have gone, and their locks with them. A dead Postgres has none."""
+        with suppress(psycopg.OperationalError), self.connect(database=ADMIN) as connection:
             ending = "select pg_terminate_backend(pid) from pg_stat_activity where usename = %s"
             deadline = time.monotonic() + _START_SECONDS
             while connection.execute(ending, [SHOP]).fetchall():
@@ -119,10 +119,13 @@ def running(sandbox: Sandbox, folder: Path, clock: Mount) -> Iterator[Postgres]:
     copies.copy(_cluster(sandbox), folder)
     postgres = Postgres(folder, secrets.token_hex(16))
     with closing(sandbox.start(_spec(postgres, clock))) as box:
-        with _await(postgres, box) as connection:
-            connection.execute(f"create role {SHOP} login")
-            observer = f"create role {OBSERVER} login bypassrls password {{}} in role pg_read_all_data"
-            connection.execute(sql.SQL(observer).format(postgres.password))
+        try:
+            with _await(postgres, box) as connection:
+                connection.execute(f"create role {SHOP} login")
+                observer = f"create role {OBSERVER} login bypassrls password {{}} in role pg_read_all_data"
+                connection.execute(sql.SQL(observer).format(postgres.password))
+        except psycopg.OperationalError:
+            raise Lost.of("The private Postgres") from None
         yield postgres
 
 

@@ -4,14 +4,22 @@ import fcntl
 import os
 import shutil
 import stat
+import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from tillproof.errors import MachineUnfit
+
+SCRATCH_REMEDY = "set TMPDIR to a folder on another disk"
+_CACHE_REMEDY = "set TILLPROOF_CACHE to a folder on another disk"
+
 _PACKAGE = Path(__file__).resolve().parent.parent
 _SCRATCH_PREFIX = "tillproof-"
 _OWNER_LOCK = "owner.lock"
+_LEAST_FREE_MB, _LEAST_FREE_FILES = 32, 100
+"""Not zero, since a program that meets a full disk often takes back what it wrote."""
 
 
 def bundled(*parts: str) -> Path:
@@ -36,13 +44,17 @@ def locked(path: Path) -> Iterator[None]:
 
 def made_once(folder: Path, make: Callable[[Path], None]) -> Path:
     """A folder in the cache. It is never seen half made, by this engine or another."""
+    if folder.is_dir():
+        return folder
     with locked(folder.with_name(f"{folder.name}.lock")):
         if not folder.is_dir():
             partial = folder.with_name(f"{folder.name}.partial")
             remove(partial)
             try:
-                partial.mkdir()
-                make(partial)
+                with _needing_room(folder.parent, _CACHE_REMEDY):
+                    partial.mkdir()
+                    make(partial)
+                require_room(folder.parent, _CACHE_REMEDY)  # or an error that `make` ignored would be kept for good
                 partial.rename(folder)
             finally:
                 remove(partial)
@@ -53,18 +65,46 @@ def made_once(folder: Path, make: Callable[[Path], None]) -> Path:
 def scratch() -> Iterator[Path]:
     """A private folder, removed on the way out, or by the next engine if this one is killed."""
     _sweep()
+    parent = Path(tempfile.gettempdir())
+    require_room(parent, SCRATCH_REMEDY)
     folder = Path(tempfile.mkdtemp(prefix=_SCRATCH_PREFIX)).resolve()
     try:
-        with locked(folder / "starting.lock"):
+        with _needing_room(parent, SCRATCH_REMEDY), locked(folder / "starting.lock"):
             # Renamed once held, so that a sweep never finds it free.
             (folder / "starting.lock").rename(folder / _OWNER_LOCK)
             yield folder
     finally:
-        remove(folder)
+        _remove_scratch(folder)
+
+
+def require_room(folder: Path, remedy: str) -> None:
+    disk = os.statvfs(folder)
+    lacks_space = disk.f_blocks and disk.f_bavail * disk.f_frsize < _LEAST_FREE_MB << 20
+    if lacks_space or (disk.f_files and disk.f_favail < _LEAST_FREE_FILES):
+        raise MachineUnfit(f"The disk that holds {folder} is full, or nearly. Make room there, or {remedy}.")
+
+
+@contextmanager
+def _needing_room(folder: Path, remedy: str) -> Iterator[None]:
+    """A full disk shows as all kinds of errors, some of which look like the shop's."""
+    require_room(folder, remedy)
+    try:
+        yield
+    except Exception:
+        require_room(folder, remedy)
+        raise
 
 
 def remove(folder: Path) -> None:
     """Removes a tree, even one whose folders a shop or overlayfs made unreadable."""
+    try:
+        _remove(folder)
+    except RecursionError:  # nested more deeply than Python can walk
+        for command in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]):
+            subprocess.run([*command, "--", folder], capture_output=True, check=False)
+
+
+def _remove(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     if not folder.exists():
         return
@@ -84,4 +124,11 @@ def _sweep() -> None:
             if lock.parent.lstat().st_uid == os.geteuid() and not lock.parent.is_symlink():
                 with lock.open() as file:
                     fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    remove(lock.parent)
+                    _remove_scratch(lock.parent)
+
+
+def _remove_scratch(folder: Path) -> None:
+    """Its lock goes last, so that a sweep finds the rest if we are killed here."""
+    for inner in folder.glob("*/"):
+        remove(inner)
+    remove(folder)

@@ -46,7 +46,8 @@ class Served:
         self._handle = handle
         self._http = h11.Connection(h11.SERVER)
         self._head: h11.Request | None = None
-        self._body = b""
+        self._body = bytearray()
+        self._is_reading = False
 
     def received(self, data: bytes) -> None:
         self._http.receive_data(data)
@@ -57,7 +58,8 @@ class Served:
 
     def respond(self, response: Response) -> None:
         length = [] if response.status == HTTPStatus.NO_CONTENT else [("Content-Length", str(len(response.body)))]
-        headers = [*response.headers, *length]
+        # As they were decoded, since some are the shop's own, echoed.
+        headers = [(name, value.encode("latin-1", "replace")) for name, value in (*response.headers, *length)]
         head = h11.Response(status_code=response.status, headers=headers, reason=responses.get(response.status, ""))
         is_head = self._head is not None and self._head.method == b"HEAD"
         self.link.send(_frame(self._http, head, b"" if is_head or not length else response.body))
@@ -68,21 +70,28 @@ class Served:
             self.link.close()
 
     def _read(self) -> None:
+        # An answer given at once comes back here. With many requests in one packet, that would recurse too deeply.
+        if self._is_reading:
+            return
+        self._is_reading = True
         try:
             for event in _events(self._http):
                 if isinstance(event, h11.Request):
-                    self._head, self._body = event, b""
+                    self._head, self._body = event, bytearray()
                     if self._http.they_are_waiting_for_100_continue:
                         self.link.send(self._http.send(h11.InformationalResponse(status_code=100, headers=[])))
                 elif isinstance(event, h11.Data):
                     self._body += event.data[: LARGEST_BODY - len(self._body)]
                 elif self._head:
                     method, target = self._head.method.decode("latin-1"), self._head.target.decode("latin-1")
-                    self._handle(self, Request(method, target, _decoded(self._head), self._body))
-                    return
+                    self._handle(self, Request(method, target, _decoded(self._head), bytes(self._body)))
+                    if self._http.their_state is not h11.IDLE:
+                        return
         except h11.RemoteProtocolError:
             self.link.close()
             self.on_close()
+        finally:
+            self._is_reading = False
 
 
 class Exchange:

@@ -9,7 +9,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Protocol
 
+from tillproof.errors import Undecided
+
 _CHUNK = 1 << 16
+_MOST_SOCKETS = 2000
 _SHORTEST_WAIT = 0.001
 """epoll rounds anything shorter up to this."""
 
@@ -31,6 +34,8 @@ class Loop:
 
     def serve(self, listener: socket.socket, port: int, admit: Callable[[socket.socket], object]) -> None:
         def accept() -> None:
+            if len(self._selector.get_map()) > _MOST_SOCKETS:
+                raise Undecided(f"The shop keeps too many connections open. tillproof holds {_MOST_SOCKETS} sockets.")
             with suppress(BlockingIOError, ConnectionError):
                 admit(listener.accept()[0])
 
@@ -96,7 +101,8 @@ class Link:
     def send(self, data: bytes) -> None:
         if self.is_open and data:
             if self._tls:
-                self._tls.write(data)
+                with suppress(ssl.SSLError):  # the peer did not wait for its own handshake
+                    self._tls.write(data)
             self._write(self._outgoing.read() if self._tls else data)
 
     def stop_sending(self) -> None:

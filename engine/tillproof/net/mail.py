@@ -3,12 +3,15 @@
 import socket
 import ssl
 from dataclasses import dataclass
-from email import message_from_bytes, policy
+from email import policy
+from email.parser import BytesHeaderParser
 
 from tillproof.core.steps import Kind
 from tillproof.net import smtp
 from tillproof.net.board import Board, Held, Tag
 from tillproof.net.loop import Link, Loop
+
+_LONGEST_HEAD, _LONGEST_SUBJECT = 1 << 20, 4000
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class _Sender:
     def __init__(self, sink: MailSink, connection: socket.socket) -> None:
         self._sink = sink
         self._smtp = smtp.Smtp()
-        self._held: Held | None = None
+        self._held: list[Held] = []
         self._link = Link(sink.loop, connection, self)
         self._link.send(smtp.GREETING)
 
@@ -43,17 +46,30 @@ class _Sender:
             self._link.send(event.line)
             if event.then_tls:
                 self._link.start_tls(self._sink.tls)
+                return  # what came with it in the clear is dropped, as RFC 3207 asks
             if event.then_close:
                 self._link.close()
+                return
 
     def closed(self) -> None:
-        self._sink.board.withdraw(self._held)
+        for held in self._held:
+            self._sink.board.withdraw(held)
 
     def _hold(self, mail: smtp.Submitted) -> None:
         def take(at: int) -> None:
-            subject = str(message_from_bytes(mail.content, policy=policy.default)["subject"] or "")
-            self._sink.mails.append(Mail(at, mail.recipients, subject))
+            self._held.remove(held)
+            self._sink.mails.append(Mail(at, mail.recipients, subject_of(mail.content)))
             self._sink.board.mark_lasting(at)
             self._link.send(smtp.ACCEPTED)
 
-        self._held = self._sink.board.hold(Tag.parse(mail.tag), Kind.MAIL, "mail", take)
+        self._held.append(held := self._sink.board.hold(Tag.parse(mail.tag), Kind.MAIL, "mail", take))
+
+
+def subject_of(content: bytes) -> str:
+    # Only this header is parsed, since the library's parsers of the others can fail on odd ones.
+    headers = BytesHeaderParser().parsebytes(content[:_LONGEST_HEAD]).raw_items()
+    raw = next((value for name, value in headers if name.lower() == "subject"), "")[:_LONGEST_SUBJECT]
+    try:
+        return str(policy.default.header_fetch_parse("subject", raw))
+    except ValueError:  # an encoded word that decodes to no text
+        return raw

@@ -101,7 +101,13 @@ class _Call:
                 self._served.respond(self._result.response)
 
     def _applied(self) -> Applied:
-        applied = self._service.apply(self._request, self._server.moment(self._board.actor_named(self._tag.actor)))
+        service, moment = self._service, self._server.moment(self._board.actor_named(self._tag.actor))
+        try:
+            applied = service.apply(self._request, moment)
+        except Exception as error:  # a shop can send anything, and the other runs still count
+            call = service.label(self._request)
+            self._board.gap(f"The {service.name} simulator failed on {call}. Please report it: {error!r:.200}")
+            return Applied(service.error(500), "500")
         if applied.lacks:
             self._board.gap(f"The shop uses {applied.lacks}, which the {self._service.name} simulator lacks.")
         if applied.assumes:

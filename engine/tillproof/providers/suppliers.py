@@ -1,6 +1,5 @@
 """Other outside hosts that a target names, such as a shipping API. A call to one is an effect, and gets a set reply."""
 
-import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from fnmatch import fnmatchcase
 import jsonpath
 
 from tillproof.net.messages import Request, Response, route_of
+from tillproof.providers import reading
 from tillproof.providers.interface import Applied, Moment
 
 
@@ -74,6 +74,6 @@ def _json(status: int, body: bytes) -> Response:
 def _order(endpoint: Endpoint, request: Request) -> str | None:
     if endpoint.order is None:
         return None
-    with suppress(ValueError, RecursionError, IndexError):
-        return str(jsonpath.findall(endpoint.order, json.loads(request.body))[0])
+    with suppress(ValueError, RecursionError, IndexError, jsonpath.JSONPathError):
+        return str(jsonpath.findall(endpoint.order, reading.json_of(request.body))[0])
     return "null"

@@ -1,13 +1,16 @@
 """The output folder."""
 
+import fcntl
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from tillproof.errors import BadInput
 from tillproof.machine import paths
 from tillproof.report.archive import Clean
-from tillproof.targets.source import LOG, RESULTS, RESULTS_MARK, ROUNDS
+from tillproof.targets.source import EARLIER, LOG, RESULTS, RESULTS_MARK, ROUNDS
 
 _KEPT_IN_CACHE = 20
 
@@ -29,11 +32,36 @@ class Folder:
         self.clean = clean
         self.log = self.path / LOG
 
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Earlier results are put aside: if this command fails, they are neither lost nor taken for its own."""
+        with (self.path / RESULTS_MARK).open() as mark:
+            try:
+                fcntl.flock(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise BadInput(f"Another tillproof is writing to {self.path}. Use another --out.") from None
+            except OSError:
+                pass  # a file system without locks
+            self.clear()
+            yield
+
     def clear(self) -> None:
-        """Called once there are new results, so that a scan that fails loses none."""
-        for name in RESULTS:
-            path = self.path / name
-            paths.remove(path) if path.is_dir() else path.unlink(missing_ok=True)
+        """Each name is moved in one step, and result.json first, so that no part can pass for the whole."""
+        is_whole, aside = (self.path / "result.json").exists(), self.path / EARLIER
+        into = aside if is_whole else aside / "unfinished"
+        try:
+            paths.remove(into)
+            for name in (name for name in RESULTS if (self.path / name).exists()):
+                into.mkdir(parents=True, exist_ok=True)
+                (self.path / name).rename(into / name)
+        except OSError as error:
+            raise self.unwritable(error) from None
+
+    def forget_earlier(self) -> None:
+        paths.remove(self.path / EARLIER)
+
+    def unwritable(self, error: OSError) -> BadInput:
+        return BadInput(f"Cannot write results to {self.path}: {error.strerror}. Make room, or use another --out.")
 
 
 def _in_cache(slug: str) -> Path:

@@ -22,7 +22,7 @@ from tillproof.targets.patches import Patch
 
 log = structlog.get_logger()
 
-_POLL_SECONDS = 0.01
+_POLL_SECONDS, _BUSY_SECONDS = 0.01, 1
 
 
 @dataclass(frozen=True)
@@ -48,17 +48,19 @@ def build(workshop: Workshop, code: Copy) -> None:
             ("sh", "-c", shell), env, workshop.adapter.runtime, code.tree, limits=source.limits_of(workshop.target)
         )
         if (finished := run(workshop.sandbox, spec)).code:
+            workshop.health.require()
             raise ShopBroken(f"The shop does not build: `{command}` {finished.how}.", finished.log)
 
 
 def set_up(workshop: Workshop, code: Copy) -> None:
     """Leaves Postgres holding this shop's starting state, in place of any other."""
     workshop.clock.restart_at_real_time()
-    workshop.postgres.empty()
-    if workshop.target.spec.shop.migrate:
-        _migrate(workshop, code)
-    _run_all(workshop, code.tree, workshop.target.spec.shop.setup)
-    workshop.postgres.keep_as_starting_state()
+    with workshop.health.required():
+        workshop.postgres.empty()
+        if workshop.target.spec.shop.migrate:
+            _migrate(workshop, code)
+        _run_all(workshop, code.tree, workshop.target.spec.shop.setup)
+        workshop.postgres.keep_as_starting_state()
 
 
 def _migrate(workshop: Workshop, code: Copy) -> None:
@@ -71,6 +73,7 @@ def _migrate(workshop: Workshop, code: Copy) -> None:
     def dump(into: Path) -> None:
         _run_all(workshop, sandbox.branch(code.tree, workshop.new_folder()), shop.migrate)
         dumps.save(sandbox, workshop.postgres, into)
+        workshop.health.require()  # what was made while Postgres was failing must not be kept
         workshop.postgres.empty()
 
     dumps.load(sandbox, workshop.postgres, paths.made_once(paths.cache("databases", name), dump))
@@ -94,10 +97,14 @@ def run_freely(enclosure: Enclosure, journal: Journal, command: str) -> int:
     replica = enclosure.replicas[0]
     replica.start("setup", command, controlled=False)
     deadline = time.monotonic() + COMMAND_SECONDS
+    asked = time.monotonic()
     while time.monotonic() < deadline:
         for held in list(journal.board.held):
             journal.board.release(held)
-        if not enclosure.loop.turn(_POLL_SECONDS) and (code := replica.inspect().exits.get("setup")) is not None:
-            enclosure.loop.turn()  # its last words
-            return code
+        # Something that it left running may never stop printing.
+        if not enclosure.loop.turn(_POLL_SECONDS) or time.monotonic() > asked + _BUSY_SECONDS:
+            asked = time.monotonic()
+            if (code := replica.inspect().exits.get("setup")) is not None:
+                enclosure.loop.turn()  # its last words
+                return code
     raise ShopBroken(f"The shop's setup did not end: `{command}` is still running.", enclosure.log)

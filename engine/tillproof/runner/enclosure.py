@@ -8,7 +8,7 @@ from functools import partial
 
 from tillproof.database import observer, server
 from tillproof.database.gate import Gate
-from tillproof.errors import Undecided
+from tillproof.errors import Restless
 from tillproof.machine import paths
 from tillproof.net import dns
 from tillproof.net.board import Board
@@ -17,7 +17,7 @@ from tillproof.net.mail import MailSink
 from tillproof.providers.server import OutsideServer
 from tillproof.runner.journal import Journal
 from tillproof.runner.premises import SMTP_PORT, Premises
-from tillproof.runner.replica import SHARED, WATCHDOG_SECONDS, Replica
+from tillproof.runner.replica import SHARED, Replica
 from tillproof.runner.workshop import Workshop
 from tillproof.sandbox.interface import Mount, Tree
 
@@ -29,6 +29,7 @@ class Enclosure:
     def __init__(self, stack: ExitStack, shop: Premises, trees: Sequence[Tree], board: Board) -> None:
         self.loop = loop = stack.enter_context(closing(Loop()))
         self.gate: Gate | None = None
+        self.watchdog_seconds = shop.watchdog_seconds
         shared = Mount(shop.new_folder(), SHARED, writable=True)
         shared.source.mkdir()
         shop.sandbox.hand_over(shared.source)
@@ -39,10 +40,14 @@ class Enclosure:
     def log(self) -> str:
         return str(self.replicas[0].log)
 
-    def await_stillness(self, seconds: float = WATCHDOG_SECONDS) -> None:
+    def await_stillness(self, watchdogs: int = 1) -> None:
         """Returns once nothing can move without us."""
-        if not self._rests_within(seconds):
-            raise Undecided(f"The shop did not come to rest within {seconds:.0f} seconds: {self._mover()}.", self.log)
+        if not self._rests_within(seconds := watchdogs * self.watchdog_seconds):
+            raise self._restless(seconds)
+
+    def _restless(self, seconds: int) -> Restless:
+        limit = f"{seconds} seconds (limits.watchdog_seconds)"
+        return Restless(f"The shop did not come to rest within {limit}: {self._mover()}.", self.log)
 
     def _rests_within(self, seconds: float) -> bool:
         deadline = time.monotonic() + seconds

@@ -13,6 +13,7 @@ SHOP_PORT = 8080
 SMTP_PORT = 2525
 SHOP_HOST = f"localhost:{SHOP_PORT}"
 CA = "/run/tillproof/ca.pem"
+WATCHDOG_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,11 @@ class Premises:
     def ready(self) -> str | None:
         """A path to ask for. With None, it is ready once it listens."""
         return None
+
+    @property
+    def watchdog_seconds(self) -> int:
+        """Real time is only a watchdog: this long without stillness gives UNKNOWN."""
+        return WATCHDOG_SECONDS
 
     def command(self, text: str) -> tuple[str, Mapping[str, str]]:
         """As the shell gets it, with its environment."""

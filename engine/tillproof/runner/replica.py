@@ -9,13 +9,10 @@ from tillproof.database import server
 from tillproof.errors import Undecided
 from tillproof.net.board import Board
 from tillproof.net.loop import Loop
-from tillproof.runner.premises import CA, SHOP_PORT, SMTP_PORT, Premises
-from tillproof.sandbox.interface import SHOP, Mount, Spec, Tree
+from tillproof.runner.premises import CA, SHOP_PORT, SMTP_PORT, WATCHDOG_SECONDS, Premises
+from tillproof.sandbox.interface import SHOP, Lost, Mount, Spec, Tree
 from tillproof.sandbox.output import Tail
 from tillproof.sandbox.stillness import Stillness
-
-WATCHDOG_SECONDS = 120
-"""Real time is only a watchdog: this long without stillness gives UNKNOWN."""
 
 SHARED = "/run/tillproof/shared"
 """One folder that all replicas have, for PHP's sessions."""
@@ -88,7 +85,9 @@ class Replica:
 
     def require_alive(self) -> None:
         if self.box.exit_code() is not None:
-            raise Undecided(f"The sandbox ended: {self.box.overrun or 'the adapter stopped'}.", str(self.log))
+            if self.box.overrun:
+                raise Undecided(f"The sandbox ended: {self.box.overrun}.", str(self.log))
+            raise Lost.of("The adapter", str(self.log))
 
     def _moving(self) -> Host:
         self._board.is_still = False

@@ -18,6 +18,7 @@ from tillproof.providers.stripe.provider import Stripe
 from tillproof.providers.stripe.records import LATEST_VERSION, Settings
 from tillproof.providers.suppliers import Endpoint, Suppliers
 from tillproof.runner.clock import Clock
+from tillproof.runner.health import Health, watched
 from tillproof.runner.premises import CA, SHOP_HOST, SHOP_PORT, SMTP_PORT, Premises
 from tillproof.sandbox import choice
 from tillproof.sandbox.interface import SHOP, Runtime, Spec
@@ -40,6 +41,7 @@ class Workshop(Premises):
     trusted: bytes
     """The CA's certificate."""
     tls: SSLContext
+    health: Health
 
     @property
     def start(self) -> str:
@@ -49,6 +51,10 @@ class Workshop(Premises):
     @property
     def ready(self) -> str | None:
         return self.target.spec.shop.ready
+
+    @property
+    def watchdog_seconds(self) -> int:
+        return self.target.spec.limits.watchdog_seconds
 
     def command(self, text: str) -> tuple[str, Mapping[str, str]]:
         env = {key: templates.fill(value, self.settings) for key, value in self.target.spec.shop.env.items()}
@@ -66,6 +72,7 @@ class Workshop(Premises):
             files=dict.fromkeys((CA, *(f"{SHOP}/{name}" for name in self.installed.authorities)), self.trusted),
             hosts=(*self.provider.hosts, *self.suppliers.hosts),
             limits=source.limits_of(self.target),
+            is_served=True,
         )
 
     @property
@@ -94,13 +101,26 @@ def opened(target: Target, backend: str = "auto") -> Iterator[Workshop]:
         log.info("progress", doing="Starting Postgres")
         clock = stack.enter_context(closing(Clock(scratch)))
         postgres = stack.enter_context(server.running(sandbox, scratch / "pg", clock.for_postgres))
+        health = stack.enter_context(watched(postgres, target.spec.limits.disk_mb))
         authority = Authority()
         provider = _provider(target.spec, authority)
         suppliers = Suppliers(list(_endpoints(target)))
         tls = authority.server_context([*provider.hosts, *suppliers.hosts, "localhost", "127.0.0.1"], scratch)
-        yield Workshop(
-            sandbox, adapter, clock, scratch, target, installed, postgres, provider, suppliers, authority.pem, tls
-        )
+        with health.excusing():
+            yield Workshop(
+                sandbox,
+                adapter,
+                clock,
+                scratch,
+                target,
+                installed,
+                postgres,
+                provider,
+                suppliers,
+                authority.pem,
+                tls,
+                health,
+            )
 
 
 def _provider(spec: TargetFile, authority: Authority) -> Provider:

@@ -1,12 +1,10 @@
 """A shop started cold on a fresh database, in which runs are then played one after another."""
 
 import re
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Protocol
 
-import psycopg
 import structlog
 
 from tillproof.core import invariants
@@ -16,7 +14,7 @@ from tillproof.core.scenarios import Abilities
 from tillproof.core.search.schedules import Schedule, Trace
 from tillproof.core.steps import Kind
 from tillproof.database.observer import Observer, WatchedTable, observing
-from tillproof.errors import Explained, Undecided
+from tillproof.errors import Explained, MachineUnfit, Undecided
 from tillproof.machine import paths
 from tillproof.runner import courier
 from tillproof.runner.clock import opening_time
@@ -25,7 +23,7 @@ from tillproof.runner.journal import Journal
 from tillproof.runner.play import Play
 from tillproof.runner.shop import Shop
 from tillproof.runner.workshop import Workshop
-from tillproof.sandbox.interface import Tree
+from tillproof.sandbox.interface import Lost, Tree
 
 log = structlog.get_logger()
 
@@ -76,10 +74,13 @@ class World:
         logs: list[str] = []
         play.stage.buyers[0].on_error = lambda: logs.append(shop.enclosure.log)
         try:
-            with _postgres_alive():
+            with self._workshop.health.required():
                 observer.reset()
                 play.perform()
                 trace = play.trace(thins=self._thins)
+        except (Lost, MachineUnfit):
+            self.cool()
+            raise
         except Explained as stopped:
             error = stopped
             self.journal.board.gap(stopped.message)
@@ -145,7 +146,7 @@ class World:
         folder = workshop.new_folder()
         self._stack.callback(paths.remove, folder)
         trees = [workshop.sandbox.branch(self._tree, folder / str(number)) for number in range(self.replicas)]
-        with _postgres_alive():
+        with self._workshop.health.required():
             workshop.postgres.restore_starting_state()
             shop = Shop(workshop, self._stack.enter_context(enclosed(workshop, trees, self.journal)), self.journal)
             for replica in shop.enclosure.replicas:
@@ -159,11 +160,3 @@ class World:
             shop.enclosure.gate.spares.allow()
         board.is_holding = True
         return shop, observer
-
-
-@contextmanager
-def _postgres_alive() -> Iterator[None]:
-    try:
-        yield
-    except psycopg.OperationalError as error:
-        raise Undecided(f"The private Postgres failed: {str(error).splitlines()[0]}") from None

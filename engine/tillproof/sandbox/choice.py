@@ -1,5 +1,6 @@
 """Picks the sandbox that `--sandbox` names."""
 
+import resource
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -9,10 +10,14 @@ from tillproof.sandbox.bubblewrap.backend import Bubblewrap
 from tillproof.sandbox.interface import Sandbox
 
 NAMES = ("auto", "bwrap", "docker")
+_DESCRIPTORS = 8192
 
 
 @contextmanager
 def opened(name: str, scratch: Path) -> Iterator[Sandbox]:
+    # The usual 1024 is too few for all the connections that a shop may have.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(_DESCRIPTORS, hard)), hard))
     with closing(_chosen(name, scratch)) as sandbox:
         yield sandbox
 

@@ -40,4 +40,5 @@ def _launcher(spec: Spec, folders: Sequence[str], env: Mapping[str, str]) -> str
     path = ":".join(dict.fromkeys([*folders, "/usr/bin", "/bin", "/usr/local/bin"]))
     whole = {"PATH": path, "HOME": "/tmp", "LANG": "C.UTF-8", "TZ": "UTC", **env, **spec.env}
     words = ["env", "-i", *(f"{name}={value}" for name, value in whole.items()), *spec.argv]
-    return f"cd {SHOP if spec.tree else '/tmp'} && exec {shlex.join(words)}\n"
+    # The echo fails if the engine was killed while the sandbox was being made, too early to take it along.
+    return f"echo && cd {SHOP if spec.tree else '/tmp'} && exec {shlex.join(words)}\n"

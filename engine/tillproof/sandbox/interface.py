@@ -7,12 +7,22 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Protocol
 
+from tillproof.errors import Undecided
+
 SHOP = "/shop"
 """Where a tree appears, and where commands start."""
 VENV = ".venv"
 """In a Python shop's tree. It leads the PATH."""
 FAKETIME = "/opt/runtime/libfaketime.so.1"
 PHP_LIBRARIES = "/opt/runtime/php"
+
+
+class Lost(Undecided):
+    """A part of tillproof has gone, so the search cannot go on."""
+
+    @classmethod
+    def of(cls, part: str, log: str = "") -> "Lost":
+        return cls(f"{part} stopped. Something killed it, or the machine ran out of memory. Try again.", log)
 
 
 class Runtime(StrEnum):
@@ -29,6 +39,7 @@ class Limits:
     memory_mb: int = 4096
     processes: int = 1024
     """Threads count too."""
+    disk_mb: int = 8192
 
 
 @dataclass(frozen=True)
@@ -57,6 +68,8 @@ class Spec:
     """Names that resolve to its loopback."""
     online: bool = False
     limits: Limits = Limits()
+    is_served: bool = False
+    """The engine listens on its loopback, so it can make the engine's memory grow."""
 
 
 class Box(Protocol):

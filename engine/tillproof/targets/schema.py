@@ -102,6 +102,8 @@ class Shop(Table):
 class Limits(Table):
     memory_mb: int = Field(4096, ge=256)
     processes: int = Field(1024, ge=64)
+    disk_mb: int = Field(8192, ge=64)
+    watchdog_seconds: int = Field(120, ge=1, le=86_400)
 
 
 class Save(Table):

@@ -21,6 +21,8 @@ RESULTS = (
     *("result.json", "search.json", "findings", "attacks", "runs", "original", "patched", REGRESSION),
     *("report.html", "results.sarif", "junit.xml", "summary.md"),
 )
+EARLIER = ".tillproof-earlier"
+"""Holds the last results while new ones are being made."""
 LOG = "log.jsonl"
 ROUNDS = "rounds"
 
@@ -45,7 +47,8 @@ class Installed:
 
 
 def limits_of(target: Target) -> Limits:
-    return Limits(target.spec.limits.memory_mb, target.spec.limits.processes)
+    given = target.spec.limits
+    return Limits(given.memory_mb, given.processes, given.disk_mb)
 
 
 def locate(target: Target, scratch: Path) -> Path:
@@ -141,7 +144,8 @@ def _may_hold_secrets(path: Path) -> bool:
 def _files(folder: Path, target: Target, *, keep_dependencies: bool) -> Iterator[Path]:
     passed_over = _NEVER_COPIED if keep_dependencies else {*_NEVER_COPIED, "node_modules"}
     if (folder / RESULTS_MARK).exists():
-        passed_over = {*passed_over, *RESULTS, LOG, RESULTS_MARK, *(path.name for path in folder.glob(f"{ROUNDS}*"))}
+        rounds = (path.name for path in folder.glob(f"{ROUNDS}*"))
+        passed_over = {*passed_over, *RESULTS, EARLIER, LOG, RESULTS_MARK, *rounds}
     for entry in os.scandir(folder):
         path = Path(entry.path)
         if entry.name in (*passed_over, FILE_NAME) or path in (target.file.resolve(), paths.cache()):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from tillproof.net.messages import Request
+from tillproof.providers import reading
 from tillproof.providers.interface import Json, Moment
 from tillproof.providers.paypal import patching, resources
 from tillproof.providers.paypal.errors import Refusal
@@ -48,8 +49,8 @@ class Call:
     @property
     def parsed(self) -> object:
         try:
-            return json.loads(self.request.body or b"{}")
-        except (ValueError, RecursionError):
+            return reading.json_of(self.request.body or b"{}")
+        except ValueError:
             raise Refusal("MALFORMED_REQUEST_JSON") from None
 
     @property

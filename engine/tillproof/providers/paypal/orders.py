@@ -1,10 +1,12 @@
 """Orders v2 as a state machine."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from random import Random
 from typing import TypeVar
 
 from tillproof.core.cases import Mishap
+from tillproof.providers import reading
 from tillproof.providers.interface import Json, Moment, NotSimulated
 from tillproof.providers.paypal import amounts, resources
 from tillproof.providers.paypal.errors import Refusal
@@ -48,12 +50,15 @@ class Orders:
         wallet = _object(source, "paypal")
         if other := [key for key in source if key != "paypal"] + [key for key in wallet if key == "vault_id"]:
             raise NotSimulated(f"POST /v2/checkout/orders with the payment source `{other[0]}`")
+        context = _object(body, "application_context") | _object(wallet, "experience_context")
+        if not reading.is_url(context.get("return_url", "")):
+            raise Refusal("INVALID_PARAMETER_SYNTAX", "/application_context/return_url")
         order = Order(
             id=new_id(self._random),
             intent=intent,
             status="PAYER_ACTION_REQUIRED" if source else "CREATED",
             units=units,
-            context=_object(body, "application_context") | _object(wallet, "experience_context"),
+            context=context,
             captures_on_approval=body.get("processing_instruction") == "ORDER_COMPLETE_ON_PAYMENT_APPROVAL",
             sandbox=sandbox,
             made=moment,
@@ -80,7 +85,8 @@ class Orders:
                 unit.setdefault("shipping", {"name": {"full_name": "Test Buyer"}, "address": address})
         self._emit("CHECKOUT.ORDER.APPROVED", order, resources.order(order), moment.time)
         if order.captures_on_approval and order.intent == "CAPTURE":
-            self.capture(order, moment)
+            with suppress(Refusal):  # its invoice id was used before, so it stays approved
+                self.capture(order, moment)
 
     def capture(self, order: Order, moment: Moment) -> None:
         self._complete(order, "CAPTURE", moment)

@@ -3,6 +3,7 @@
 import re
 from copy import deepcopy
 
+from tillproof.providers import reading
 from tillproof.providers.interface import Json
 from tillproof.providers.paypal import amounts
 from tillproof.providers.paypal.errors import Refusal
@@ -24,7 +25,7 @@ def patch(order: Order, operations: object) -> None:
             raise Refusal("INVALID_PATCH_OPERATION", f"/{index}/op")
         if path == "/intent" and operation.get("value") in ("CAPTURE", "AUTHORIZE"):
             intent = operation["value"]
-        elif found := _UNIT.fullmatch(path):
+        elif path.count("/") < reading.DEEPEST and (found := _UNIT.fullmatch(path)):
             _change(units, found[1], found[2].split("/")[1:], None if verb == "remove" else operation.get("value"))
         elif not path.startswith("/application_context"):
             raise Refusal("NOT_PATCHABLE", path)

@@ -9,6 +9,7 @@ from random import Random
 
 from tillproof.core.cases import Mishap
 from tillproof.net.messages import Headers, Request, Response, route_of
+from tillproof.providers import reading
 from tillproof.providers.interface import Applied, Json, Moment, NotSimulated
 from tillproof.providers.stripe import errors, expansion, forms, objects
 from tillproof.providers.stripe.endpoints import KINDS, ROUTES, Call, Endpoints
@@ -22,6 +23,7 @@ SECRET_KEY = "sk_test_simulated"
 PUBLISHABLE_KEY = "pk_test_simulated"
 
 _LONGEST_KEY = 255
+_URLS = ("success_url", "cancel_url", "return_url")
 _OPERATIONS = {
     **dict.fromkeys(("create_intent", "create_session"), "create"),
     **dict.fromkeys(("get", "get_all", "line_items"), "get_order"),
@@ -118,6 +120,8 @@ class Api:
         call = Call(request.path, params, version, moment, KINDS.get(found.get("kind", ""), ""), found.get("id", ""))
         paths, request_id, taken = params.texts("expand"), self._request_id(), self._taken()
         expansion.check(paths)
+        if odd := [field for field in _URLS if not reading.is_url(params.text(field) or "")]:
+            raise Refusal("Not a valid URL", code="url_invalid", param=odd[0])
         self.events.request = {"id": request_id, "idempotency_key": key or None}
         try:
             made = getattr(self._endpoints, name)(call)

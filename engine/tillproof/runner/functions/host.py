@@ -19,7 +19,6 @@ from tillproof.runner.functions.instance import Instance, Overran
 from tillproof.runner.functions.services import Services
 from tillproof.runner.journal import Journal
 from tillproof.runner.premises import CA, SHOP_PORT, Premises
-from tillproof.runner.replica import WATCHDOG_SECONDS
 from tillproof.runner.shop import Arrived, Shop
 from tillproof.sandbox import choice
 from tillproof.sandbox.interface import SHOP, Limits, Runtime, Spec, Tree
@@ -52,7 +51,8 @@ def opened(solution: Solution, backend: str) -> Iterator[Booth]:
 class Timed(Enclosure):
     """Code that never rests is the solution's fault, and not missing evidence."""
 
-    def await_stillness(self, seconds: float = WATCHDOG_SECONDS) -> None:
+    def await_stillness(self, watchdogs: int = 1) -> None:
+        seconds = watchdogs * self.watchdog_seconds
         replica, before = self.replicas[0], None
         try:
             for _ in range(int(seconds / _GLANCE_SECONDS)):
@@ -67,7 +67,7 @@ class Timed(Enclosure):
             if replica.box.overrun:
                 raise Overran(f"The code used more than {MEMORY_MB} MB of memory.") from None
             raise
-        super().await_stillness(_GLANCE_SECONDS)
+        raise self._restless(seconds)
 
 
 class Function(Shop):

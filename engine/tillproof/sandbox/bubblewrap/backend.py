@@ -10,13 +10,12 @@ import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from tillproof.errors import MachineUnfit
+from tillproof.errors import MachineUnfit, Undecided
 from tillproof.machine import programs
-from tillproof.sandbox import contents
+from tillproof.sandbox import contents, guard
 from tillproof.sandbox.bubblewrap import doorman, profile
 from tillproof.sandbox.copies import Copies, mounts_overlays
-from tillproof.sandbox.interface import Runtime, Spec
-from tillproof.sandbox.memory import MemoryGuard
+from tillproof.sandbox.interface import Lost, Runtime, Spec
 from tillproof.sandbox.output import run
 
 _DEATH_SECONDS = 30
@@ -48,7 +47,8 @@ class _Box:
     def __init__(self, spec: Spec) -> None:
         self._cleanup = ExitStack()
         self._door: socket.socket | None = None
-        self._guard: MemoryGuard | None = None
+        self._guard: guard.Guard | None = None
+        self._has_joined = False
         self._pid = 0
         try:
             self._launch(spec)
@@ -57,6 +57,7 @@ class _Box:
             raise
 
     def _launch(self, spec: Spec) -> None:
+        group = self._doomed_group()
         self.output, printing = os.pipe()
         self._cleanup.callback(os.close, self.output)
         info, telling = os.pipe()
@@ -77,7 +78,7 @@ class _Box:
                     pass_fds=passed[1:],
                     env={"PATH": "/usr/bin:/bin"},
                     # Ctrl-C must reach only the engine, which takes things down in order.
-                    start_new_session=True,
+                    process_group=group,
                 )
                 self._cleanup.callback(self._process.wait)
                 self._cleanup.callback(self._process.kill)
@@ -90,8 +91,14 @@ class _Box:
                 self._init = os.pidfd_open(self._pid)
                 self._cleanup.callback(os.close, self._init)
                 self._cleanup.callback(self._kill)
-                self._guard = MemoryGuard(self.processes(), spec.limits.memory_mb, self._kill)
+                self._guard = guard.of_box(spec, Path(f"/proc/{self._pid}/root/proc"), self._kill)
                 self._cleanup.callback(self._guard.stop)
+
+    def _doomed_group(self) -> int:
+        """A process group that is killed when we end. `--die-with-parent` holds only once the sandbox is made."""
+        reaper = subprocess.Popen(["/bin/sh", "-c", "read _; kill -9 0"], stdin=subprocess.PIPE, process_group=0)
+        self._cleanup.callback(reaper.communicate)
+        return reaper.pid
 
     @property
     def overrun(self) -> str | None:
@@ -101,7 +108,13 @@ class _Box:
         return self._process.wait() if wait else self._process.poll()
 
     def processes(self) -> Path:
-        return Path(f"/proc/{self._pid}/root/proc")
+        """Held open, so that the path stays good if the sandbox dies."""
+        try:
+            procfs = os.open(f"/proc/{self._pid}/root/proc", os.O_RDONLY | os.O_DIRECTORY)
+        except OSError:
+            raise self._ended() from None
+        self._cleanup.callback(os.close, procfs)
+        return Path(f"/proc/self/fd/{procfs}")
 
     def syscall(self, thread: str) -> bytes | None:
         try:
@@ -118,19 +131,27 @@ class _Box:
             self._door, theirs = socket.socketpair()
             with theirs:
                 argv = [sys.executable, "-I", "-S", doorman.__file__, str(self._pid)]
-                process = subprocess.Popen(argv, stdin=theirs.fileno(), start_new_session=True)
+                process = subprocess.Popen(
+                    argv, stdin=theirs.fileno(), stderr=subprocess.DEVNULL, start_new_session=True
+                )
             self._cleanup.callback(process.wait)
             self._cleanup.callback(self._door.close)
         descriptors: list[int] = []
         with suppress(ConnectionError):
             self._door.send(bytes([kind]))
             _, descriptors, _, _ = socket.recv_fds(self._door, 1, 1)
-        if not descriptors:
-            raise MachineUnfit("The engine could not join the sandbox's network. Allow setns, or run as root.")
-        return socket.socket(fileno=descriptors[0])
+        if descriptors:
+            self._has_joined = True
+            return socket.socket(fileno=descriptors[0])
+        if self._has_joined or not Path(f"/proc/{self._pid}/ns/net").exists():
+            raise self._ended()
+        raise MachineUnfit("The engine could not join the sandbox's network. Allow setns, or run as root.")
 
     def close(self) -> None:
         self._cleanup.close()
+
+    def _ended(self) -> Undecided:
+        return Undecided(f"The sandbox ended: {self.overrun}.") if self.overrun else Lost.of("The sandbox")
 
     def _kill(self) -> None:
         """The kernel lets a namespace's first process end only after all the others."""

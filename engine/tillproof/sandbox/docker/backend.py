@@ -80,7 +80,7 @@ class Docker(Copies):
                 container.start()
                 return container
 
-        return DockerBox(folder, spec.limits, launch)
+        return DockerBox(folder, spec, launch)
 
     def _image(self, runtime: Runtime | None) -> str:
         if runtime not in self._images:

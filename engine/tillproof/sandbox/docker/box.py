@@ -12,21 +12,20 @@ from docker.models.containers import Container
 
 from tillproof.errors import MachineUnfit, Undecided
 from tillproof.machine import paths
-from tillproof.sandbox import contents
-from tillproof.sandbox.interface import Limits
-from tillproof.sandbox.memory import MemoryGuard
+from tillproof.sandbox import contents, guard
+from tillproof.sandbox.interface import Lost, Spec
 
 _SECONDS = 60
 _KILLED = 137
 
 
 class DockerBox:
-    def __init__(self, folder: Path, limits: Limits, launch: Callable[[Path], Container]) -> None:
+    def __init__(self, folder: Path, spec: Spec, launch: Callable[[Path], Container]) -> None:
         self._cleanup = ExitStack()
         self._code: int | None = None
         try:
             self._connect(folder, launch)
-            self._guard = MemoryGuard(self.processes(), limits.memory_mb, self._kill)
+            self._guard = guard.of_box(spec, self.processes(), self._kill)
             self._cleanup.callback(self._guard.stop)
         except BaseException:
             self.close()
@@ -91,8 +90,9 @@ class DockerBox:
             answer, given, _, _ = socket.recv_fds(self._door, 512, 1)
             if answer:
                 return answer, given
-        guard = getattr(self, "_guard", None)
-        raise Undecided(f"The sandbox ended: {(guard and guard.overrun) or 'its container stopped'}.")
+        if hasattr(self, "_guard") and self.overrun:
+            raise Undecided(f"The sandbox ended: {self.overrun}.")
+        raise Lost.of("The sandbox's container")
 
     def _kill(self) -> None:
         with suppress(OSError):
