@@ -1,0 +1,1 @@
+"""`tillproof bench`: each module measures one thing, side by side in one run."""
