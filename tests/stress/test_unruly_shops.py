@@ -97,7 +97,7 @@ def test_a_shop_that_spins_in_some_runs_ends_the_search_after_three(unruly):
     limited(unruly, "watchdog_seconds = 2")
     ran = tillproof("scan", unruly.folder, "--json", "--out", unruly.out, "-v")
     assert (ran.code, ran.json["bound"]["finished"]) == (3, False)
-    assert "broke a limit in 3 runs" in ran.json["unknown"][0]["why"]
+    assert "did not come to rest in 3 runs" in ran.json["unknown"][0]["why"]
     spun = [run for run in saved_runs(unruly.out) if run.history.gaps]
     assert len(spun) == 3
     assert all("`node server.js` keeps running" in run.history.gaps[0] for run in spun)

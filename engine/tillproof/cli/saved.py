@@ -109,7 +109,7 @@ def rejudge(
         saved = [archive.read_search(base) for base in bases]
         searches, lost = zip(*(rejudging.rejudge(side.search) for side in saved), strict=True)
         file = folder / results.RESULT_FILE
-        result = archive.read_document(file, "a result") if file.exists() or len(saved) > 1 else {}
+        result = results.read_result(file) if file.exists() or len(saved) > 1 else {}
         withdrawn = {one.id: asdict(one) for side in lost for one in side}
         for name, one in withdrawn.items():
             stderr.print(terminal.plain(f"Withdrawn: {name}. {one['reason']}"), soft_wrap=True)

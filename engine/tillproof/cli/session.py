@@ -112,7 +112,6 @@ class Session:
         outputs.write(Results(self.folder.path, document, sides))
         # Last, since it says that all the rest is there.
         archive.write(self.folder.path / "result.json", document, indent=2)
-        self.folder.forget_earlier()
         stderr.print(terminal.plain(f"Results are in {self.folder.path}; open {outputs.PAGE}", "dim"), soft_wrap=True)
         leave(document, word, self.as_json)
 

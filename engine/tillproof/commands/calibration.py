@@ -1,6 +1,6 @@
 """One fault-free purchase checks the target file. After it, a missing row is evidence and not a blind spot."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from tillproof.core.results import Doubt
 from tillproof.core.runs import Run
@@ -46,15 +46,18 @@ def notes(played: Played, spec: TargetFile) -> Iterator[str]:
         yield "The target has no [[observe.effects]], so I1 and I2 have nothing to judge."
 
 
-def deaf_webhook(runs: list[Run]) -> Iterator[Doubt]:
+def deaf_webhook(runs: Iterable[Run]) -> Iterator[Doubt]:
     """A handler that refuses everything would pass every webhook scenario without having faced one."""
-    real = [delivery for run in runs for delivery in run.history.deliveries if not delivery.forgery]
-    if real and not any(delivery.acknowledged for delivery in real):
-        statuses = listed(sorted({str(delivery.status or "no answer") for delivery in real}))
+    statuses = set()
+    for delivery in (delivery for run in runs for delivery in run.history.deliveries if not delivery.forgery):
+        if delivery.acknowledged:
+            return
+        statuses.add(str(delivery.status or "no answer"))
+    if statuses:
         yield Doubt(
             "all",
-            f"The shop acknowledged no real webhook (it gave {statuses}). Check its webhook id or secret and its path, "
-            "and that the route asks for no login or CSRF token.",
+            f"The shop acknowledged no real webhook (it gave {listed(sorted(statuses))}). Check its webhook id or "
+            "secret and its path, and that the route asks for no login or CSRF token.",
         )
 
 

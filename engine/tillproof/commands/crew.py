@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from multiprocessing.util import Finalize
 
 from tillproof.commands import workers
-from tillproof.commands.sweeping import Job, Options, steadily
+from tillproof.commands.sweeping import Job, Options, steadily, world_for
 from tillproof.errors import Undecided
 from tillproof.runner import build, workshop
 from tillproof.runner.world import Played, World
@@ -64,6 +64,5 @@ def _play(order: _Order, job: Job) -> tuple[Played, set[str]]:
         code = build.copy(shop, *order.changes)
         build.build(shop, code)
         build.set_up(shop, code)
-        world = World(shop, code.tree, options.replicas, thins=options.thins, salt=options.salt)
-        _worlds.append(stack.enter_context(closing(world)))
+        _worlds.append(stack.enter_context(closing(world_for(shop, code.tree, options))))
     return steadily(_worlds[0], job), _worlds[0].journal.refused_hosts

@@ -99,7 +99,7 @@ def _simpler(shop: Workshop, code: build.Copy, failure: Failure) -> Run:
         case, schedule = confirmation.shrunk(world, failure)
         played = world.play(case, run.seed, schedule)
         best = played.run if invariant in played.run.failures else run
-        explorer = Explorer([subject_of(case)], Random(0), played.trace.written)
+        explorer = Explorer([subject_of(case)], Random(0), played.trace.written, goes_deep=False)
         for stage in (Stage.SERIAL, Stage.PREEMPTIONS) if best.preemptions > 1 and not run.added else ():
             for attempt in explorer.attempts(stage):
                 played = world.play(case, run.seed, attempt.schedule)

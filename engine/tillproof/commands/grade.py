@@ -9,8 +9,8 @@ from tillproof.commands.replay import Ruling
 from tillproof.commands.sweeping import DEEP_BUDGET, DEPTHS, Options, Sweeper
 from tillproof.core.cases import Case
 from tillproof.core.results import Bound, Doubt, Search
-from tillproof.core.runs import Run
 from tillproof.core.search.exploration import Stage
+from tillproof.core.shelf import Shelf
 from tillproof.core.tasks import TASKS
 from tillproof.core.tasks.task import Task
 from tillproof.errors import BadInput
@@ -36,20 +36,20 @@ def grade(solution: Solution, options: Options, *, holds: bool = True) -> Search
     if left_out := set(options.scenarios) - {case.scenario for part in parts for case in part.cases}:
         raise BadInput(f"--scenario {min(left_out)} would not be run. Leave out --depth quick and --no-pauses.")
     deadline = time.monotonic() + (options.budget or (DEEP_BUDGET if options.depth == "deep" else float("inf")))
-    runs: list[Run] = []
+    runs = Shelf()
     done: list[str] = []
     with world.opened(solution, options.sandbox) as hosted:
         for part in parts:
             seeds = options.seeds if part.name == "listed scenarios" and not TASKS[solution.task].is_pure else 1
             sweeper = Sweeper(hosted, part.cases, replace(options, seeds=seeds, budget=deadline - time.monotonic()))
             stopped = sweeper.sweep(part.stages, samples=options.depth == "deep" and Stage.PAIRS in part.stages)
-            runs += sweeper.runs
+            runs.extend(sweeper.runs)
             if len(sweeper.sweeps) < len(part.stages):
                 break
             done.append(part.name)
         scenarios = tuple(dict.fromkeys(case.scenario for part in parts for case in part.cases))
         finished = len(done) == len(parts)
-        found = Search(Bound(options.depth, options.seeds, scenarios, finished, tuple(done), stopped), tuple(runs))
+        found = Search(Bound(options.depth, options.seeds, scenarios, finished, tuple(done), stopped), runs)
         found = replace(found, exhibits=confirmation.exhibits(hosted, found, shrinks=options.shrinks))
     if not finished and not found.findings:
         found = replace(found, doubts=(Doubt("all", f"The search stopped early: {stopped}."),))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from tillproof.core import rulebook
 from tillproof.core.results import Finding, Search
 from tillproof.core.runs import Run
+from tillproof.core.shelf import Shelf
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Withdrawal:
 
 def rejudge(saved: Search) -> tuple[Search, tuple[Withdrawal, ...]]:
     exhibits = tuple(replace(exhibit, run=exhibit.run and _judged(exhibit.run)) for exhibit in saved.exhibits)
-    search = replace(saved, runs=tuple(map(_judged, saved.runs)), exhibits=exhibits)
+    search = replace(saved, runs=Shelf(map(_judged, saved.runs)), exhibits=exhibits)
     now, before = ([finding.id for finding in side.findings] for side in (search, saved))
     if new := [name for name in now if name not in before]:
         search = replace(

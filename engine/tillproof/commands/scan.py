@@ -1,11 +1,12 @@
 """Searches one shop: warm, to the depth asked for, and then each cause again from a cold start."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
+from itertools import chain
 
 from tillproof.commands import calibration, confirmation, crew, excerpts
-from tillproof.commands.sweeping import DEPTHS, Options, Sweeper
+from tillproof.commands.sweeping import DEPTHS, Options, Sweeper, world_for
 from tillproof.core.results import Bound, Doubt, NotApplicable, Search
 from tillproof.core.runs import Run
 from tillproof.core.scenarios import PURCHASE, SCENARIOS
@@ -28,7 +29,7 @@ def scan(target: Target, options: Options) -> Search:
 def search(shop: Workshop, code: build.Copy, options: Options, *, is_patched: bool = False) -> Search:
     """A patched shop is searched with observers that the original has shown to work."""
     bound = Bound(options.depth, options.seeds, options.scenarios, finished=False, replicas=options.replicas)
-    with closing(World(shop, code.tree, options.replicas, thins=options.thins, salt=options.salt)) as world:
+    with closing(world_for(shop, code.tree, options)) as world:
         try:
             build.set_up(shop, code)
             purchase = world.play(PURCHASE, 0)
@@ -52,16 +53,16 @@ def search(shop: Workshop, code: build.Copy, options: Options, *, is_patched: bo
         doubts += [] if finished or options.stops_at_first else [Doubt("all", f"The search stopped early: {stopped}.")]
         found = Search(
             replace(bound, scenarios=scenarios, finished=finished, sweeps=tuple(sweeper.sweeps), stopped=stopped),
-            tuple(sweeper.runs),
+            sweeper.runs,
             not_applicable=tuple(NotApplicable(name, why) for name, why in reasons.items() if why),
-            doubts=(*doubts, *calibration.deaf_webhook([purchase.run, *sweeper.runs])),
+            doubts=(*doubts, *calibration.deaf_webhook(chain([purchase.run], sweeper.runs))),
             notes=(*calibration.notes(purchase, shop.target.spec), *_notes(world, sweeper.runs), *sweeper.notes),
         )
         found = replace(found, exhibits=confirmation.exhibits(world, found, shrinks=options.shrinks))
     return replace(found, excerpts=tuple(excerpts.of_findings(shop, code.tree, found)))
 
 
-def _notes(world: World, runs: list[Run]) -> Iterator[str]:
+def _notes(world: World, runs: Iterable[Run]) -> Iterator[str]:
     if world.journal.refused_hosts:
         yield f"The shop tried to reach {listed(sorted(world.journal.refused_hosts))}, and was refused."
     if any(step.actor == UNTAGGED for run in runs for step in run.history.steps):

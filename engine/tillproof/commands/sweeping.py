@@ -10,14 +10,15 @@ import structlog
 
 from tillproof.core import rulebook
 from tillproof.core.cases import Case
-from tillproof.core.runs import Run
 from tillproof.core.scenarios import SCENARIOS
 from tillproof.core.search.exploration import Explorer, Stage, Subject
 from tillproof.core.search.schedules import Schedule, Trace
+from tillproof.core.shelf import Shelf
 from tillproof.errors import Restless, ShopBroken, Undecided
-from tillproof.runner.choice_points import LONG
-from tillproof.runner.world import Playable, Played
-from tillproof.sandbox.interface import Lost
+from tillproof.runner.choice_points import LONG, Reduction
+from tillproof.runner.workshop import Workshop
+from tillproof.runner.world import Playable, Played, World
+from tillproof.sandbox.interface import Lost, Tree
 
 log = structlog.get_logger()
 
@@ -25,7 +26,7 @@ _STANDARD = (Stage.FIXED, Stage.SERIAL, Stage.PREEMPTIONS, Stage.FAULTS)
 DEPTHS = {"quick": (Stage.FIXED,), "standard": _STANDARD, "deep": (*_STANDARD, Stage.PAIRS)}
 DEEP_BUDGET = 3600
 _MOST_OVERRUNS = 3
-"""Runs that a limit cut short. Each may have cost minutes."""
+"""Runs that the watchdog ended. Each may have cost minutes."""
 THINNED = (
     f"A request runs more than {LONG} statements. There, reads in a row counted as one step to stop or fail, and "
     "crowds of three or more were swept less."
@@ -45,6 +46,8 @@ class Options:
     sandbox: str = "auto"
     thins: bool = True
     """Whether long requests are searched less."""
+    reduces: bool = True
+    """Without it no shortcut is taken. That is for checking that none loses a finding."""
     salt: str = ""
     """Changes the ids and buyers, and nothing else."""
     jobs: int = 1
@@ -61,6 +64,11 @@ class Job:
 
 Player = Callable[[Sequence[Job]], Played]
 """Plays the first job. The others are those that come next."""
+
+
+def world_for(shop: Workshop, tree: Tree, options: Options) -> World:
+    reduction = Reduction.THINNED if options.thins else Reduction.BY_CONFLICT
+    return World(shop, tree, options.replicas, reduction if options.reduces else Reduction.NONE, salt=options.salt)
 
 
 def steadily(world: Playable, job: Job) -> Played:
@@ -88,7 +96,7 @@ def subject_of(case: Case) -> Subject:
 
 class Sweeper:
     def __init__(self, world: Playable, cases: list[Case], options: Options, player: Player | None = None) -> None:
-        self.runs: list[Run] = []
+        self.runs = Shelf()
         self.sweeps: list[str] = []
         self.notes: set[str] = set()
         self._cases, self._options = cases, options
@@ -104,7 +112,8 @@ class Sweeper:
         try:
             self._fixed()
             swept = sorted((case for case in self._cases if case.swept), key=lambda case: case.crowd)
-            explorer = Explorer([subject_of(case) for case in swept], Random(0), frozenset(self._written))
+            subjects = [subject_of(case) for case in swept]
+            explorer = Explorer(subjects, Random(0), frozenset(self._written), goes_deep=Stage.PAIRS in stages)
             # The sweeps are shared out among the seeds, not repeated for each.
             numbers = count()
             for stage in (*stages[1:], *[Stage.RANDOM] * samples):
@@ -156,7 +165,7 @@ class Sweeper:
             raise _Stop("it met its first finding")
         if run.history.ledger and run.history.ledger.overran:
             raise _Stop("the code broke a limit")
-        self._overruns += isinstance(played.error, Undecided)
+        self._overruns += isinstance(played.error, Restless)
         if self._overruns == _MOST_OVERRUNS:
-            raise _Stop(f"the shop broke a limit in {_MOST_OVERRUNS} runs")
+            raise _Stop(f"the shop did not come to rest in {_MOST_OVERRUNS} runs")
         return played.trace

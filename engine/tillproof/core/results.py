@@ -1,6 +1,7 @@
 """What a search found: its runs and its bound, and the findings and causes drawn from them."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -90,7 +91,7 @@ class Excerpt:
 @dataclass(frozen=True)
 class Search:
     bound: Bound
-    runs: tuple[Run, ...]
+    runs: Sequence[Run]
     exhibits: tuple[Exhibit, ...] = ()
     not_applicable: tuple[NotApplicable, ...] = ()
     doubts: tuple[Doubt, ...] = ()

@@ -59,7 +59,7 @@ class Served:
     def respond(self, response: Response) -> None:
         length = [] if response.status == HTTPStatus.NO_CONTENT else [("Content-Length", str(len(response.body)))]
         # As they were decoded, since some are the shop's own, echoed.
-        headers = [(name, value.encode("latin-1", "replace")) for name, value in (*response.headers, *length)]
+        headers = [(name.encode(), text.encode("latin-1", "replace")) for name, text in (*response.headers, *length)]
         head = h11.Response(status_code=response.status, headers=headers, reason=responses.get(response.status, ""))
         is_head = self._head is not None and self._head.method == b"HEAD"
         self.link.send(_frame(self._http, head, b"" if is_head or not length else response.body))

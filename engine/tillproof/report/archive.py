@@ -13,6 +13,7 @@ from pydantic_core import from_json
 
 from tillproof.core.results import Finding, Search
 from tillproof.core.runs import Run
+from tillproof.core.shelf import Shelf
 from tillproof.errors import BadInput
 from tillproof.report import documents, soundness
 from tillproof.report.documents import FORMAT, Document
@@ -105,10 +106,10 @@ def read_search(base: Path) -> SavedSearch:
     saved = read(_SEARCH, base / SEARCH_FILE, "a saved search")
     files = sorted(islice((base / "runs").glob("*.json"), MOST_RUNS + 1))
     limits.SAVED.check_count(base / "runs", len(files), MOST_RUNS, "runs")
-    runs = tuple(read(_RUN, file, "a saved run") for file in files)
-    scenarios = set(saved.search.bound.scenarios)
-    for file, run in zip(files, runs, strict=True):
-        if run.case.scenario not in scenarios:
+    runs = Shelf()
+    for file in files:
+        runs.append(run := read(_RUN, file, "a saved run"))
+        if run.case.scenario not in saved.search.bound.scenarios:
             raise BadInput(f"{file} is not a run of the search in {base / SEARCH_FILE}. {limits.SAVED.remedy}")
     return replace(saved, search=replace(saved.search, runs=runs))
 

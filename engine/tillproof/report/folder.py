@@ -10,7 +10,7 @@ from pathlib import Path
 from tillproof.errors import BadInput
 from tillproof.machine import paths
 from tillproof.report.archive import Clean
-from tillproof.targets.source import EARLIER, LOG, RESULTS, RESULTS_MARK, ROUNDS
+from tillproof.targets.source import EARLIER, LOG, RESULTS, RESULTS_MARK, ROUNDS, VERDICTS
 
 _KEPT_IN_CACHE = 20
 
@@ -34,7 +34,7 @@ class Folder:
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Earlier results are put aside: if this command fails, they are neither lost nor taken for its own."""
+        """Earlier verdicts are put aside, or they would pass for ours if we were killed. An error restores them."""
         with (self.path / RESULTS_MARK).open() as mark:
             try:
                 fcntl.flock(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -42,26 +42,29 @@ class Folder:
                 raise BadInput(f"Another tillproof is writing to {self.path}. Use another --out.") from None
             except OSError:
                 pass  # a file system without locks
-            self.clear()
-            yield
+            try:
+                _move_verdicts(self.path, self.path / EARLIER)
+                yield
+            except BaseException:
+                _move_verdicts(self.path / EARLIER, self.path)
+                raise
 
     def clear(self) -> None:
-        """Each name is moved in one step, and result.json first, so that no part can pass for the whole."""
-        is_whole, aside = (self.path / "result.json").exists(), self.path / EARLIER
-        into = aside if is_whole else aside / "unfinished"
-        try:
-            paths.remove(into)
-            for name in (name for name in RESULTS if (self.path / name).exists()):
-                into.mkdir(parents=True, exist_ok=True)
-                (self.path / name).rename(into / name)
-        except OSError as error:
-            raise self.unwritable(error) from None
-
-    def forget_earlier(self) -> None:
-        paths.remove(self.path / EARLIER)
+        """Called once there are new results, so that a scan that fails loses none."""
+        for name in (*RESULTS, EARLIER):
+            path = self.path / name
+            paths.remove(path) if path.is_dir() else path.unlink(missing_ok=True)
 
     def unwritable(self, error: OSError) -> BadInput:
         return BadInput(f"Cannot write results to {self.path}: {error.strerror}. Make room, or use another --out.")
+
+
+def _move_verdicts(source: Path, into: Path) -> None:
+    for name in (name for name in VERDICTS if (source / name).exists()):
+        into.mkdir(exist_ok=True)
+        (source / name).rename(into / name)
+    if source.name == EARLIER:
+        paths.remove(source)
 
 
 def _in_cache(slug: str) -> Path:

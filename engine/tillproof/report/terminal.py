@@ -224,9 +224,9 @@ def _facts(history: History) -> Table:
 
 def _comparison(original: Search, patched: Search) -> Table:
     grid = table("Failing runs", "original", "patched")
-    for scenario in original.bound.scenarios:
-        sides = [[run for run in search.runs if run.case.scenario == scenario] for search in (original, patched)]
-        grid.add_row(scenario, *(f"{_failing(side)} of {len(side)}" for side in sides))
+    sides = [Counter((run.case.scenario, bool(run.failures)) for run in search.runs) for search in (original, patched)]
+    for name in original.bound.scenarios:
+        grid.add_row(name, *(f"{side[name, True]} of {side[name, True] + side[name, False]}" for side in sides))
     return grid
 
 

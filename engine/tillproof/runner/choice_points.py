@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from enum import Enum, auto
 
 from tillproof.core.search.schedules import Trace
 from tillproof.core.steps import Fault, Kind, Step, root
@@ -13,11 +14,26 @@ LONG = 50
 """Statements of one actor. An ORM reads the same rows over and over, and to try every gap would take all day."""
 
 
-def described(trace: Trace, taken: Sequence[Taken], steps: Sequence[Step], observer: Observer, *, thins: bool) -> Trace:
+class Reduction(Enum):
+    NONE = auto()
+    """Every step can be preempted and struck. No step is hurried, and no backend is used twice."""
+    BY_CONFLICT = auto()
+    """Only where that could lead to another state."""
+    THINNED = auto()
+    """And less often in long requests."""
+
+
+def described(
+    trace: Trace, taken: Sequence[Taken], steps: Sequence[Step], observer: Observer, reduction: Reduction
+) -> Trace:
     written = observer.written()
+    if reduction is Reduction.NONE:
+        faults = (_every_fault(entry) if entry.takes_faults else () for entry in taken)
+        every = (replace(turn, faults=own) for turn, own in zip(trace.turns, faults, strict=True))
+        return replace(trace, turns=tuple(every), written=written)
     crashes = crash_points([steps[entry.at] for entry in taken])
     sizes = Counter(root(steps[entry.at].actor) for entry in taken if steps[entry.at].kind is Kind.STATEMENT)
-    long = {actor for actor, size in sizes.items() if thins and size > LONG}
+    long = {actor for actor, size in sizes.items() if reduction is Reduction.THINNED and size > LONG}
     reading: set[str] = set()
     turns = []
     for turn, entry, crash in zip(trace.turns, taken, crashes, strict=True):
@@ -36,6 +52,10 @@ def described(trace: Trace, taken: Sequence[Taken], steps: Sequence[Step], obser
         own = [fault for fault in entry.held.faults if matters and (step.lasting or fault is not Fault.RATE_LIMIT)]
         turns.append(replace(turn, reads=reads, faults=(*own, *crash) if entry.takes_faults else ()))
     return replace(trace, turns=tuple(turns), written=written, is_long=bool(long))
+
+
+def _every_fault(entry: Taken) -> tuple[Fault, ...]:
+    return (*entry.held.faults, Fault.CRASH, *[Fault.CRASH_AFTER] * (entry.held.step.kind is Kind.ANSWER))
 
 
 def _reads(step: Step, entry: Taken, observer: Observer) -> frozenset[str] | None:

@@ -16,6 +16,7 @@ from tillproof.errors import ShopBroken
 from tillproof.runner import acting, choice_points, settling
 from tillproof.runner.buyer import Buyer
 from tillproof.runner.callers import Caller, Callers
+from tillproof.runner.choice_points import Reduction
 from tillproof.runner.courier import Courier
 from tillproof.runner.journal import Journal
 from tillproof.runner.mishaps import Mishaps
@@ -37,7 +38,10 @@ class Play:
         case: Case,
         schedule: Schedule,
         seed: int,
+        reduction: Reduction,
+        scheduling: type[Scheduler],
     ) -> None:
+        self._reduction = reduction
         self._observer, self._case, self._schedule = observer, case, schedule
         self._hung: tuple[str, ...] = ()
         self._trace = Trace(())
@@ -48,7 +52,7 @@ class Play:
         self._mishaps = Mishaps(case, workshop.provider)
         recorder = Recorder(observer, journal, workshop.suppliers, workshop.target.spec.observe.effects)
         follower = Follower(schedule, Random(f"order {seed} {case.scenario} {case.name}"))
-        scheduler = Scheduler(shop, journal.board, workshop.clock, recorder, follower, self._mishaps.fault_for)
+        scheduler = scheduling(shop, journal.board, workshop.clock, recorder, follower, self._mishaps.fault_for)
         callers = Callers(journal.board, shop, scheduler, (action.actor for action in case.actions))
         people = Random(f"buyers {fresh}")
         buyers = [Buyer(f"buyer#{n + 1}", people, workshop, journal) for n in range(case.buyers)]
@@ -69,10 +73,10 @@ class Play:
             self._hung = hung.actors
         self.stage.recorder.finish()
 
-    def trace(self, *, thins: bool) -> Trace:
+    def trace(self) -> Trace:
         """Of the case's own actions. Nothing is added to settling."""
         taken = self.stage.scheduler.taken[: len(self._trace.turns)]
-        return choice_points.described(self._trace, taken, self.history().steps, self._observer, thins=thins)
+        return choice_points.described(self._trace, taken, self.history().steps, self._observer, self._reduction)
 
     def history(self) -> History:
         stage = self.stage
@@ -105,7 +109,7 @@ class Play:
     def _open(self) -> None:
         """One buyer at a time. Runs that the search adds hurry through this: the fixed runs have held its steps."""
         stage = self.stage
-        hurries = self._schedule != self._case.schedule
+        hurries = self._schedule != self._case.schedule and self._reduction is not Reduction.NONE
         if hurries:
             stage.note("The cart was filled, and a payment begun")
         with stage.scheduler.hurrying():

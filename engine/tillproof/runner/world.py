@@ -17,10 +17,12 @@ from tillproof.database.observer import Observer, WatchedTable, observing
 from tillproof.errors import Explained, MachineUnfit, Undecided
 from tillproof.machine import paths
 from tillproof.runner import courier
+from tillproof.runner.choice_points import Reduction
 from tillproof.runner.clock import opening_time
 from tillproof.runner.enclosure import enclosed
 from tillproof.runner.journal import Journal
 from tillproof.runner.play import Play
+from tillproof.runner.scheduler import Scheduler
 from tillproof.runner.shop import Shop
 from tillproof.runner.workshop import Workshop
 from tillproof.sandbox.interface import Lost, Tree
@@ -54,11 +56,18 @@ class Playable(Protocol):
 
 class World:
     def __init__(
-        self, workshop: Workshop, tree: Tree, replicas: int = 1, *, thins: bool = True, salt: str = ""
+        self,
+        workshop: Workshop,
+        tree: Tree,
+        replicas: int = 1,
+        reduction: Reduction = Reduction.THINNED,
+        *,
+        salt: str = "",
+        scheduling: type[Scheduler] = Scheduler,
     ) -> None:
         self.journal = Journal(workshop.clock, salt)
         self.replicas = replicas
-        self._thins = thins
+        self._reduction, self._scheduling = reduction, scheduling
         self._workshop, self._tree = workshop, tree
         self._stack = ExitStack()
         self._live: tuple[Shop, Observer] | None = None
@@ -68,7 +77,9 @@ class World:
         schedule = schedule or case.schedule
         was_cold = self._live is None
         shop, observer = self._live = self._live or self._start()
-        play = Play(self._workshop, shop, self.journal, observer, case, schedule, seed)
+        play = Play(
+            self._workshop, shop, self.journal, observer, case, schedule, seed, self._reduction, self._scheduling
+        )
         error, trace = None, Trace(())
         # As it was at the first error, before settling has pushed that out.
         logs: list[str] = []
@@ -77,7 +88,7 @@ class World:
             with self._workshop.health.required():
                 observer.reset()
                 play.perform()
-                trace = play.trace(thins=self._thins)
+                trace = play.trace()
         except (Lost, MachineUnfit):
             self.cool()
             raise
@@ -156,7 +167,7 @@ class World:
             observer = self._stack.enter_context(observing(workshop.postgres, observe.orders, watched))
             observer.install()
         self._has_refund_column = observer.shows_refunds
-        if shop.enclosure.gate and not observer.minds_backends:
+        if shop.enclosure.gate and not observer.minds_backends and self._reduction is not Reduction.NONE:
             shop.enclosure.gate.spares.allow()
         board.is_holding = True
         return shop, observer

@@ -17,12 +17,10 @@ from tillproof.targets.load import FILE_NAME, Target
 RESULTS_MARK = ".tillproof-results"
 """Marks an output folder. The results in it are no part of the source, even when it lies inside it."""
 REGRESSION = "regression"
-RESULTS = (
-    *("result.json", "search.json", "findings", "attacks", "runs", "original", "patched", REGRESSION),
-    *("report.html", "results.sarif", "junit.xml", "summary.md"),
-)
+VERDICTS = ("result.json", "report.html", "results.sarif", "junit.xml", "summary.md")
+RESULTS = (*VERDICTS, "search.json", "findings", "attacks", "runs", "original", "patched", REGRESSION)
 EARLIER = ".tillproof-earlier"
-"""Holds the last results while new ones are being made."""
+"""Holds the last verdicts while new ones are being made."""
 LOG = "log.jsonl"
 ROUNDS = "rounds"
 

@@ -68,7 +68,16 @@ def serial_orders(subject: Subject) -> list[tuple[str, ...]]:
 
 
 class Explorer:
-    def __init__(self, subjects: Sequence[Subject], random: Random, written: frozenset[str] = frozenset()) -> None:
+    def __init__(
+        self,
+        subjects: Sequence[Subject],
+        random: Random,
+        written: frozenset[str] = frozenset(),
+        *,
+        goes_deep: bool = True,
+    ) -> None:
+        """Unless it `goes_deep`, it keeps no traces for the stages after single departures."""
+        self._goes_deep = goes_deep
         self._subjects = subjects
         self._random = random
         self._written = set(written)
@@ -108,7 +117,7 @@ class Explorer:
             self._tried.update(keys)
             for done, key in enumerate(keys):
                 yield (attempt := Attempt(*key, stage, len(keys) - done, ahead=keys[done + 1 : done + AHEAD]))
-                if (trace := self._learn(attempt)) and stage is not Stage.PAIRS:
+                if (trace := self._learn(attempt)) and self._goes_deep and stage is not Stage.PAIRS:
                     self._departed_once.append(replace(nodes[key], schedule=key[1], trace=trace))
 
     def _candidates(self, stage: Stage) -> Iterator[tuple[_Node, Schedule]]:

@@ -20,10 +20,10 @@ _EXAMPLES_A_SEED = 40
 def is_fair(order: dict[str, Any]) -> bool:
     """The task allows it, and its currency is one whose places are known here."""
     texts = [order["discount"], *(line["amount"] for line in order["lines"])]
+    if not all(re.fullmatch(r"\d{1,9}(\.\d{1,9})?", text) for text in texts):
+        return False
     discount, *lines = amounts = [Money.of(Decimal(text), order["currency"]) for text in texts]
-    is_exact = all(
-        re.fullmatch(r"\d{1,9}(\.\d+)?", t) and len(t) <= len(m.decimal) for t, m in zip(texts, amounts, strict=True)
-    )
+    is_exact = all(len(text) <= len(money.decimal) for text, money in zip(texts, amounts, strict=True))
     is_named = all(isinstance(line["sellerId"], str) for line in order["lines"])
     is_covered = min(lines).minor > 0 and discount.minor <= sum(line.minor for line in lines)
     return order["currency"] in _CURRENCIES and is_exact and is_named and is_covered

@@ -138,24 +138,20 @@ def _test(folders: list[Path]) -> Document | None:
 
 def _runs(searches: dict[str, Search], films: Films) -> list[list[object]]:
     """The matrix gets its films first, then runs that are UNKNOWN, then the other fixed ones."""
-    numbered = [(side, number, run) for side, search in searches.items() for number, run in enumerate(search.runs, 1)]
-    ranked = sorted(
-        numbered,
-        key=lambda one: (
-            not (one[2].case.in_matrix and one[2].is_fixed),
-            one[2].outcome is not Outcome.UNKNOWN,
-            one[1],
-        ),
-    )
+    rows: list[list[object]] = []
+    ranks = []
+    for side, search in searches.items():
+        for number, run in enumerate(search.runs, 1):
+            case, outcome = run.case, run.outcome
+            rows.append([side, number, case.scenario, case.name + run.added, run.seed, outcome, " ".join(run.failures)])
+            ranks.append((not (case.in_matrix and run.is_fixed), outcome is not Outcome.UNKNOWN, number, side))
     most = films.steps + _MOST_STEPS
-    for side, number, run in ranked:
+    for *_, number, side in sorted(ranks):
+        run = searches[side].runs[number - 1]
         if films.steps + len(run.history.steps) > most:
             break
         films.add(f"{side}/{number}".lstrip("/"), run, side)
-    return [
-        [side, number, run.case.scenario, run.case.name + run.added, run.seed, run.outcome, " ".join(run.failures)]
-        for side, number, run in numbered
-    ]
+    return rows
 
 
 def _checklist(proof: Document, searches: dict[str, Search]) -> Iterator[tuple[str, bool | None]]:
