@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from tillproof.cli import batch, conform, evaluation, fix, flags, saved, starting
+from tillproof.cli import batch, bench, conform, evaluation, fix, flags, saved, starting
 from tillproof.cli.session import Session, explaining, origin_of, stderr, stdout
 from tillproof.commands import prove as proving
 from tillproof.commands import scan as scanning
@@ -136,7 +136,7 @@ def _end_proof(session: Session, shop: Target, gathered: proving.Gathered, optio
 
 for _command in (fix.fix, saved.replay, saved.attack, saved.export, saved.report, saved.rejudge, conform.conform):
     app.command()(_command)
-for _other in (starting.init, starting.doctor, starting.targets, batch.batch):
+for _other in (starting.init, starting.doctor, starting.targets, batch.batch, bench.bench):
     app.command()(_other)
 app.add_typer(evaluation.app, name="eval")
 

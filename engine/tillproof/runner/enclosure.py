@@ -45,14 +45,20 @@ class Enclosure:
         if not self._rests_within(seconds := watchdogs * self.watchdog_seconds):
             raise self._restless(seconds)
 
+    def await_stillness_or(self, is_wanted: Callable[[], bool]) -> bool:
+        """False if something `is_wanted` first."""
+        if not (is_still := self._rests_within(self.watchdog_seconds, is_wanted)) and not is_wanted():
+            raise self._restless(self.watchdog_seconds)
+        return is_still
+
     def _restless(self, seconds: int) -> Restless:
         limit = f"{seconds} seconds (limits.watchdog_seconds)"
         return Restless(f"The shop did not come to rest within {limit}: {self._mover()}.", self.log)
 
-    def _rests_within(self, seconds: float) -> bool:
+    def _rests_within(self, seconds: float, unless: Callable[[], bool] = bool) -> bool:
         deadline = time.monotonic() + seconds
         nap = 0.0
-        while time.monotonic() < deadline:
+        while time.monotonic() < deadline and not unless():
             if self.loop.turn(nap):
                 nap = 0
                 continue
@@ -80,7 +86,10 @@ class Enclosure:
 
 
 @contextmanager
-def enclosed(shop: Workshop, trees: Sequence[Tree], journal: Journal) -> Iterator[Enclosure]:
+def enclosed(
+    shop: Workshop, trees: Sequence[Tree], journal: Journal, relay: Callable[[Loop, socket.socket], None] | None = None
+) -> Iterator[Enclosure]:
+    """A `relay` takes the shop's connections to Postgres in place of the gate."""
     with ExitStack() as stack:
         stack.callback(shop.postgres.disconnect_shop)
         enclosure = Enclosure(stack, shop, trees, journal.board)
@@ -89,7 +98,7 @@ def enclosed(shop: Workshop, trees: Sequence[Tree], journal: Journal) -> Iterato
         gate = enclosure.gate = Gate(loop, board, shop.tls, shop.postgres.socket, blockers, journal.statements)
         outside = OutsideServer(loop, board, (shop.provider, shop.suppliers), journal.moment, journal.calls)
         servers: dict[int, Callable[[socket.socket], None]] = {
-            server.PORT: gate.admit,
+            server.PORT: partial(relay, loop) if relay else gate.admit,
             SMTP_PORT: MailSink(loop, board, shop.tls, journal.mails).admit,
             443: partial(outside.admit, shop.tls),
             80: partial(outside.admit, None),

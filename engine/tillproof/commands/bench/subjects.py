@@ -1,0 +1,91 @@
+"""The shops that are measured: the corrected demos, and their mutants."""
+
+import re
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tillproof.commands import calibration
+from tillproof.commands.sweeping import DEPTHS, Options, Sweeper
+from tillproof.core.cases import Case
+from tillproof.core.scenarios import PURCHASE, SCENARIOS
+from tillproof.core.verdicts import Outcome
+from tillproof.machine import paths
+from tillproof.runner import build
+from tillproof.runner.workshop import Workshop
+from tillproof.runner.world import World
+from tillproof.targets import load, patches
+from tillproof.targets.load import Target
+
+DEMO = "demo-node"
+
+
+@dataclass(frozen=True)
+class Mutant:
+    file: Path
+
+    @property
+    def demo(self) -> str:
+        return self.file.parents[1].name
+
+    @property
+    def name(self) -> str:
+        return f"{self.demo}/{self.file.stem}"
+
+    @property
+    def scenario(self) -> str:
+        return str(re.findall(r"(?m)^Finding: (.*)/", self.file.read_text())[0])
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One tool on one shop, up to its first failure."""
+
+    failed: bool
+    runs: int
+    seconds: float
+    undecided: str = ""
+    """Why it shows neither a failure nor a clean shop."""
+
+
+def mutants(demo: str = "demo-*") -> list[Mutant]:
+    return [Mutant(file) for file in sorted(paths.bundled("fixtures").glob(f"{demo}/mutants/*.diff"))]
+
+
+def bundled(name: str) -> Target:
+    return load.load(str(load.bundled_file(name)))
+
+
+def corrected(shop: Workshop, demo: str, mutant: Mutant | None = None) -> build.Copy:
+    """With a mutant on top, if one is given."""
+    files = [paths.bundled("fixtures", demo, "patches", "fix.diff"), *([mutant.file] if mutant else [])]
+    return build.copy(shop, *map(patches.read, files))
+
+
+def ready(shop: Workshop, code: build.Copy) -> build.Copy:
+    build.build(shop, code)
+    build.set_up(shop, code)
+    return code
+
+
+def cases_in(world: World, scenarios: Iterable[str] = SCENARIOS) -> list[Case]:
+    """Starts the shop, too."""
+    purchase = world.play(PURCHASE, 0)
+    calibration.require_sale(purchase, world.journal.refusals)
+    abilities = world.abilities(purchase)
+    applying = (SCENARIOS[name] for name in scenarios if SCENARIOS[name].why_not(abilities) is None)
+    return [case for scenario in applying for case in scenario.cases(abilities)]
+
+
+def sweep(world: World, cases: Sequence[Case], depth: str = "standard", seeds: int = 1) -> Attempt:
+    sweeper = Sweeper(world, list(cases), Options(depth, seeds, stops_at_first=True))
+    began = time.monotonic()
+    stopped = sweeper.sweep(DEPTHS[depth])
+    seconds, runs = round(time.monotonic() - began, 3), sweeper.runs
+    if runs and runs[-1].failures:
+        return Attempt(True, len(runs), seconds)
+    if len(sweeper.sweeps) < len(DEPTHS[depth]):
+        return Attempt(False, len(runs), seconds, f"The search stopped early: {stopped}.")
+    unknown = sum(run.outcome is Outcome.UNKNOWN for run in runs)
+    return Attempt(False, len(runs), seconds, f"{unknown} of its runs gave UNKNOWN." if unknown else "")

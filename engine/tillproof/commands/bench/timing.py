@@ -1,0 +1,102 @@
+"""Ratios of times. The two sides of each take turns, so that a machine whose speed drifts slows both alike."""
+
+import time
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import partial
+from statistics import median
+
+import structlog
+
+from tillproof.commands import scan
+from tillproof.commands.bench import plain, subjects
+from tillproof.commands.bench.measure import Measure
+from tillproof.commands.bench.subjects import DEMO
+from tillproof.commands.sweeping import Options
+from tillproof.core.scenarios import PURCHASE
+from tillproof.core.search.schedules import Schedule
+from tillproof.core.verdicts import Outcome
+from tillproof.database.server import SHOP
+from tillproof.errors import Undecided
+from tillproof.runner import build, workshop
+from tillproof.runner.workshop import Workshop
+from tillproof.runner.world import World
+
+log = structlog.get_logger()
+
+_WARM_UP, _ROUNDS = 10, 40
+_IN_TURN = Schedule(order=())
+"""As nearly every run of a search is played."""
+_FEW_ROWS = 500
+_ROWS = """
+    insert into books select 'book-' || n, 'A title', 1000, 9 from generate_series(1, {0}) n;
+    insert into carts (email, sku, paypal_order_id) select 'old@example.com', sku, sku from books where stock = 9;
+    insert into orders (cart_id, paypal_order_id, capture_id, cents, status, fulfilled_at)
+        select id, paypal_order_id, paypal_order_id, 1000, 'PAID', now() from carts;
+    insert into licences (order_id) select id from orders;
+    analyze
+"""
+_SHARED_OUT = Options(seeds=1, scenarios=("race", "lost-reply", "duplicate-webhook", "abandoned-return"))
+
+
+def overhead(name: str, sandbox: str) -> Measure:
+    with ExitStack() as stack:
+        (shop, code), (twin, same) = (_opened(stack, name, sandbox) for _ in range(2))
+        world = stack.enter_context(closing(World(shop, code.tree)))
+        bare = stack.enter_context(plain.started(twin, same.tree))
+        sides = {"searched": partial(_buy, world, _IN_TURN), "fixed": partial(_buy, world, None)}
+        times = _medians(f"A purchase on {name}", {**sides, "plain": bare.purchase})
+        return Measure(times["searched"] / times["plain"], {"milliseconds": times, "requests": bare.requests})
+
+
+def rows(sandbox: str) -> Measure:
+    with ExitStack() as stack:
+        sides: dict[str, Callable[[int], None]] = {}
+        for count in (_FEW_ROWS, 10 * _FEW_ROWS):
+            shop, code = _opened(stack, DEMO, sandbox)
+            shop.postgres.restore_starting_state()
+            with shop.postgres.connect(SHOP) as connection:
+                connection.execute(_ROWS.format(count))
+            shop.postgres.keep_as_starting_state()
+            sides[str(count)] = partial(_buy, stack.enter_context(closing(World(shop, code.tree))), _IN_TURN)
+        times = _medians("A purchase with more rows", sides)
+    few, many = times.values()
+    return Measure(many / few, {"milliseconds_by_rows_a_table": times})
+
+
+def speedup(sandbox: str) -> Measure:
+    """Whole searches, from the start of Postgres on."""
+    seconds, runs = {}, set()
+    for jobs in (1, 2):
+        log.info("phase", name=f"--jobs {jobs}")
+        began = time.monotonic()
+        with workshop.opened(subjects.bundled(DEMO), sandbox) as shop:
+            found = scan.search(shop, subjects.corrected(shop, DEMO), replace(_SHARED_OUT, sandbox=sandbox, jobs=jobs))
+        seconds[str(jobs)] = round(time.monotonic() - began, 1)
+        runs.add(len(found.runs))
+        if found.outcome is not Outcome.PASS or len(runs) > 1:
+            raise Undecided(f"With --jobs {jobs}, the corrected {DEMO} gave {found.outcome} in {len(found.runs)} runs.")
+    return Measure(seconds["1"] / seconds["2"], {"seconds_by_jobs": seconds, "runs": runs.pop()})
+
+
+def _opened(stack: ExitStack, name: str, sandbox: str) -> tuple[Workshop, build.Copy]:
+    shop = stack.enter_context(workshop.opened(subjects.bundled(name), sandbox))
+    return shop, subjects.ready(shop, subjects.corrected(shop, name) if name == DEMO else build.copy(shop))
+
+
+def _buy(world: World, schedule: Schedule | None, seed: int) -> None:
+    if (outcome := world.play(PURCHASE, seed, schedule).run.outcome) is not Outcome.PASS:
+        raise Undecided(f"A fault-free purchase gave {outcome}, so its time says nothing.")
+
+
+def _medians(doing: str, sides: Mapping[str, Callable[[int], None]]) -> dict[str, float]:
+    """In milliseconds. Each side is given a seed."""
+    times: dict[str, list[float]] = {name: [] for name in sides}
+    for seed in range(_WARM_UP + _ROUNDS):
+        log.info("progress", doing=doing, stage=doing, done=seed, total=_WARM_UP + _ROUNDS)
+        for name, side in sides.items():
+            began = time.perf_counter()
+            side(seed)
+            times[name].append(time.perf_counter() - began)
+    return {name: round(1000 * median(taken[_WARM_UP:]), 1) for name, taken in times.items()}

@@ -1,0 +1,50 @@
+"""An ordinary stress test: requests go at once, nothing is held or made to fail, and the same invariants judge."""
+
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from itertools import count
+
+from tillproof.commands.bench.subjects import Attempt
+from tillproof.core.cases import Case
+from tillproof.core.scenarios import PURCHASE
+from tillproof.net.board import Held
+from tillproof.runner.scheduler import Scheduler
+from tillproof.runner.workshop import Workshop
+from tillproof.runner.world import World
+from tillproof.sandbox.interface import Tree
+
+
+class Uncontrolled(Scheduler):
+    """Lets each step go as it arrives."""
+
+    def drain(self) -> None:
+        is_still = False
+        while True:
+            self.before_choosing()
+            arrived = self._arrived()
+            for held in arrived:
+                self._count_move()
+                self._clock.advance_to(self._clock.now + 1)
+                self._board.release(held)
+            if is_still and not arrived:
+                return
+            is_still = self._shop.enclosure.await_stillness_or(lambda: bool(self._arrived()))
+            self._recorder.observe()
+
+    def _arrived(self) -> list[Held]:
+        return [held for held in self._board.held if held.not_before <= self._clock.now]
+
+
+def stress(shop: Workshop, tree: Tree, cases: Sequence[Case], seconds: float) -> Attempt:
+    """Goes round the cases that need no fault, at least once."""
+    plain = [case for case in cases if not case.mishaps]
+    with closing(World(shop, tree, scheduling=Uncontrolled)) as world:
+        world.play(PURCHASE, 0)
+        began = time.monotonic()
+        for runs in count(1):
+            failed = bool(world.play(plain[(runs - 1) % len(plain)], runs).run.failures)
+            taken = time.monotonic() - began
+            if failed or (taken >= seconds and runs >= len(plain)):
+                break
+    return Attempt(failed, runs, round(taken, 3))
