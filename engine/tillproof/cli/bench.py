@@ -47,7 +47,7 @@ def bench(
         measures: dict[str, Measure] = {}
         with session.working():
             for key in keys:
-                log.info("phase", name=key)
+                log.info("progress", doing=f"Measuring {key}")
                 measures[key] = _PARTS[key][0](backend)
                 # After each part, so that one that fails loses no other.
                 archive.write(session.folder.path / "bench.json", _document(measures), indent=2)

@@ -1,6 +1,5 @@
 """What every command does around its job: progress, the output folder, errors and the exit code."""
 
-import errno
 import json
 import time
 import traceback
@@ -143,7 +142,7 @@ def explaining(as_json: bool, clean: archive.Clean = str) -> Iterator[None]:
     except KeyboardInterrupt:
         _fail(Explained("Interrupted."), as_json, _INTERRUPTED)
     except Exception as error:
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        if isinstance(error, OSError) and error.errno in archive.FULL:
             full = f"Cannot write {error.filename or 'a file'}: {error.strerror}. Make room on that disk."
             _fail(Explained(full), as_json, _BAD_INPUT)
         message = f"tillproof itself failed, so this says nothing about the shop. Please report it: {error!r}"

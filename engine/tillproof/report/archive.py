@@ -1,8 +1,10 @@
 """The stored formats: a finding, a run and a search, written so that they can be read back."""
 
+import errno
 import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -22,6 +24,7 @@ from tillproof.targets.patches import Patch
 from tillproof.targets.solutions import Solution
 
 SEARCH_FILE = "search.json"
+FULL = (errno.ENOSPC, errno.EDQUOT)
 MOST_STEPS, MOST_RUNS = 200_000, 1_000_000
 
 Clean = Callable[[str], str]
@@ -156,7 +159,10 @@ def write_bytes(file: Path, content: bytes) -> None:
         partial.write_bytes(content)
         partial.replace(file)
     except OSError as error:
-        raise BadInput(f"Cannot write {file}: {error.strerror}.") from None
+        with suppress(OSError):
+            partial.unlink()
+        remedy = " Make room on that disk." if error.errno in FULL else ""
+        raise BadInput(f"Cannot write {file}: {error.strerror}.{remedy}") from None
 
 
 def dump(kind: TypeAdapter[_Stored], value: _Stored) -> Document:

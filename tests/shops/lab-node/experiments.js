@@ -130,6 +130,22 @@ module.exports = {
     await paypal('POST', '/v1/billing/subscriptions', {});
   },
 
+  async leaveATrace() {
+    const client = new Client(process.env.DATABASE_URL);
+    await client.connect();
+    assert.equal((await client.query('SHOW work_mem')).rows[0].work_mem, '4MB');
+    await client.query("SET work_mem = '9MB'");
+    await client.query('CREATE TEMP TABLE probe (n int)');
+    await client.end();
+  },
+
+  async askForTheBackend() {
+    const client = new Client(process.env.DATABASE_URL);
+    await client.connect();
+    await client.query('SELECT pg_backend_pid() AS probe');
+    await client.end();
+  },
+
   async outsideHost() {
     await fetch('https://rates.invalid/').catch(() => {});
   },

@@ -69,7 +69,7 @@ def speedup(sandbox: str) -> Measure:
     """Whole searches, from the start of Postgres on."""
     seconds, runs = {}, set()
     for jobs in (1, 2):
-        log.info("phase", name=f"--jobs {jobs}")
+        log.info("phase", name=f"the corrected {DEMO} with --jobs {jobs}")
         began = time.monotonic()
         with workshop.opened(subjects.bundled(DEMO), sandbox) as shop:
             found = scan.search(shop, subjects.corrected(shop, DEMO), replace(_SHARED_OUT, sandbox=sandbox, jobs=jobs))

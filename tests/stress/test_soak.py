@@ -1,0 +1,64 @@
+"""20,000 runs on the correct shops."""
+
+import os
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from engines import descendants
+from support import FIXTURES, SMALL, demo_with, prepared
+from tillproof.commands.bench import subjects
+from tillproof.commands.sweeping import DEPTHS, Options, Sweeper, steadily
+
+RUNS = {
+    "demo-node": 3500,
+    "demo-stripe": 3500,
+    "demo-python": 1500,
+    "demo-php": 1500,
+    "outbox": 5000,
+    "serializable": 5000,
+}
+
+
+class Enough(Exception):
+    pass
+
+
+def holdings():
+    return len(list(Path("/proc/self/fd").iterdir())), len(descendants(os.getpid()))
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("name", RUNS)
+def test_a_correct_shop_only_passes_and_nothing_leaks(name, tmp_path):
+    given = demo_with(tmp_path, demo=FIXTURES / name) if name.startswith("demo") else SMALL / f"{name}.toml"
+    outcomes, held = Counter(), []
+
+    def soak(runs):
+        with prepared(given) as started, started() as world, suppress(Enough):
+
+            def play(jobs):
+                if outcomes.total() >= runs:
+                    raise Enough
+                played = steadily(world, jobs[0])
+                held.append(holdings())
+                outcomes.update([played.run.outcome])
+                assert not (jobs[0].must_depart and played.trace.unreached), jobs[0]
+                assert played.run.outcome == "PASS", (jobs[0], played.run.verdicts, played.log)
+                return played
+
+            sweeper = Sweeper(world, subjects.cases_in(world), Options("deep", budget=float("inf")), play)
+            pytest.fail(sweeper.sweep(DEPTHS["deep"], samples=True))
+
+    soak(1)  # libraries open some things once, and keep them
+    before = holdings()
+    soak(RUNS[name])
+    assert outcomes == {"PASS": RUNS[name]}
+    assert holdings() == before
+    # A crowd, or a shop that has just crashed, rightly holds more or fewer. A leak would raise the least.
+    early, late = (tuple(map(min, zip(*part, strict=True))) for part in (held[:200], held[-200:]))
+    print(name, "descriptors and processes:", before, early, late)
+    assert late[0] <= early[0] + 40
+    assert late[1] <= early[1] + 20
