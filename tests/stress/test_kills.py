@@ -7,8 +7,8 @@ import time
 from random import Random
 
 import pytest
-from engines import started
 
+from engines import started
 from support import QUICK, SMALL, only, tillproof
 from tillproof.machine import paths
 

@@ -5,8 +5,8 @@ import subprocess
 import uuid
 
 import pytest
-from engines import started
 
+from engines import started
 from support import COMMAND, QUICK, SMALL, only, tillproof
 from tillproof.machine import paths
 
