@@ -1,5 +1,6 @@
 """Whatever a shop does, it gets a verdict or a clear UNKNOWN, and the engine goes on to the next one."""
 
+import gc
 from contextlib import closing
 from dataclasses import replace
 
@@ -23,6 +24,7 @@ def started(shared_unruly):
         build.set_up(shop, code)
 
         def start(experiment, **limits):
+            gc.collect()  # or the last experiment's buffers would make room for this one's
             spec = shop.target.spec
             own = spec.shop.model_copy(update={"env": spec.shop.env | {"EXPERIMENT": experiment}})
             spec = spec.model_copy(update={"shop": own, "limits": spec.limits.model_copy(update=limits)})

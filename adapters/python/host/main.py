@@ -1,8 +1,6 @@
 """The only process that speaks gRPC. It is apart from the shop, whose dependencies and timers it must not share."""
 
 import sys
-from contextlib import suppress
-from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
 import grpc
@@ -20,12 +18,11 @@ def main(engine_socket: str) -> None:
     timers = Timers()
     commands = Commands()
     with grpc.insecure_channel(f"unix://{engine_socket}", [("grpc.enable_retries", 0)]) as channel:
-        talk = channel.stream_stream(
-            "/tillproof.adapter.v1.Engine/Talk", proto.Report.SerializeToString, proto.Command.FromString
+        ask = channel.unary_unary(
+            "/tillproof.adapter.v1.Engine/Next", proto.Report.SerializeToString, proto.Command.FromString
         )
-        reports: SimpleQueue[proto.Report] = SimpleQueue()
-        reports.put(proto.Report())
-        for command in talk(iter(reports.get, None)):
+        while True:
+            command = ask(proto.Report(timers=timers.armed(), exits=commands.exits()))
             if command.HasField("start"):
                 start = command.start
                 commands.start(start.id, start.shell, dict(start.env), controlled=start.controlled, actor=start.actor)
@@ -33,10 +30,10 @@ def main(engine_socket: str) -> None:
                 timers.fire(command.fire.timer)
             elif command.HasField("kill"):
                 commands.kill_all()
-            reports.put(proto.Report(timers=timers.armed(), exits=commands.exits()))
 
 
 if __name__ == "__main__":
-    with suppress(grpc.RpcError):
+    try:
         main(sys.argv[1])
-    sys.exit("tillproof adapter: the engine has gone")
+    except grpc.RpcError:
+        sys.exit("tillproof adapter: the engine has gone")

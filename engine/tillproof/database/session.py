@@ -172,7 +172,7 @@ class Session:
             self._is_mid_batch = batch.answers is not None
             # After an error, Postgres ignores everything until the next Sync.
             if batch.answers is None or (batch.answers and not self._skipping_to_sync):
-                self._flight = _Flight(wire.Result(batch.answers), batch, at, label)
+                self._flight = _Flight(wire.Result(batch.answers, keeps_values=at >= 0), batch, at, label)
 
     def _from_server(self, data: bytes) -> None:
         if self._cleaning:

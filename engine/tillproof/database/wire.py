@@ -125,6 +125,7 @@ class Result:
     """What the server has said so far to one batch."""
 
     awaited: int | None
+    keeps_values: bool = True
     outcomes: list[str] = field(default_factory=list)
     values: set[str] = field(default_factory=set)
     status: bytes = b""
@@ -151,7 +152,7 @@ class Result:
                 self.outcomes.append(f"ERROR {_text(fields.get(b'C', b''))}")
             case b"G":
                 self._copying = True
-            case b"D" if len(self.values) < _MOST_VALUES:
+            case b"D" if self.keeps_values and len(self.values) < _MOST_VALUES:
                 self.values.update(_cells(message.body))
 
 

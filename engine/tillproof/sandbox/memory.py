@@ -15,10 +15,16 @@ def cap(processes: Callable[[], Iterable[Path]], limit_mb: int) -> Callable[[], 
 
 def cap_on_engine(limit_mb: int) -> Callable[[], str | None]:
     """One cap for all of the engine's buffers and records, whichever of them a shop fills."""
-    share = limit_mb // 4
-    most = _private_bytes(_ENGINE) + (share << 20)
+    share, least = limit_mb // 4, _private_bytes(_ENGINE)
     why = f"tillproof had to hold more than {share} MB that it sent or did not read (a quarter of limits.memory_mb)"
-    return lambda: why if _private_bytes(_ENGINE) > most else None
+
+    def check() -> str | None:
+        nonlocal least
+        held = _private_bytes(_ENGINE)
+        least = min(least, held)  # what an earlier shop left may be freed only now
+        return why if held - least > share << 20 else None
+
+    return check
 
 
 def _private_bytes(process: Path) -> int:
