@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -30,13 +31,16 @@ except ChildProcessError:
 
 
 def descendants(pid):
-    """Each one's command line, by its id."""
-    found = {}
-    for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+    """Each one's command line, by its id. Not every kernel lists a process's children, so all are asked."""
+    children = defaultdict(list)
+    for name in filter(str.isdigit, os.listdir("/proc")):
         with suppress(OSError):
-            for child in map(int, listing.read_text().split()):
-                found[child] = Path(f"/proc/{child}/cmdline").read_text().replace("\0", " ")
-                found |= descendants(child)
+            children[int(Path("/proc", name, "stat").read_bytes().rpartition(b")")[2].split()[1])].append(int(name))
+    found, left = {}, children.pop(pid, [])
+    while left:
+        left += children.pop(child := left.pop(0), [])
+        with suppress(OSError):
+            found[child] = os.fsdecode(Path(f"/proc/{child}/cmdline").read_bytes()).replace("\0", " ")
     return found
 
 

@@ -7,11 +7,11 @@ import signal
 import socket
 import subprocess
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
+from engines import descendants
 from support import COMMAND, QUICK, SHOPS, bench
 from tillproof.machine import paths
 from tillproof.sandbox import choice
@@ -96,17 +96,6 @@ def test_a_copy_is_thrown_away_where_there_are_no_overlays(sandbox, tmp_path):
     tree = sandbox.branch(Tree((tmp_path / "source",)), tmp_path / "copy")
     assert run(sandbox, Spec(("sh", "-c", "cat file && rm file"), tree=tree)).log == "kept"
     assert (tmp_path / "source" / "file").exists()
-
-
-def descendants(pid):
-    found = {}
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError):
-            found[int(stat.parent.name)] = int(stat.read_text().rpartition(")")[2].split()[1])
-    family = [pid]
-    for member in family:
-        family += [child for child, parent in found.items() if parent == member]
-    return family[1:]
 
 
 @pytest.mark.parametrize("moment", ["Starting Postgres", "Setting up", "race"])

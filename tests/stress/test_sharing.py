@@ -67,3 +67,10 @@ def test_a_full_disk_is_a_clear_error(holds, size, remedy, tmp_path):
     assert remedy in " ".join(ran.stderr.split())
     assert "Traceback" not in ran.stderr
     assert not (tmp_path / "result.json").exists()
+
+
+def test_scratch_space_is_removed_without_following_a_link(tmp_path):
+    (tmp_path / "empty").mkdir()
+    with paths.scratch() as scratch:
+        (scratch / "link").symlink_to(tmp_path)
+    assert (scratch.exists(), (tmp_path / "empty").exists()) == (False, True)

@@ -60,5 +60,6 @@ def test_a_correct_shop_only_passes_and_nothing_leaks(name, tmp_path):
     # A crowd, or a shop that has just crashed, rightly holds more or fewer. A leak would raise the least.
     early, late = (tuple(map(min, zip(*part, strict=True))) for part in (held[:200], held[-200:]))
     print(name, "descriptors and processes:", before, early, late)
+    assert early[1] > before[1], "the shop's own processes must be counted"
     assert late[0] <= early[0] + 40
     assert late[1] <= early[1] + 20

@@ -96,7 +96,10 @@ def _needing_room(folder: Path, remedy: str) -> Iterator[None]:
 
 
 def remove(folder: Path) -> None:
-    """Removes a tree, even one whose folders a shop or overlayfs made unreadable."""
+    """Removes a tree, even one whose folders a shop or overlayfs made unreadable. Follows no link."""
+    if folder.is_symlink():
+        folder.unlink()
+        return
     try:
         _remove(folder)
     except RecursionError:  # nested more deeply than Python can walk
