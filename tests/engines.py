@@ -33,9 +33,9 @@ except ChildProcessError:
 def descendants(pid):
     """Each one's command line, by its id. Not every kernel lists a process's children, so all are asked."""
     children = defaultdict(list)
-    for name in filter(str.isdigit, os.listdir("/proc")):
+    for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
-            children[int(Path("/proc", name, "stat").read_bytes().rpartition(b")")[2].split()[1])].append(int(name))
+            children[int((process / "stat").read_bytes().rpartition(b")")[2].split()[1])].append(int(process.name))
     found, left = {}, children.pop(pid, [])
     while left:
         left += children.pop(child := left.pop(0), [])
