@@ -13,7 +13,7 @@ from support import QUICK, SMALL, only, tillproof
 from tillproof.machine import paths
 
 SCAN = ("scan", SMALL / "outbox.toml", *QUICK, *only("race", "outage", "forged-webhook"))
-PARTS = {"Postgres": "bin/postgres", "a backend": "postgres: shop", "the adapter": "host/main.js"}
+PARTS = {"Postgres": "postgres -D /pg/data --listen", "a backend": "postgres: shop", "the adapter": "host/main.js"}
 SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.full) for seed in range(1, 12))]
 
 
