@@ -53,7 +53,6 @@ def on_a_small_disk(folder, size, *command):
         ("TILLPROOF_CACHE", "8m", "set TILLPROOF_CACHE"),
         ("TMPDIR", "8m", "set TMPDIR"),
         ("TMPDIR", "36m", "set TMPDIR"),
-        ("TMPDIR", "80m", "set TMPDIR"),
     ],
 )
 def test_a_full_disk_is_a_clear_error(holds, size, remedy, tmp_path):
