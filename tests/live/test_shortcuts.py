@@ -80,7 +80,7 @@ def test_a_backend_is_used_again_only_where_the_shop_cannot_tell(lab, experiment
 @pytest.mark.parametrize("mutant", subjects.mutants(), ids=lambda mutant: mutant.name)
 def test_the_search_finds_in_a_mutant_all_that_it_would_without_shortcuts(mutant):
     options = Options(seeds=1, scenarios=(mutant.scenario,), shrinks=False)
-    with workshop.opened(subjects.bundled(mutant.demo)) as shop:
+    with workshop.opened(load.bundled(mutant.demo)) as shop:
         reduced, whole = (
             scan.search(shop, subjects.corrected(shop, mutant.demo, mutant), replace(options, reduces=reduces))
             for reduces in (True, False)

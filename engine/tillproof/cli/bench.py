@@ -10,16 +10,17 @@ import typer
 
 from tillproof.cli import flags
 from tillproof.cli.session import Session, explaining, stderr, stdout
-from tillproof.commands.bench import caught, frontrun, memory, subjects, timing
+from tillproof.commands.bench import caught, frontrun, memory, timing
 from tillproof.commands.bench.measure import Measure
 from tillproof.report import archive, terminal
 from tillproof.report.documents import FORMAT, Document
 from tillproof.report.folder import Folder
+from tillproof.targets import load
 
 log = structlog.get_logger()
 
 _PARTS: dict[str, tuple[Callable[[str], Measure], str]] = {
-    "overhead.demo": (partial(timing.overhead, subjects.DEMO), "at most 2.5"),
+    "overhead.demo": (partial(timing.overhead, load.DEMO), "at most 2.5"),
     "overhead.evershop": (partial(timing.overhead, "evershop"), "at most 1.5"),
     "growth.rows": (timing.rows, "at most 1.3"),
     "growth.memory": (memory.growth, "at most 1.2"),

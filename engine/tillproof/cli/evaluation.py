@@ -30,6 +30,7 @@ from tillproof.report import evaluation, scoreboard, terminal
 from tillproof.report.documents import FORMAT
 from tillproof.report.evaluation import Notebook
 from tillproof.report.folder import Folder
+from tillproof.report.results import RESULT_FILE
 from tillproof.targets import solutions
 from tillproof.targets.solutions import LANGUAGES, TYPESCRIPT, task_named
 
@@ -293,7 +294,7 @@ def _carry_out(
     # Not among the results in the cache, which are pruned: these are paid for.
     out = out or paths.cache("evaluations", time.strftime("%Y%m%d-%H%M%S"))
     session = Session(Folder(out, "eval"), as_json)
-    if (out / "result.json").exists() and not (out / evaluation.TRIALS).exists():
+    if (out / RESULT_FILE).exists() and not (out / evaluation.TRIALS).exists():
         raise BadInput(f"{out} holds other results, which would be replaced. Use another --out.")
     notebook = Notebook(out)
     judge = evaluate.Evaluation(notebook, depth, flags.backend(sandbox))

@@ -19,14 +19,13 @@ from tillproof.commands import scan as scanning
 from tillproof.commands.sweeping import Options
 from tillproof.core.results import Bound
 from tillproof.errors import BadInput, MachineUnfit
-from tillproof.machine import paths, programs
+from tillproof.machine import programs
 from tillproof.report import baseline, terminal
 from tillproof.report.folder import Folder
-from tillproof.targets.load import Target, load
+from tillproof.targets.load import DEMO, Target, bundled, load
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
-_DEMO = "demo-node"
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -118,7 +117,7 @@ def demo(
     """Scan the demo shop and prove its fix."""
     with explaining(as_json):
         options = flags.options(depth, scenarios, seeds, budget, sandbox, jobs)
-        shop = load(str(paths.bundled("fixtures", _DEMO)))
+        shop = bundled(DEMO)
         session = Session(Folder(out, shop.slug), as_json, verbose, shop)
         with session.working():
             gathered = proving.gather(shop, shop.file.with_name("patches") / "fix.diff", ("*",), options, shrinks=True)

@@ -20,6 +20,7 @@ from tillproof.core import facts, story
 from tillproof.errors import Explained
 from tillproof.report import archive
 from tillproof.report.documents import Document
+from tillproof.report.results import RESULT_FILE
 from tillproof.targets.load import bundled_names
 
 Depth = Literal["quick", "standard", "deep"]
@@ -94,7 +95,7 @@ async def prove(
         *[f"--ref={ref}"] * bool(ref),
     ]
     document = await _job(context, "prove", target, options, patch)
-    scanned = Path(document["folder"], "patched", "result.json")
+    scanned = Path(document["folder"], "patched", RESULT_FILE)
     causes = json.loads(scanned.read_text())["causes"] if scanned.is_file() else []
     return document | {"counterexamples": [{key: cause[key] for key in _KEPT} for cause in causes]}
 

@@ -61,7 +61,7 @@ def replay(
         if not as_json:
             terminal.show_replay(stdout, finding.id, replayed, is_changed)
         document = documents.of_replay(name, finding.id, replayed, is_changed)
-        archive.write(session.folder.path / "result.json", document, indent=2)
+        archive.write(session.folder.path / results.RESULT_FILE, document, indent=2)
         leave(document, replayed.outcome, as_json)
 
 

@@ -22,7 +22,7 @@ from tillproof.report import archive, documents, exports, outputs, terminal
 from tillproof.report.archive import Origin, SavedSearch
 from tillproof.report.documents import Document
 from tillproof.report.folder import Folder
-from tillproof.report.results import SIDES, Results
+from tillproof.report.results import RESULT_FILE, SIDES, Results
 from tillproof.targets import source
 from tillproof.targets.attacks import Invalid
 from tillproof.targets.load import FILE_NAME, Target, bundled_names
@@ -87,7 +87,7 @@ class Session:
         for side, origin, search in zip(SIDES, origins, (evidence.original, evidence.patched), strict=True):
             if search:
                 archive.write(
-                    self.folder.path / side / "result.json", self._save(origin, search, side), 2, self.folder.clean
+                    self.folder.path / side / RESULT_FILE, self._save(origin, search, side), 2, self.folder.clean
                 )
         document = documents.of_proof(name, proof, bound, evidence, time.monotonic() - self.started)
         if not self.as_json:
@@ -110,7 +110,7 @@ class Session:
             sides = {side: archive.read_search(self.folder.path / side) for side in sides}
         outputs.write(Results(self.folder.path, document, sides))
         # Last, since it says that all the rest is there.
-        archive.write(self.folder.path / "result.json", document, indent=2)
+        archive.write(self.folder.path / RESULT_FILE, document, indent=2)
         stderr.print(terminal.plain(f"Results are in {self.folder.path}; open {outputs.PAGE}", "dim"), soft_wrap=True)
         leave(document, word, self.as_json)
 

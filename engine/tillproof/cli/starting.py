@@ -22,6 +22,7 @@ from tillproof.models.spending import Purse
 from tillproof.report import archive, terminal
 from tillproof.report.documents import FORMAT
 from tillproof.report.folder import Folder
+from tillproof.report.results import RESULT_FILE
 from tillproof.targets import git, load, schema
 from tillproof.targets.source import ROUNDS
 
@@ -85,7 +86,7 @@ def doctor(
         if not as_json:
             terminal.show_checklist(stdout, lines, left, verdict)
         document = {"format": FORMAT, "verdict": verdict, "checks": list(map(asdict, lines)), "left": left}
-        archive.write(folder.path / "result.json", document)
+        archive.write(folder.path / RESULT_FILE, document)
         leave(document, verdict, as_json)
 
 
@@ -96,7 +97,7 @@ def targets(
     """List the bundled targets."""
     rows = []
     for name in load.bundled_names():
-        spec = load.load(str(load.bundled_file(name))).spec
+        spec = load.bundled(name).spec
         packages = [*spec.source.npm, *spec.source.pypi]
         rows.append({"name": name, "adapter": spec.adapter, "provider": spec.provider, "packages": packages})
     if as_schema or as_json:

@@ -61,8 +61,6 @@ def _play(order: _Order, job: Job) -> tuple[Played, set[str]]:
         stack, options = ExitStack(), order.options
         Finalize(None, stack.close, exitpriority=0)
         shop = stack.enter_context(workshop.opened(order.target, options.sandbox))
-        code = build.copy(shop, *order.changes)
-        build.build(shop, code)
-        build.set_up(shop, code)
+        code = build.ready(shop, build.copy(shop, *order.changes))
         _worlds.append(stack.enter_context(closing(world_for(shop, code.tree, options))))
     return steadily(_worlds[0], job), _worlds[0].journal.refused_hosts

@@ -67,9 +67,7 @@ def of_target(target: Target, backend: str) -> list[Line]:
     with ExitStack() as stack:
         try:
             shop = stack.enter_context(workshop.opened(target, backend))
-            code = build.copy(shop)
-            build.build(shop, code)
-            build.set_up(shop, code)
+            code = build.ready(shop, build.copy(shop))
             world = stack.enter_context(closing(World(shop, code.tree)))
             hosts = world.journal.refused_hosts
             first = world.play(PURCHASE, 0)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 from secrets import token_hex
@@ -13,7 +12,7 @@ import structlog
 
 from tillproof.commands import prove
 from tillproof.commands.sweeping import Options
-from tillproof.core.proof import Evidence, Proof, Status, decide, doubts_of_original
+from tillproof.core.proof import Evidence, Proof, Status, decide, doubts_of_original, is_claimed
 from tillproof.core.results import Finding, Search
 from tillproof.errors import BadInput
 from tillproof.models import client
@@ -91,7 +90,7 @@ class Repair:
             if ended.stopped or ended.proof.status is Status.PROVEN:
                 return
             patched, proof = ended.evidence.patched, ended.proof
-            against = (*proof.introduced, *(name for name in proof.remaining if _is_claimed(name, self._claim)))
+            against = (*proof.introduced, *(name for name in proof.remaining if is_claimed(name, self._claim)))
             causes = simplest(patched, against) if patched else []
             self._say(briefing.rejection(proof, causes, ended.diff, self._library))
 
@@ -141,13 +140,9 @@ def simplest(search: Search, globs: tuple[str, ...]) -> list[Finding]:
     """For each cause that shows under one of these ids, its simplest such run."""
     found: dict[int, Finding] = {}
     for finding in (*search.causes, *sorted(search.findings, key=lambda finding: finding.run.complexity)):
-        if _is_claimed(finding.id, globs):
+        if is_claimed(finding.id, globs):
             found.setdefault(finding.cause, finding)
     for cause in search.causes:
-        if any(_is_claimed(name, globs) for name in cause.same_cause):
+        if any(is_claimed(name, globs) for name in cause.same_cause):
             found.setdefault(cause.cause, cause)
     return [found[number] for number in sorted(found)]
-
-
-def _is_claimed(name: str, globs: tuple[str, ...]) -> bool:
-    return any(fnmatchcase(name, glob) for glob in globs)

@@ -43,9 +43,7 @@ class Ruling(StrEnum):
 @contextmanager
 def opened(target: Target, patches: Sequence[Patch] = (), replicas: int = 1, sandbox: str = "auto") -> Iterator[World]:
     with workshop.opened(target, sandbox) as shop:
-        code = build.copy(shop, *patches)
-        build.build(shop, code)
-        build.set_up(shop, code)
+        code = build.ready(shop, build.copy(shop, *patches))
         with closing(World(shop, code.tree, replicas)) as world:
             yield world
 

@@ -52,12 +52,9 @@ def decide(evidence: Evidence) -> Proof:
     if original is None or patched is None:
         return Proof(Status.UNKNOWN, ("The original and the patched shop were not both searched.",))
 
-    def is_claimed(name: str) -> bool:
-        return any(fnmatchcase(name, glob) for glob in evidence.claim)
-
     before = [finding.id for finding in original.findings]
     after = {finding.id: finding.verdict.summary for finding in patched.findings}
-    claimed = tuple(filter(is_claimed, before))
+    claimed = tuple(name for name in before if is_claimed(name, evidence.claim))
     compared = [(failure, _in_original(original, failure)) for failure in patched.failures]
     # By case, so that a new cause cannot hide under an id that the original already has.
     new = [failure for failure, was in reversed(compared) if was is Outcome.PASS and failure.id not in claimed]
@@ -66,7 +63,7 @@ def decide(evidence: Evidence) -> Proof:
     old = {*before, *(failure.id for failure, was in compared if was is Outcome.FAIL)}
     remaining = tuple(name for name in after if name in old)
     fixed = tuple(name for name in before if name not in after and _is_gone(name, original, patched))
-    left = list(filter(is_claimed, remaining))
+    left = [name for name in remaining if is_claimed(name, evidence.claim)]
 
     rejections = [
         *dict.fromkeys(_changed_endings(original, patched)),
@@ -92,6 +89,10 @@ def decide(evidence: Evidence) -> Proof:
     ranked = ((Status.REJECTED, rejections), (Status.PARTIAL, still_there), (Status.UNKNOWN, doubts))
     status, reasons = next(((status, reasons) for status, reasons in ranked if reasons), (Status.PROVEN, []))
     return Proof(status, tuple(reasons), claimed, fixed, remaining, tuple(name for name in after if name in introduced))
+
+
+def is_claimed(name: str, claim: Sequence[str]) -> bool:
+    return any(fnmatchcase(name, glob) for glob in claim)
 
 
 def doubts_of_original(claim: Sequence[str], original: Search) -> Iterator[str]:

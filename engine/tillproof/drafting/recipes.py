@@ -39,7 +39,7 @@ def find(survey: Survey) -> Match | None:
             named := re.search(r"""(?m)(?:^\s*|setup\(\s*)name\s*=\s*['"]?([\w.-]+)""", text)
         ):
             names[named[1].lower().replace("_", "-")] = str(path.parent)
-    for recipe in (load.load(str(load.bundled_file(name))) for name in load.bundled_names()):
+    for recipe in (load.bundled(name) for name in load.bundled_names()):
         for package in (*recipe.spec.source.npm, *recipe.spec.source.pypi):
             if (name := re.split(r"(?<=.)@|==|\[", package)[0]) in names:
                 return Match(recipe, package, names[name])

@@ -10,6 +10,7 @@ from tillproof.report import archive, documents
 from tillproof.report.archive import Origin
 from tillproof.report.documents import FORMAT, Document
 from tillproof.report.folder import Folder
+from tillproof.report.results import RESULT_FILE
 from tillproof.targets.source import ROUNDS
 
 
@@ -36,7 +37,7 @@ class Rounds:
             origin = replace(self._origin, diffs=(ended.diff.decode("latin-1"),))
             files = archive.save(base / "patched", origin, patched, self._clean, all_runs=False)
             archive.write(
-                base / "patched" / "result.json", documents.of_scan(origin.target, patched, 0, files), 2, self._clean
+                base / "patched" / RESULT_FILE, documents.of_scan(origin.target, patched, 0, files), 2, self._clean
             )
         summary = {
             "round": ended.number,

@@ -63,6 +63,13 @@ def set_up(workshop: Workshop, code: Copy) -> None:
         workshop.postgres.keep_as_starting_state()
 
 
+def ready(workshop: Workshop, code: Copy) -> Copy:
+    """Built and set up."""
+    build(workshop, code)
+    set_up(workshop, code)
+    return code
+
+
 def _migrate(workshop: Workshop, code: Copy) -> None:
     """Only the database is kept, and always by way of the dump, so that the first scan is like the later ones."""
     sandbox, shop, installed = workshop.sandbox, workshop.target.spec.shop, workshop.installed

@@ -14,6 +14,7 @@ from tillproof.targets import limits, mistakes
 from tillproof.targets.schema import FORMAT, TargetFile
 
 FILE_NAME = "tillproof.toml"
+DEMO = "demo-node"
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,11 @@ def bundled_names() -> list[str]:
 
 def bundled_file(name: str) -> Path:
     return paths.bundled("fixtures", name, FILE_NAME)
+
+
+def bundled(name: str) -> Target:
+    """Whatever the current folder holds under that name."""
+    return load(str(bundled_file(name)))
 
 
 def load(given: str) -> Target:

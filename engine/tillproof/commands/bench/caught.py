@@ -10,9 +10,10 @@ from tillproof.commands import workers
 from tillproof.commands.bench import subjects, uncontrolled
 from tillproof.commands.bench.measure import Measure
 from tillproof.commands.bench.subjects import Attempt, Mutant
-from tillproof.runner import workshop
+from tillproof.runner import build, workshop
 from tillproof.runner.workshop import Workshop
 from tillproof.runner.world import World
+from tillproof.targets import load
 
 log = structlog.get_logger()
 
@@ -42,21 +43,21 @@ def count(sandbox: str) -> Measure:
 
 def attempts(mutants: Sequence[Mutant], sandbox: str = "auto") -> dict[str, Attempts]:
     """They are all of one demo."""
-    with workshop.opened(subjects.bundled(mutants[0].demo), sandbox) as shop:
+    with workshop.opened(load.bundled(mutants[0].demo), sandbox) as shop:
         return {mutant.name: _attempts(shop, mutant) for mutant in mutants}
 
 
 def control(demo: str, sandbox: str = "auto") -> Attempt:
     """Stress on the corrected shop. If that failed, its catches would mean nothing."""
-    with workshop.opened(subjects.bundled(demo), sandbox) as shop:
-        tree = subjects.ready(shop, subjects.corrected(shop, demo)).tree
+    with workshop.opened(load.bundled(demo), sandbox) as shop:
+        tree = build.ready(shop, subjects.corrected(shop, demo)).tree
         with closing(World(shop, tree)) as world:
             cases = subjects.cases_in(world)
         return uncontrolled.stress(shop, tree, cases, 0)
 
 
 def _attempts(shop: Workshop, mutant: Mutant) -> Attempts:
-    tree = subjects.ready(shop, subjects.corrected(shop, mutant.demo, mutant)).tree
+    tree = build.ready(shop, subjects.corrected(shop, mutant.demo, mutant)).tree
     with closing(World(shop, tree)) as world:
         cases = subjects.cases_in(world)
         own = [case for case in cases if case.scenario == mutant.scenario]

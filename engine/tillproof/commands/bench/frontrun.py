@@ -41,11 +41,11 @@ def compare(sandbox: str = "auto") -> Measure:
     corrected: dict[str, dict[str, Attempt]] = {tool: {} for tool in tools}
     with paths.scratch() as scratch, workshop.opened(with_frontrun(scratch), sandbox) as shop:
         for mutant in races:
-            code = subjects.ready(shop, subjects.corrected(shop, _DEMO, mutant))
+            code = build.ready(shop, subjects.corrected(shop, _DEMO, mutant))
             for tool, attempt in tools.items():
                 log.info("progress", doing=f"{tool} on {mutant.name}")
                 mutated[tool][mutant.name] = attempt(shop, code, mutant.scenario)
-        code = subjects.ready(shop, subjects.corrected(shop, _DEMO))
+        code = build.ready(shop, subjects.corrected(shop, _DEMO))
         for scenario in dict.fromkeys(mutant.scenario for mutant in races):
             for tool, attempt in tools.items():
                 log.info("progress", doing=f"{tool} on the corrected shop: {scenario}")
@@ -59,7 +59,7 @@ def compare(sandbox: str = "auto") -> Measure:
 
 def with_frontrun(folder: Path) -> Target:
     """The demo, copied into `folder`, with frontrun installed beside its own packages."""
-    demo = subjects.bundled(_DEMO)
+    demo = load.bundled(_DEMO)
     source = shutil.copytree(demo.file.parent / demo.spec.source.path, folder / demo.spec.source.path)
     shutil.copytree(demo.file.parent / "frontrun", source / _DRIVER)
     install = [*demo.spec.shop.install, f"pip install -r {_DRIVER}/requirements.txt"]

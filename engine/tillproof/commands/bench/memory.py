@@ -10,10 +10,10 @@ from pathlib import Path
 import structlog
 
 from tillproof.commands.bench.measure import Measure
-from tillproof.commands.bench.subjects import DEMO
 from tillproof.errors import Undecided
 from tillproof.machine import paths
 from tillproof.targets import load
+from tillproof.targets.load import DEMO
 
 log = structlog.get_logger()
 

@@ -15,10 +15,7 @@ from tillproof.machine import paths
 from tillproof.runner import build
 from tillproof.runner.workshop import Workshop
 from tillproof.runner.world import World
-from tillproof.targets import load, patches
-from tillproof.targets.load import Target
-
-DEMO = "demo-node"
+from tillproof.targets import patches
 
 
 @dataclass(frozen=True)
@@ -53,20 +50,10 @@ def mutants(demo: str = "demo-*") -> list[Mutant]:
     return [Mutant(file) for file in sorted(paths.bundled("fixtures").glob(f"{demo}/mutants/*.diff"))]
 
 
-def bundled(name: str) -> Target:
-    return load.load(str(load.bundled_file(name)))
-
-
 def corrected(shop: Workshop, demo: str, mutant: Mutant | None = None) -> build.Copy:
     """With a mutant on top, if one is given."""
     files = [paths.bundled("fixtures", demo, "patches", "fix.diff"), *([mutant.file] if mutant else [])]
     return build.copy(shop, *map(patches.read, files))
-
-
-def ready(shop: Workshop, code: build.Copy) -> build.Copy:
-    build.build(shop, code)
-    build.set_up(shop, code)
-    return code
 
 
 def cases_in(world: World, scenarios: Iterable[str] = SCENARIOS) -> list[Case]:

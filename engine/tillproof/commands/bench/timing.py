@@ -12,7 +12,6 @@ import structlog
 from tillproof.commands import scan
 from tillproof.commands.bench import plain, subjects
 from tillproof.commands.bench.measure import Measure
-from tillproof.commands.bench.subjects import DEMO
 from tillproof.commands.sweeping import Options
 from tillproof.core.scenarios import PURCHASE
 from tillproof.core.search.schedules import Schedule
@@ -22,6 +21,8 @@ from tillproof.errors import Undecided
 from tillproof.runner import build, workshop
 from tillproof.runner.workshop import Workshop
 from tillproof.runner.world import World
+from tillproof.targets import load
+from tillproof.targets.load import DEMO
 
 log = structlog.get_logger()
 
@@ -71,7 +72,7 @@ def speedup(sandbox: str) -> Measure:
     for jobs in (1, 2):
         log.info("phase", name=f"the corrected {DEMO} with --jobs {jobs}")
         began = time.monotonic()
-        with workshop.opened(subjects.bundled(DEMO), sandbox) as shop:
+        with workshop.opened(load.bundled(DEMO), sandbox) as shop:
             found = scan.search(shop, subjects.corrected(shop, DEMO), replace(_SHARED_OUT, sandbox=sandbox, jobs=jobs))
         seconds[str(jobs)] = round(time.monotonic() - began, 1)
         runs.add(len(found.runs))
@@ -81,8 +82,8 @@ def speedup(sandbox: str) -> Measure:
 
 
 def _opened(stack: ExitStack, name: str, sandbox: str) -> tuple[Workshop, build.Copy]:
-    shop = stack.enter_context(workshop.opened(subjects.bundled(name), sandbox))
-    return shop, subjects.ready(shop, subjects.corrected(shop, name) if name == DEMO else build.copy(shop))
+    shop = stack.enter_context(workshop.opened(load.bundled(name), sandbox))
+    return shop, build.ready(shop, subjects.corrected(shop, name) if name == DEMO else build.copy(shop))
 
 
 def _buy(world: World, schedule: Schedule | None, seed: int) -> None:
