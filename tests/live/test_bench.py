@@ -6,6 +6,7 @@ from support import tillproof
 from tillproof.commands.bench import caught, frontrun, subjects
 
 
+@pytest.mark.full
 def test_it_gives_only_the_figure_asked_for_with_the_times_behind_it():
     ran = tillproof("bench", "--only", "overhead.demo", "--json")
     assert (ran.code, set(ran.json)) == (0, {"format", "overhead", "details"}), ran.stderr
@@ -21,6 +22,7 @@ def test_an_unknown_key_is_refused_with_those_that_exist():
     assert "speedup" in ran.stderr
 
 
+@pytest.mark.full
 def test_only_the_search_catches_a_bug_that_takes_a_crash():
     mutant = next(mutant for mutant in subjects.mutants("demo-python") if mutant.file.stem == "fulfils-in-a-thread")
     tried = caught.attempts([mutant])[mutant.name]

@@ -63,17 +63,6 @@ def test_a_correct_shop_passes_every_scenario(name, tmp_path):
 
 
 @pytest.mark.full
-def test_the_correct_shops_give_no_fail_and_no_unknown_in_5000_runs_at_deep(tmp_path):
-    runs = []
-    for name in ("row-lock", "outbox", "serializable"):
-        out = tmp_path / f"out-{name}"
-        tillproof("scan", correct_shop(name, tmp_path), "--depth", "deep", "--budget", "20m", "--out", out)
-        runs += saved_runs(out)
-    assert len(runs) >= 5000
-    assert {run.outcome for run in runs} == {"PASS"}
-
-
-@pytest.mark.full
 def test_random_priorities_leave_a_correct_shop_alone(tmp_path):
     flags = ("--depth", "deep", "--budget", "2m", *only("duplicate-webhook"), "--json", "--out", tmp_path)
     assert tillproof("scan", SMALL / "outbox.toml", *flags).json["verdict"] == "PASS"

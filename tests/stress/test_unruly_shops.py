@@ -51,7 +51,7 @@ def test_a_correct_shop_passes_whatever_it_asks_of_postgres(started, experiment,
 @pytest.mark.parametrize(
     "experiment",
     [
-        *("manyRows", "oneHugeValue", "hugeReply", "hugeCall", "longLog", "deepFolders"),
+        *("manyRows", "oneHugeValue", "hugeReply", "hugeCall", "hugeMail", "longLog", "deepFolders"),
         *("garbageToTheGate", "garbageToTheSimulator", "garbageToTheMailSink"),
     ],
 )
@@ -75,7 +75,6 @@ def test_bulk_and_garbage_within_the_limits_change_no_verdict(started, experimen
         ("fillShared", {"disk_mb": 64}, "more than 64 MB of disk"),
         ("fillDeleted", {"disk_mb": 64}, "more than 64 MB of disk"),
         ("neverRead", {"memory_mb": 600}, "had to hold more than 150 MB"),
-        ("endlessMail", {"memory_mb": 600}, "had to hold more than 150 MB"),
         ("endlessConnections", {}, "too many connections"),
     ],
 )

@@ -17,10 +17,14 @@ def shortened(text: str, longest: int) -> str:
     return text if len(text) <= longest else re.sub(r"(?<![\w@.+-])[\w@.+-]{1,80}$", "", text[:longest]) + "..."
 
 
+def code_block(code: str, language: str) -> str:
+    """In Markdown. Nothing in the code can end it."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", code))])
+    return f"{fence}{language}\n{code}\n{fence}"
+
+
 def fenced(text: str) -> str:
-    """A Markdown block that nothing in the text can end."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text))])
-    return f"{fence}text\n{printable(text)}\n{fence}\n"
+    return code_block(printable(text), "text") + "\n"
 
 
 def times(count: int) -> str:

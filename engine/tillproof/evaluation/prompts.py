@@ -4,6 +4,7 @@ import re
 
 from tillproof.core.tasks import TASKS
 from tillproof.core.tasks.task import CALL_NAMES, REPEATS, Task
+from tillproof.core.wording import code_block
 from tillproof.evaluation import comments
 from tillproof.evaluation.trials import Part, Trial
 from tillproof.machine import paths
@@ -86,5 +87,4 @@ up to {REPEATS} times."""
 
 
 def _block(code: str, language: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", code))])
-    return f"{fence}{language}\n{code.strip()}\n{fence}"
+    return code_block(code.strip(), language)

@@ -3,7 +3,6 @@
 import re
 import shlex
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 from typing import Any
 
 from psycopg import sql
@@ -34,9 +33,7 @@ _RECORDS = (
 
 def of_target(spec: TargetFile, plan: Plan, replicas: int) -> Json:
     shop, effects = spec.shop, spec.observe.effects
-    if spec.stripe.confirmed_by == "shop" or any(
-        "payment.method" in r.placeholders for _, flow in spec.flow for r in flow
-    ):
+    if spec.stripe.confirmed_by == "shop" or spec.sends_method:
         raise NotCovered("the stub does not let a shop confirm a payment itself")
     php = shlex.join(["-t", shop.docroot or ".", *filter(None, [shop.router])])
     used = {"cart", "begin", "review", "pay", *re.findall(r"\w+", repr(plan.steps))}
@@ -52,11 +49,7 @@ def of_target(spec: TargetFile, plan: Plan, replicas: int) -> Json:
         "paidAnswers": [reply.model_dump(exclude_none=True) for reply in spec.answers.paid],
         "notPaidAnswers": [reply.model_dump(exclude_none=True) for reply in spec.answers.not_paid],
         "webhook": spec.webhook.path if spec.webhook else "",
-        "events": [
-            name
-            for name in _EVENTS[spec.provider]
-            if spec.webhook and any(fnmatchcase(name, glob) for glob in spec.webhook.events)
-        ],
+        "events": list(filter(spec.is_sent, _EVENTS[spec.provider])),
         "hosts": {effect.http.host: [effect.http.status, effect.http.reply] for effect in effects if effect.http},
         "orders": " ".join(re.sub(r"--.*", "", spec.observe.orders).split()),
         "paid": list(spec.observe.paid),

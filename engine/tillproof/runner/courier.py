@@ -1,7 +1,6 @@
 """Delivers webhooks, real and forged. A real one comes back until the shop acknowledges it."""
 
 from collections.abc import Generator
-from fnmatch import fnmatchcase
 
 from tillproof.core.cases import Event, Forgery
 from tillproof.core.history import Delivery
@@ -10,17 +9,12 @@ from tillproof.providers.interface import Notice
 from tillproof.runner.callers import Ask, Heard, Script
 from tillproof.runner.journal import Journal
 from tillproof.runner.workshop import Workshop
-from tillproof.targets.schema import Webhook
-
-
-def takes(webhook: Webhook | None, event_type: str) -> bool:
-    return webhook is not None and any(fnmatchcase(event_type, glob) for glob in webhook.events)
 
 
 class Courier:
     def __init__(self, workshop: Workshop, journal: Journal) -> None:
         self._provider, self._clock, self._journal = workshop.provider, workshop.clock, journal
-        self._webhook = workshop.target.spec.webhook
+        self._webhook, self._is_sent = workshop.target.spec.webhook, workshop.target.spec.is_sent
         self._acknowledged: set[int] = set()
 
     def find(self, kind: Event | None, payments: list[str], nth: int) -> list[int]:
@@ -49,11 +43,11 @@ class Courier:
         assert self._webhook
         forged = self._provider.forgeries(payment, kind, how, self._webhook.path, self._clock.now)
         # A forger is bound by no subscription, but a shop would not know the other types.
-        for notice, request in [pair for pair in forged if takes(self._webhook, pair[0].type)] or forged:
+        for notice, request in [pair for pair in forged if self._is_sent(pair[0].type)] or forged:
             yield from self._send(actor, notice, request, how.value)
 
     def _subscribed(self) -> list[tuple[int, Notice]]:
-        return [(n, notice) for n, notice in enumerate(self._provider.notices()) if takes(self._webhook, notice.type)]
+        return [(n, notice) for n, notice in enumerate(self._provider.notices()) if self._is_sent(notice.type)]
 
     def _send(
         self, actor: str, notice: Notice, request: Request, forgery: str | None

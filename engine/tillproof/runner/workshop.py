@@ -128,8 +128,7 @@ def _provider(spec: TargetFile, authority: Authority) -> Provider:
         return PayPal(authority)
     given = spec.stripe
     prices = tuple((name, price.amount, price.currency) for name, price in given.prices.items())
-    sends_method = any("payment.method" in request.placeholders for _, flow in spec.flow for request in flow)
-    shop_confirms = given.confirmed_by == "shop" or (given.confirmed_by is None and sends_method)
+    shop_confirms = given.confirmed_by == "shop" or (given.confirmed_by is None and spec.sends_method)
     version = given.api_version or LATEST_VERSION
     return Stripe(Settings(version, prices, given.delayed_methods, given.rotating_secret, shop_confirms))
 

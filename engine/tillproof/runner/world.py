@@ -16,7 +16,6 @@ from tillproof.core.steps import Kind
 from tillproof.database.observer import Observer, WatchedTable, observing
 from tillproof.errors import Explained, MachineUnfit, Undecided
 from tillproof.machine import paths
-from tillproof.runner import courier
 from tillproof.runner.choice_points import Reduction
 from tillproof.runner.clock import opening_time
 from tillproof.runner.enclosure import enclosed
@@ -122,7 +121,7 @@ class World:
         later_calls = (step for step in history.steps[approval:] if step.kind is Kind.CALL)
         return Abilities(
             has_webhook=spec.webhook is not None,
-            events=frozenset(kind for name, kind in habits.events if courier.takes(spec.webhook, name)),
+            events=frozenset(kind for name, kind in habits.events if spec.is_sent(name)),
             flows=frozenset(name for name, requests in spec.flow if requests),
             has_jobs=bool(spec.shop.jobs),
             shows_refunds=self._has_refund_column or bool(spec.observe.refunded),

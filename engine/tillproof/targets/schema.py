@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Container
+from fnmatch import fnmatchcase
 from typing import Annotated, Literal, Self
 
 import jsonpath
@@ -292,6 +293,13 @@ class TargetFile(Table):
     answers: Answers = Answers()
     webhook: Webhook | None = None
     observe: Observe
+
+    def is_sent(self, event_type: str) -> bool:
+        return self.webhook is not None and any(fnmatchcase(event_type, glob) for glob in self.webhook.events)
+
+    @property
+    def sends_method(self) -> bool:
+        return any("payment.method" in request.placeholders for _, flow in self.flow for request in flow)
 
 
 def published() -> str:

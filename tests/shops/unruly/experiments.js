@@ -176,17 +176,17 @@ module.exports = {
   },
 
   async neverRead() {
-    pool.query("SELECT repeat('x', 100000) FROM generate_series(1, 4000)");
-    await new Promise(setImmediate);
-    linger();
+    const client = await pool.connect();
+    client.connection.stream.pause();
+    await client.query("SELECT repeat('x', 100000) FROM generate_series(1, 20000)");
   },
 
-  async endlessMail() {
+  async hugeMail() {
     const socket = net.connect(process.env.TILLPROOF_SMTP_PORT, '127.0.0.1');
     socket.write('DATA\r\n');
     const lines = `${'x'.repeat(1022)}\r\n`.repeat(1024);
-    for (let count = 0; count < 400; count++) if (!socket.write(lines)) await once(socket, 'drain');
-    linger();
+    for (let count = 0; count < 100; count++) if (!socket.write(lines)) await once(socket, 'drain');
+    socket.destroy();
   },
 
   async endlessConnections() {
