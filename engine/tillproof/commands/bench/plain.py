@@ -24,12 +24,15 @@ from tillproof.runner.workshop import Workshop
 from tillproof.sandbox.interface import Tree
 
 _TURN_SECONDS = 0.05
+_TRIES = 3
 
 
 class PlainShop:
     def __init__(self, shop: Workshop, enclosure: Enclosure, journal: Journal) -> None:
         self.requests = 0
         """In the last purchase."""
+        self.spoilt: list[str] = []
+        """Why each purchase that had to be made again failed."""
         self._shop, self._enclosure, self._journal = shop, enclosure, journal
         self._replica = enclosure.replicas[0]
         self._replica.start("start", shop.start, controlled=False)
@@ -38,7 +41,14 @@ class PlainShop:
                 break
 
     def purchase(self, seed: int) -> None:
-        """The requests of the `happy-path` scenario."""
+        """The requests of the `happy-path` scenario. With nothing held, a shop's own races can spoil one."""
+        for number in range(_TRIES):
+            if (problem := self._try(seed * _TRIES + number)) is None:
+                return
+            self.spoilt.append(problem)
+        raise ShopBroken(f"A plain purchase did not go through: {self.spoilt[-1]}", self._enclosure.log)
+
+    def _try(self, seed: int) -> str | None:
         shop, journal = self._shop, self._journal
         shop.clock.restart_at_real_time()
         journal.begin_run()
@@ -46,14 +56,15 @@ class PlainShop:
         shop.suppliers.begin_run()
         self.requests = 0
         buyer, courier = Buyer("buyer#1", Random(seed), shop, journal), Courier(shop, journal)
-        self._follow(buyer.fill_cart("cart#1"))
-        self._follow(buyer.begin("begin#1"))
+        for script in (buyer.fill_cart("cart#1"), buyer.begin("begin#1")):
+            self._follow(script)
+            if buyer.problem:
+                return buyer.problem
         buyer.approve(Mishaps(PURCHASE, shop.provider).for_approval())
         self._follow(buyer.pay("pay#1"))
         if waiting := courier.waiting():
             self._follow(courier.deliver(waiting, "webhook#1"))
-        if not buyer.was_told_paid or courier.waiting():
-            raise ShopBroken(f"A plain purchase did not go through: {buyer.problem}", self._enclosure.log)
+        return None if buyer.was_told_paid and not courier.waiting() else buyer.problem or "it did not end paid"
 
     def _follow(self, script: Script) -> None:
         with suppress(StopIteration):

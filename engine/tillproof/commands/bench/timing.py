@@ -48,7 +48,8 @@ def overhead(name: str, sandbox: str) -> Measure:
         bare = stack.enter_context(plain.started(twin, same.tree))
         sides = {"searched": partial(_buy, world, _IN_TURN), "fixed": partial(_buy, world, None)}
         times = _medians(f"A purchase on {name}", {**sides, "plain": bare.purchase})
-        return Measure(times["searched"] / times["plain"], {"milliseconds": times, "requests": bare.requests})
+        details = {"milliseconds": times, "requests": bare.requests, "plain_purchases_spoilt": bare.spoilt}
+        return Measure(times["searched"] / times["plain"], details)
 
 
 def rows(sandbox: str) -> Measure:
