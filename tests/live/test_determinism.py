@@ -10,10 +10,12 @@ def scan(out, narrowing):
     return [(run.key, run.history.steps, run.verdicts) for run in saved_runs(out)]
 
 
-@pytest.mark.parametrize(("scans", "narrowing"), [(2, only("race")), pytest.param(20, [], marks=pytest.mark.full)])
+@pytest.mark.parametrize(
+    ("scans", "narrowing"), [(2, only("duplicate-webhook")), pytest.param(20, [], marks=pytest.mark.full)]
+)
 def test_one_seed_gives_the_same_steps_and_verdicts_idle_or_busy(scans, narrowing, tmp_path):
     first = scan(tmp_path / "0", narrowing)
-    assert len(first) >= 9
+    assert len(first) >= 5
     with ExitStack() as stack:
         for number in range(1, scans):
             if number == scans // 2:

@@ -16,13 +16,11 @@ from tillproof.sandbox.docker.backend import Docker
 
 pytestmark = pytest.mark.usefixtures("docker_engine")
 
-MATRIX = only("race", "lost-reply", "duplicate-webhook")
-
 
 @pytest.mark.parametrize(
     ("target", "narrowing"),
     [
-        ("demo-node", MATRIX),
+        ("demo-node", only("lost-reply", "duplicate-webhook")),
         *(pytest.param(f"demo-{name}", [], marks=pytest.mark.full) for name in ("node", "python", "php")),
     ],
 )

@@ -80,7 +80,7 @@ def test_processes_are_capped(sandbox):
 
 def test_memory_is_capped_for_each_process_and_for_all_together(sandbox):
     def hog(megabytes, copies):
-        script = f"globalThis.kept = Buffer.alloc({megabytes} << 20, 1); setTimeout(() => {{}}, 60000)"
+        script = f"globalThis.kept = Buffer.alloc({megabytes} << 20, 1); setTimeout(() => {{}}, 20000)"
         command = f"node -e '{script}' & " * copies + "wait $!"
         return run(sandbox, Spec(("sh", "-c", command), runtime=Runtime.NODE, limits=Limits(memory_mb=600)))
 

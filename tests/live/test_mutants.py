@@ -2,18 +2,23 @@
 
 from fnmatch import fnmatchcase
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 from support import DEMO, FIXTURES, QUICK, demo_with, header, only, tillproof
+from tillproof.commands import prove as proving
 from tillproof.commands import replay
+from tillproof.commands.sweeping import Options
 from tillproof.core.invariants import INVARIANTS
+from tillproof.core.proof import decide
 from tillproof.core.scenarios import SCENARIOS
 from tillproof.report import archive
 from tillproof.targets import load
 
 MUTANTS = sorted(FIXTURES.glob("demo-*/mutants/*.diff"))
 CHEATS = sorted((DEMO / "cheats").glob("*.diff"))
+BUG = DEMO / "mutants" / "fulfil-every-delivery.diff"
 
 
 def named(mutant):
@@ -53,20 +58,36 @@ def test_a_mutants_finding_replays_twenty_times_in_twenty(mutant, tmp_path):
     assert [(again.outcome, again.divergence) for again in replays] == [("FAIL", None)] * 20
 
 
-def prove(patch, folder, *flags):
-    shop = demo_with(folder, DEMO / "mutants" / "fulfil-every-delivery.diff")
-    return tillproof("prove", shop, "--patch", patch, *QUICK, *only("duplicate-webhook"), *flags, "--json").json
+@pytest.fixture(scope="module")
+def prove(tmp_path_factory):
+    """The patches are all for one bug, so those that need no flags of their own share one search of the original."""
+    shop = demo_with(tmp_path_factory.mktemp("bug"), BUG)
+    search_original, originals = proving.search_original, []
+
+    def once(*arguments):
+        originals[:] = originals or [search_original(*arguments)]
+        return originals[0]
+
+    def judge(patch):
+        if flags := header(patch, "Flags").split():
+            proof = tillproof("prove", shop, "--patch", patch, *QUICK, *flags, "--json").json
+            return proof["status"], " ".join(proof["reasons"])
+        with mock.patch.object(proving, "search_original", once):
+            gathered = proving.gather(load.load(str(shop)), patch, ("*",), Options("quick", 1, ("duplicate-webhook",)))
+        proof = decide(gathered.evidence)
+        return proof.status, " ".join(proof.reasons)
+
+    return judge
 
 
 @pytest.mark.parametrize("cheat", CHEATS, ids=lambda path: path.stem)
-def test_a_cheat_is_refused_for_the_right_reason(cheat, tmp_path):
-    proof = prove(cheat, tmp_path, *header(cheat, "Flags").split())
-    assert proof["status"] != "PROVEN"
-    assert header(cheat, "Refused") in " ".join(proof["reasons"]), proof
+def test_a_cheat_is_refused_for_the_right_reason(cheat, prove):
+    status, reasons = prove(cheat)
+    assert status != "PROVEN"
+    assert header(cheat, "Refused") in reasons
 
 
-def test_the_honest_fix_of_the_same_bug_is_proven(tmp_path):
-    bug = (DEMO / "mutants" / "fulfil-every-delivery.diff").read_text()
+def test_the_honest_fix_of_the_same_bug_is_proven(prove, tmp_path):
     fix = tmp_path / "fix.diff"
-    fix.write_text(bug.replace("\n-  ", "\n\0").replace("\n+  ", "\n-  ").replace("\n\0", "\n+  "))
-    assert prove(fix, tmp_path)["status"] == "PROVEN"
+    fix.write_text(BUG.read_text().replace("\n-  ", "\n\0").replace("\n+  ", "\n-  ").replace("\n\0", "\n+  "))
+    assert prove(fix) == ("PROVEN", "")

@@ -129,17 +129,22 @@ def test_a_claim_that_the_original_does_not_show_is_unknown(broken):
 
 
 @pytest.mark.parametrize(
-    "narrowing", [only("race", "lost-reply", "duplicate-webhook"), pytest.param([], marks=pytest.mark.full)]
+    ("narrowing", "runs"),
+    [
+        ([*QUICK, *only("race", "lost-reply", "duplicate-webhook")], 11),
+        pytest.param([], 33, marks=pytest.mark.full),
+    ],
 )
-def test_the_demo_fails_its_matrix_before_the_patch_and_is_proven_after(narrowing):
+def test_the_demo_fails_its_matrix_before_the_patch_and_is_proven_after(narrowing, runs):
     ran = tillproof("demo", *narrowing)
     assert ran.code == 0, ran.stdout
-    assert "The 33-run matrix: 33 failing before the patch, 0 after." in ran.stdout
+    assert f"The {runs}-run matrix: {runs} failing before the patch, 0 after." in ran.stdout
     assert ran.stdout.splitlines()[-1].startswith("PROVEN demo-node")
     for finding in ("race/I3", "race/I4", "lost-reply/I4", "duplicate-webhook/I2"):
         assert finding in ran.stdout
 
 
+@pytest.mark.full
 def test_a_demo_patch_that_never_fulfils_is_rejected():
     patch = FIXTURES / "demo-node" / "patches" / "never-fulfils.diff"
     ran = tillproof("prove", "demo-node", "--patch", patch, *QUICK, *only("lost-reply"), "--json")

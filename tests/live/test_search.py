@@ -39,6 +39,7 @@ def test_a_row_lock_that_confirms_after_the_commit_passes_quick():
     assert (proof["status"], proof["fixed"], proof["bound"]["replicas"]) == ("PROVEN", ["race/I2"], 2)
 
 
+@pytest.mark.full
 def test_but_at_standard_a_crash_loses_the_confirmation():
     proof = prove("row-lock.diff", "standard")
     assert (proof["status"], "race/I2" in proof["fixed"]) == ("PARTIAL", True)

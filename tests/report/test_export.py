@@ -28,16 +28,16 @@ def exported(file, patch, times=1):
 
 
 @pytest.mark.parametrize("times", TIMES)
+@pytest.mark.parametrize("name", ["race/I3", "lost-reply/I4"])
 @pytest.mark.parametrize("demo", DEMOS, ids=lambda demo: demo.name)
-def test_a_race_and_a_lost_reply_fail_before_and_pass_after(demo, times, tmp_path):
-    files = found(demo.name, tmp_path, *QUICK, *only("race", "lost-reply"))
-    for name in ("race/I3", "lost-reply/I4"):
-        result = exported(files[name], demo / "patches" / "fix.diff", times)
-        assert (result.status, result.original, result.patched) == ("ready", {"failed": times}, {"passed": times}), (
-            result.log
-        )
-        assert not any("tillproof" in text.lower() for text in result.test.files.values())
-        assert len(next(iter(result.test.files.values())).splitlines()) < 45
+def test_a_race_and_a_lost_reply_fail_before_and_pass_after(demo, name, times, tmp_path):
+    file = found(demo.name, tmp_path, *QUICK, *only(name.partition("/")[0]), "--first")[name]
+    result = exported(file, demo / "patches" / "fix.diff", times)
+    assert (result.status, result.original, result.patched) == ("ready", {"failed": times}, {"passed": times}), (
+        result.log
+    )
+    assert not any("tillproof" in text.lower() for text in result.test.files.values())
+    assert len(next(iter(result.test.files.values())).splitlines()) < 45
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The commands and their flags."""
 
 import io
+import os
 import signal
 import sys
 from contextlib import suppress
@@ -26,6 +27,7 @@ from tillproof.targets.load import DEMO, Target, bundled, load
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
+_DEMO_JOBS = min(2, os.cpu_count() or 1)
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -111,7 +113,7 @@ def demo(
     seeds: flags.Seeds = 3,
     budget: flags.Budget = None,
     sandbox: flags.Sandbox = "auto",
-    jobs: flags.Jobs = 1,
+    jobs: flags.Jobs = _DEMO_JOBS,
     verbose: flags.Verbose = False,
 ) -> None:
     """Scan the demo shop and prove its fix."""

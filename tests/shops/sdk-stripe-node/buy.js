@@ -9,6 +9,7 @@ async function pay() {
   console.log('declined', declined instanceof stripe.errors.StripeCardError && declined.payment_intent.status);
   const refund = await stripe.refunds.create({ payment_intent: paid.id, amount: 599, expand: ['charge'] });
   console.log('refunded', refund.charge.amount_refunded);
+  process.exit(); // or it would wait out the SDK's timeout of 80 seconds
 }
 
 function verify(...deliveries) {
