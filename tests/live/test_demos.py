@@ -7,13 +7,19 @@ from support import DEMOS, QUICK, only, tillproof
 BROKEN = {"race/I3", "race/I4", "lost-reply/I4", "lost-reply/I7", "duplicate-webhook/I2"}
 
 
-def prove(demo, *flags):
+def prove(demo, *flags, broken=BROKEN):
     ran = tillproof("prove", demo.name, "--patch", demo / "patches" / "fix.diff", *flags, "--json")
     assert (ran.code, ran.json["status"], ran.json["remaining"]) == (0, "PROVEN", []), ran.stdout
-    assert set(ran.json["fixed"]) >= BROKEN
+    assert set(ran.json["fixed"]) >= broken
     return {name.partition("/")[2].partition("+")[0] for name in ran.json["fixed"]}
 
 
+@pytest.mark.parametrize("demo", DEMOS[1:], ids=lambda demo: demo.name)
+def test_the_fix_of_a_lost_reply_is_proven(demo):
+    assert prove(demo, *QUICK, *only("lost-reply"), broken={"lost-reply/I4", "lost-reply/I7"}) == {"I4", "I7"}
+
+
+@pytest.mark.full
 @pytest.mark.parametrize("demo", DEMOS[1:], ids=lambda demo: demo.name)
 def test_the_fix_is_proven_on_the_matrix(demo):
     assert prove(demo, *QUICK, *only("race", "lost-reply", "duplicate-webhook")) == {"I2", "I3", "I4", "I7"}

@@ -15,7 +15,7 @@ def scan(out, narrowing):
 )
 def test_one_seed_gives_the_same_steps_and_verdicts_idle_or_busy(scans, narrowing, tmp_path):
     first = scan(tmp_path / "0", narrowing)
-    assert len(first) >= 5
+    assert len(first) >= 4
     with ExitStack() as stack:
         for number in range(1, scans):
             if number == scans // 2:

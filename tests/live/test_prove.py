@@ -2,7 +2,9 @@ import subprocess
 
 import pytest
 
-from support import FIXTURES, QUICK, only, tillproof
+from support import FIXTURES, QUICK, SHOPS, only, tillproof
+from tillproof.runner import build, workshop
+from tillproof.targets import load, patches
 
 GUARD = " AND status = 'open'"
 
@@ -53,7 +55,9 @@ SPELLINGS = {
 def test_a_patch_may_be_saved_in_other_ways(broken, spell):
     patch = fix_of(broken)
     patch.write_bytes(spell(patch.read_text()))
-    assert prove(broken, "--patch", patch).json["status"] == "PROVEN"
+    with workshop.opened(load.load(str(broken.folder))) as shop:
+        patched = (build.copy(shop, patches.read(patch)).tree.layers[-1] / "server.js").read_bytes()
+    assert patched == (SHOPS / "lab-node" / "server.js").read_bytes()
 
 
 @pytest.mark.parametrize(("checked_out", "ref"), [("before", "after"), ("after", "HEAD"), ("after", "before..after")])
