@@ -45,6 +45,11 @@ class Attempt:
     undecided: str = ""
     """Why it shows neither a failure nor a clean shop."""
 
+    @classmethod
+    def of(cls, failed: bool, runs: int, seconds: float, unknown: int) -> "Attempt":
+        undecided = f"{unknown} of its runs gave UNKNOWN." if unknown and not failed else ""
+        return cls(failed, runs, round(seconds, 3), undecided)
+
 
 def mutants(demo: str = "demo-*") -> list[Mutant]:
     return [Mutant(file) for file in sorted(paths.bundled("fixtures").glob(f"{demo}/mutants/*.diff"))]
@@ -70,9 +75,7 @@ def sweep(world: World, cases: Sequence[Case], depth: str = "standard", seeds: i
     began = time.monotonic()
     stopped = sweeper.sweep(DEPTHS[depth])
     seconds, runs = round(time.monotonic() - began, 3), sweeper.runs
-    if runs and runs[-1].failures:
-        return Attempt(True, len(runs), seconds)
-    if len(sweeper.sweeps) < len(DEPTHS[depth]):
+    failed = bool(runs and runs[-1].failures)
+    if not failed and len(sweeper.sweeps) < len(DEPTHS[depth]):
         return Attempt(False, len(runs), seconds, f"The search stopped early: {stopped}.")
-    unknown = sum(run.outcome is Outcome.UNKNOWN for run in runs)
-    return Attempt(False, len(runs), seconds, f"{unknown} of its runs gave UNKNOWN." if unknown else "")
+    return Attempt.of(failed, len(runs), seconds, sum(run.outcome is Outcome.UNKNOWN for run in runs))

@@ -8,6 +8,7 @@ from itertools import count
 from tillproof.commands.bench.subjects import Attempt
 from tillproof.core.cases import Case
 from tillproof.core.scenarios import PURCHASE
+from tillproof.core.verdicts import Outcome
 from tillproof.net.board import Held
 from tillproof.runner.scheduler import Scheduler
 from tillproof.runner.workshop import Workshop
@@ -41,10 +42,11 @@ def stress(shop: Workshop, tree: Tree, cases: Sequence[Case], seconds: float) ->
     plain = [case for case in cases if not case.mishaps]
     with closing(World(shop, tree, scheduling=Uncontrolled)) as world:
         world.play(PURCHASE, 0)
-        began = time.monotonic()
+        began, unknown = time.monotonic(), 0
         for runs in count(1):
-            failed = bool(world.play(plain[(runs - 1) % len(plain)], runs).run.failures)
+            run = world.play(plain[(runs - 1) % len(plain)], runs).run
+            unknown += run.outcome is Outcome.UNKNOWN
             taken = time.monotonic() - began
-            if failed or (taken >= seconds and runs >= len(plain)):
+            if run.failures or (taken >= seconds and runs >= len(plain)):
                 break
-    return Attempt(failed, runs, round(taken, 3))
+    return Attempt.of(bool(run.failures), runs, taken, unknown)
