@@ -1,6 +1,7 @@
 """Every reply here is scripted. None is any model's result."""
 
 import json
+import shutil
 
 import pytest
 from hypothesis import given
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import signal, stats
 
 from scripted_model import Said, serving
-from support import tillproof
+from support import ROOT, tillproof
 from tillproof.core.tasks import TASKS
 from tillproof.evaluation import comments, prompts, replies, statistics
 from tillproof.targets import solutions
@@ -76,6 +77,14 @@ def test_a_scripted_write_review_and_repair_regrades_to_the_same_tables(monkeypa
     again = tillproof("eval", "regrade", tmp_path, "--json")
     assert (again.json["tables"], again.json["withdrawn"]) == (repaired.json["tables"], [failed])
     assert "&lt;b&gt;fine&lt;/b&gt;</s>" in (tmp_path / "index.html").read_text()
+
+
+def test_trials_stored_in_format_1_regrade_to_their_verdicts(tmp_path):
+    copy = shutil.copytree(ROOT / "tests" / "formats" / "evaluation-1", tmp_path / "copy")
+    stored = {file.parent.name: json.loads(file.read_text())["word"] for file in copy.glob("trials/*/verdict.json")}
+    again = tillproof("eval", "regrade", copy, "--json").json
+    assert ({trial["id"]: trial["word"] for trial in again["trials"]}, again["withdrawn"]) == (stored, [])
+    assert set(again["tables"]) == {"write", "review", "repair"}
 
 
 def test_a_run_keeps_its_cap_counts_errors_apart_and_resumes(monkeypatch, tmp_path):
