@@ -1,7 +1,8 @@
 """What only the Node adapter has, and the gate, on real Node, `pg` and Postgres."""
 
 from support import SHOPS, case_named, labelled, passing_steps, prepared, saved_runs
-from tillproof.core.steps import Kind, Location
+from tillproof.core.search.schedules import Point, Schedule, Strike
+from tillproof.core.steps import Fault, Kind, Location
 
 
 def test_a_source_map_is_followed(lab):
@@ -56,6 +57,14 @@ def test_a_shop_that_dies_is_restarted_and_the_buyer_tries_again(lab):
     answers = [step.outcome for step in labelled(steps, "POST /pay") if step.kind is Kind.ANSWER]
     assert answers == ["500", "a closed connection", "200"]
     assert sum(step.kind is Kind.RESTART for step in steps) == 1
+
+
+def test_a_request_to_a_shop_that_is_being_killed_is_lost_and_does_not_hang(lab):
+    crash = Schedule(strikes=(Strike(Point("pay#1", "request POST /pay", regex=True), Fault.CRASH),))
+    with prepared(lab.folder) as started, started() as world:
+        steps = passing_steps(world, schedule=crash)
+    answers = [step.outcome for step in labelled(steps, "POST /pay") if step.kind is Kind.ANSWER]
+    assert answers == ["a closed connection", "200"]
 
 
 def test_the_shop_cannot_touch_the_records(lab):

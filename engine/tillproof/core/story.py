@@ -45,7 +45,13 @@ _IN_A_TASK: dict[Fault | Kind, str] = {
     Fault.CRASH: "{actor} was killed just before its {noun}{where}.",
     Fault.LOST_REPLY: "{actor}'s {label}{where} gave {outcome}, and the reply was lost.",
 }
-_NOUNS = {Kind.ANSWER: "answer", Kind.REPLY: "reply arrived", Kind.MAIL: "mail", Kind.CALL: "call {label}"}
+_NOUNS = {
+    Kind.REQUEST: "request {label}",
+    Kind.ANSWER: "answer",
+    Kind.REPLY: "reply arrived",
+    Kind.MAIL: "mail",
+    Kind.CALL: "call {label}",
+}
 
 
 def tell(finding: Finding) -> tuple[str, ...]:

@@ -105,8 +105,8 @@ class Board:
         self.held.remove(held)
         self.is_still = False
         at = self.record(replace(held.step, fault=fault, preempts=preempts))
-        # A killed shop's step never happens, but whoever waited for its answer must hear that none came.
-        if fault is not Fault.CRASH or held.step.kind is Kind.ANSWER:
+        # A killed shop's step never happens, but callers outside it live on, and must hear that no answer came.
+        if fault is not Fault.CRASH or held.step.kind in (Kind.REQUEST, Kind.ANSWER, Kind.ACT):
             held.release(at)
 
     def record(self, step: Step) -> int:

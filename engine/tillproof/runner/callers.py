@@ -125,6 +125,9 @@ class Callers:
 
                 self._board.hold(tag, Kind.ANSWER, ask.label, hear)
 
-            self._scheduler.send(actor, ask.request, arrived)
+            if self._board.fault_at(asked_at) is Fault.CRASH:
+                arrived(None)
+            else:
+                self._scheduler.send(actor, ask.request, arrived)
 
         self._board.hold(tag, Kind.REQUEST, ask.label, send)
