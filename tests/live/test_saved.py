@@ -1,7 +1,10 @@
 """replay, attack and rejudge, on the findings of one small scan."""
 
 import json
+import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -73,6 +76,16 @@ def test_a_proof_can_be_judged_again(tmp_path):
 def test_format_1_still_opens():
     assert tillproof("rejudge", STORED, "--json").ids == {"race/I2"}
     assert tillproof("replay", STORED / "findings" / "race-I2.json", "--target", SMALL / "confirmations.toml").code == 1
+
+
+def test_a_report_is_the_same_where_the_locale_is_not_utf_8(tmp_path):
+    copy = shutil.copytree(STORED, tmp_path / "copy")
+    assert tillproof("report", copy).code == 0
+    usual = (copy / "report.html").read_bytes()
+    (copy / "report.html").unlink()
+    env = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0"}
+    subprocess.run([sys.executable, "-m", "tillproof", "report", copy], env=env, check=True)
+    assert (copy / "report.html").read_bytes() == usual
 
 
 def paused(call, **more):

@@ -96,7 +96,7 @@ async def prove(
     ]
     document = await _job(context, "prove", target, options, patch)
     scanned = Path(document["folder"], "patched", RESULT_FILE)
-    causes = json.loads(scanned.read_text())["causes"] if scanned.is_file() else []
+    causes = json.loads(scanned.read_text("utf-8"))["causes"] if scanned.is_file() else []
     return document | {"counterexamples": [{key: cause[key] for key in _KEPT} for cause in causes]}
 
 

@@ -73,7 +73,7 @@ def _scan(errand: Errand, packed: bytes, wanted: str) -> tuple[Json, bytes]:
             return text.replace(str(out), json.dumps(str(errand.out))[1:-1]).replace(str(root), "")
 
         for file in (*out.glob("*.json"), *out.glob("findings/*.json"), *out.glob("regression/*/*.json")):
-            file.write_text(at_home(file.read_text()))
+            file.write_text(at_home(file.read_text("utf-8")), "utf-8")
         return json.loads(at_home(json.dumps(document))), _packed(out, out.rglob("*"))
 
 

@@ -90,7 +90,7 @@ class Observer:
         for connection in (self._admin, self._reader):
             connection.execute("select set_config('search_path', %s, false)", [path])
         try:
-            self._admin.execute(files(__package__).joinpath("records.sql").read_text())
+            self._admin.execute(files(__package__).joinpath("records.sql").read_text("utf-8"))
             self._admin.execute("call tillproof.remember_start()")
         except errors.LockNotAvailable:
             raise Undecided("The shop keeps a table locked while it is idle, so it cannot be observed.") from None

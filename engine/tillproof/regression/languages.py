@@ -228,7 +228,7 @@ def written(spec: TargetFile, finding: str, run: Run, verdict: Verdict) -> Test:
         **names,
     )
     helpers = {
-        name: paths.bundled("regression", spec.adapter, name).read_text()
+        name: paths.bundled("regression", spec.adapter, name).read_text("utf-8")
         for name in (h.format(**names) for h in language.helpers)
     }
     return Test({file: text, f"{names['slug']}.json": json.dumps(config, indent=2) + "\n", **helpers}, command)

@@ -89,7 +89,7 @@ class Notebook:
             history = archive.read_finding(folder / "findings" / name).run.history
             steps = [story.sentence(history, at, 240) for at in range(len(history.steps))][:_MOST_STEPS]
             told = [f"It broke {finding['invariant']}: {finding['summary']} The steps were:", *steps]
-            return (folder / "attacks" / name).read_text(), "\n".join(told)
+            return (folder / "attacks" / name).read_text("utf-8"), "\n".join(told)
         return None
 
     def summarise(self, extra: Document) -> Document:

@@ -28,7 +28,7 @@ def note(plain: str) -> str:
 
 
 def page(title: str, parts: list[str]) -> bytes:
-    style = files("tillproof.report.page").joinpath("report.css").read_text() + _STYLE
+    style = files("tillproof.report.page").joinpath("report.css").read_text("utf-8") + _STYLE
     return (
         f'<!doctype html><html lang="en"><meta charset="utf-8"><meta http-equiv="Content-Security-Policy" '
         f'content="{_POLICY}"><meta name="viewport" content="width=device-width, initial-scale=1">'

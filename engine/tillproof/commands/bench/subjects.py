@@ -32,7 +32,7 @@ class Mutant:
 
     @property
     def scenario(self) -> str:
-        return str(re.findall(r"(?m)^Finding: (.*)/", self.file.read_text())[0])
+        return str(re.findall(r"(?m)^Finding: (.*)/", self.file.read_text("utf-8"))[0])
 
 
 @dataclass(frozen=True)

@@ -13,15 +13,14 @@ _SCRIPTS = ("elements.js", "replay.js", "report.js")
 
 def document(results: Results) -> bytes:
     assets = files(__package__)
-    style = assets.joinpath("report.css").read_text()
+    style = assets.joinpath("report.css").read_text("utf-8")
     # They are modules for the type checker's sake. A page opened from a file cannot import, so they are joined.
-    lines = (line for name in _SCRIPTS for line in assets.joinpath(name).read_text().splitlines())
+    lines = (line for name in _SCRIPTS for line in assets.joinpath(name).read_text("utf-8").splitlines())
     script = "\n".join(line.removeprefix("export ") for line in lines if not line.startswith("import "))
     data = json.dumps(overview.of_results(results), separators=(",", ":")).replace("<", "\\u003c")
     policy = f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; img-src data:"
-    return (
-        assets.joinpath("report.html").read_text().format(policy=policy, style=style, data=data, script=script).encode()
-    )
+    page = assets.joinpath("report.html").read_text("utf-8")
+    return page.format(policy=policy, style=style, data=data, script=script).encode()
 
 
 def _digest(text: str) -> str:

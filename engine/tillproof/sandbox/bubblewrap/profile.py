@@ -20,7 +20,7 @@ _PROGRAMS = {
 
 @cache
 def _profile() -> dict[str, list[str]]:
-    return tomllib.loads(paths.bundled("sandboxes", "bubblewrap.toml").read_text())
+    return tomllib.loads(paths.bundled("sandboxes", "bubblewrap.toml").read_text("utf-8"))
 
 
 def programs_of(runtime: Runtime | None) -> tuple[Path, ...]:
