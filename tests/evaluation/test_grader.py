@@ -52,6 +52,13 @@ def attempt(ledger, actor):
 FULL_REFUND = ({"id": "r", "action": "refund", "total": 1000}, deliver("R", 1000))
 
 
+def test_the_audit_holds_for_one_task():
+    ran = tillproof("eval", "audit", "--task", "webhook-handler", "--json")
+    assert [check for check in ran.json["checks"] if not check["holds"]] == []
+    assert (ran.code, {check["kind"] for check in ran.json["checks"]}) == (0, {"reference", "mutant", "attack"})
+
+
+@pytest.mark.full
 def test_the_audit_holds():
     ran = tillproof("eval", "audit", "--json")
     assert [check for check in ran.json["checks"] if not check["holds"]] == []
@@ -59,6 +66,7 @@ def test_the_audit_holds():
     assert (ran.code, *map(kinds.count, ("reference", "mutant", "attack"))) == (0, 12, 29, 16)
 
 
+@pytest.mark.full
 def test_six_mutants_pass_the_listed_scenarios_and_so_need_the_search():
     subtle = [mutant for task in TASKS.values() for mutant in solutions.mutants(task) if mutant.needs_search]
     quick = Options("quick", 1, ())

@@ -20,7 +20,7 @@ pytestmark = pytest.mark.usefixtures("docker_engine")
 @pytest.mark.parametrize(
     ("target", "narrowing"),
     [
-        ("demo-node", only("lost-reply", "duplicate-webhook")),
+        ("demo-node", only("duplicate-webhook")),
         *(pytest.param(f"demo-{name}", [], marks=pytest.mark.full) for name in ("node", "python", "php")),
     ],
 )

@@ -26,6 +26,7 @@ def backend(request):
     return request.param
 
 
+@pytest.mark.parametrize("backend", ["bwrap", pytest.param("docker", marks=pytest.mark.full)], indirect=True)
 def test_an_sdks_own_list_of_authorities_is_covered_by_ours(backend, tmp_path):
     folder = shutil.copytree(SHOPS / "lab-php", tmp_path / "shop")
     file = folder / "vendor" / "stripe" / "stripe-php" / "data" / "ca-certificates.crt"

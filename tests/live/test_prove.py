@@ -133,18 +133,19 @@ def test_a_claim_that_the_original_does_not_show_is_unknown(broken):
 
 
 @pytest.mark.parametrize(
-    ("narrowing", "runs"),
+    ("narrowing", "findings"),
     [
-        ([*QUICK, *only("race", "lost-reply", "duplicate-webhook")], 11),
-        pytest.param([], 33, marks=pytest.mark.full),
+        ([*QUICK, *only("lost-reply")], ["lost-reply/I4"]),
+        pytest.param([], ["race/I3", "race/I4", "lost-reply/I4", "duplicate-webhook/I2"], marks=pytest.mark.full),
     ],
 )
-def test_the_demo_fails_its_matrix_before_the_patch_and_is_proven_after(narrowing, runs):
+def test_the_demo_fails_its_matrix_before_the_patch_and_is_proven_after(narrowing, findings):
     ran = tillproof("demo", *narrowing)
     assert ran.code == 0, ran.stdout
+    runs = 1 if narrowing else 33
     assert f"The {runs}-run matrix: {runs} failing before the patch, 0 after." in ran.stdout
     assert ran.stdout.splitlines()[-1].startswith("PROVEN demo-node")
-    for finding in ("race/I3", "race/I4", "lost-reply/I4", "duplicate-webhook/I2"):
+    for finding in findings:
         assert finding in ran.stdout
 
 

@@ -10,6 +10,7 @@ from tillproof.commands import scan
 from tillproof.core.scenarios import SCENARIOS, Abilities, Scenario
 from tillproof.targets import load
 
+SMALL_SHOPS = ("outbox", "serializable")
 LEVELS = {
     "READ COMMITTED": {"lost update", "read skew", "write skew"},
     "REPEATABLE READ": {"write skew"},
@@ -57,7 +58,7 @@ def correct_shop(name, folder):
     return demo_with(folder) if name == "row-lock" else SMALL / f"{name}.toml"
 
 
-@pytest.mark.parametrize("name", ["row-lock", "outbox", "serializable"])
+@pytest.mark.parametrize("name", ["row-lock", *(pytest.param(name, marks=pytest.mark.full) for name in SMALL_SHOPS)])
 def test_a_correct_shop_passes_every_scenario(name, tmp_path):
     ran = tillproof("scan", correct_shop(name, tmp_path), *QUICK, "--json")
     assert (ran.code, ran.json["findings"], ran.json["unknown"]) == (0, [], [])

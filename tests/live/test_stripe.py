@@ -31,8 +31,8 @@ def paying_by(shop, way):
     ("way", "lacking"),
     [
         ("return", set()),
-        ("confirm", set()),
-        ("authorize", {"pending-capture"}),
+        pytest.param("confirm", set(), marks=pytest.mark.full),
+        pytest.param("authorize", {"pending-capture"}, marks=pytest.mark.full),
         ("webhook", {"race", "lost-reply", "outage", "unpaid-return", "sessionless-return", "pay-again"}),
     ],
 )

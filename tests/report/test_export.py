@@ -12,6 +12,11 @@ from tillproof.report import archive
 from tillproof.targets import load, patches
 
 TIMES = [pytest.param(1, id="once"), pytest.param(export.TIMES, marks=pytest.mark.full, id="ten times")]
+EXPORTS = [
+    pytest.param(demo, name, id=f"{demo.name}-{name}", marks=() if demo == DEMO or is_usual else pytest.mark.full)
+    for demo in DEMOS
+    for name, is_usual in (("race/I3", True), ("lost-reply/I4", False))
+]
 
 
 def found(target, out, *flags):
@@ -28,8 +33,7 @@ def exported(file, patch, times=1):
 
 
 @pytest.mark.parametrize("times", TIMES)
-@pytest.mark.parametrize("name", ["race/I3", "lost-reply/I4"])
-@pytest.mark.parametrize("demo", DEMOS, ids=lambda demo: demo.name)
+@pytest.mark.parametrize(("demo", "name"), EXPORTS)
 def test_a_race_and_a_lost_reply_fail_before_and_pass_after(demo, name, times, tmp_path):
     file = found(demo.name, tmp_path, *QUICK, *only(name.partition("/")[0]), "--first")[name]
     result = exported(file, demo / "patches" / "fix.diff", times)
@@ -44,7 +48,7 @@ def test_a_race_and_a_lost_reply_fail_before_and_pass_after(demo, name, times, t
     ("demo", "name"),
     [
         ("demo-stripe", "race/I2"),
-        ("demo-stripe", "pending-capture/I4"),
+        pytest.param("demo-stripe", "pending-capture/I4", marks=pytest.mark.full),
         *(pytest.param(demo.name, "duplicate-webhook/I2", marks=pytest.mark.full) for demo in DEMOS),
         pytest.param("evershop", "lost-reply/I4", marks=pytest.mark.full),
         pytest.param("salesman", "lost-reply/I3", marks=pytest.mark.full),
@@ -56,6 +60,7 @@ def test_other_findings_and_shops(demo, name, tmp_path):
     assert result.status == "ready", f"{result.why}\n{result.log}"
 
 
+@pytest.mark.full
 def test_a_crash_is_covered_a_failed_statement_is_not_and_a_poor_patch_is_not_ready(tmp_path):
     files = found(SMALL / "confirmations.toml", tmp_path, "--seeds", "1", *only("happy-path"))
     good, poor = (SMALL / "patches" / name for name in ("inside-the-transaction.diff", "row-lock.diff"))
