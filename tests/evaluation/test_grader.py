@@ -219,9 +219,10 @@ HOSTILE = {
     "writes.py": (PY.format("os.mkdir('/tmp/lock')"), "may not write"),
     "is-no-code.ts": ("export function (", "cannot run"),
 }
+SLOW = ("polls.ts", "sleeps.py")
 
 
-@pytest.mark.parametrize("name", HOSTILE)
+@pytest.mark.parametrize("name", [pytest.param(one, marks=pytest.mark.full) if one in SLOW else one for one in HOSTILE])
 def test_a_hostile_solution_gets_a_clear_failure(name, tmp_path):
     code, said = HOSTILE[name]
     (tmp_path / name).write_text(code)

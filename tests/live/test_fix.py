@@ -166,6 +166,7 @@ def test_no_secret_is_sent_or_saved_and_an_edit_beside_one_leaves_it(broken, mon
     assert [name for name, value in (bare | plain | {"key": KEY}).items() if value.lower() in everything] == []
 
 
+@pytest.mark.full
 def test_a_dry_run_needs_no_key_and_prints_the_very_request(broken, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY", raising=False)
     dry = fix(broken, "--dry-run")

@@ -60,7 +60,10 @@ def test_a_patch_may_be_saved_in_other_ways(broken, spell):
     assert patched == (SHOPS / "lab-node" / "server.js").read_bytes()
 
 
-@pytest.mark.parametrize(("checked_out", "ref"), [("before", "after"), ("after", "HEAD"), ("after", "before..after")])
+@pytest.mark.parametrize(
+    ("checked_out", "ref"),
+    [("before", "after"), *(pytest.param("after", ref, marks=pytest.mark.full) for ref in ("HEAD", "before..after"))],
+)
 def test_a_fix_from_git(broken, checked_out, ref):
     def git(*arguments):
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]

@@ -47,6 +47,7 @@ def test_but_at_standard_a_crash_loses_the_confirmation():
     assert "race/I6+crash" in proof["remaining"]
 
 
+@pytest.mark.full
 def test_confirming_inside_the_transaction_is_proven():
     proof = prove("inside-the-transaction.diff", "standard")
     assert (proof["status"], proof["remaining"]) == ("PROVEN", [])

@@ -75,6 +75,7 @@ def test_each_provider_has_its_own_placeholders(shop):
     assert (ran.code, "line 14" in ran.stderr) == (2, True)
 
 
+@pytest.mark.full
 def test_the_demos_fix_is_proven_and_its_findings_name_the_calls_into_the_sdk(tmp_path):
     scenarios = only("race", "pending-capture", "refund-race")
     ran = tillproof(

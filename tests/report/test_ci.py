@@ -62,6 +62,7 @@ def test_unknown_is_an_error_and_no_skip(lab):
     assert (ran.code, [type(found) for result in results_of(lab.out).values() for found in result]) == (3, [Error])
 
 
+@pytest.mark.full
 def test_only_a_new_finding_fails_against_a_baseline(broken, tmp_path):
     broken.scan("happy-path")
     baseline = shutil.copy(broken.out / "result.json", tmp_path / "baseline.json")

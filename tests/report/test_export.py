@@ -12,11 +12,6 @@ from tillproof.report import archive
 from tillproof.targets import load, patches
 
 TIMES = [pytest.param(1, id="once"), pytest.param(export.TIMES, marks=pytest.mark.full, id="ten times")]
-EXPORTS = [
-    pytest.param(demo, name, id=f"{demo.name}-{name}", marks=() if demo == DEMO or is_usual else pytest.mark.full)
-    for demo in DEMOS
-    for name, is_usual in (("race/I3", True), ("lost-reply/I4", False))
-]
 
 
 def found(target, out, *flags):
@@ -33,7 +28,8 @@ def exported(file, patch, times=1):
 
 
 @pytest.mark.parametrize("times", TIMES)
-@pytest.mark.parametrize(("demo", "name"), EXPORTS)
+@pytest.mark.parametrize("name", ["race/I3", pytest.param("lost-reply/I4", marks=pytest.mark.full)])
+@pytest.mark.parametrize("demo", DEMOS, ids=lambda demo: demo.name)
 def test_a_race_and_a_lost_reply_fail_before_and_pass_after(demo, name, times, tmp_path):
     file = found(demo.name, tmp_path, *QUICK, *only(name.partition("/")[0]), "--first")[name]
     result = exported(file, demo / "patches" / "fix.diff", times)
