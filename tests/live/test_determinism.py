@@ -10,9 +10,7 @@ def scan(out, narrowing):
     return [(run.key, run.history.steps, run.verdicts) for run in saved_runs(out)]
 
 
-@pytest.mark.parametrize(
-    ("scans", "narrowing"), [(2, only("duplicate-webhook")), pytest.param(20, [], marks=pytest.mark.full)]
-)
+@pytest.mark.parametrize(("scans", "narrowing"), [(2, only("outage")), pytest.param(20, [], marks=pytest.mark.full)])
 def test_one_seed_gives_the_same_steps_and_verdicts_idle_or_busy(scans, narrowing, tmp_path):
     first = scan(tmp_path / "0", narrowing)
     assert len(first) >= 4

@@ -58,8 +58,7 @@ def test_a_mutex_in_memory_is_refused_with_the_two_replica_run_and_the_next_patc
         "proof.json",
         "patched",
     }
-    monkeypatch.delenv("ANTHROPIC_API_KEY")
-    assert tillproof("prove", shop, "--patch", result["patch"], *DUPLICATES).code == 0
+    assert Path(result["patch"]).read_text() == (out / "rounds" / "2" / "patch.diff").read_text()
 
 
 def test_bad_replies_go_back_and_never_change_the_users_files(broken, monkeypatch):
@@ -164,6 +163,14 @@ def test_no_secret_is_sent_or_saved_and_an_edit_beside_one_leaves_it(broken, mon
     saved = "".join(file.read_text() for file in broken.out.rglob("*") if file.is_file())
     everything = f"{sent}{saved}{ran.stdout}{ran.stderr}".lower()
     assert [name for name, value in (bare | plain | {"key": KEY}).items() if value.lower() in everything] == []
+
+
+@pytest.mark.full
+def test_the_patch_is_proven_again_with_no_key(broken, monkeypatch):
+    with serving(monkeypatch, proposing(ONCE)):
+        patch = fix(broken).json["patch"]
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    assert tillproof("prove", broken.folder, "--patch", patch, *QUICK, *only("happy-path")).code == 0
 
 
 @pytest.mark.full

@@ -35,6 +35,7 @@ def prove(patch, depth):
     return tillproof("prove", SMALL / "confirmations.toml", *arguments).json
 
 
+@pytest.mark.full
 def test_a_row_lock_that_confirms_after_the_commit_passes_quick():
     proof = prove("row-lock.diff", "quick")
     assert (proof["status"], proof["fixed"], proof["bound"]["replicas"]) == ("PROVEN", ["race/I2"], 2)

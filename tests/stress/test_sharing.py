@@ -48,10 +48,10 @@ def on_a_small_disk(folder, size, *command):
 @pytest.mark.parametrize(
     ("holds", "size", "remedy"),
     [
-        ("results", "4k", "Make room"),
+        pytest.param("results", "4k", "Make room", marks=pytest.mark.full),
         ("results", "40k", "Make room"),
         ("TILLPROOF_CACHE", "8m", "set TILLPROOF_CACHE"),
-        ("TMPDIR", "8m", "set TMPDIR"),
+        pytest.param("TMPDIR", "8m", "set TMPDIR", marks=pytest.mark.full),
         ("TMPDIR", "36m", "set TMPDIR"),
     ],
 )
