@@ -42,6 +42,7 @@ def counts(row, *names):
     return [(row[name]["count"], row[name]["of"]) for name in names]
 
 
+@pytest.mark.full
 def test_a_scripted_write_review_and_repair_regrades_to_the_same_tables(monkeypatch, tmp_path):
     with serving(monkeypatch, script) as requests:
         arms = ("--prompt", "warned", "--prompt", "ordinary")

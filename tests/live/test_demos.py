@@ -7,16 +7,11 @@ from support import DEMOS, QUICK, only, tillproof
 BROKEN = {"race/I3", "race/I4", "lost-reply/I4", "lost-reply/I7", "duplicate-webhook/I2"}
 
 
-def prove(demo, *flags, broken=BROKEN):
+def prove(demo, *flags):
     ran = tillproof("prove", demo.name, "--patch", demo / "patches" / "fix.diff", *flags, "--json")
     assert (ran.code, ran.json["status"], ran.json["remaining"]) == (0, "PROVEN", []), ran.stdout
-    assert set(ran.json["fixed"]) >= broken
+    assert set(ran.json["fixed"]) >= BROKEN
     return {name.partition("/")[2].partition("+")[0] for name in ran.json["fixed"]}
-
-
-@pytest.mark.parametrize("demo", DEMOS[1:], ids=lambda demo: demo.name)
-def test_the_fix_of_a_lost_reply_is_proven(demo):
-    assert prove(demo, *QUICK, *only("lost-reply"), broken={"lost-reply/I4", "lost-reply/I7"}) == {"I4", "I7"}
 
 
 @pytest.mark.full

@@ -8,8 +8,9 @@ import pytest
 
 from support import DEMO, FIXTURES, QUICK, demo_with, header, only, tillproof
 from tillproof.commands import prove as proving
-from tillproof.commands import replay
+from tillproof.commands import replay, scan
 from tillproof.commands.sweeping import Options
+from tillproof.core import story
 from tillproof.core.invariants import INVARIANTS
 from tillproof.core.proof import decide
 from tillproof.core.scenarios import SCENARIOS
@@ -44,7 +45,13 @@ def test_the_mutants_cover_every_scenario_and_invariant():
 
 @pytest.mark.parametrize("mutant", MUTANTS, ids=named)
 def test_a_mutant_is_caught_for_the_right_reason(mutant, tmp_path):
-    files = [tmp_path / "shop" / location["file"] for location in caught(mutant, tmp_path)["locations"]]
+    """Shrinking takes as long as finding, so it is left to the next test."""
+    expected, shop = header(mutant, "Finding"), demo_with(tmp_path, mutant, demo=mutant.parents[1])
+    options = Options(seeds=1, scenarios=(expected.partition("/")[0],), stops_at_first=True, shrinks=False)
+    findings = scan.scan(load.load(str(shop)), options).findings
+    found = [finding for finding in findings if fnmatchcase(finding.id, expected)]
+    assert found, [finding.id for finding in findings]
+    files = [tmp_path / "shop" / location.file for location in story.locations(found[0])]
     assert files
     assert all(file.is_file() for file in files)
 

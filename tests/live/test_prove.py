@@ -119,9 +119,13 @@ def test_a_patch_may_touch_only_the_source(broken, diff, word):
     [
         ("package.json", "8.23.1", "8.0.0", "dependencies"),
         ("server.js", "const routes = {", "const routes = {{", "does not start"),
-        ("server.js", "'10.00'", "'0.01'", "0.01 EUR captured instead of 10.00 EUR"),
+        pytest.param(
+            "server.js", "'10.00'", "'0.01'", "0.01 EUR captured instead of 10.00 EUR", marks=pytest.mark.full
+        ),
         ("server.js", "A correct shop", "A fine shop", "removes none"),
-        ("server.js", "await experiment(body.payment);", "return 500;", "answered 500"),
+        pytest.param(
+            "server.js", "await experiment(body.payment);", "return 500;", "answered 500", marks=pytest.mark.full
+        ),
     ],
 )
 def test_a_patch_that_is_no_fix_is_rejected(broken, file, old, new, word):

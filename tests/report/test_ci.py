@@ -81,6 +81,7 @@ def test_only_a_new_finding_fails_against_a_baseline(broken, tmp_path):
     assert scan("--budget", "0.001s").code == 3
 
 
+@pytest.mark.full
 def test_pytest_runs_a_saved_finding_against_the_shop_as_it_is(broken, monkeypatch):
     monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)
     (finding,) = broken.scan("happy-path").json["findings"]
@@ -142,6 +143,7 @@ def run_the_action(workspace, **given):
     return code, filled(action["outputs"]["verdict"]["value"]), files["GITHUB_STEP_SUMMARY"].read_text()
 
 
+@pytest.mark.full
 def test_the_actions_own_steps_fail_a_new_finding_and_pass_a_known_one(broken, tmp_path):
     given = {"target": "the shop", "arguments": "--seeds 1 --scenario happy-path"}
     code, verdict, summary = run_the_action(tmp_path, **given)

@@ -40,14 +40,15 @@ def test_a_race_and_a_lost_reply_fail_before_and_pass_after(demo, name, times, t
     assert len(next(iter(result.test.files.values())).splitlines()) < 45
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("demo", "name"),
     [
         ("demo-stripe", "race/I2"),
-        pytest.param("demo-stripe", "pending-capture/I4", marks=pytest.mark.full),
-        *(pytest.param(demo.name, "duplicate-webhook/I2", marks=pytest.mark.full) for demo in DEMOS),
-        pytest.param("evershop", "lost-reply/I4", marks=pytest.mark.full),
-        pytest.param("salesman", "lost-reply/I3", marks=pytest.mark.full),
+        ("demo-stripe", "pending-capture/I4"),
+        *((demo.name, "duplicate-webhook/I2") for demo in DEMOS),
+        ("evershop", "lost-reply/I4"),
+        ("salesman", "lost-reply/I3"),
     ],
 )
 def test_other_findings_and_shops(demo, name, tmp_path):

@@ -69,13 +69,12 @@ def test_a_failure_stops_no_other_target_and_a_batch_resumes(lab, tmp_path):
     assert tillproof("batch", listing, *flags, "--timeout", "0.1s").json["targets"][0]["verdict"] == "ERROR"
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("names", "flags"),
     [
         pytest.param([], only("lost-reply"), id="one scenario"),
-        pytest.param(
-            EVERY_DEMO, only("race", "lost-reply", "duplicate-webhook"), marks=pytest.mark.full, id="every demo"
-        ),
+        pytest.param(EVERY_DEMO, only("race", "lost-reply", "duplicate-webhook"), id="every demo"),
     ],
 )
 def test_a_cluster_finds_the_same_though_a_worker_is_killed(names, flags, tmp_path):
