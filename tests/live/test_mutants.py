@@ -45,7 +45,7 @@ def test_the_mutants_cover_every_scenario_and_invariant():
 
 @pytest.mark.parametrize("mutant", MUTANTS, ids=named)
 def test_a_mutant_is_caught_for_the_right_reason(mutant, tmp_path):
-    """Shrinking takes as long as finding, so it is left to the next test."""
+    """Shrinking is slow, so it is left to the next test, which goes through the command."""
     expected, shop = header(mutant, "Finding"), demo_with(tmp_path, mutant, demo=mutant.parents[1])
     options = Options(seeds=1, scenarios=(expected.partition("/")[0],), stops_at_first=True, shrinks=False)
     findings = scan.scan(load.load(str(shop)), options).findings
@@ -59,7 +59,9 @@ def test_a_mutant_is_caught_for_the_right_reason(mutant, tmp_path):
 @pytest.mark.full
 @pytest.mark.parametrize("mutant", MUTANTS, ids=named)
 def test_a_mutants_finding_replays_twenty_times_in_twenty(mutant, tmp_path):
-    finding = archive.read_finding(Path(caught(mutant, tmp_path)["replay"]))
+    found = caught(mutant, tmp_path)
+    assert {(tmp_path / "shop" / location["file"]).is_file() for location in found["locations"]} == {True}
+    finding = archive.read_finding(Path(found["replay"]))
     with replay.opened(load.load(str(tmp_path))) as world:
         replays = [replay.replay(world, finding.run, finding.invariant) for _ in range(20)]
     assert [(again.outcome, again.divergence) for again in replays] == [("FAIL", None)] * 20
