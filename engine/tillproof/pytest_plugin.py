@@ -57,8 +57,12 @@ class Finding(pytest.Item):
             scan = _tillproof(
                 "scan", f"--scenario={self._finding['run']['case']['scenario']}", "--seeds=1", "--", target
             )
-            again = [found for found in scan["findings"] if found["id"] == self._finding["id"]]
+            # By the harm and not the id, since a change may only narrow the window to one that takes a crash.
+            harms = tuple(replayed["harms"])
+            again = [found for found in scan["findings"] if any(one.startswith(harms) for one in found["symptoms"])]
             self._story = [line for found in again for line in (found["summary"], *found["story"])]
+            if not again and replayed["unjudged"]:
+                pytest.fail(_plain(f"UNKNOWN: {replayed['unjudged']}."), pytrace=False)
             if not again and (scan["unknown"] or not scan["bound"]["finished"]):
                 pytest.fail(_plain("UNKNOWN: " + " ".join(doubt["why"] for doubt in scan["unknown"])), pytrace=False)
 

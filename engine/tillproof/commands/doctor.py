@@ -1,16 +1,17 @@
-"""Checks a target file against its shop, by buying twice; or checks the machine."""
+"""Checks a target file against its shop, by buying and by trying each flow; or checks the machine."""
 
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
-from tillproof.commands import calibration
+from tillproof.commands import calibration, purchase
 from tillproof.core import divergence
+from tillproof.core.measure import WEBHOOK
 from tillproof.core.scenarios import PURCHASE
-from tillproof.core.steps import UNTAGGED, Kind, is_background
+from tillproof.core.steps import Kind
 from tillproof.core.wording import listed
-from tillproof.errors import Explained, MachineUnfit
+from tillproof.errors import Explained, MachineUnfit, ShopBroken
 from tillproof.machine import paths, programs
 from tillproof.providers.dialects import credentials_of
 from tillproof.runner import build, workshop
@@ -21,7 +22,7 @@ from tillproof.targets.schema import TargetFile
 
 CHECKS = (
     *("starts", "reaches the provider", "takes the money", "statements attributed", "order seen", "effect seen"),
-    *("webhook accepted", "repeatable", "no unknown hosts or services"),
+    *("flows and answers work", "webhook accepted", "repeatable", "no unknown hosts or services"),
 )
 _SERVICES = {
     "Redis": r"\b6379\b|\bredis",
@@ -88,7 +89,7 @@ def _of_purchase(played: Played, world: World, spec: TargetFile) -> Iterator[Lin
     history = played.run.history
     yield Line("reaches the provider", True)
     try:
-        calibration.require_sale(played, world.journal.refusals)
+        purchase.require_sale(played, world.journal.refusals)
     except Explained as error:
         given = spec.shop.model_dump_json()
         missing = [name for name in credentials_of(spec.provider) if name not in given]
@@ -98,28 +99,37 @@ def _of_purchase(played: Played, world: World, spec: TargetFile) -> Iterator[Lin
         )
         return
     yield Line("takes the money", True)
-    statements = [step for step in history.steps if step.kind is Kind.STATEMENT]
-    why = ""
-    if not statements:
+    why = calibration.unraceable(history) or ""
+    if not any(step.kind is Kind.STATEMENT for step in history.steps):
         why = "The purchase ran no statement. Point the shop's database setting at {db.url} in [shop.env]."
-    elif any(step.actor == UNTAGGED for step in statements) or all(is_background(step.actor) for step in statements):
-        why = "Some statements belong to no request. Use a database driver and a server that docs/languages.md lists."
     yield _line("statements attributed", why)
-    spots = list(calibration.blind_spots(played, spec))
+    spots = list(purchase.blind_spots(played, spec))
     effects, routes = ([spot for spot in spots if word in spot] for word in ("observe.effects", "webhook.path"))
     yield _line("order seen", " ".join(spot for spot in spots if spot not in (*effects, *routes)))
     none = Line("effect seen", None, "There is no [[observe.effects]], so double fulfilment would go unseen.")
     yield _line("effect seen", " ".join(effects)) if spec.observe.effects else none
-    deaf = " ".join(routes or [doubt.why for doubt in calibration.deaf_webhook([played.run])])
-    deaf = deaf or ("" if history.deliveries else "No event was sent to it. Check webhook.events.")
-    yield _line("webhook accepted", deaf) if spec.webhook else Line("webhook accepted", None, "There is no [webhook].")
+    if routes:
+        yield _line("webhook accepted", routes[0])
+    if not spots:
+        yield from _of_trials(world, spec)
     again = world.play(PURCHASE, 0)
-    calibration.require_sale(again, world.journal.refusals)
+    purchase.require_sale(again, world.journal.refusals)
     # A shop may fill its caches in the first purchase, so it is the next two that must agree.
     if differs := divergence.first_difference(history, again.run.history):
         differs = divergence.first_difference(again.run.history, world.play(PURCHASE, 0).run.history)
     remedy = "Turn off caches and random sampling in [shop.env], or searches will end in UNKNOWN."
     yield _line("repeatable", f"{differs} {remedy}" if differs else "")
+
+
+def _of_trials(world: World, spec: TargetFile) -> Iterator[Line]:
+    try:
+        unseen = dict(calibration.of_original(world, spec).unseen)
+    except ShopBroken as broken:
+        yield _line("flows and answers work", broken.message)
+        return
+    deaf = unseen.pop(WEBHOOK, "")
+    yield _line("flows and answers work", " ".join(unseen.values()))
+    yield _line("webhook accepted", deaf) if spec.webhook else Line("webhook accepted", None, "There is no [webhook].")
 
 
 def _unknown(hosts: set[str], log: str, is_well: bool) -> Line:

@@ -95,7 +95,8 @@ def _simpler(shop: Workshop, code: build.Copy, failure: Failure) -> Run:
     log.info("progress", doing=f"Looking for a simpler run of {failure.id}")
     build.set_up(shop, code)
     run, invariant = failure.run, failure.verdict.invariant
-    with closing(World(shop, code.tree, run.replicas)) as world:
+    with closing(World(shop, code.tree)) as world:
+        world.take_after(run)
         case, schedule = confirmation.shrunk(world, failure)
         played = world.play(case, run.seed, schedule)
         best = played.run if invariant in played.run.failures else run

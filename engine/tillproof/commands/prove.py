@@ -19,9 +19,6 @@ from tillproof.targets.patches import Patch, Trespass
 
 log = structlog.get_logger()
 
-REPLICAS = 2
-"""So that a lock or a list in one process's memory proves nothing."""
-
 # However the search is narrowed, a fix must still sell, and still ignore forgeries.
 _ALWAYS = ("happy-path", "forged-webhook")
 
@@ -57,7 +54,7 @@ def gather(
 
 def for_proof(options: Options) -> Options:
     scenarios = tuple(name for name in SCENARIOS if name in (*_ALWAYS, *options.scenarios))
-    return replace(options, scenarios=scenarios, replicas=REPLICAS)
+    return replace(options, scenarios=scenarios, plays_all_trials=True)
 
 
 def search_original(shop: Workshop, base: tuple[Patch, ...], options: Options) -> Search:
@@ -74,7 +71,7 @@ def search_patched(
     try:
         build.build(shop, code)
         # A patch must not earn a thinner search by making a request longer.
-        patched = search(shop, code, replace(options, thins=THINNED in original.notes), is_patched=True)
+        patched = search(shop, code, replace(options, thins=THINNED in original.notes), original=original)
     except ShopBroken as broken:
         return Evidence(claim, original, None, ("\n".join(filter(None, [broken.message, broken.log])),))
     thinned = [THINNED] if THINNED in patched.notes else []

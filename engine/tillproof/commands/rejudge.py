@@ -17,7 +17,9 @@ class Withdrawal:
 
 def rejudge(saved: Search) -> tuple[Search, tuple[Withdrawal, ...]]:
     exhibits = tuple(replace(exhibit, run=exhibit.run and _judged(exhibit.run)) for exhibit in saved.exhibits)
-    search = replace(saved, runs=Shelf(map(_judged, saved.runs)), exhibits=exhibits)
+    search = replace(
+        saved, runs=Shelf(map(_judged, saved.runs)), exhibits=exhibits, trials=tuple(map(_judged, saved.trials))
+    )
     now, before = ([finding.id for finding in side.findings] for side in (search, saved))
     if new := [name for name in now if name not in before]:
         search = replace(

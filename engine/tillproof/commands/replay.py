@@ -8,10 +8,9 @@ from enum import StrEnum
 import structlog
 
 from tillproof.commands import calibration
-from tillproof.core import divergence
+from tillproof.core import cures, divergence, symptoms
 from tillproof.core.results import Bound, Exhibit, Search
 from tillproof.core.runs import Run
-from tillproof.core.scenarios import PURCHASE
 from tillproof.core.search.schedules import Point
 from tillproof.core.verdicts import Outcome
 from tillproof.runner import build, workshop
@@ -31,6 +30,10 @@ class Replayed:
     outcome: Outcome
     """FAIL if the finding showed again. On a run that took another course, not failing shows nothing."""
     divergence: str | None
+    harms: tuple[str, ...] = ()
+    """How the finding's symptoms begin. Another cause under the same id has others."""
+    unjudged: str | None = None
+    """Why it is no cure that the finding did not show."""
 
 
 class Ruling(StrEnum):
@@ -50,18 +53,25 @@ def opened(target: Target, patches: Sequence[Patch] = (), replicas: int = 1, san
 
 def replay(world: Playable, recorded: Run, invariant: str) -> Replayed:
     world.cool()
+    if isinstance(world, World):
+        world.take_after(recorded)
     run = world.play(recorded.case, recorded.seed, recorded.schedule).run
     difference = divergence.first_difference(recorded.history, run.history)
     outcome = next(verdict.outcome for verdict in run.verdicts if verdict.invariant == invariant)
-    return Replayed(run, Outcome.UNKNOWN if difference and outcome is Outcome.PASS else outcome, difference)
+    harms = tuple(symptom.harm for symptom in symptoms.of_run(recorded, invariant))
+    if outcome is not Outcome.PASS:
+        return Replayed(run, outcome, difference, harms)
+    unjudged = next(cures.doubts(invariant, [recorded], [run]), None)
+    return Replayed(run, Outcome.UNKNOWN if difference or unjudged else outcome, difference, harms, unjudged)
 
 
 def attack(target: Target, given: Attack, sandbox: str = "auto") -> tuple[Ruling, Search]:
     with opened(target, replicas=given.replicas, sandbox=sandbox) as world:
-        purchase = world.play(PURCHASE, 0)
-        calibration.require_sale(purchase, world.journal.refusals)
-        calibration.require_sight(purchase, target.spec)
-        return play_attack(world, given)
+        found = calibration.of_original(world, target.spec)
+        ruling, search = play_attack(world, replace(given, replicas=world.replicas))
+    if found.doubts and ruling is Ruling.NOT_CONFIRMED:
+        ruling = Ruling.INCONCLUSIVE
+    return ruling, replace(search, doubts=tuple(found.doubts))
 
 
 def play_attack(world: Playable, given: Attack) -> tuple[Ruling, Search]:

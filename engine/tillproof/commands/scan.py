@@ -1,22 +1,25 @@
 """Searches one shop: warm, to the depth asked for, and then each cause again from a cold start."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
-from itertools import chain
+
+import structlog
 
 from tillproof.commands import calibration, confirmation, crew, excerpts
+from tillproof.commands.calibration import Calibration
 from tillproof.commands.sweeping import DEPTHS, Options, Sweeper, world_for
+from tillproof.core.cases import Case
 from tillproof.core.results import Bound, Doubt, NotApplicable, Search
-from tillproof.core.runs import Run
 from tillproof.core.scenarios import PURCHASE, SCENARIOS
-from tillproof.core.steps import UNTAGGED
 from tillproof.core.wording import listed
 from tillproof.errors import Undecided
 from tillproof.runner import build, workshop
 from tillproof.runner.workshop import Workshop
 from tillproof.runner.world import World
 from tillproof.targets.load import Target
+
+log = structlog.get_logger()
 
 
 def scan(target: Target, options: Options) -> Search:
@@ -26,44 +29,88 @@ def scan(target: Target, options: Options) -> Search:
         return search(shop, code, options)
 
 
-def search(shop: Workshop, code: build.Copy, options: Options, *, is_patched: bool = False) -> Search:
-    """A patched shop is searched with observers that the original has shown to work."""
-    bound = Bound(options.depth, options.seeds, options.scenarios, finished=False, replicas=options.replicas)
+def search(shop: Workshop, code: build.Copy, options: Options, *, original: Search | None = None) -> Search:
+    """Given the `original`, this is its patched shop, which gets the same replicas and is held to the same measure."""
+    spec = shop.target.spec
+    options = replace(options, replicas=min(options.replicas, spec.shop.replicas))
+    if original:
+        options = _like(original, options)
     with closing(world_for(shop, code.tree, options)) as world:
         try:
             build.set_up(shop, code)
-            purchase = world.play(PURCHASE, 0)
-            calibration.require_sale(purchase, world.journal.refusals)
+            if original:
+                found = calibration.of_patched(world, spec, original.bound.why_one_replica)
+            else:
+                found = calibration.of_original(world, spec, plays_all=options.plays_all_trials)
         except Undecided as undecided:
-            return Search(replace(bound, stopped="it could not begin"), (), doubts=(Doubt("all", undecided.message),))
-        if not is_patched:
-            calibration.require_sight(purchase, shop.target.spec)
-        abilities = world.abilities(purchase)
-        reasons = {name: SCENARIOS[name].why_not(abilities) for name in options.scenarios}
-        scenarios = tuple(name for name, why in reasons.items() if why is None)
-        cases = [case for name in scenarios for case in SCENARIOS[name].cases(abilities)]
-        with crew.hired(shop.target, code, options, world.journal.refused_hosts) as hands:
-            if hands:
-                world.cool()
-            sweeper = Sweeper(world, cases, options, hands.play if hands else None)
-            stopped = sweeper.sweep(DEPTHS[options.depth], samples=options.depth == "deep")
-        if finished := len(sweeper.sweeps) == len(DEPTHS[options.depth]):
-            shop.health.require()  # with --jobs, no run has used this Postgres
-        doubts = [] if scenarios else [Doubt("all", "None of the scenarios asked for applies to this target.")]
-        doubts += [] if finished or options.stops_at_first else [Doubt("all", f"The search stopped early: {stopped}.")]
-        found = Search(
-            replace(bound, scenarios=scenarios, finished=finished, sweeps=tuple(sweeper.sweeps), stopped=stopped),
-            sweeper.runs,
-            not_applicable=tuple(NotApplicable(name, why) for name, why in reasons.items() if why),
-            doubts=(*doubts, *calibration.deaf_webhook(chain([purchase.run], sweeper.runs))),
-            notes=(*calibration.notes(purchase, shop.target.spec), *_notes(world, sweeper.runs), *sweeper.notes),
-        )
-        found = replace(found, exhibits=confirmation.exhibits(world, found, shrinks=options.shrinks))
-    return replace(found, excerpts=tuple(excerpts.of_findings(shop, code.tree, found)))
+            bound = Bound(
+                options.depth, options.seeds, options.scenarios, False, (), "it could not begin", world.replicas
+            )
+            return Search(bound, (), doubts=(Doubt("all", undecided.message),))
+        for doubt in found.doubts:
+            log.warning("progress", doing=doubt.why)
+        options = replace(options, replicas=world.replicas, measure=found.measure)
+        searched = _swept(shop, code, world, found, options, original)
+        searched = replace(searched, exhibits=confirmation.exhibits(world, searched, shrinks=options.shrinks))
+    return replace(searched, excerpts=tuple(excerpts.of_findings(shop, code.tree, searched)))
 
 
-def _notes(world: World, runs: Iterable[Run]) -> Iterator[str]:
+def _like(original: Search, options: Options) -> Options:
+    asked = {*options.scenarios, *original.bound.scenarios}
+    options = replace(options, scenarios=tuple(name for name in SCENARIOS if name in asked))
+    if not original.trials:
+        return options
+    return replace(options, replicas=original.bound.replicas, measure=original.trials[0].history.rules.measure)
+
+
+def _swept(
+    shop: Workshop, code: build.Copy, world: World, found: Calibration, options: Options, original: Search | None
+) -> Search:
+    asked = {PURCHASE.scenario} if found.is_broken else {*options.scenarios, *found.losing_scenarios}
+    reasons = {name: scenario.why_not(found.abilities) for name, scenario in SCENARIOS.items() if name in asked}
+    scenarios = tuple(name for name, why in reasons.items() if why is None)
+    cases = [case for name in scenarios for case in SCENARIOS[name].cases(found.abilities)]
+    cases += _losing_trials(found, scenarios, cases, original)
+    depth = "quick" if found.is_broken else options.depth
+    with crew.hired(shop.target, code, options, world.journal.refused_hosts) as hands:
+        if hands:
+            world.cool()
+        sweeper = Sweeper(world, cases, options, hands.play if hands else None)
+        stopped = sweeper.sweep(DEPTHS[depth], samples=depth == "deep")
+    if finished := len(sweeper.sweeps) == len(DEPTHS[depth]):
+        shop.health.require()  # with --jobs, no run has used this Postgres
+
+    doubts = found.doubts
+    if not scenarios:
+        doubts.append(Doubt("all", "None of the scenarios asked for applies to this target."))
+    if not finished and not options.stops_at_first:
+        doubts.append(Doubt("all", f"The search stopped early: {stopped}."))
+    if why := next(filter(None, (calibration.unraceable(run.history) for run in found.trials)), None):
+        doubts.append(Doubt("all", why))
+    sweeps = tuple(sweeper.sweeps)
+    return Search(
+        Bound(depth, options.seeds, scenarios, finished, sweeps, stopped, world.replicas, found.why_one_replica),
+        sweeper.runs,
+        not_applicable=tuple(NotApplicable(name, why) for name, why in reasons.items() if why),
+        doubts=tuple(doubts),
+        notes=(*_notes(world, sweeper), *calibration.notes(shop.target.spec, found.measure)),
+        trials=found.trials,
+        undeclared=tuple(calibration.undeclared(shop.target.spec, found)),
+    )
+
+
+def _losing_trials(
+    found: Calibration, scenarios: tuple[str, ...], cases: list[Case], original: Search | None
+) -> list[Case]:
+    """A trial that fails, or did before the patch, is played again as a case, and so is treated like any finding."""
+    names = {(case.scenario, case.name) for case in cases}
+    failing = (run for run in found.trials if run.failures or (original and original.runs_of(run.key)))
+    return [
+        replace(run.case, swept=False) for run in failing if run.case.scenario in scenarios and run.key not in names
+    ]
+
+
+def _notes(world: World, sweeper: Sweeper) -> Iterator[str]:
     if world.journal.refused_hosts:
         yield f"The shop tried to reach {listed(sorted(world.journal.refused_hosts))}, and was refused."
-    if any(step.actor == UNTAGGED for run in runs for step in run.history.steps):
-        yield "Some steps came from a client that the adapter does not cover, so they have no actor or source line."
+    yield from sorted(sweeper.notes)

@@ -9,7 +9,9 @@ from random import Random
 import structlog
 
 from tillproof.core import rulebook
-from tillproof.core.cases import Case
+from tillproof.core.cases import Case, Placement
+from tillproof.core.measure import Measure
+from tillproof.core.runs import Run
 from tillproof.core.scenarios import SCENARIOS
 from tillproof.core.search.exploration import Explorer, Stage, Subject
 from tillproof.core.search.schedules import Schedule, Trace
@@ -27,6 +29,11 @@ DEPTHS = {"quick": (Stage.FIXED,), "standard": _STANDARD, "deep": (*_STANDARD, S
 DEEP_BUDGET = 3600
 _MOST_OVERRUNS = 3
 """Runs that the watchdog ended. Each may have cost minutes."""
+WORN_OUT = (
+    "After earlier runs the shop hung, or would not begin a payment, and after a restart it was well. "
+    "It may leak connections, locks or memory."
+)
+SOLD_OUT = "The shop refused to sell to a second buyer, so no two buyers' payments met."
 THINNED = (
     f"A request runs more than {LONG} statements. There, reads in a row counted as one step to stop or fail, and "
     "crowds of three or more were swept less."
@@ -41,7 +48,8 @@ class Options:
     budget: float | None = None
     """Seconds, for each search."""
     stops_at_first: bool = False
-    replicas: int = 1
+    replicas: int = 2
+    """At most. The target may ask for one, and a shop that does not work across two gets one."""
     shrinks: bool = True
     sandbox: str = "auto"
     thins: bool = True
@@ -51,6 +59,9 @@ class Options:
     salt: str = ""
     """Changes the ids and buyers, and nothing else."""
     jobs: int = 1
+    measure: Measure = Measure()  # noqa: RUF009
+    plays_all_trials: bool = False
+    """And not only those that it takes to see everything work."""
 
 
 @dataclass(frozen=True)
@@ -68,19 +79,34 @@ Player = Callable[[Sequence[Job]], Played]
 
 def world_for(shop: Workshop, tree: Tree, options: Options) -> World:
     reduction = Reduction.THINNED if options.thins else Reduction.BY_CONFLICT
-    return World(shop, tree, options.replicas, reduction if options.reduces else Reduction.NONE, salt=options.salt)
+    world = World(shop, tree, options.replicas, reduction if options.reduces else Reduction.NONE, salt=options.salt)
+    world.measure = options.measure
+    return world
 
 
 def steadily(world: Playable, job: Job) -> Played:
-    """What earlier runs left behind, such as leaked connections, is not this run's doing."""
-    while True:
-        played = world.play(job.case, job.seed, job.schedule)
-        history = played.run.history
-        if isinstance(played.error, Restless):
-            return played
-        if played.was_cold or not ((job.must_depart and played.trace.unreached) or history.gaps or history.hung):
-            return played
-        world.cool()
+    """What earlier runs left behind is not this run's doing, so a warm run that breaks off is played again cold."""
+    warm = world.play(job.case, job.seed, job.schedule)
+    history = warm.run.history
+    broke_off = (job.must_depart and warm.trace.unreached) or history.gaps or history.hung
+    if warm.was_cold or not broke_off or isinstance(warm.error, Restless):
+        return warm
+    world.cool()
+    cold = world.play(job.case, job.seed, job.schedule)
+    stopped_serving = history.hung or isinstance(warm.error, ShopBroken)
+    if stopped_serving and not (cold.run.history.hung or cold.error):
+        return replace(cold, run=_doubted(cold.run, WORN_OUT))
+    return cold
+
+
+def _doubted(run: Run, why: str) -> Run:
+    history = replace(run.history, missed=(*run.history.missed, why))
+    return replace(run, history=history, verdicts=rulebook.judge(history))
+
+
+def _placed(case: Case, seed: int) -> Case:
+    """Two replicas show a lock that holds in only one. Memory that requests should not share shows on one."""
+    return replace(case, placement=Placement.TOGETHER) if seed % 2 == 0 else case
 
 
 class _Stop(Exception):
@@ -133,7 +159,8 @@ class Sweeper:
         return "it finished its depth"
 
     def _fixed(self) -> None:
-        plan = [Job(case, seed, case.schedule) for seed in range(1, self._options.seeds + 1) for case in self._cases]
+        seeds = range(1, self._options.seeds + 1)
+        plan = [Job(_placed(case, seed), seed, case.schedule) for seed in seeds for case in self._cases]
         for done in range(len(plan)):
             self._written |= self._play(plan[done : done + self._ahead], Stage.FIXED, len(plan) - done).written
         self.sweeps.append(Stage.FIXED)
@@ -152,12 +179,12 @@ class Sweeper:
             raise _Stop(f"the shop started once, but not again. {broken.message.rstrip('.')}") from None
         run = played.run
         if must_depart and played.trace.unreached and not run.history.hung:
-            history = replace(
-                run.history, missed=("The shop did not repeat its steps, so a schedule could not be followed.",)
-            )
-            run = replace(run, history=history, verdicts=rulebook.judge(history))
+            run = _doubted(run, "The shop did not repeat its steps, so a schedule could not be followed.")
         self.runs.append(run)
-        self.notes |= {THINNED} if must_depart and played.trace.is_long else set()
+        if must_depart and played.trace.is_long:
+            self.notes.add(THINNED)
+        if played.turned_away:
+            self.notes.add(SOLD_OUT)
         log.info(
             "run", scenario=case.scenario, case=case.name, seed=seed, steps=len(run.history.steps), outcome=run.outcome
         )

@@ -86,6 +86,17 @@ ROLES = {
 """The verbs that are one actor. The others are done before their group's actors start."""
 
 
+class Placement(StrEnum):
+    """Which replica serves whom."""
+
+    SPREAD = "spread"
+    """A buyer stays on one, and whatever could meet or repeat the buyer's work goes to the other."""
+    CROSSED = "crossed"
+    """The same, but the buyer comes back from the provider to the other replica."""
+    TOGETHER = "together"
+    """One serves everybody, so that requests share its memory."""
+
+
 @dataclass(frozen=True)
 class Hold:
     """Keeps an actor at a point until other groups have run to their end."""
@@ -139,6 +150,9 @@ class Case:
     """The groups that the search adds faults to. The others are the same as in another case."""
     in_matrix: bool = False
     """One of the eleven cases that, on three seeds, make the 33-run matrix."""
+    placement: Placement = Placement.SPREAD
+    changes_cart_first: bool = False
+    """Before the payment is begun."""
 
     @property
     def actions(self) -> list[Action]:

@@ -3,7 +3,7 @@
 from itertools import zip_longest
 
 from tillproof.core.history import History
-from tillproof.core.steps import Kind, Step, is_background
+from tillproof.core.steps import Kind, Step, is_background, is_second_job
 
 
 def first_difference(recorded: History, replayed: History) -> str | None:
@@ -16,7 +16,8 @@ def first_difference(recorded: History, replayed: History) -> str | None:
 
 
 def _course(history: History) -> list[Step]:
-    return [step for step in history.steps if step.kind is not Kind.TIMER and not is_background(step.actor)]
+    steps = (step for step in history.steps if step.kind is not Kind.TIMER)
+    return [step for step in steps if not is_background(step.actor) and not is_second_job(step.actor)]
 
 
 def _described(step: Step | None) -> str:

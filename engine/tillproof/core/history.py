@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from tillproof.core.ledger import Ledger
+from tillproof.core.measure import Measure
 from tillproof.core.money import Money
 from tillproof.core.steps import Step
 
@@ -26,17 +27,20 @@ class EffectRule:
     name: str
     per_order: int = 1
     guarantee: Guarantee = Guarantee.EXACTLY_ONCE
+    host: str = ""
+    """For an effect that is a call to an outside host."""
 
 
 @dataclass(frozen=True)
 class Rules:
-    """What the target file says that the shop's rows mean."""
+    """What the target file says that the shop's rows mean, and what its trials showed."""
 
     provider: str
     paid: tuple[str, ...]
     failed: tuple[str, ...] = ()
     refunded: tuple[str, ...] = ()
     effects: tuple[EffectRule, ...] = ()
+    measure: Measure = Measure()  # noqa: RUF009
 
 
 @dataclass(frozen=True)
@@ -169,6 +173,30 @@ class Answer:
 
 
 @dataclass(frozen=True)
+class FlowRun:
+    """One actor's pass through one of the target's flows, and the reply at which it ended."""
+
+    flow: str
+    actor: str
+    buyer: str
+    payment: str
+    at: int
+    status: int | None
+    """None if no reply came."""
+    wording: str = ""
+    """A digest of the reply's words, which is the same for every order. Empty if it had none."""
+    problem: str = ""
+    """Empty if the shop accepted it."""
+    is_answered: bool = False
+    """A reply matched one of the target's answers."""
+
+    @property
+    def is_refused(self) -> bool:
+        """The shop said no, and did not merely fail."""
+        return bool(self.problem) and self.status is not None and self.status < 500
+
+
+@dataclass(frozen=True)
 class Delivery:
     actor: str
     event: str
@@ -189,6 +217,8 @@ class RefundRequest:
 
     actor: str
     amount: Money
+    payment: str | None = None
+    """None if it could be for any."""
 
 
 @dataclass(frozen=True)
@@ -204,10 +234,13 @@ class History:
     answers: tuple[Answer, ...] = ()
     deliveries: tuple[Delivery, ...] = ()
     refund_requests: tuple[RefundRequest, ...] = ()
+    flows: tuple[FlowRun, ...] = ()
+    settling_at: int | None = None
+    """The first step of settling."""
     hung: tuple[str, ...] = ()
     """Actors that never ended. The run stopped there, unsettled."""
     assumptions: tuple[str, ...] = ()
-    """Unverified provider rules that decided a reply. A failure is then only advice."""
+    """Unverified provider rules that decided a reply. A failure that rests on one is only advice."""
     gaps: tuple[str, ...] = ()
     """Why this record cannot be trusted. Any gap makes every verdict UNKNOWN."""
     missed: tuple[str, ...] = ()

@@ -1,18 +1,15 @@
 """The one function that can say PROVEN."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from fnmatch import fnmatchcase
 
-from tillproof.core.history import History
+from tillproof.core import behaviour, cures, symptoms
 from tillproof.core.results import Search
-from tillproof.core.runs import Failure
+from tillproof.core.runs import Failure, Run
 from tillproof.core.verdicts import Outcome
-from tillproof.core.wording import listed, times
-
-CHANGED_ENDING = "It changes how a fault-free purchase ends"
+from tillproof.core.wording import listed
 
 
 class Status(StrEnum):
@@ -55,50 +52,60 @@ def decide(evidence: Evidence) -> Proof:
     before = [finding.id for finding in original.findings]
     after = {finding.id: finding.verdict.summary for finding in patched.findings}
     claimed = tuple(name for name in before if is_claimed(name, evidence.claim))
-    compared = [(failure, _in_original(original, failure)) for failure in patched.failures]
-    # By case, so that a new cause cannot hide under an id that the original already has.
-    new = [failure for failure, was in reversed(compared) if was is Outcome.PASS and failure.id not in claimed]
-    introduced = {failure.id: failure.verdict.summary for failure in new}
-    # A case that failed with no fault hid how it fails with one, so such an id remains though the original lacks it.
-    old = {*before, *(failure.id for failure, was in compared if was is Outcome.FAIL)}
-    remaining = tuple(name for name in after if name in old)
-    fixed = tuple(name for name in before if name not in after and _is_gone(name, original, patched))
+    introduced, incomparable = _new_causes(original, patched, evidence.claim)
+    remaining = tuple(name for name in after if name in before or name not in (*introduced, *incomparable))
     left = [name for name in remaining if is_claimed(name, evidence.claim)]
+    unproven = {name: why for name in before if name not in after and (why := _why_not_gone(name, original, patched))}
+    fixed = tuple(name for name in before if name not in unproven and not any(_covers(name, other) for other in after))
 
-    rejections = [
-        *dict.fromkeys(_changed_endings(original, patched)),
-        *(f"It introduces {name}: {introduced[name]}" for name in after if name in introduced),
-        *(["It removes none of the findings claimed."] if claimed and set(claimed) <= set(left) else []),
-    ]
+    rejections = list(dict.fromkeys(behaviour.losses(original, patched)))
+    rejections += [f"It introduces {name}: {summary}" for name, summary in introduced.items()]
+    if claimed and set(claimed) <= set(left):
+        rejections.append("It removes none of the findings claimed.")
     still_there = [f"{name} remains: {after[name]}" for name in left]
-    doubts = [
-        *doubts_of_original(evidence.claim, original),
-        *_doubts("patched shop", patched),
-        # A finding that is allowed to remain must not hide what else its runs would have shown.
-        *dict.fromkeys(
-            f"In the patched shop: {verdict.summary}"
-            for failure in patched.failures
-            for verdict in failure.run.verdicts
-            if verdict.outcome is Outcome.UNKNOWN
-        ),
-        *(f"{name} was not seen to be gone." for name in claimed if name not in (*fixed, *left)),
-        *dict.fromkeys(
-            f"{f.id} cannot be compared with the original." for f, was in compared if was is Outcome.UNKNOWN
-        ),
-    ]
+    doubts = [*doubts_of_original(evidence.claim, original), *_doubts_of_patched(original, patched)]
+    doubts += [f"{name} was not seen to be gone: {unproven[name]}." for name in claimed if name in unproven]
+    doubts += [f"{name} cannot be compared with the original." for name in incomparable]
+
     ranked = ((Status.REJECTED, rejections), (Status.PARTIAL, still_there), (Status.UNKNOWN, doubts))
     status, reasons = next(((status, reasons) for status, reasons in ranked if reasons), (Status.PROVEN, []))
     return Proof(status, tuple(reasons), claimed, fixed, remaining, tuple(name for name in after if name in introduced))
 
 
 def is_claimed(name: str, claim: Sequence[str]) -> bool:
-    return any(fnmatchcase(name, glob) for glob in claim)
+    """To claim `race/I2` is to claim `race/I2+crash` too: a window that only a crash opens is still open."""
+    return any(fnmatchcase(name, glob) or fnmatchcase(_without_fault(name), glob) for glob in claim)
 
 
 def doubts_of_original(claim: Sequence[str], original: Search) -> Iterator[str]:
     """With any of these, no patch can be PROVEN."""
     yield from _unmatched(claim, [finding.id for finding in original.findings])
     yield from _doubts("original", original)
+
+
+def _without_fault(name: str) -> str:
+    return name.partition("+")[0]
+
+
+def _covers(name: str, other: str) -> bool:
+    return name in (other, _without_fault(other))
+
+
+def _new_causes(original: Search, patched: Search, claim: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+    """The ids under which the patched shop shows a cause that the original lacks, and those that cannot be told."""
+    known = {symptom for failure in original.failures for symptom in symptoms.of_failure(failure)}
+    known_harms = {symptom.harm for symptom in known}
+    introduced: dict[str, str] = {}
+    incomparable = []
+    for failure, symptom in symptoms.needed(patched.failures):
+        was = _in_original(original, failure)
+        if symptom.harm in known_harms and is_claimed(failure.id, claim):
+            continue  # it remains, wherever it has moved to
+        if was is Outcome.UNKNOWN:
+            incomparable.append(failure.id)
+        elif was is Outcome.PASS or symptom not in known:
+            introduced.setdefault(failure.id, failure.verdict.summary)
+    return introduced, list(dict.fromkeys(incomparable))
 
 
 def _in_original(original: Search, failure: Failure) -> Outcome:
@@ -111,51 +118,34 @@ def _in_original(original: Search, failure: Failure) -> Outcome:
     return Outcome.PASS if is_whole else Outcome.UNKNOWN
 
 
-def _is_gone(name: str, original: Search, patched: Search) -> bool:
-    """Absence is not enough: each case that showed it must now pass."""
-    shown = {
-        (f.run.key, f.verdict.invariant, f.run.added if "+" in name else "") for f in original.failures if f.id == name
-    }
-    passes = (patched.outcomes(key, invariant, {"", added}) == {Outcome.PASS} for key, invariant, added in shown)
-    return patched.bound.finished and all(passes)
+def _why_not_gone(name: str, original: Search, patched: Search) -> str:
+    """Absence is not enough: each case that showed it must be played again, judged, and pass."""
+    if not patched.bound.finished:
+        return "the search did not finish"
+    failures = [failure for failure in original.failures if failure.id == name]
+    invariant = failures[0].verdict.invariant
+    kinds = {"", failures[0].run.added if name != _without_fault(name) else ""}
+    for key in dict.fromkeys(failure.run.key for failure in failures):
+        if patched.outcomes(key, invariant, kinds) != {Outcome.PASS}:
+            return f"the patched shop did not pass the case that showed it ({key[1]})"
+        before, after = (_runs_of(search, key, kinds) for search in (original, patched))
+        if why := next(cures.doubts(invariant, before, after), None):
+            return why
+    return ""
 
 
-def _changed_endings(original: Search, patched: Search) -> Iterator[str]:
-    twins = {(run.key, run.seed): run for run in patched.runs if run.is_fixed}
-    for run in original.runs:
-        twin = twins.get((run.key, run.seed))
-        # Where a cancel or a refund meets the payment, who wins may rightly change with the code.
-        # So may whether an approval that the buyer walked away from is captured.
-        is_plain = (
-            run.is_fixed
-            and run.case.persists
-            and not run.case.mishaps
-            and (run.case.crowd < 2 or run.case.scenario == "race")
-        )
-        if twin is None or not is_plain or twin.history.gaps or run.history.gaps:
-            continue
-        old, new = _ending(run.history), _ending(twin.history)
-        if run.outcome is not Outcome.PASS:
-            # Even a purchase that fails in some other way pins the price.
-            pins_price = len(run.history.captured) == 1 and not {"I5", "I9"} & run.failures.keys()
-            old, new = (old[:1], new[:1]) if pins_price and run.case.scenario in ("happy-path", "race") else ((), ())
-        if changes := [f"{now} instead of {was}" for was, now in zip(old, new, strict=True) if was != now]:
-            yield f"{CHANGED_ENDING}: {listed(changes)}."
+def _runs_of(search: Search, case: tuple[str, str], kinds: set[str]) -> list[Run]:
+    return [run for run in search.runs_of(case) if run.added in kinds]
 
 
-def _ending(history: History) -> tuple[str, ...]:
-    """Rows of payments that took no money are left out: a fix may rightly make them sooner or later."""
-    money = sorted(str(payment.taken) for payment in history.captured)
-    refunds = sorted(str(payment.refunded) for payment in history.captured if payment.refunds)
-    orders = [order for payment in history.captured for order in history.orders_of(payment)]
-    rows = sorted(" ".join(str(part) for part in (o.status, o.amount, o.currency) if part is not None) for o in orders)
-    counts = Counter(effect.name for effect in history.effects)
-    return (
-        f"{listed(money) or 'nothing'} captured",
-        f"{listed(refunds) or 'nothing'} refunded",
-        f"order {listed(rows) or 'missing'}",
-        *(f"`{rule.name}` {times(counts[rule.name])}" for rule in history.rules.effects),
-    )
+def _doubts_of_patched(original: Search, patched: Search) -> Iterator[str]:
+    yield from _doubts("patched shop", patched)
+    # A finding that is allowed to remain must not hide what else its runs would have shown.
+    runs = (*(failure.run for failure in patched.failures), *(run for run in patched.trials if run.history.gaps))
+    unknown = (verdict.summary for run in runs for verdict in run.verdicts if verdict.outcome is Outcome.UNKNOWN)
+    yield from (f"In the patched shop: {why}" for why in dict.fromkeys(unknown))
+    old_advice = original.advice
+    yield from (f"It may introduce {name}: {told}" for name, told in patched.advice.items() if name not in old_advice)
 
 
 def _unmatched(claim: Sequence[str], findings: Sequence[str]) -> Iterator[str]:

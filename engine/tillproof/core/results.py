@@ -1,8 +1,9 @@
 """What a search found: its runs and its bound, and the findings and causes drawn from them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from functools import cached_property
 
 from tillproof.core import rulebook
@@ -13,6 +14,8 @@ from tillproof.core.steps import Location
 from tillproof.core.verdicts import Outcome, Verdict, worst
 
 NOT_COLD = "was seen on a warm shop, but not again from a cold start. The shop may keep state in memory or files."
+_OWN_SCENARIOS = {"I8": "refund-race", "I9": "forged-webhook"}
+"""Every other invariant has something to judge in a plain purchase."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,26 @@ class Bound:
     """Those that it completed."""
     stopped: str = ""
     replicas: int = 1
+    why_one_replica: str = ""
+
+
+class CheckStatus(StrEnum):
+    HELD = "held"
+    FAILED = "failed"
+    UNKNOWN = "unknown"
+    NOT_EXERCISED = "not-exercised"
+
+
+@dataclass(frozen=True)
+class Check:
+    """How one invariant fared over a whole search."""
+
+    invariant: str
+    status: CheckStatus
+    judged: int
+    """The runs in which it held or failed."""
+    why: str = ""
+    """If it was not exercised."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +121,9 @@ class Search:
     """Those that belong to no one run."""
     notes: tuple[str, ...] = ()
     excerpts: tuple[Excerpt, ...] = ()
+    trials: tuple[Run, ...] = ()
+    undeclared: tuple[tuple[str, str], ...] = ()
+    """Invariants, each with what it needs that the target lacks."""
 
     @property
     def invariants(self) -> dict[str, Invariant]:
@@ -152,7 +178,32 @@ class Search:
         for group in self.groups:
             if not self._stands(group):
                 counts.update((f.run.case.scenario, f"{f.id} {NOT_COLD}") for f in group.failures)
-        return (*self.doubts, *(Doubt(scenario, why, runs) for (scenario, why), runs in sorted(counts.items())))
+        found = (*self.doubts, *(Doubt(scenario, why, runs) for (scenario, why), runs in sorted(counts.items())))
+        return found or tuple(self._never_judged())
+
+    @cached_property
+    def checks(self) -> tuple[Check, ...]:
+        failed = {failure.verdict.invariant for failure in self.failures}
+        judged: Counter[str] = Counter()
+        doubted = set()
+        for verdict in (verdict for run in self.runs for verdict in run.verdicts):
+            judged[verdict.invariant] += verdict.held or verdict.outcome is Outcome.FAIL
+            if verdict.outcome is not Outcome.PASS:
+                doubted.add(verdict.invariant)
+
+        def check(rule: Invariant) -> Check:
+            if rule.id in doubted:
+                return Check(rule.id, CheckStatus.FAILED if rule.id in failed else CheckStatus.UNKNOWN, judged[rule.id])
+            if judged[rule.id]:
+                return Check(rule.id, CheckStatus.HELD, judged[rule.id])
+            why = dict(self.undeclared).get(rule.id, f"no run {rule.needs}")
+            return Check(rule.id, CheckStatus.NOT_EXERCISED, 0, why)
+
+        return tuple(map(check, self.invariants.values()))
+
+    @property
+    def not_exercised(self) -> list[Check]:
+        return [check for check in self.checks if check.status is CheckStatus.NOT_EXERCISED]
 
     @property
     def outcome(self) -> Outcome:
@@ -168,6 +219,23 @@ class Search:
     def outcomes(self, case: tuple[str, str], invariant: str, added: set[str]) -> set[Outcome]:
         """Of one invariant, over those runs of a case to which the search added one of these things."""
         return set().union(*(self._outcomes.get((case, invariant, kind), ()) for kind in added))
+
+    def runs_of(self, case: tuple[str, str]) -> list[Run]:
+        return [self.runs[number] for number in self._numbers.get(case, ())]
+
+    @cached_property
+    def _numbers(self) -> dict[tuple[str, str], list[int]]:
+        found = defaultdict(list)
+        for number, run in enumerate(self.runs):
+            found[run.key].append(number)
+        return found
+
+    def _never_judged(self) -> Iterator[Doubt]:
+        """A check whose own scenario was searched has not passed if it never had anything to judge."""
+        for check in self.not_exercised if self.trials and self.bound.finished and not self.failures else ():
+            scenario = _OWN_SCENARIOS.get(check.invariant, "happy-path")
+            if scenario in self.bound.scenarios and check.invariant not in dict(self.undeclared):
+                yield Doubt(scenario, f"{check.invariant} had nothing to judge: {check.why}.")
 
     @cached_property
     def _outcomes(self) -> dict[tuple[tuple[str, str], str, str], set[Outcome]]:

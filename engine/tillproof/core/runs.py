@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tillproof.core.cases import Case
+from tillproof.core.cases import Case, Placement
 from tillproof.core.history import History
 from tillproof.core.search.schedules import Schedule
 from tillproof.core.verdicts import Outcome, Verdict, worst
@@ -16,6 +16,10 @@ class Run:
     history: History
     verdicts: tuple[Verdict, ...]
     replicas: int = 1
+
+    @property
+    def serving_replicas(self) -> int:
+        return 1 if self.case.placement is Placement.TOGETHER else self.replicas
 
     @property
     def outcome(self) -> Outcome:

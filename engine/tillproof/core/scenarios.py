@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
-from tillproof.core.cases import Action, Case, Event, Forgery, Mishap, Verb, cast
+from tillproof.core.cases import Action, Case, Event, Forgery, Mishap, Placement, Verb, cast
 from tillproof.core.search.schedules import Pause, Point, Schedule
 
 _Mishaps = tuple[tuple[str, tuple[Mishap, ...]], ...]
@@ -34,6 +34,7 @@ class Abilities:
     """False if the buyer sends the shop nothing after approving."""
     calls_provider: bool = True
     """After the approval."""
+    replicas: int = 1
 
     @property
     def first_event(self) -> Event:
@@ -79,6 +80,10 @@ A_MINUTE, A_DAY = Action(Verb.WAIT, minutes=1), Action(Verb.WAIT, minutes=26 * 6
 PURCHASE = Case("happy-path", "one buyer pays once", cast(APPROVE, PAY, DELIVER_ALL, A_MINUTE), faults_in=(1, 2, 3))
 
 
+def refund_of(percent: int) -> Action:
+    return Action(Verb.SHOP_REFUND, percent=percent, retries=1)
+
+
 def _deliver(event: Event, nth: int = 0, *, eager: bool = False, buyer: int = 0) -> Action:
     return Action(Verb.DELIVER, event=event, nth=nth, eager=eager, buyer=buyer)
 
@@ -103,6 +108,8 @@ def _race(case: _Case, shop: Abilities) -> Iterator[Case]:
             yield case(calls + order, cast(APPROVE, group, A_MINUTE), swept=order in ("", ", webhook last"), **common)
     if shop.first_event is Event.APPROVED and (early := _if_sent(shop, _deliver(Event.CAPTURED, eager=True))):
         yield case("1 call meets the capture webhook", cast(APPROVE, (PAY, *early)))
+    if shop.replicas > 1:
+        yield case("2 calls, on one replica", cast(APPROVE, (PAY, PAY)), placement=Placement.TOGETHER)
 
 
 def _lost_reply(case: _Case, shop: Abilities) -> Iterator[Case]:
@@ -141,6 +148,10 @@ def _forged_webhook(case: _Case, shop: Abilities) -> Iterator[Case]:
             faults_in = (2,) if forgery is Forgery.WRONG_KEY else ()
             name, declined = f"{forgery}, after a decline", shop.deciding(Mishap.DECLINE)
             yield case(name, cast(APPROVE, PAY, *forgeries), declined, persists=False, faults_in=faults_in)
+        if Event.REFUNDED in shop.events and shop.shows_refunds:
+            refund = Action(Verb.FORGE, event=Event.REFUNDED, forgery=forgery)
+            groups = cast(APPROVE, PAY, DELIVER_ALL, A_MINUTE, refund)
+            yield case(f"{forgery}, of a refund", groups, faults_in=(4,) if forgery is Forgery.WRONG_KEY else ())
 
 
 def _decline_then_pay(case: _Case, shop: Abilities) -> Iterator[Case]:
@@ -216,7 +227,7 @@ def _refund_race(case: _Case, shop: Abilities) -> Iterator[Case]:
     if not shop.shows_refunds:
         return
     if "refund" in shop.flows:
-        part, whole = (Action(Verb.SHOP_REFUND, percent=percent, retries=1) for percent in (30, 100))
+        part, whole = refund_of(30), refund_of(100)
         news = _if_sent(shop, _deliver(Event.REFUNDED, eager=True))
         groups = cast(*sale, DELIVER_ALL, (part, *news))
         yield case("the shop's partial refund meets its webhook", groups, faults_in=(3,))
@@ -270,6 +281,10 @@ def _two_buyers(case: _Case, shop: Abilities) -> Iterator[Case]:
     news = _if_sent(shop, *(_deliver(Event.CAPTURED, buyer=n) for n in (0, 1)))
     yield case("two orders alike, at once", cast(approvals, presses, news), buyers=2)
     yield case("two orders alike, in turn", cast(approvals, *presses, *news), buyers=2, swept=False)
+    if shop.replicas > 1:
+        together = partial(case, buyers=2, placement=Placement.TOGETHER)
+        yield together("two orders alike, at once on one replica", cast(approvals, presses, news))
+        yield together("two orders alike, in turn on one replica", cast(approvals, *presses, *news), swept=False)
 
 
 _NO_EVENTS = "the target's webhook takes neither approvals nor captures"

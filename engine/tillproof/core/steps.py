@@ -1,10 +1,13 @@
 """A step is one thing that an actor does, and that the engine can hold."""
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 
 UNTAGGED = "shop"
 """The actor of a step that the adapter could not name."""
+OUTSIDE = "outside"
+"""The actor of what happens at the provider, or to the clock."""
 
 
 class Kind(StrEnum):
@@ -71,6 +74,10 @@ class Step:
     """A crash would not undo it: a commit that wrote, a change at an outside host, or a mail."""
     preempts: tuple[str, ...] = ()
     """Actors that could have gone on, and were stopped for this step."""
+    kills: tuple[str, ...] = ()
+    """For a crash: the other actors whose unfinished work died with it."""
+    assumes: bool = False
+    """An unverified rule of the provider decided this call's reply."""
 
     @property
     def name(self) -> str:
@@ -81,6 +88,20 @@ class Step:
 def is_background(actor: str) -> bool:
     """Work that no request caused."""
     return actor.startswith(("worker", UNTAGGED))
+
+
+def is_job(actor: str) -> bool:
+    return role_of(actor) in ("job", "cron")
+
+
+def is_second_job(actor: str) -> bool:
+    """The same job, run by the other replica at the same time."""
+    return is_job(actor) and "@" in root(actor)
+
+
+def role_of(actor: str) -> str:
+    """`pay` for `pay#2/http#1`, and `worker` for `worker:server@2`."""
+    return re.split(r"[#:/@]", actor)[0]
 
 
 def is_lead_up(actor: str) -> bool:

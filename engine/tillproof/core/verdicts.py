@@ -24,6 +24,8 @@ class Objection:
     steps: tuple[int, ...] = ()
     """The steps that show it."""
     outcome: Outcome = Outcome.FAIL
+    topic: str = ""
+    """Which way the invariant broke, in words that no edit to the shop can change."""
 
 
 @dataclass(frozen=True)
@@ -34,3 +36,9 @@ class Verdict:
     steps: tuple[int, ...] = ()
     advice: bool = False
     """It would fail, but only by an unverified rule of the provider."""
+    exercised: bool = True
+    """The run gave the invariant something to judge. Without that, PASS says only that nothing objected."""
+
+    @property
+    def held(self) -> bool:
+        return self.outcome is Outcome.PASS and self.exercised and not self.advice

@@ -123,6 +123,15 @@ class Board:
         if 0 <= at < len(self.steps):
             self.steps[at] = replace(self.steps[at], lasting=True)
 
+    def mark_killed(self, at: int, actors: tuple[str, ...]) -> None:
+        self.steps[at] = replace(self.steps[at], kills=actors)
+
+    def assume(self, rule: str) -> None:
+        """An unverified rule decided the reply to the call being made."""
+        self.assumptions.append(rule)
+        if self.is_holding and self.steps:
+            self.steps[-1] = replace(self.steps[-1], assumes=True)
+
     def fault_at(self, at: int) -> Fault | None:
         return self.steps[at].fault if at >= 0 else None
 

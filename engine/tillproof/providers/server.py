@@ -111,5 +111,5 @@ class _Call:
         if applied.lacks:
             self._board.gap(f"The shop uses {applied.lacks}, which the {self._service.name} simulator lacks.")
         if applied.assumes:
-            self._board.assumptions.append(applied.assumes)
+            self._board.assume(applied.assumes)
         return applied

@@ -209,7 +209,7 @@ _LANGUAGES = {"node": _NODE, "python": _PYTHON, "php": _PHP}
 def written(spec: TargetFile, finding: str, run: Run, verdict: Verdict) -> Test:
     """Raises NotCovered."""
     plan, language = planning.of_run(run, verdict), _LANGUAGES[spec.adapter]
-    config = settings.of_target(spec, plan, run.replicas)
+    config = settings.of_target(spec, plan, run.serving_replicas)
     words = re.findall(r"[a-z0-9]+", finding.lower())
     names = {
         "slug": "_".join(words),

@@ -76,7 +76,7 @@ def _runs(causes: Sequence[Finding]) -> Iterator[str]:
     for cause in causes:
         run, history = cause.run, cause.run.history
         yield f'<run finding="{cause.id}">\nCase: {run.case.name}.'
-        if run.replicas > 1:
+        if run.serving_replicas > 1:
             yield "The shop ran as two replicas on one database. A second press or first webhook went to the second."
         yield from (f"{name} fails: {verdict.summary}" for name, verdict in run.failures.items())
         yield from (f"The window: {why}" for why in [story.why(cause)] if why)

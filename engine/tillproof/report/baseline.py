@@ -1,7 +1,11 @@
 """Findings that were known before, and so do not fail a build."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import BaseModel, ValidationError
+
+from tillproof.core import symptoms
 from tillproof.core.results import Search
 from tillproof.core.verdicts import Outcome
 from tillproof.errors import BadInput
@@ -9,20 +13,37 @@ from tillproof.report import archive
 from tillproof.report.documents import Document
 
 
-def read(file: Path) -> frozenset[str]:
-    findings = archive.read_document(file, "a baseline").get("findings")
-    if not isinstance(findings, list) or not all(
-        isinstance(one, dict) and isinstance(one.get("id"), str) for one in findings
-    ):
-        raise BadInput(f"{file} is not a baseline. Give the result.json of an earlier scan.")
-    return frozenset(finding["id"] for finding in findings)
+@dataclass(frozen=True)
+class Baseline:
+    symptoms: frozenset[str]
+    bare_ids: frozenset[str]
+    """Of findings that are stored with no symptoms. Any cause under such an id is known."""
 
 
-def compare(search: Search, known: frozenset[str]) -> tuple[Document, Outcome]:
+class _Finding(BaseModel):
+    id: str
+    symptoms: list[str] = []
+
+
+class _File(BaseModel):
+    findings: list[_Finding]
+
+
+def read(file: Path) -> Baseline:
+    try:
+        findings = _File.model_validate(archive.read_document(file, "a baseline")).findings
+    except ValidationError:
+        raise BadInput(f"{file} is not a baseline. Give the result.json of an earlier scan.") from None
+    shown = frozenset(symptom for finding in findings for symptom in finding.symptoms)
+    return Baseline(shown, frozenset(finding.id for finding in findings if not finding.symptoms))
+
+
+def compare(search: Search, known: Baseline) -> tuple[Document, Outcome]:
     """Also gives what the exit code should say. A known finding does not make up for missing evidence."""
+    fresh = {failure.id for failure, one in symptoms.needed(search.failures) if str(one) not in known.symptoms}
     names = [finding.id for finding in search.findings]
-    new = [name for name in names if name not in known]
+    new = [name for name in names if name in fresh - known.bare_ids]
     has_gaps = any(v.outcome is Outcome.UNKNOWN for failure in search.failures for v in failure.run.verdicts)
     is_whole = search.bound.finished and search.runs and not search.unknown and not has_gaps
     outcome = Outcome.FAIL if new else Outcome.PASS if is_whole else Outcome.UNKNOWN
-    return {"new": new, "known": [name for name in names if name in known]}, outcome
+    return {"new": new, "known": [name for name in names if name not in new]}, outcome

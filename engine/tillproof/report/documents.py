@@ -1,11 +1,12 @@
 """Results as JSON. docs/commands.md describes each format."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
 from tillproof.commands.replay import Replayed, Ruling
-from tillproof.core import facts, story
+from tillproof.core import facts, story, symptoms
 from tillproof.core.proof import Evidence, Proof
 from tillproof.core.results import Bound, Finding, Search
 from tillproof.errors import Explained
@@ -18,6 +19,7 @@ Files = Callable[[Finding], Document]
 
 
 def of_scan(target: str, search: Search, seconds: float, files: Files) -> Document:
+    shown = _symptoms(search)
     return {
         "format": FORMAT,
         "target": target,
@@ -25,7 +27,8 @@ def of_scan(target: str, search: Search, seconds: float, files: Files) -> Docume
         "runs": len(search.runs),
         "seconds": round(seconds, 1),
         "bound": asdict(search.bound),
-        "findings": [of_finding(finding) | files(finding) for finding in search.findings],
+        "checks": _checks(search),
+        "findings": [of_finding(one) | files(one) | {"symptoms": shown[one.id]} for one in search.findings],
         "causes": [of_finding(finding) | files(finding) for finding in search.causes],
         "unknown": [asdict(doubt) for doubt in search.unknown],
         "advice": [{"id": name, "summary": summary} for name, summary in search.advice.items()],
@@ -41,6 +44,7 @@ def of_proof(target: str, proof: Proof, bound: Bound, evidence: Evidence, second
         "target": target,
         "status": proof.status,
         "bound": asdict(bound),
+        "checks": _checks(evidence.patched) if evidence.patched else [],
         "claim": evidence.claim,
         "claimed": proof.claimed,
         "fixed": proof.fixed,
@@ -66,10 +70,23 @@ def of_replay(target: str, finding: str, replayed: Replayed, is_changed: bool) -
         "id": finding,
         "verdict": replayed.outcome,
         "diverged": replayed.divergence,
+        "harms": replayed.harms,
+        "unjudged": replayed.unjudged,
         "source_changed": is_changed,
         "failures": {name: verdict.summary for name, verdict in replayed.run.failures.items()},
         "steps": [story.sentence(history, at) for at in range(len(history.steps))],
     }
+
+
+def _checks(search: Search) -> list[Document]:
+    return [{key: value for key, value in asdict(check).items() if value != ""} for check in search.checks]
+
+
+def _symptoms(search: Search) -> dict[str, list[str]]:
+    found: dict[str, set[str]] = defaultdict(set)
+    for failure in search.failures:
+        found[failure.id].update(map(str, symptoms.of_failure(failure)))
+    return {name: sorted(shown) for name, shown in found.items()}
 
 
 def of_error(error: Explained) -> Document:

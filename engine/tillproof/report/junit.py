@@ -50,10 +50,16 @@ def _cases(results: Results, search: Search) -> Iterator[_Case]:
         kind = "skipped" if results.is_excused(finding.id) else "failure"
         yield finding.run.case.scenario, name, kind, finding.verdict.summary, "\n".join(story.tell(finding))
     broken = {(finding.run.case.scenario, finding.verdict.invariant) for finding in search.findings}
+    held = {(run.case.scenario, verdict.invariant) for run in search.runs for verdict in run.verdicts if verdict.held}
+    whys = {check.invariant: check.why for check in search.not_exercised}
     doubted = {doubt.scenario for doubt in search.unknown}
     for scenario in (name for name in search.bound.scenarios if search.bound.finished and not doubted & {name, "all"}):
         for rule in (rule for rule in search.invariants.values() if (scenario, rule.id) not in broken):
-            yield scenario, f"{rule.id} {rule.name}", "", "", ""
+            if (scenario, rule.id) in held:
+                yield scenario, f"{rule.id} {rule.name}", "", "", ""
+            else:
+                why = whys.get(rule.id, f"no run of this scenario {rule.needs}")
+                yield scenario, f"{rule.id} {rule.name}", "skipped", f"not exercised: {why}", ""
 
 
 def _text(text: str) -> str:

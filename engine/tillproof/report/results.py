@@ -126,5 +126,8 @@ def worst_first(findings: tuple[Finding, ...]) -> list[Finding]:
 def described(bound: Bound) -> str:
     done = f"; it completed {listed(bound.sweeps)}" if bound.sweeps else ""
     ending = "finished" if bound.finished else f"not finished: {bound.stopped or 'no search was made'}{done}"
-    ending = f"{bound.replicas} replicas, {ending}" if bound.replicas > 1 else ending
+    if bound.why_one_replica:
+        ending = f"1 replica {bound.why_one_replica}, {ending}"
+    elif bound.replicas > 1:
+        ending = f"{bound.replicas} replicas, {ending}"
     return f"depth {bound.depth}, {counted(bound.seeds, 'seed')}, {counted(len(bound.scenarios), 'scenario')}, {ending}"

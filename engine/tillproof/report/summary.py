@@ -21,6 +21,7 @@ def _parts(results: Results) -> Iterator[str]:
         yield f"{counted(len(given['new']), 'new finding')}, and {len(given['known'])} known from the baseline.\n"
     lists = {title: given.get(title.lower()) for title in ("Fixed", "Introduced", "Reasons", "Cautions")}
     lists["UNKNOWN"] = [f"{doubt.scenario}: {doubt.why}" for doubt in search.unknown] if search else []
+    lists["Not exercised"] = [f"{check.invariant}: {check.why}" for check in search.not_exercised] if search else []
     for title, lines in lists.items():
         yield from (f"### {title}\n", fenced("\n".join(lines))) if lines else ()
     causes = worst_first(search.causes) if search else []

@@ -68,6 +68,8 @@ def show_replay(console: Console, finding: str, replayed: Replayed, is_changed: 
         _line(console, Text("Note: ", style="bold"), "The source or the target file has changed since the finding.")
     if replayed.divergence:
         _line(console, Text("Diverged: ", style="bold"), replayed.divergence)
+    if replayed.unjudged:
+        _line(console, Text("No cure: ", style="bold"), f"{replayed.unjudged}.")
     for name, verdict in replayed.run.failures.items():
         _line(console, Text(f"{name}: ", style="bold"), verdict.summary)
     endings = {
@@ -92,7 +94,7 @@ def show_scan(console: Console, target: str, search: Search) -> None:
     _line(
         console,
         _word(search.outcome),
-        f" {target}: {found} {counted(len(search.runs), 'run')} ({described(search.bound)})",
+        f" {target}: {found} {counted(len(search.runs), 'run')} ({described(search.bound)}){_untried(search)}",
     )
 
 
@@ -112,7 +114,7 @@ def show_proof(console: Console, target: str, proof: Proof, bound: Bound, eviden
     for reason in proof.reasons:
         _line(console, Text("- "), reason.replace("\n", "\n  | "))
     still = f"; not claimed, and still there: {', '.join(unclaimed)}" if unclaimed else ""
-    _line(console, _word(proof.status), f" {target} ({described(bound)}){still}")
+    _line(console, _word(proof.status), f" {target} ({described(bound)}){_untried(evidence.patched)}{still}")
 
 
 def show_matrix(console: Console, original: Search, patched: Search) -> None:
@@ -234,8 +236,16 @@ def _show_limits(console: Console, search: Search) -> None:
     for why in dict.fromkeys(entry.why for entry in search.not_applicable):
         names = listed([entry.scenario for entry in search.not_applicable if entry.why == why])
         _line(console, Text("Not applicable: ", style="bold"), f"{names} ({why})")
+    for why in dict.fromkeys(check.why for check in search.not_exercised if search.runs):
+        names = listed([check.invariant for check in search.not_exercised if check.why == why])
+        _line(console, Text("Not exercised: ", style="bold"), f"{names} ({why})")
     for note in search.notes:
         _line(console, Text("Note: ", style="bold"), note)
+
+
+def _untried(search: Search | None) -> str:
+    names = [check.invariant for check in search.not_exercised] if search and search.runs else []
+    return f"; not exercised: {', '.join(names)}" if names else ""
 
 
 def table(*headings: str) -> Table:

@@ -10,11 +10,15 @@ from tillproof.runner.callers import Caller, Script
 from tillproof.runner.clock import MINUTE
 from tillproof.runner.stage import STRETCHES, Stage
 
+_ONE_BUYERS = (*ROLES, Verb.APPROVE, Verb.PAY_AGAIN, Verb.START_OVER, Verb.PROVIDER_REFUND)
+
 
 def act(stage: Stage, group: tuple[Action, ...]) -> None:
     callers = []
     for action in group:
         buyer = stage.buyers[action.buyer]
+        if buyer.was_turned_away and action.verb in _ONE_BUYERS:
+            continue
         if action.verb not in ROLES:
             _do(stage, action, buyer)
         elif caller := _caller(stage, action, buyer):
@@ -98,5 +102,7 @@ def _refund(stage: Stage, action: Action, buyer: Buyer) -> Money | None:
     if payment is None:
         return None
     taken = payment.taken
-    minor = min(action.minor or taken.minor * action.percent // 100, taken.minor - payment.refunded.minor)
+    left = taken.minor - payment.refunded.minor
+    is_whole = action.verb is Verb.SHOP_REFUND and not buyer.refunds_parts
+    minor = left if is_whole else min(action.minor or taken.minor * action.percent // 100, left)
     return Money(minor, taken.currency) if minor > 0 else None

@@ -1,5 +1,7 @@
 """One buyer, running the target's flows."""
 
+import re
+import zlib
 from collections import ChainMap
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
@@ -9,10 +11,11 @@ from urllib.parse import urlsplit
 from pydantic import JsonValue
 
 from tillproof.core.cases import Mishap
-from tillproof.core.history import Answer, Payment, RefundRequest
+from tillproof.core.history import Answer, FlowRun, Payment, RefundRequest
 from tillproof.core.money import Money
 from tillproof.core.steps import Kind, Step, root
 from tillproof.core.wording import shortened
+from tillproof.net.messages import Response
 from tillproof.runner import browser
 from tillproof.runner.callers import Ask, Heard, Script
 from tillproof.runner.journal import Journal
@@ -35,6 +38,8 @@ class _Stop:
     """The request that `last` belongs to, and those after it."""
     problem: str | None = None
     seen: str = ""
+    heard: Heard | None = None
+    is_answered: bool = False
 
 
 class Buyer:
@@ -44,6 +49,8 @@ class Buyer:
         self.email = f"buyer-{handle}@example.com"
         self.payment = ""
         self.has_approved = self.was_told_paid = self.has_cancelled = False
+        self.was_turned_away = False
+        """The shop would not sell to this buyer at all, as when another holds the last item."""
         self.has_strayed = False
         """Has lost the cookies, changed the cart or tried to cancel, so the shop may rightly refuse."""
         self.problem: str | None = None
@@ -88,7 +95,7 @@ class Buyer:
 
     def begin(self, actor: str) -> Script:
         self._returning = self._browser
-        stop = yield from self._flow(actor, "begin", self._spec.flow.begin)
+        stop = yield from self._requests(actor, "begin", self._spec.flow.begin)
         own = [payment.id for payment in self.payments]
         # The shop may hand back an earlier payment.
         named = [payment for payment in own if payment in stop.seen] or own
@@ -97,6 +104,7 @@ class Buyer:
         elif not stop.problem:
             self.payment = self._values["payment.id"] = "".join(named[-1:])
             self._values.update(self._provider.way_back(self.payment).values)
+        self._record(actor, "begin", stop)
 
     def approve(self, outcome: Mishap) -> None:
         self.has_approved = True
@@ -141,18 +149,43 @@ class Buyer:
         self.has_strayed = True
         yield from self._flow(actor, "change_cart", self._spec.flow.change_cart)
 
+    @property
+    def refunds_parts(self) -> bool:
+        """A flow that names no amount can only refund all that is left."""
+        return any({"refund.amount", "refund.minor"} & set(request.placeholders) for request in self._spec.flow.refund)
+
     def be_refunded(self, actor: str, amount: Money, retries: int) -> Script:
         """The merchant's doing. A request that carries no id is not repeated, since the shop could not tell."""
         flow = self._spec.flow.refund
         name = f"{self._values['buyer.id']}-{actor.replace('#', '-')}"
         own: dict[str, JsonValue] = {"refund.amount": amount.decimal, "refund.minor": amount.minor, "refund.id": name}
         has_id = any("refund.id" in request.placeholders for request in flow)
-        self._journal.refund_requests.append(RefundRequest(actor, amount))
+        self._journal.refund_requests.append(RefundRequest(actor, amount, self.payment))
         for _ in range(1 + retries * has_id):
             if not (yield from self._flow(actor, "refund", flow, own=own)).problem:
                 break
 
     def _flow(
+        self,
+        actor: str,
+        name: str,
+        steps: Sequence[schema.FlowRequest],
+        first: Ask | None = None,
+        own: dict[str, JsonValue] | None = None,
+    ) -> Generator[Ask, Heard, _Stop]:
+        stop = yield from self._requests(actor, name, steps, first, own)
+        self._record(actor, name, stop)
+        return stop
+
+    def _record(self, actor: str, name: str, stop: _Stop) -> None:
+        if heard := stop.heard:
+            status, wording = (heard.response.status, _wording(heard.response)) if heard.response else (None, "")
+            problem = self.problem or ""
+            self._journal.flows.append(
+                FlowRun(name, actor, self.name, self.payment, heard.at, status, wording, problem, stop.is_answered)
+            )
+
+    def _requests(
         self,
         actor: str,
         name: str,
@@ -171,12 +204,13 @@ class Buyer:
             ask = first if first and index == 0 else step and browser.compose(step, values)
             assert ask
             hops = yield from session.visit(ask, follow=step is None or step.follow)
-            refused = name == "pay" and self._listen(actor, hops) is False
+            said = self._listen(actor, hops) if name == "pay" else None
+            refused = said is False
             problem = _failure(hops) or (step and _save(step, hops, session, values)) or None
             seen = "".join(f"{h.response.text} {h.response.header('location')}" for _, h in hops if h.response)
-            stop = _Stop(
-                hops[-1][0], steps[index:], problem and f"flow.{name}: {ask.label} {problem}", stop.seen + seen
-            )
+            problem = problem and f"flow.{name}: {ask.label} {problem}"
+            is_answered = stop.is_answered or said is not None or (name == "pay" and self._says_pending(hops))
+            stop = _Stop(hops[-1][0], steps[index:], problem, stop.seen + seen, hops[-1][1], is_answered)
             if problem or refused:
                 break
         self.problem = stop.problem
@@ -184,6 +218,10 @@ class Buyer:
             self.errors.append(stop.problem)
             self.on_error()
         return stop
+
+    def _says_pending(self, hops: browser.Hops) -> bool:
+        responses = (heard.response for _, heard in hops if heard.response)
+        return any(browser.matches(self._spec.answers.pending, response, self._values) for response in responses)
 
     def _listen(self, actor: str, hops: browser.Hops) -> bool | None:
         """Records each "paid" and "not paid", and gives the last."""
@@ -214,6 +252,12 @@ def _save(
             return f"gave a reply with nothing to save as `{name}`{_quote(hops)}"
         values[name] = value
     return None
+
+
+def _wording(response: Response) -> str:
+    """Words with a digit in them are ids, tokens, prices and dates, which differ from run to run."""
+    words = [word for word in re.findall(r"\w+", response.text) if word.isalpha()]
+    return f"{zlib.crc32(' '.join(words).encode(errors='replace')):08x}" if words else ""
 
 
 def _failure(hops: browser.Hops) -> str | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 
-from tillproof.core.cases import Action, Groups
+from tillproof.core.cases import Action, Groups, Placement
 from tillproof.core.steps import Fault, Kind
 from tillproof.net.board import Board, Tag
 from tillproof.net.messages import Request, Response
@@ -51,7 +51,15 @@ class Caller:
 
 
 class Callers:
-    def __init__(self, board: Board, shop: Shop, scheduler: Scheduler, reserved: Iterable[str]) -> None:
+    def __init__(
+        self,
+        board: Board,
+        shop: Shop,
+        scheduler: Scheduler,
+        reserved: Iterable[str],
+        placement: Placement = Placement.SPREAD,
+    ) -> None:
+        self._placement = placement
         self._board, self._shop, self._scheduler = board, shop, scheduler
         self._names = set(reserved)
         self._running: list[str] = []
@@ -69,8 +77,7 @@ class Callers:
         """Starts them together, and returns when all are done."""
         named = [replace(caller, actor=caller.actor or self.name(caller.role)) for caller in callers]
         own = [caller.actor for caller in named]
-        for caller in named:
-            self._route(caller)
+        self._route(named)
         self._waiting += named
         if self._scheduler.is_following:
             self._scheduler.follower.begin(own)
@@ -86,11 +93,19 @@ class Callers:
             if never_came := self._scheduler.holds.pop(point, None):
                 never_came()
 
-    def _route(self, caller: Caller) -> None:
+    def _route(self, together: list[Caller]) -> None:
         """A buyer's first calls stay on one replica. What could meet them, or repeat them, goes to the other."""
-        if caller.role not in ("cart", "begin", "review"):
-            self._shop.routes[caller.actor] = self._served[caller.role] + (caller.role != "pay")
+        if self._placement is Placement.TOGETHER:
+            return
+        routes = {}
+        for caller in (caller for caller in together if caller.role not in ("cart", "begin")):
+            stays = caller.role in ("review", "pay")
+            repeats = 0 if caller.role == "review" else self._served[caller.role]
+            routes[caller.actor] = (repeats + (stays == (self._placement is Placement.CROSSED))) % 2
             self._served[caller.role] += 1
+        if len(routes) > 1 and len(set(routes.values())) == 1:
+            routes[together[-1].actor] = 1 - max(routes.values())  # a lock in one process must not keep them apart
+        self._shop.routes |= routes
 
     def _start_those_due(self) -> None:
         for caller in [caller for caller in self._waiting if caller.when()]:

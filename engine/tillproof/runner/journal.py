@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from tillproof.core.history import Answer, Call, Delivery, RefundRequest
+from tillproof.core.history import Answer, Call, Delivery, FlowRun, RefundRequest
 from tillproof.core.steps import root
 from tillproof.core.wording import listed
 from tillproof.database.session import Statement
@@ -21,16 +21,20 @@ class Journal:
         self.answers: list[Answer] = []
         self.deliveries: list[Delivery] = []
         self.refund_requests: list[RefundRequest] = []
+        self.flows: list[FlowRun] = []
         self.refused_hosts: set[str] = set()
         self.buyers: dict[str, str] = {}
         """Actor to the buyer that it acts for."""
         self.played: Counter[str] = Counter()
+        self.known_hangs: set[tuple[str, str]] = set()
+        """The places at which a request has been given a long time, in real seconds, and did not go on."""
         self._clock, self._salt = clock, salt
 
     def begin_run(self) -> None:
         self.board.begin_run()
         for record in (self.statements, self.calls, self.mails, self.answers, self.deliveries, self.refund_requests):
             record.clear()
+        self.flows.clear()
         self.buyers.clear()
 
     def fresh_name(self, run: str) -> str:

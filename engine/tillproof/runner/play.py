@@ -7,13 +7,14 @@ from random import Random
 from tillproof.core import history, invariants
 from tillproof.core.cases import Case, Verb
 from tillproof.core.history import EffectRule, Guarantee, History, Rules
+from tillproof.core.measure import Measure
 from tillproof.core.search.schedules import Schedule, Trace
 from tillproof.core.search.strategies import Follower
 from tillproof.core.steps import Kind
 from tillproof.database import wire
 from tillproof.database.observer import Observer
 from tillproof.errors import ShopBroken
-from tillproof.runner import acting, choice_points, settling
+from tillproof.runner import acting, background, choice_points, settling
 from tillproof.runner.buyer import Buyer
 from tillproof.runner.callers import Caller, Callers
 from tillproof.runner.choice_points import Reduction
@@ -40,11 +41,13 @@ class Play:
         seed: int,
         reduction: Reduction,
         scheduling: type[Scheduler],
+        measure: Measure,
     ) -> None:
-        self._reduction = reduction
+        self._reduction, self._measure = reduction, measure
+        self._settling_at: int | None = None
         self._observer, self._case, self._schedule = observer, case, schedule
         self._hung: tuple[str, ...] = ()
-        self._trace = Trace(())
+        self._jobs = workshop.target.spec.shop.jobs
         fresh = journal.fresh_name(f"{seed} {case.scenario} {case.name} {schedule}")
         journal.begin_run()
         workshop.provider.begin_run(Random(f"ids {fresh}"))
@@ -53,17 +56,21 @@ class Play:
         recorder = Recorder(observer, journal, workshop.suppliers, workshop.target.spec.observe.effects)
         follower = Follower(schedule, Random(f"order {seed} {case.scenario} {case.name}"))
         scheduler = scheduling(shop, journal.board, workshop.clock, recorder, follower, self._mishaps.fault_for)
-        callers = Callers(journal.board, shop, scheduler, (action.actor for action in case.actions))
+        callers = Callers(journal.board, shop, scheduler, (action.actor for action in case.actions), case.placement)
         people = Random(f"buyers {fresh}")
         buyers = [Buyer(f"buyer#{n + 1}", people, workshop, journal) for n in range(case.buyers)]
         self.stage = Stage(
             workshop, shop, journal, recorder, scheduler, callers, Courier(workshop, journal), self._mishaps, buyers
         )
+        scheduler.overlaps_timers, scheduler.known_hangs = True, journal.known_hangs
+        scheduler.start_job = self.stage.wake_job
 
     def perform(self) -> None:
         try:
             self._open()
             self._act()
+            self._settling_at = len(self.stage.journal.board.steps)
+            self.stage.scheduler.takes_faults = bool(self._case.faults_in)
             settling.settle(
                 self.stage,
                 buyers_persist=self._case.persists,
@@ -74,22 +81,31 @@ class Play:
         self.stage.recorder.finish()
 
     def trace(self) -> Trace:
-        """Of the case's own actions. Nothing is added to settling."""
-        taken = self.stage.scheduler.taken[: len(self._trace.turns)]
-        return choice_points.described(self._trace, taken, self.history().steps, self._observer, self._reduction)
+        scheduler, history = self.stage.scheduler, self.history()
+        trace = choice_points.described(
+            scheduler.follower.end(), scheduler.taken, history.steps, self._observer, self._reduction
+        )
+        return background.described(trace, scheduler.taken, history, self._sleepers(history, trace.written))
+
+    def _sleepers(self, history: History, written: frozenset[str]) -> tuple[str, ...]:
+        """Where requests already meet each other, a poller is left to meet them in the simpler cases."""
+        if self._case.crowd > 1:
+            return ()
+        return background.sleepers(self.stage.scheduler.taken, history.steps, written, self._jobs)
 
     def history(self) -> History:
         stage = self.stage
         journal, observe = stage.journal, stage.workshop.target.spec.observe
-        effects = tuple(EffectRule(effect.name, effect.per_order, _guarantee(effect)) for effect in observe.effects)
+        effects = tuple(map(_rule, observe.effects))
         steps = (
             replace(step, tables=wire.tables(step.label, self._observer.tables))
             if step.kind in (Kind.STATEMENT, Kind.RESUME)
             else step
             for step in journal.board.steps
         )
+        provider = stage.workshop.provider.name
         return History(
-            rules=Rules(stage.workshop.provider.name, observe.paid, observe.failed, observe.refunded, effects),
+            rules=Rules(provider, observe.paid, observe.failed, observe.refunded, effects, self._measure),
             steps=tuple(steps),
             buyers=tuple(history.Buyer(b.name, b.has_approved and self._case.persists) for b in stage.buyers),
             payments=stage.workshop.provider.payments(),
@@ -100,6 +116,8 @@ class Play:
             answers=tuple(journal.answers),
             deliveries=tuple(journal.deliveries),
             refund_requests=tuple(journal.refund_requests),
+            flows=tuple(journal.flows),
+            settling_at=self._settling_at,
             hung=self._hung,
             assumptions=tuple(journal.board.assumptions),
             gaps=tuple(journal.board.gaps),
@@ -113,17 +131,28 @@ class Play:
         if hurries:
             stage.note("The cart was filled, and a payment begun")
         with stage.scheduler.hurrying():
-            stage.scheduler.realign()
+            stage.scheduler.realign(leaves_due=any(pause.wakes for pause in self._schedule.pauses))
         with stage.scheduler.hurrying() if hurries else nullcontext():
             for buyer in stage.buyers:
-                for role, flow in (("cart", buyer.fill_cart), ("begin", buyer.begin)):
-                    stage.callers.run(Caller(role, flow))
-                    if buyer.problem:
-                        raise ShopBroken(f"{buyer.problem.rstrip('.')}.{stage.journal.refusals}")
+                self._lead_up(buyer)
         if stage.captures():
             raise ShopBroken("flow.begin took the money, where nothing is searched. Move that request to flow.pay.")
         stage.recorder.look()
         stage.scheduler.is_following = True
+
+    def _lead_up(self, buyer: Buyer) -> None:
+        stage = self.stage
+        change = [("change", buyer.change_cart)] if self._case.changes_cart_first else []
+        for role, flow in (("cart", buyer.fill_cart), *change, ("begin", buyer.begin)):
+            stage.callers.run(Caller(role, flow))
+            if not buyer.problem or role == "change":
+                continue
+            # The shop sold to the first buyer, and sells the target's own cart, so its refusal is its own choice.
+            may_refuse = buyer is not stage.buyers[0] or self._case.changes_cart_first
+            if not (may_refuse and stage.journal.flows[-1].is_refused):
+                raise ShopBroken(f"{buyer.problem.rstrip('.')}.{stage.journal.refusals}")
+            buyer.was_turned_away = True
+            return
 
     def _act(self) -> None:
         stage, scheduler = self.stage, self.stage.scheduler
@@ -136,10 +165,9 @@ class Play:
                         lambda: self._mishaps.has_begun, "The shop made no call for the case's fault to strike."
                     )
         finally:
-            self._trace = scheduler.follower.end()
-            scheduler.takes_faults = False
             self._mishaps.stop()
 
 
-def _guarantee(effect: schema.Effect) -> Guarantee:
-    return Guarantee(effect.guarantee or (Guarantee.EXACTLY_ONCE if effect.table else Guarantee.EITHER))
+def _rule(effect: schema.Effect) -> EffectRule:
+    guarantee = Guarantee(effect.guarantee or (Guarantee.EXACTLY_ONCE if effect.table else Guarantee.EITHER))
+    return EffectRule(effect.name, effect.per_order, guarantee, effect.http.host if effect.http else "")

@@ -11,6 +11,15 @@ _EXTRA_ROUNDS = 6
 
 
 def settle(stage: Stage, *, buyers_persist: bool, is_unsettled: Callable[[], bool]) -> None:
+    """A fault may strike while it does. The shop then gets every chance again."""
+    while True:
+        began = len(stage.journal.board.steps)
+        _settle_once(stage, buyers_persist, is_unsettled)
+        if not any(step.fault for step in stage.journal.board.steps[began:]):
+            return
+
+
+def _settle_once(stage: Stage, buyers_persist: bool, is_unsettled: Callable[[], bool]) -> None:
     stage.scheduler.revive()
     stage.scheduler.pass_time(SECOND)
     stage.resolve(completes=True)

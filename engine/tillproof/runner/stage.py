@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from tillproof.core.steps import Kind, Step
+from tillproof.core.steps import OUTSIDE, Kind, Step
 from tillproof.errors import ShopBroken
 from tillproof.runner.buyer import Buyer
 from tillproof.runner.callers import Caller, Callers
@@ -13,6 +13,7 @@ from tillproof.runner.courier import Courier
 from tillproof.runner.journal import Journal
 from tillproof.runner.mishaps import Mishaps
 from tillproof.runner.recorder import Recorder
+from tillproof.runner.replica import Replica, mark_of
 from tillproof.runner.scheduler import Scheduler
 from tillproof.runner.shop import Shop
 from tillproof.runner.workshop import Workshop
@@ -36,7 +37,7 @@ class Stage:
     failed_jobs: list[str] = field(default_factory=list)
 
     def note(self, what: str) -> None:
-        self.journal.board.record(Step("outside", Kind.ACT, what))
+        self.journal.board.record(Step(OUTSIDE, Kind.ACT, what))
 
     def deliver_waiting(self, *, backwards: bool = False) -> None:
         tried: set[int] = set()
@@ -98,13 +99,27 @@ class Stage:
         for command in self.workshop.target.spec.shop.jobs:
             self._run_job(command)
 
+    def wake_job(self, actor: str) -> None:
+        """`cron#2` is the target's second job, started while a request is under way."""
+        jobs = {f"cron#{number}": job for number, job in enumerate(self.workshop.target.spec.shop.jobs, 1)}
+        if actor in jobs:
+            self._start_job(self.shop.enclosure.replicas[0], actor, actor, jobs[actor])
+
     def _run_job(self, command: str) -> None:
-        board, replica = self.journal.board, self.shop.enclosure.replicas[0]
-        actor = self.callers.name("job")
-        at = board.record(Step(actor, Kind.JOB, command))
-        replica.start("job", command, actor=board.wire_name(actor))
-        self.scheduler.run_until(lambda: [] if "job" in replica.inspect().exits else [actor])
-        code = replica.inspect().exits["job"]
-        board.conclude(at, f"exit code {code}")
-        if code:
-            self.failed_jobs.append(f"the job `{command}` exited with code {code}")
+        """Every replica has the same crontab, so each runs it, at the same moment."""
+        name = self.callers.name("job")
+        replicas = {name + mark_of(replica.number): replica for replica in self.shop.enclosure.replicas}
+        self.scheduler.begin_tick()
+        starts = {actor: self._start_job(replica, "job", actor, command) for actor, replica in replicas.items()}
+        self.scheduler.run_until(lambda: [actor for actor in replicas if "job" not in replicas[actor].inspect().exits])
+        codes = {actor: replica.inspect().exits["job"] for actor, replica in replicas.items()}
+        for actor, code in codes.items():
+            self.journal.board.conclude(starts[actor], f"exit code {code}")
+        # One may rightly refuse to run beside the other.
+        if all(codes.values()):
+            self.failed_jobs.append(f"the job `{command}` exited with code {codes[name]}")
+
+    def _start_job(self, replica: Replica, process: str, actor: str, command: str) -> int:
+        at = self.journal.board.record(Step(actor, Kind.JOB, command))
+        replica.start(process, command, actor=self.journal.board.wire_name(actor))
+        return at

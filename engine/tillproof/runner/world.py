@@ -9,6 +9,7 @@ import structlog
 
 from tillproof.core import invariants
 from tillproof.core.cases import Case
+from tillproof.core.measure import Measure
 from tillproof.core.runs import Run
 from tillproof.core.scenarios import Abilities
 from tillproof.core.search.schedules import Schedule, Trace
@@ -43,6 +44,8 @@ class Played:
     log: str = ""
     came_back: bool = False
     """The buyer pressed pay, or followed a return URL."""
+    turned_away: bool = False
+    """The shop would not sell to one of the buyers."""
 
 
 class Playable(Protocol):
@@ -66,6 +69,8 @@ class World:
     ) -> None:
         self.journal = Journal(workshop.clock, salt)
         self.replicas = replicas
+        """A change takes effect at the next cold start."""
+        self.measure = Measure()
         self._reduction, self._scheduling = reduction, scheduling
         self._workshop, self._tree = workshop, tree
         self._stack = ExitStack()
@@ -76,9 +81,8 @@ class World:
         schedule = schedule or case.schedule
         was_cold = self._live is None
         shop, observer = self._live = self._live or self._start()
-        play = Play(
-            self._workshop, shop, self.journal, observer, case, schedule, seed, self._reduction, self._scheduling
-        )
+        how = (self._reduction, self._scheduling, self.measure)
+        play = Play(self._workshop, shop, self.journal, observer, case, schedule, seed, *how)
         error, trace = None, Trace(())
         # As it was at the first error, before settling has pushed that out.
         logs: list[str] = []
@@ -106,6 +110,7 @@ class World:
             failures,
             (*logs, shop.enclosure.log)[0],
             stage.buyers[0].has_pressed,
+            any(buyer.was_turned_away for buyer in stage.buyers[1:]),
         )
         gate = shop.enclosure.gate
         if error or history.hung or self.journal.board.held or (gate and gate.holds_a_transaction):
@@ -133,7 +138,13 @@ class World:
             begins=any(call.at < approval for call in history.calls),
             returns=purchase.came_back,
             calls_provider=any(step.label.partition(" ")[2].startswith("/") for step in later_calls),
+            replicas=self.replicas,
         )
+
+    def take_after(self, run: Run) -> None:
+        """The next run starts cold, on as many replicas as that one, and is judged by its measure."""
+        self.cool()
+        self.replicas, self.measure = run.replicas, run.history.rules.measure
 
     def cool(self) -> None:
         """The next run starts on fresh processes, files and database."""

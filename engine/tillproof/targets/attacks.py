@@ -298,7 +298,7 @@ def of_run(run: Run, summary: str) -> dict[str, Any]:
         "persists": run.case.persists,
         "schedule": _renamed(schedule, names | _unnamed(run)),
         "seed": run.seed,
-        "replicas": run.replicas,
+        "replicas": run.serving_replicas,
     }
 
 

@@ -97,6 +97,7 @@ class Shop(Table):
     router: _Filled | None = None
     ready: _Route | None = None
     jobs: _Texts = ()
+    replicas: int = Field(2, ge=1, le=2)
     env: dict[Annotated[str, _matching(r"[^=\s\0-][^=\s\0]*", "is not a variable's name")], _Scalar] = {}
 
 
@@ -204,6 +205,7 @@ _Replies = Annotated[tuple[Reply, ...], BeforeValidator(_as_list)]
 class Answers(Table):
     paid: _Replies = ()
     not_paid: _Replies = ()
+    pending: _Replies = ()
 
 
 class Webhook(Table):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tillproof.commands import calibration
+from tillproof.commands.purchase import require_sale
 from tillproof.commands.sweeping import DEPTHS, Options, Sweeper
 from tillproof.core.cases import Case
 from tillproof.core.scenarios import PURCHASE, SCENARIOS
@@ -64,7 +64,7 @@ def corrected(shop: Workshop, demo: str, mutant: Mutant | None = None) -> build.
 def cases_in(world: World, scenarios: Iterable[str] = SCENARIOS) -> list[Case]:
     """Starts the shop, too."""
     purchase = world.play(PURCHASE, 0)
-    calibration.require_sale(purchase, world.journal.refusals)
+    require_sale(purchase, world.journal.refusals)
     abilities = world.abilities(purchase)
     applying = (SCENARIOS[name] for name in scenarios if SCENARIOS[name].why_not(abilities) is None)
     return [case for scenario in applying for case in scenario.cases(abilities)]

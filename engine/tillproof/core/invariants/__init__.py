@@ -1,11 +1,17 @@
-"""Each invariant is a pure function from a history to its objections. None means PASS."""
+"""Each invariant is two pure functions of a history: what it objects to, and whether it had anything to judge."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from tillproof.core import measure
 from tillproof.core.history import History
 from tillproof.core.invariants import answers, charges, fulfilment, liveness, orders, refunds, webhooks
+from tillproof.core.steps import root
 from tillproof.core.verdicts import Objection, Outcome, Verdict, worst
+
+
+def _has_steps(history: History) -> bool:
+    return bool(history.steps)
 
 
 @dataclass(frozen=True)
@@ -16,19 +22,39 @@ class Invariant:
     objections: Callable[[History], Iterator[Objection]]
     after_settling: bool = False
     """More time could still put it right."""
+    witness: Callable[[History], bool] = _has_steps
+    """Whether a run gave it something to judge."""
+    needs: str = "took a step"
+    """The witness in words. It ends the sentence "No run ..."."""
 
 
 INVARIANTS = {
     invariant.id: invariant
     for invariant in (
-        Invariant("I1", "grant-backed", "every fulfilment rests on a completed capture", fulfilment.grant_backed),
-        Invariant("I2", "grant-once", "no fulfilment happens twice for one order", fulfilment.grant_once),
+        Invariant(
+            "I1",
+            "grant-backed",
+            "every fulfilment rests on a completed capture",
+            fulfilment.grant_backed,
+            witness=fulfilment.saw_an_effect,
+            needs="fulfilled an order",
+        ),
+        Invariant(
+            "I2",
+            "grant-once",
+            "no fulfilment happens twice for one order",
+            fulfilment.grant_once,
+            witness=fulfilment.saw_an_effect,
+            needs="fulfilled an order",
+        ),
         Invariant(
             "I3",
             "one-order",
-            "one provider payment makes exactly one shop order",
+            "one provider payment makes exactly one purchase's orders",
             orders.one_order,
             after_settling=True,
+            witness=orders.saw_an_order_or_money,
+            needs="made an order or took money",
         ),
         Invariant(
             "I4",
@@ -36,6 +62,8 @@ INVARIANTS = {
             "once settled, the shop's status is the provider's",
             orders.status_agrees,
             after_settling=True,
+            witness=orders.saw_an_order,
+            needs="made an order",
         ),
         Invariant(
             "I5",
@@ -43,6 +71,8 @@ INVARIANTS = {
             "a cart is charged at most once, for the order's amount and currency",
             charges.charged_right,
             after_settling=True,
+            witness=charges.saw_a_priced_charge,
+            needs="took money for an order with an amount",
         ),
         Invariant(
             "I6",
@@ -50,9 +80,16 @@ INVARIANTS = {
             "once settled, money taken means fulfilled or refunded, and a willing buyer could pay",
             fulfilment.paid_fulfilled,
             after_settling=True,
+            witness=fulfilment.saw_money,
+            needs="took money",
         ),
         Invariant(
-            "I7", "answer-true", '"paid" or "not paid" was true, going by what the request knew', answers.answer_true
+            "I7",
+            "answer-true",
+            '"paid" or "not paid" was true, going by what the request knew',
+            answers.answer_true,
+            witness=answers.saw_an_answer,
+            needs='told a buyer "paid" or "not paid"',
         ),
         Invariant(
             "I8",
@@ -60,12 +97,16 @@ INVARIANTS = {
             "refunds match the provider's, and nothing ships after the shop learnt of a full refund",
             refunds.refunds_add_up,
             after_settling=True,
+            witness=refunds.saw_a_refund,
+            needs="made a refund",
         ),
         Invariant(
             "I9",
             "forged-ignored",
             "a forged webhook changes nothing that the provider does not confirm",
             webhooks.forged_ignored,
+            witness=webhooks.saw_a_forgery,
+            needs="forged a webhook",
         ),
         Invariant("I10", "no-hang", "every request ends", liveness.no_hang),
     )
@@ -80,18 +121,48 @@ def is_unsettled(history: History) -> bool:
     return any(any(invariant.objections(history)) for invariant in INVARIANTS.values() if invariant.after_settling)
 
 
+def topics(invariant: Invariant, history: History) -> list[str]:
+    """Every way in which a run breaks an invariant. Its verdict tells only of the first."""
+    failing = (one for one in invariant.objections(history) if one.outcome is Outcome.FAIL)
+    return list(dict.fromkeys(one.topic for one in failing if not _rests_on_an_assumption(history, one)))
+
+
 def _judge_one(invariant: Invariant, history: History) -> Verdict:
     if history.gaps:
         return Verdict(invariant.id, Outcome.UNKNOWN, history.gaps[0])
     if history.hung and invariant.after_settling:
         return Verdict(invariant.id, Outcome.UNKNOWN, "The run could not settle, because a request never ended.")
-    objections = [*invariant.objections(history), *(Objection(why, (), Outcome.UNKNOWN) for why in history.missed)]
-    if not objections:
-        return Verdict(invariant.id, Outcome.PASS)
-    outcome = worst(objection.outcome for objection in objections)
-    first = next(objection for objection in objections if objection.outcome is outcome)
-    steps = tuple(sorted(set(first.steps)))
-    if outcome is Outcome.FAIL and history.assumptions:
-        summary = f"{first.summary} That rests on an unverified rule: {history.assumptions[0]}."
-        return Verdict(invariant.id, Outcome.PASS, summary, steps, advice=True)
-    return Verdict(invariant.id, outcome, first.summary, steps)
+
+    found = list(invariant.objections(history))
+    if found and invariant.after_settling and measure.WEBHOOK in history.rules.measure.unseen:
+        why = f"{invariant.id} cannot be judged, because a webhook that works might have put the run right."
+        return Verdict(invariant.id, Outcome.UNKNOWN, why)
+
+    firm = [objection for objection in found if not _rests_on_an_assumption(history, objection)]
+    firm += [Objection(why, (), Outcome.UNKNOWN) for why in history.missed]
+    if firm:
+        outcome = worst(objection.outcome for objection in firm)
+        return _verdict(invariant, next(objection for objection in firm if objection.outcome is outcome))
+    if found:
+        summary = f"{found[0].summary} That rests on an unverified rule: {history.assumptions[0]}."
+        return replace(_verdict(invariant, found[0]), outcome=Outcome.PASS, summary=summary, advice=True)
+    return Verdict(invariant.id, Outcome.PASS, exercised=invariant.witness(history))
+
+
+def _verdict(invariant: Invariant, objection: Objection) -> Verdict:
+    return Verdict(invariant.id, objection.outcome, objection.summary, tuple(sorted(set(objection.steps))))
+
+
+def _rests_on_an_assumption(history: History, objection: Objection) -> bool:
+    """It blames the call whose reply was assumed, or what that call's actor did next."""
+    if not history.assumptions or objection.outcome is not Outcome.FAIL:
+        return False
+    assumed = [at for at, step in enumerate(history.steps) if step.assumes]
+    if not assumed:
+        # A stored run may name the rule and not the call. The only rule that such a run can name is about refunds.
+        return objection.topic in refunds.ABOUT_AMOUNTS
+    return any(
+        at <= blamed and root(history.steps[at].actor) == root(history.steps[blamed].actor)
+        for at in assumed
+        for blamed in objection.steps
+    )

@@ -1,22 +1,37 @@
 """I7: what the buyer was told, against what the request knew. Later news is never held against it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from tillproof.core import measure
 from tillproof.core.history import Answer, History, Payment
 from tillproof.core.invariants.evidence import last_line, last_step_on_order, took
 from tillproof.core.steps import root
 from tillproof.core.verdicts import Objection
 
 
+def saw_an_answer(history: History) -> bool:
+    return bool(_trusted(history))
+
+
 def answer_true(history: History) -> Iterator[Objection]:
-    for answer in history.answers:
-        captured = [p for p in history.payments if p.buyer == answer.buyer and p.is_captured_by(answer.at)]
-        if not answer.paid:
-            for payment in captured:
-                yield from _knew_better(history, answer, payment)
-        elif not captured:
-            summary = f'The buyer was told "paid" when {history.rules.provider} had captured nothing.'
-            yield Objection(summary, (*last_line(history, answer.actor, answer.at), answer.at))
+    for answer in _trusted(history):
+        yield from falsehoods(history, answer)
+
+
+def falsehoods(history: History, answer: Answer) -> Iterator[Objection]:
+    captured = [p for p in history.payments if p.buyer == answer.buyer and p.is_captured_by(answer.at)]
+    if not answer.paid:
+        for payment in captured:
+            yield from (replace(one, topic='a false "not paid"') for one in _knew_better(history, answer, payment))
+    elif not captured:
+        summary = f'The buyer was told "paid" when {history.rules.provider} had captured nothing.'
+        yield Objection(summary, (*last_line(history, answer.actor, answer.at), answer.at), topic='a false "paid"')
+
+
+def _trusted(history: History) -> list[Answer]:
+    unseen = history.rules.measure.unseen
+    return [one for one in history.answers if (measure.PAID if one.paid else measure.NOT_PAID) not in unseen]
 
 
 def _knew_better(history: History, answer: Answer, payment: Payment) -> Iterator[Objection]:

@@ -2,11 +2,15 @@
 
 from collections.abc import Iterator
 
-from tillproof.core.history import History
-from tillproof.core.invariants.evidence import capture_steps, took, writes
+from tillproof.core.history import History, Order, Payment
+from tillproof.core.invariants.evidence import capture_steps, distinct_orders, is_split, took, writes
 from tillproof.core.money import Money
 from tillproof.core.verdicts import Objection
 from tillproof.core.wording import listed, times
+
+
+def saw_a_priced_charge(history: History) -> bool:
+    return any(order.amount is not None for payment in history.captured for order in history.orders_of(payment))
 
 
 def charged_right(history: History) -> Iterator[Objection]:
@@ -17,18 +21,26 @@ def charged_right(history: History) -> Iterator[Objection]:
             yield Objection(
                 f"One cart was charged {times(len(own))}: {listed([str(payment.taken) for payment in own])}.",
                 tuple(at for payment in own for at in capture_steps(history, payment)),
+                topic="charged twice",
             )
     for payment in kept:
-        for order in history.orders_of(payment):
-            currency = (order.currency or payment.taken.currency).upper()
-            price = Money(payment.taken.minor if order.amount is None else order.amount, currency)
-            # Some shops lower the total as they refund.
-            if price not in (
-                payment.taken,
-                Money(payment.taken.minor - payment.refunded.minor, payment.taken.currency),
-            ):
+        # Some shops lower the total as they refund.
+        rightful = (payment.taken, Money(payment.taken.minor - payment.refunded.minor, payment.taken.currency))
+        for order, minor in _prices(history, payment):
+            price = Money(minor, (order.currency or payment.taken.currency).upper())
+            if price not in rightful:
                 steps = (*capture_steps(history, payment), *_priced(history, order.id, order.amount))
-                yield Objection(f"{took(history, payment)} for an order of {price}.", steps)
+                yield Objection(f"{took(history, payment)} for an order of {price}.", steps, topic="the wrong amount")
+
+
+def _prices(history: History, payment: Payment) -> list[tuple[Order, int]]:
+    """Each order, with the price of the purchase that it is part of."""
+    shares = distinct_orders(history, payment)
+    if is_split(history, payment) or 1 < len(shares) <= history.rules.measure.orders:
+        total = sum(order.amount or 0 for order in shares)
+        return [(order, payment.taken.minor if order.amount is None else total) for order in shares]
+    rows = history.orders_of(payment)
+    return [(order, payment.taken.minor if order.amount is None else order.amount) for order in rows]
 
 
 def _priced(history: History, order: str, amount: int | None) -> tuple[int, ...]:

@@ -17,6 +17,18 @@ def capture_steps(history: History, payment: Payment) -> tuple[int, ...]:
     return tuple(at for capture in payment.captures for at in (*[c for c in calls if c <= capture.at][-1:], capture.at))
 
 
+def distinct_orders(history: History, payment: Payment) -> list[Order]:
+    """A query that joins may give one order as several rows."""
+    return list({order.id: order for order in history.orders_of(payment)}.values())
+
+
+def is_split(history: History, payment: Payment) -> bool:
+    """Its orders are shares of it, as when each seller gets one."""
+    amounts = [order.amount or 0 for order in distinct_orders(history, payment)]
+    is_measured = len(amounts) == history.rules.measure.orders
+    return len(amounts) > 1 and sum(amounts) == payment.amount.minor and (is_measured or all(amounts))
+
+
 def last_line(history: History, actor: str, before: int) -> tuple[int, ...]:
     """The actor's last step that has a line of the shop's."""
     return tuple(

@@ -1,13 +1,22 @@
 """I1, I2 and I6: what was handed over, against what was paid."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from tillproof.core.history import Effect, EffectRule, Guarantee, History, Payment
-from tillproof.core.invariants.evidence import capture_steps, took
-from tillproof.core.steps import Fault, Step, root
+from tillproof.core.history import Effect, EffectRule, History, Payment
+from tillproof.core.invariants import excuses
+from tillproof.core.invariants.evidence import capture_steps, distinct_orders, took
+from tillproof.core.measure import Portion, effect_named
 from tillproof.core.verdicts import Objection, Outcome
 from tillproof.core.wording import times
+
+
+def saw_an_effect(history: History) -> bool:
+    return bool(history.effects)
+
+
+def saw_money(history: History) -> bool:
+    return bool(history.captured)
 
 
 def grant_backed(history: History) -> Iterator[Objection]:
@@ -22,77 +31,90 @@ def grant_backed(history: History) -> Iterator[Objection]:
         else:
             when = "before" if any(payment.captures for payment in behind) else "although"
             what = "had captured the money" if when == "before" else "captured nothing for it"
-            yield Objection(f"`{effect.name}` happened for an order {when} {provider} {what}.", (effect.by,))
+            summary = f"`{effect.name}` happened for an order {when} {provider} {what}."
+            yield Objection(summary, (effect.by,), topic=effect.name)
 
 
 def grant_once(history: History) -> Iterator[Objection]:
     for rule in history.rules.effects:
-        groups: dict[tuple[str | None, str | None], list[Effect]] = defaultdict(list)
-        for effect in history.effects:
-            if effect.name == rule.name:
-                groups[effect.order, effect.buyer].append(effect)
-        for effects in groups.values():
+        for effects in by_order(history, rule.name):
+            paid = [payment for payment in history.payments_behind(effects[0]) if payment.captures]
+            portions, is_measured = _portions(history, rule, paid)
+            per_order = max(portion.per_order for portion in portions)
             # What names no order cannot be told apart, so there may be one for each payment that it could be for.
-            paid = sum(bool(payment.captures) for payment in history.payments_behind(effects[0]))
-            orders = 1 if effects[0].order else max(paid, 1)
-            if len(effects) > rule.per_order * (orders + _repeats_excused(history, rule, effects)):
-                whose = "one order" if orders == 1 else f"{orders} orders"
+            orders = 1 if effects[0].order else max(len(paid), 1)
+            if len(effects) <= per_order * (orders + excuses.repeats_excused(history, rule, effects)):
+                continue
+            whose = "one order" if orders == 1 else f"{orders} orders"
+            told = f"`{rule.name}` happened {times(len(effects))} for {whose}"
+            steps = tuple(effect.by for effect in effects)
+            if is_measured:
+                yield Objection(f"{told}, and should happen {times(per_order * orders)}.", steps, topic=rule.name)
+            else:
                 yield Objection(
-                    f"`{rule.name}` happened {times(len(effects))} for {whose}, "
-                    f"and should happen {times(rule.per_order * orders)}.",
-                    tuple(effect.by for effect in effects),
+                    f"{told}, and no trial showed how often a cart of that price gets it.", steps, Outcome.UNKNOWN
                 )
 
 
+def by_order(history: History, name: str) -> list[list[Effect]]:
+    groups: dict[tuple[str | None, str | None], list[Effect]] = defaultdict(list)
+    for effect in history.effects:
+        if effect.name == name:
+            groups[effect.order, effect.buyer].append(effect)
+    return list(groups.values())
+
+
 def paid_fulfilled(history: History) -> Iterator[Objection]:
+    rules = [rule for rule in history.rules.effects if effect_named(rule.name) not in history.rules.measure.unseen]
     kept = [payment for payment in history.captured if not payment.is_refunded]
     for payment in kept:
-        for rule in history.rules.effects:
+        for rule in rules:
             yield from _owed(history, payment, rule, kept.index(payment))
         is_paid = any(order.status in history.rules.paid for order in history.orders_of(payment))
-        if not history.rules.effects and not is_paid and not payment.refunds:
-            yield Objection(f"{took(history, payment)}, and no order is paid.", capture_steps(history, payment))
+        if not rules and not is_paid and not payment.refunds:
+            summary = f"{took(history, payment)}, and no order is paid."
+            yield Objection(summary, capture_steps(history, payment), topic="no order is paid")
     for buyer in history.buyers:
-        if buyer.willing and not any(payment.buyer == buyer.name for payment in history.captured):
-            last = tuple(call.at for call in history.calls[-1:])
+        has_paid = any(payment.buyer == buyer.name for payment in history.captured)
+        if buyer.willing and not has_paid and not _was_rightly_refused(history, buyer.name):
             if any(answer.paid and answer.buyer == buyer.name for answer in history.answers):
-                yield Objection('The buyer meant to pay and stopped on being told "paid", but never paid.', last)
+                summary = 'The buyer meant to pay and stopped on being told "paid", but never paid.'
             else:
-                yield Objection("The buyer approved the payment and kept trying, but could never pay.", last)
+                summary = "The buyer approved the payment and kept trying, but could never pay."
+            yield Objection(summary, tuple(call.at for call in history.calls[-1:]), topic="the buyer never paid")
+
+
+def _was_rightly_refused(history: History, buyer: str) -> bool:
+    """The buyer gave the cart up, in a shop where that is final. Or another buyer may have had the last one."""
+    own = [flow for flow in history.flows if flow.buyer == buyer]
+    if not own or not own[-1].is_refused:
+        return False
+    closing = history.rules.measure.closing_flows
+    return bool(history.captured) or any(flow.flow in closing and not flow.problem for flow in own)
+
+
+def _portions(history: History, rule: EffectRule, paid: list[Payment]) -> tuple[list[Portion], bool]:
+    """Those that fit what was paid or ordered. False if they depend on the price, and this one was never tried."""
+    measured = [portion for portion in history.rules.measure.portions if portion.effect == rule.name]
+    amounts = {payment.amount.minor for payment in paid}
+    amounts |= {sum(order.amount or 0 for order in distinct_orders(history, payment)) for payment in paid}
+    if fitting := [portion for portion in measured if portion.amount in amounts]:
+        return fitting, True
+    depends_on_price = len({portion.per_order for portion in measured}) > 1
+    return measured[:1] or [Portion(rule.name, 0, rule.per_order, rule.per_order)], not (paid and depends_on_price)
 
 
 def _owed(history: History, payment: Payment, rule: EffectRule, earlier: int) -> Iterator[Objection]:
     """`earlier` payments have had first claim on the effects that name no order."""
+    due = min(portion.per_payment for portion in _portions(history, rule, [payment])[0])
     effects = [effect for effect in history.effects if effect.name == rule.name]
-    loose = max(sum(effect.is_loose for effect in effects) - earlier * rule.per_order, 0)
+    loose = max(sum(effect.is_loose for effect in effects) - earlier * due, 0)
     count = loose + sum(payment in history.payments_behind(effect) for effect in effects if not effect.is_loose)
-    if count >= rule.per_order or _loss_is_excused(history, rule, payment):
+    if count >= due or excuses.loss_is_excused(history, rule, payment):
         return
     steps = capture_steps(history, payment)
     if any(not history.payments_behind(effect) for effect in effects):
         yield Objection(f"{took(history, payment)}; `{rule.name}` cannot be tied to it.", steps, Outcome.UNKNOWN)
     else:
         how = f"happened only {times(count)}" if count else "never happened"
-        yield Objection(f"{took(history, payment)}, but `{rule.name}` {how}.", steps)
-
-
-def _repeats_excused(history: History, rule: EffectRule, effects: Sequence[Effect]) -> int:
-    if rule.guarantee is not Guarantee.EITHER:
-        return history.faults if rule.guarantee is Guarantee.AT_LEAST_ONCE else 0
-    senders = {root(history.steps[effect.by].actor) for effect in effects}
-    window = history.steps[effects[0].at : effects[-1].at + 1]
-    return sum(bool(step.fault and (step.fault.is_crash or root(step.actor) in senders)) for step in window)
-
-
-def _loss_is_excused(history: History, rule: EffectRule, payment: Payment) -> bool:
-    if rule.guarantee is not Guarantee.EITHER:
-        return rule.guarantee is Guarantee.AT_MOST_ONCE and history.faults > 0
-    about_payments = {history.steps[call.at].label for call in history.calls}
-
-    def splits_a_send(step: Step) -> bool:
-        """A fault on a call to the provider is far from any send."""
-        return step.fault is not None and (
-            step.fault.is_crash or step.fault is Fault.FAILED_STATEMENT or step.label not in about_payments
-        )
-
-    return any(map(splits_a_send, history.steps[payment.captures[0].at :]))
+        yield Objection(f"{took(history, payment)}, but `{rule.name}` {how}.", steps, topic=rule.name)

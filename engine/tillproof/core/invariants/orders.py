@@ -3,19 +3,31 @@
 from collections.abc import Iterator
 
 from tillproof.core.history import History, Payment
-from tillproof.core.invariants.evidence import capture_steps, took, writes
+from tillproof.core.invariants.evidence import capture_steps, distinct_orders, is_split, took, writes
 from tillproof.core.verdicts import Objection
 
 
+def saw_an_order(history: History) -> bool:
+    return bool(history.orders)
+
+
+def saw_an_order_or_money(history: History) -> bool:
+    return bool(history.orders or history.captured)
+
+
 def one_order(history: History) -> Iterator[Objection]:
+    usual = history.rules.measure.orders
     for payment in history.payments:
-        ids = {order.id for order in history.orders_of(payment)}
-        if len(ids) > 1:
-            made = tuple(_first_write(history, order) for order in ids)
-            yield Objection(f"One {history.rules.provider} payment made {len(ids)} orders in the shop.", made)
-        elif payment.captures and not ids and not payment.is_refunded:
-            summary = f"{took(history, payment)}; the shop has no order for that payment."
-            yield Objection(summary, capture_steps(history, payment))
+        made = distinct_orders(history, payment)
+        if is_split(history, payment):
+            continue
+        if len(made) > usual:
+            summary = f"One {history.rules.provider} payment made {len(made)} orders in the shop."
+            yield Objection(summary, tuple(_first_write(history, order.id) for order in made), topic="too many orders")
+        elif payment.captures and len(made) < usual and not payment.is_refunded:
+            has = f"only {len(made)} of the {usual} orders" if made else "no order"
+            summary = f"{took(history, payment)}; the shop has {has} for that payment."
+            yield Objection(summary, capture_steps(history, payment), topic="an order is missing")
 
 
 def status_agrees(history: History) -> Iterator[Objection]:
@@ -27,6 +39,7 @@ def status_agrees(history: History) -> Iterator[Objection]:
             yield Objection(
                 f"The shop's order is {order.status}, but it names no payment that {history.rules.provider} captured.",
                 _marked_paid(history, order.id),
+                topic="marked paid with no money",
             )
 
 
@@ -41,6 +54,7 @@ def _not_marked_paid(history: History, payment: Payment) -> Iterator[Objection]:
             yield Objection(
                 f"{took(history, payment)}; the shop's order is {'' if ended else 'still '}{order.status}.",
                 capture_steps(history, payment) + blamed,
+                topic="not marked paid",
             )
 
 
@@ -52,6 +66,7 @@ def _not_marked_refunded(history: History, payment: Payment) -> Iterator[Objecti
             yield Objection(
                 f"{history.rules.provider} refunded all {payment.taken}; the shop's order is {order.status}.",
                 (payment.refunds[-1].at, *writes(history, order.__eq__)[-1:]),
+                topic="not marked refunded",
             )
 
 

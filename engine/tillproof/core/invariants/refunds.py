@@ -3,14 +3,22 @@
 from collections.abc import Iterator
 
 from tillproof.core.history import Effect, History, Order, Payment
-from tillproof.core.invariants.evidence import last_step_on_order, writes
+from tillproof.core.invariants.evidence import distinct_orders, is_split, last_step_on_order, writes
 from tillproof.core.money import Money
-from tillproof.core.steps import Kind, root
+from tillproof.core.steps import OUTSIDE, Kind, root
 from tillproof.core.verdicts import Objection
+
+_REFUNDED_WRONG, _BOOKED_WRONG = ABOUT_AMOUNTS = "refunded another amount", "booked another amount"
+
+
+def saw_a_refund(history: History) -> bool:
+    return any(payment.refunds for payment in history.payments)
 
 
 def refunds_add_up(history: History) -> Iterator[Objection]:
-    yield from _refunded_more_than_asked(history)
+    yield from _not_as_asked(history)
+    for payment in history.captured:
+        yield from _more_than_asked(history, payment)
     for effect in history.effects:
         behind = [payment for payment in history.payments_behind(effect) if payment.captures]
         if behind and all(payment.is_refunded for payment in behind):
@@ -20,7 +28,7 @@ def refunds_add_up(history: History) -> Iterator[Objection]:
             yield from _booked_wrong(history, payment, order)
 
 
-def _refunded_more_than_asked(history: History) -> Iterator[Objection]:
+def _not_as_asked(history: History) -> Iterator[Objection]:
     refunds = [refund for payment in history.payments for refund in payment.refunds]
     for request in history.refund_requests:
         made = [refund for refund in refunds if root(history.steps[refund.at].actor) == request.actor]
@@ -29,7 +37,21 @@ def _refunded_more_than_asked(history: History) -> Iterator[Objection]:
             summary = (
                 f"The merchant asked for one refund of {request.amount}; {history.rules.provider} refunded {total}."
             )
-            yield Objection(summary, tuple(refund.at for refund in made))
+            yield Objection(summary, tuple(refund.at for refund in made), topic=_REFUNDED_WRONG)
+
+
+def _more_than_asked(history: History, payment: Payment) -> Iterator[Objection]:
+    """Whichever part of the shop makes them: a request may leave its refund to a worker."""
+    requests = [request for request in history.refund_requests if request.payment in (None, payment.id)]
+    made = [refund for refund in payment.refunds if history.steps[refund.at].actor != OUTSIDE]
+    asked = Money(sum(request.amount.minor for request in requests), payment.amount.currency)
+    total = Money(sum(refund.amount.minor for refund in made), payment.amount.currency)
+    # Of its own accord, a shop may give back a second charge, or one that it could not serve.
+    is_served = not history.rules.effects or any(payment in history.payments_behind(e) for e in history.effects)
+    may_be_its_own = payment.is_refunded and (len(history.captured) > 1 or not is_served)
+    if requests and total > asked and not may_be_its_own:
+        summary = f"The merchant asked for {asked} to be refunded; {history.rules.provider} refunded {total}."
+        yield Objection(summary, tuple(refund.at for refund in made), topic=_REFUNDED_WRONG)
 
 
 def _booked_wrong(history: History, payment: Payment, order: Order) -> Iterator[Objection]:
@@ -37,11 +59,17 @@ def _booked_wrong(history: History, payment: Payment, order: Order) -> Iterator[
     payments = history.payments_of(order.id)
     partial = sum(other.refunded.minor for other in payments if not other.is_refunded or len(payments) == 1)
     rightful = (payment.refunded.minor, sum(other.refunded.minor for other in payments), partial)
-    if order.refunded is not None and order.refunded not in rightful:
-        booked = Money(order.refunded, payment.amount.currency)
+    if order.refunded is None or order.refunded in rightful:
+        return
+    shares = distinct_orders(history, payment)
+    is_shared = is_split(history, payment) or 1 < len(shares) <= history.rules.measure.orders
+    booked = sum(share.refunded or 0 for share in shares) if is_shared else order.refunded
+    if booked not in rightful:
         yield Objection(
-            f"{history.rules.provider} refunded {payment.refunded}; the shop has booked {booked}.",
+            f"{history.rules.provider} refunded {payment.refunded}; "
+            f"the shop has booked {Money(booked, payment.amount.currency)}.",
             (*(refund.at for refund in payment.refunds), *writes(history, order.__eq__)[-1:]),
+            topic=_BOOKED_WRONG,
         )
 
 
@@ -55,12 +83,12 @@ def _fulfilled_knowing(history: History, effect: Effect, payment: Payment) -> It
             and call.replied_at is not None
             and call.replied_at < effect.by
         ):
-            yield Objection(summary, (call.at, effect.by))
+            yield Objection(summary, (call.at, effect.by), topic=effect.name)
     requests = (at for at, step in enumerate(history.steps) if step.actor == actor and step.kind is Kind.REQUEST)
     knew = max(next(requests, -1), last_step_on_order(history, actor, payment, effect.by - 1))
     for snapshot in history.snapshots:
         if snapshot.at <= knew and any(_shows_refund(history, payment, order) for order in snapshot.orders):
-            yield Objection(summary, (snapshot.by, knew, effect.by))
+            yield Objection(summary, (snapshot.by, knew, effect.by), topic=effect.name)
             return
 
 

@@ -1,41 +1,74 @@
 """I9: a forged webhook is judged by what it changed, not by the status that it got."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
-from tillproof.core.history import Delivery, History
+from tillproof.core.history import History, Order, Snapshot
 from tillproof.core.steps import root
 from tillproof.core.verdicts import Objection
+
+_NO_MONEY, _NO_REFUND = "had taken no money", "had refunded nothing"
+
+
+@dataclass(frozen=True)
+class _Change:
+    """Something that the shop did, and that the provider's records did not bear out."""
+
+    what: str
+    truth: str
+    at: int
+    by: int
+    could_be_expiry: bool = False
+
+
+def saw_a_forgery(history: History) -> bool:
+    return any(delivery.forgery for delivery in history.deliveries)
 
 
 def forged_ignored(history: History) -> Iterator[Objection]:
     forged = [delivery for delivery in history.deliveries if delivery.forgery]
-    for what, at, by, could_be_expiry in _unconfirmed_changes(history):
-        earlier = [delivery for delivery in forged if delivery.at <= at]
-        own = [delivery for delivery in earlier if delivery.actor == root(history.steps[by].actor)]
+    for change in _unconfirmed_changes(history) if forged else ():
+        earlier = [delivery for delivery in forged if delivery.at <= change.at]
+        own = [delivery for delivery in earlier if delivery.actor == root(history.steps[change.by].actor)]
         # A worker may act for a delivery. But it may also give up on an unpaid order, forgery or none.
-        if blamed := own or ([] if could_be_expiry else earlier):
-            yield _objection(history, blamed[-1], what, by)
+        if blamed := own or ([] if change.could_be_expiry else earlier):
+            last = blamed[-1]
+            summary = (
+                f"After a forged {last.type} ({last.forgery}), {change.what}; {history.rules.provider} {change.truth}."
+            )
+            topic = "a forged refund" if change.truth == _NO_REFUND else "a forged payment"
+            yield Objection(summary, (last.at, change.by), topic=topic)
 
 
-def _unconfirmed_changes(history: History) -> Iterator[tuple[str, int, int, bool]]:
-    rules = history.rules
-    before: set[tuple[str, str | None]] = set()
+def _unconfirmed_changes(history: History) -> Iterator[_Change]:
+    before: set[tuple[str, str | None, int | None]] = set()
     for snapshot in history.snapshots:
         for order in snapshot.orders:
-            is_news = (order.id, order.status) not in before
-            confirmed = any(payment.is_captured_by(snapshot.at) for payment in history.payments_of(order.id))
-            if is_news and not confirmed and order.status in (*rules.paid, *rules.failed, *rules.refunded):
-                yield f"the order became {order.status}", snapshot.at, snapshot.by, order.status in rules.failed
-        before = {(order.id, order.status) for order in snapshot.orders}
+            if (order.id, order.status, order.refunded) not in before:
+                yield from _unconfirmed_row(history, snapshot, order)
+        before = {(order.id, order.status, order.refunded) for order in snapshot.orders}
     for effect in history.effects:
-        if not any(
-            payment.is_captured_by(effect.at) for payment in history.payments_behind(effect) or history.payments
-        ):
-            yield f"`{effect.name}` happened", effect.at, effect.by, False
+        behind = history.payments_behind(effect) or history.payments
+        if not any(payment.is_captured_by(effect.at) for payment in behind):
+            yield _Change(f"`{effect.name}` happened", _NO_MONEY, effect.at, effect.by)
 
 
-def _objection(history: History, delivery: Delivery, what: str, by: int) -> Objection:
-    summary = (
-        f"After a forged {delivery.type} ({delivery.forgery}), {what}; {history.rules.provider} had taken no money."
+def _unconfirmed_row(history: History, snapshot: Snapshot, order: Order) -> Iterator[_Change]:
+    rules, payments = history.rules, history.payments_of(order.id)
+    became = f"the order became {order.status}"
+    if any(payment.is_captured_by(snapshot.at) for payment in payments):
+        shows_a_refund = order.refunded or order.status in rules.refunded
+        if shows_a_refund and not any(payment.refunds for payment in payments):
+            yield _Change("the shop booked a refund", _NO_REFUND, snapshot.at, snapshot.by)
+    elif order.status in (*rules.paid, *rules.refunded):
+        yield _Change(became, _NO_MONEY, snapshot.at, snapshot.by)
+    elif order.status in rules.failed and not _had_asked(history, snapshot.by):
+        yield _Change(became, _NO_MONEY, snapshot.at, snapshot.by, could_be_expiry=True)
+
+
+def _had_asked(history: History, at: int) -> bool:
+    """The step's actor had heard from the provider itself how the payment stood, and that no money had moved."""
+    actor = root(history.steps[at].actor)
+    return any(
+        root(call.actor) == actor and call.replied_at is not None and call.replied_at < at for call in history.calls
     )
-    return Objection(summary, (delivery.at, by))

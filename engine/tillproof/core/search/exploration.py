@@ -83,6 +83,7 @@ class Explorer:
         self._written = set(written)
         self._serial: list[_Node] = []
         self._departed_once: list[_Node] = []
+        self._woken: list[_Node] = []
         self._tried: set[tuple[int, Schedule]] = set()
 
     def attempts(self, stage: Stage) -> Iterator[Attempt]:
@@ -117,11 +118,21 @@ class Explorer:
             self._tried.update(keys)
             for done, key in enumerate(keys):
                 yield (attempt := Attempt(*key, stage, len(keys) - done, ahead=keys[done + 1 : done + AHEAD]))
-                if (trace := self._learn(attempt)) and self._goes_deep and stage is not Stage.PAIRS:
-                    self._departed_once.append(replace(nodes[key], schedule=key[1], trace=trace))
+                if (trace := self._learn(attempt)) and stage is not Stage.PAIRS:
+                    self._keep(replace(nodes[key], schedule=key[1], trace=trace))
+
+    def _keep(self, node: _Node) -> None:
+        if self._goes_deep:
+            self._departed_once.append(node)
+        pauses = node.schedule.pauses
+        if len(pauses) == 1 and pauses[0].wakes:
+            # To wake a sleeper only starts it, as a serial order starts the others. It may still be preempted once.
+            later = node.trace.turns[node.trace.departed + 1 :]
+            own = tuple(turn for turn in later if turn.at.actor == pauses[0].behind and turn.ready)
+            self._woken.append(replace(node, trace=Trace(own)))
 
     def _candidates(self, stage: Stage) -> Iterator[tuple[_Node, Schedule]]:
-        nodes = self._serial
+        nodes = [*self._serial, *self._woken] if stage is Stage.PREEMPTIONS else self._serial
         if stage is Stage.PAIRS:
             nodes = [node for node in self._departed_once if self._subjects[node.subject].pairs]
         for node in nodes:
@@ -130,6 +141,9 @@ class Explorer:
                 if stage is not Stage.FAULTS and turn.continues and self._conflicts(turn):
                     for other in turn.ready:
                         yield node, replace(schedule, pauses=(*schedule.pauses, Pause(turn.at, other.actor)))
+                if stage is Stage.PREEMPTIONS and not schedule.pauses and self._conflicts(turn):
+                    for sleeper in turn.sleepers:
+                        yield node, replace(schedule, pauses=(Pause(turn.at, sleeper, wakes=True),))
                 if stage is not Stage.PREEMPTIONS and node.takes_faults and not schedule.strikes:
                     for fault in turn.faults:
                         yield node, replace(schedule, strikes=(Strike(turn.at, fault),))

@@ -33,6 +33,8 @@ class Pause:
 
     at: Point
     behind: str
+    wakes: bool = False
+    """That one is a poller or a job, whose time is made to come at this moment."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,10 @@ class Turn:
     """It commutes with every step of others unless one of these is written. None conflicts with everything."""
     faults: tuple[Fault, ...] = ()
     """Those that could strike it."""
+    sleepers: tuple[str, ...] = ()
+    """Pollers and jobs that could have woken just before it."""
+    is_idle: bool = False
+    """It is part of a poll that found nothing to do."""
 
 
 @dataclass(frozen=True)

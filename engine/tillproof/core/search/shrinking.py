@@ -16,10 +16,10 @@ def spelt_out(trace: Trace, schedule: Schedule) -> Schedule:
     pauses = []
     for turn in trace.turns:
         points = {point.actor: point for point in (turn.at, *turn.ready)}
-        while (favourite := ranking.favourite(sorted(points))) != turn.at.actor:
+        while not turn.is_idle and (favourite := ranking.favourite(sorted(points))) != turn.at.actor:
             pauses.append(Pause(points[favourite], turn.at.actor))
             ranking.demote(favourite, turn.at.actor)
-        ranking.ran(favourite)
+        ranking.ran(turn.at.actor)
     return Schedule(order, tuple(pauses), schedule.strikes)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
 
-from tillproof.core.search.schedules import Point, Schedule, Trace, Turn
+from tillproof.core.search.schedules import Pause, Point, Schedule, Trace, Turn
 from tillproof.core.steps import Fault
 
 
@@ -72,6 +72,7 @@ class Follower:
         self._pauses, self._strikes = list(schedule.pauses), list(schedule.strikes)
         self._taken: dict[str, list[str]] = defaultdict(list)
         self._misfires: list[Point] = []
+        self._woken: set[Pause] = set()
         self._departed = -1
 
     def begin(self, actors: Sequence[str]) -> None:
@@ -81,6 +82,15 @@ class Follower:
     def is_at(self, point: Point, options: Mapping[str, str]) -> bool:
         actor = point.actor
         return actor in options and point.is_at(actor, self._taken[actor], options[actor])
+
+    def sleeper_due(self, options: Mapping[str, str]) -> str | None:
+        """One that the schedule wakes before the next choice. Each is given once."""
+        for pause in self._pauses:
+            is_due = pause.wakes and pause not in self._woken and self.is_at(pause.at, options)
+            if is_due and self._ranking.favourite(sorted(options)) == pause.at.actor:
+                self._woken.add(pause)
+                return pause.behind
+        return None
 
     def choose(self, options: Mapping[str, str]) -> Choice:
         """`options` maps each ready actor to its next step. The choice never depends on their order."""

@@ -129,8 +129,8 @@ class PayPal:
         if how is Forgery.WRONG_KEY:
             headers = sign(notice.body, order.sandbox, time, Signer(signing.key_of("a forger")))
         elif how is Forgery.ALTERED:
-            # PayPal really signed this event, but for another order.
-            headers = sign(notice.body.replace(order.id.encode(), order.id[::-1].encode()), order.sandbox, time)
+            # PayPal really signed such an event, but another one.
+            headers = sign(notice.body.replace(notice.id.encode(), notice.id[::-1].encode()), order.sandbox, time)
         return [(notice, Request("POST", path, (*_SENDER, *headers), notice.body))]
 
     def _imagined(self, order: Order, kind: Event, time: int) -> Notice:
@@ -142,10 +142,13 @@ class PayPal:
 
         orders = Orders(self._random, emit)
         orders.payments.outcome = _IMAGINED.get(kind, Mishap.OK)
-        unpaid = replace(deepcopy(order), intent="CAPTURE", payer=None, captures=[], captures_on_approval=True)
-        orders.approve(unpaid, "forger@example.com", Moment(time, -1))
+        copy, moment = deepcopy(order), Moment(time, -1)
+        # A forged refund names the real capture, where there is one, or the shop would find no order for it.
+        if not (kind is Event.REFUNDED and any(capture.left for capture in copy.completed)):
+            copy = replace(copy, intent="CAPTURE", payer=None, captures=[], captures_on_approval=True)
+            orders.approve(copy, "forger@example.com", moment)
         if kind is Event.REFUNDED:
-            orders.payments.refund(unpaid, unpaid.captures[0], {}, Moment(time, -1))
+            orders.payments.refund(copy, next(capture for capture in copy.completed if capture.left), {}, moment)
         return next(notice for notice in notices if notice.kind is kind)
 
 

@@ -165,6 +165,10 @@ class Stripe:
         """The events that Stripe would send if that had happened to the payment."""
         other, moment = api.Api(Account(self._settings, self._random), self._random), Moment(time, -1)
         intent, outcome = deepcopy(real), _IMAGINED.get(kind, Mishap.OK)
+        # A forged refund names the real charge, where there is one, or the shop might find no order for it.
+        if kind is Event.REFUNDED and intent.status == "succeeded" and not any(c.refunds for c in intent.charges):
+            other.intents.refund(intent, Params({}), moment)
+            return [notice for notice in other.events.notices if notice.kind is kind]
         intent.status = "requires_payment_method"
         if intent.session:
             intent.session.status = "open"

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tillproof.core import facts, story
-from tillproof.core.proof import CHANGED_ENDING
+from tillproof.core.behaviour import CHANGED_ENDING, STOPS
 from tillproof.core.results import Finding, Search
 from tillproof.core.verdicts import Outcome
 from tillproof.core.wording import printable
@@ -49,6 +49,7 @@ def of_results(results: Results) -> Document:
             *([f"UNKNOWN, {doubt.scenario}", doubt.why] for search in searches.values() for doubt in search.unknown),
             *([f"Advice, {name}", text] for search in shown for name, text in search.advice.items()),
             *([f"Not applicable: {entry.scenario}", entry.why] for search in shown for entry in search.not_applicable),
+            *([f"Not exercised: {one.invariant}", one.why] for search in shown for one in search.not_exercised),
             *(["Note", text] for search in shown for text in search.notes),
         ],
         "checklist": list(_checklist(given, searches)) if results.is_proof else [],
@@ -62,13 +63,16 @@ def of_results(results: Results) -> Document:
 
 
 def _grid(search: Search) -> dict[str, dict[str, list[int]]]:
-    """For each scenario and invariant: the runs that fail, those that are UNKNOWN, and all."""
+    """For each scenario and invariant: the runs that fail, those that are UNKNOWN, all, and those in which it held."""
     standing = {(id(failure.run), failure.verdict.invariant) for failure in search.failures}
-    cells: dict[str, dict[str, list[int]]] = {name: defaultdict(lambda: [0, 0, 0]) for name in search.bound.scenarios}
+    cells: dict[str, dict[str, list[int]]] = {
+        name: defaultdict(lambda: [0, 0, 0, 0]) for name in search.bound.scenarios
+    }
     for run in search.runs:
         for verdict in run.verdicts:
             cell, fails = cells[run.case.scenario][verdict.invariant], (id(run), verdict.invariant) in standing
-            cell[:] = cell[0] + fails, cell[1] + (verdict.outcome is not Outcome.PASS and not fails), cell[2] + 1
+            is_unknown = verdict.outcome is not Outcome.PASS and not fails
+            cell[:] = cell[0] + fails, cell[1] + is_unknown, cell[2] + 1, cell[3] + verdict.held
     return cells
 
 
@@ -170,6 +174,7 @@ def _checklist(proof: Document, searches: dict[str, Search]) -> Iterator[tuple[s
         "Fault-free purchases end as they did before",
         not any(why.startswith(CHANGED_ENDING) for why in proof["reasons"]),
     )
+    yield "What worked on the original still works", not any(why.startswith(STOPS) for why in proof["reasons"])
     yield "Every finding claimed is gone", bool(proof["claimed"]) and set(proof["claimed"]) <= set(proof["fixed"])
     yield "The patch brings no new finding", not proof["introduced"]
     if "forged-webhook" in patched.bound.scenarios:

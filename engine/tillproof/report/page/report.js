@@ -23,9 +23,9 @@ function verdict() {
 function grid() {
   /** @param {any} side @param {string} scenario @param {string} invariant */
   function cell({ side, cells }, scenario, invariant) {
-    const [failing, unknown, all] = cells[scenario]?.[invariant] ?? [0, 0, 0];
-    const [kind, sign] = failing ? ['bad', '✕'] : unknown || !all ? ['unsure', '?'] : ['good', '·'];
-    const title = `${side ? `${side}: ` : ''}${scenario}/${invariant}: ${failing} failing and ${unknown} UNKNOWN of ${plural(all, 'run')}`;
+    const [failing, unknown, all, held] = cells[scenario]?.[invariant] ?? [0, 0, 0, 0];
+    const [kind, sign] = failing ? ['bad', '✕'] : unknown || !all ? ['unsure', '?'] : held ? ['good', '·'] : ['idle', ''];
+    const title = `${side ? `${side}: ` : ''}${scenario}/${invariant}: ${failing} failing and ${unknown} UNKNOWN of ${plural(all, 'run')}${kind === 'idle' ? '; not exercised' : ''}`;
     const cause = failing && data.causes.find((/** @type {any} */ one) => one.file.startsWith(side) && [one.id, ...one.also].some((id) => id.split('+')[0] === `${scenario}/${invariant}`));
     return h(`${cause ? 'a' : 'span'}.cell.${kind}`, { title, ariaLabel: title, ...(cause && { href: link({ finding: cause.key }) }) }, sign);
   }

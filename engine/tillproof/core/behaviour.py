@@ -1,0 +1,119 @@
+"""What worked on the original must work after the patch. Each function yields what no longer does."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from tillproof.core import sightings, trials
+from tillproof.core.cases import Case, Mishap, Verb
+from tillproof.core.history import History
+from tillproof.core.results import Search
+from tillproof.core.runs import Run
+from tillproof.core.verdicts import Outcome
+from tillproof.core.wording import listed, times
+
+CHANGED_ENDING = "It changes how a fault-free purchase ends"
+STOPS = "It stops"
+
+_PAYMENT_OUTCOMES = (Mishap.OK, Mishap.DECLINE, Mishap.PENDING, Mishap.DECLINED_CAPTURE)
+_UNDOING = (Verb.CANCEL, Verb.CHANGE_CART, Verb.SHOP_REFUND, Verb.PROVIDER_REFUND)
+
+
+def losses(original: Search, patched: Search) -> Iterator[str]:
+    yield from _no_longer_working(original, patched)
+    yield from _no_longer_reached(original, patched)
+    for twins in (_twins(original.trials, patched.trials), _twins(original.runs, patched.runs)):
+        for old, new in twins:
+            yield from _changed_ending(old, new)
+    for old, new in _twins(original.trials, patched.trials):
+        yield from _newly_failing(old, new)
+
+
+def _no_longer_working(original: Search, patched: Search) -> Iterator[str]:
+    if patched.trials and not any(run.history.gaps for run in patched.trials):
+        for name in sorted(_working(original.trials) - _working(patched.trials)):
+            yield f"{STOPS} {name} from working, as it did on the original."
+
+
+def _working(runs: Iterable[Run]) -> set[str]:
+    found = set()
+    for run in runs:
+        history = run.history
+        found |= sightings.working(history)
+        if run.key != (trials.PAYS_AFTER_CANCELLING.scenario, trials.PAYS_AFTER_CANCELLING.name):
+            continue
+        if sightings.cancel_stopped_the_payment(history):
+            found.add("a cancel that stops the payment")
+    return found
+
+
+def _no_longer_reached(original: Search, patched: Search) -> Iterator[str]:
+    # A right patch may drop a needless call, and with it the scenarios that only make that call fail.
+    faultless = {run.case.scenario for run in original.runs if not _has_faults(run.case)}
+    for entry in patched.not_applicable:
+        if entry.scenario in faultless:
+            yield f"{STOPS} {entry.scenario} from being reached: {entry.why}."
+    if patched.bound.finished and patched.runs and not patched.unknown:
+        held = {verdict.invariant for run in original.runs for verdict in run.verdicts if verdict.held}
+        for check in patched.checks:
+            if check.invariant in held and not check.judged:
+                yield f"{STOPS} {check.invariant} from being judged: {check.why}."
+
+
+def _twins(before: Iterable[Run], after: Iterable[Run]) -> Iterator[tuple[Run, Run]]:
+    later = {(run.key, run.seed): run for run in after if run.is_fixed and not run.history.gaps}
+    for run in before:
+        if run.is_fixed and not run.history.gaps and (run.key, run.seed) in later:
+            yield run, later[run.key, run.seed]
+
+
+def _newly_failing(old: Run, new: Run) -> Iterator[str]:
+    """Trials are played whatever the scenarios, so narrowing a proof hides no plain break."""
+    passed = {verdict.invariant for verdict in old.verdicts if verdict.outcome is Outcome.PASS}
+    if not old.failures:
+        for name, verdict in new.failures.items():
+            if name in passed:
+                yield f"{STOPS} a trial from passing ({new.case.name}): {verdict.summary}"
+
+
+def _changed_ending(old: Run, new: Run) -> Iterator[str]:
+    case, history = old.case, old.history
+    is_undone = any(action.verb in _UNDOING for action in case.actions)
+    # Where a cancel or a refund meets the payment, who wins may rightly change with the code.
+    if _has_faults(case) or (is_undone and (case.crowd > 1 or not case.persists)):
+        return
+    was, now = _ending(history), _ending(new.history)
+    if old.outcome is not Outcome.PASS:
+        # Even a purchase that fails in some other way pins its money.
+        pins_money = len(history.captured) == case.buyers and not {"I5", "I8", "I9"} & old.failures.keys()
+        kept = 2 if pins_money and not is_undone and not case.mishaps else 0
+        was, now = was[:kept], now[:kept]
+    elif not history.captured and not is_undone:
+        return  # a fix may complete a sale that the original let go
+    changes = [f"{after} instead of {before}" for before, after in zip(was, now, strict=True) if before != after]
+    if old.outcome is Outcome.PASS and case.persists and _told_paid(history) - _told_paid(new.history):
+        changes.append('the buyer is no longer told "paid"')
+    if changes:
+        yield f"{CHANGED_ENDING}: {listed(changes)}."
+
+
+def _has_faults(case: Case) -> bool:
+    return any(mishap not in _PAYMENT_OUTCOMES for _, queue in case.mishaps for mishap in queue)
+
+
+def _told_paid(history: History) -> set[str]:
+    return {answer.buyer for answer in history.answers if answer.paid}
+
+
+def _ending(history: History) -> tuple[str, ...]:
+    """Rows of payments that took no money are left out: a fix may rightly make them sooner or later."""
+    money = sorted(str(payment.taken) for payment in history.captured)
+    refunds = sorted(str(payment.refunded) for payment in history.captured if payment.refunds)
+    orders = [order for payment in history.captured for order in history.orders_of(payment)]
+    rows = sorted(" ".join(str(part) for part in (o.status, o.amount, o.currency) if part is not None) for o in orders)
+    counts = Counter(effect.name for effect in history.effects)
+    return (
+        f"{listed(money) or 'nothing'} captured",
+        f"{listed(refunds) or 'nothing'} refunded",
+        f"order {listed(rows) or 'missing'}",
+        *(f"`{rule.name}` {times(counts[rule.name])}" for rule in history.rules.effects),
+    )

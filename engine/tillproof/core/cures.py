@@ -1,0 +1,65 @@
+"""Tells a finding that is cured from one that is only out of its check's sight."""
+
+from collections.abc import Iterator, Sequence
+
+from tillproof.core.history import Answer, FlowRun, History
+from tillproof.core.invariants import answers
+from tillproof.core.runs import Run
+from tillproof.core.steps import root
+
+_NOT_YET = 202
+"""HTTP's own word for a request whose outcome is still open."""
+
+
+def doubts(invariant: str, before: Sequence[Run], after: Sequence[Run]) -> Iterator[str]:
+    """Both are runs of one case. Some before fail the invariant, and none after does."""
+    failing = [run for run in before if invariant in run.failures]
+    verdicts = [verdict for run in after for verdict in run.verdicts if verdict.invariant == invariant]
+    if any(verdict.advice for verdict in verdicts):
+        yield "it now rests on an unverified rule of the provider"
+    elif invariant == "I7":
+        yield from _reworded(failing, before, after)
+    # Where the shop served a buyer who had not paid, the cure rightly leaves nothing to judge.
+    elif not any(verdict.held for verdict in verdicts) and any(run.history.captured for run in failing):
+        yield f"{invariant} no longer has anything to judge in its case"
+
+
+def _reworded(failing: Sequence[Run], before: Sequence[Run], after: Sequence[Run]) -> Iterator[str]:
+    lies = [(answer.paid, _wording(run.history, answer)) for run in failing for answer in _lies(run.history)]
+    already_mute = {(reply.status, reply.wording) for run in before for reply in _mute(run.history)}
+    for run in after:
+        for reply in _mute(run.history):
+            is_new = (reply.status, reply.wording) not in already_mute
+            if is_new and any(_could_be_the_lie(run.history, reply, paid, wording) for paid, wording in lies):
+                yield (
+                    f"in place of the false answer the buyer now gets a {reply.status} that matches no answer. "
+                    "If it says that the outcome is not known yet, describe it as answers.pending"
+                )
+                return
+
+
+def _lies(history: History) -> list[Answer]:
+    return [answer for answer in history.answers if any(answers.falsehoods(history, answer))]
+
+
+def _wording(history: History, answer: Answer) -> str:
+    return next((flow.wording for flow in history.flows if flow.actor == answer.actor and flow.at >= answer.at), "")
+
+
+def _mute(history: History) -> list[FlowRun]:
+    return [flow for flow in history.flows if flow.flow == "pay" and flow.status and not flow.is_answered]
+
+
+def _could_be_the_lie(history: History, reply: FlowRun, paid: bool, wording: str) -> bool:
+    """It comes where that answer would be false, and is no honest way to say that the outcome is unknown."""
+    assert reply.status
+    if not any(answers.falsehoods(history, Answer(reply.actor, reply.buyer, reply.payment, paid, reply.at))):
+        return False
+    if wording and reply.wording == wording:
+        return True
+    if reply.status == _NOT_YET:
+        return False
+    if paid:
+        return reply.status < 400
+    was_struck = any(step.fault and root(step.actor) == reply.actor for step in history.steps)
+    return not (was_struck and reply.status >= 500)

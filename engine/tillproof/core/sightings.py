@@ -1,0 +1,127 @@
+"""What a trial showed: which of the things that the target declares worked, and how much one purchase gives."""
+
+from collections.abc import Container, Iterator, Sequence
+
+from tillproof.core.history import Effect, FlowRun, History, Payment
+from tillproof.core.invariants.evidence import distinct_orders
+from tillproof.core.invariants.fulfilment import by_order
+from tillproof.core.measure import CANCEL, CHANGE_CART, NOT_PAID, PAID, REFUND, WEBHOOK, Measure, Portion, effect_named
+from tillproof.core.steps import OUTSIDE, Kind, is_background, is_job, root
+
+
+def working(history: History) -> set[str]:
+    if history.gaps:
+        return set()
+    found = {effect_named(effect.name) for effect in history.effects}
+    for answer in history.answers:
+        if answer.paid == any(payment.is_captured_by(answer.at) for payment in history.payments):
+            found.add(PAID if answer.paid else NOT_PAID)
+    if any(_changed_something(history, flow.actor) for flow in accepted(history, "cancel")):
+        found.add(CANCEL)
+    if cancel_stopped_the_payment(history):
+        found.add(CANCEL)
+    if any(_changed_something(history, flow.actor) for flow in accepted(history, "change_cart")):
+        found.add(CHANGE_CART)
+    refunders = {history.steps[refund.at].actor for payment in history.payments for refund in payment.refunds}
+    if accepted(history, "refund") and refunders - {OUTSIDE}:
+        found.add(REFUND)
+    if _a_webhook_did_work(history):
+        found.add(WEBHOOK)
+    return found
+
+
+def accepted(history: History, flow: str) -> list[FlowRun]:
+    return [one for one in history.flows if one.flow == flow and not one.problem]
+
+
+def cancel_stopped_the_payment(history: History) -> bool:
+    """The buyer went on to approve and return, and the shop kept no money."""
+    cancels = accepted(history, "cancel")
+    returned = any(flow.flow == "pay" and flow.at > cancel.at for flow in history.flows for cancel in cancels)
+    return returned and all(payment.is_refunded for payment in history.captured)
+
+
+def bought_a_dearer_cart(history: History, purchase: History) -> bool:
+    if len(history.captured) != 1 or not accepted(history, "change_cart"):
+        return False
+    return history.captured[0].amount != purchase.captured[0].amount
+
+
+def measured(purchase: History, others: Sequence[History], fixed_counts: Container[str]) -> Measure:
+    """`fixed_counts` are the effects whose `per_order` the target gives."""
+    payment = purchase.captured[0]
+    orders = _orders_in_one_purchase(purchase, payment)
+    dearer = [history for history in others if bought_a_dearer_cart(history, purchase)][:1]
+    portions = []
+    for rule in purchase.rules.effects:
+        groups = by_order(purchase, rule.name)
+        counts = [rule.per_order if rule.name in fixed_counts else _in_one_go(purchase, group) for group in groups]
+        portions += _portion(rule.name, payment, counts, orders)
+        # A shop that repeats itself for the plain cart does so for the dearer one too.
+        repeats = counts != [len(group) for group in groups]
+        for history in dearer:
+            counts = [_in_one_go(history, group) if repeats else len(group) for group in by_order(history, rule.name)]
+            portions += _portion(rule.name, history.captured[0], counts, orders)
+    closing = dict.fromkeys(flow for history in others for flow in _closing_flows(history))
+    return Measure(tuple(portions), orders, tuple(closing))
+
+
+def _portion(effect: str, payment: Payment, counts: list[int], orders: int) -> list[Portion]:
+    if not counts:
+        return []
+    return [Portion(effect, payment.amount.minor, max(counts), sum(counts) if orders > 1 else max(counts))]
+
+
+def _in_one_go(history: History, effects: list[Effect]) -> int:
+    """One for each item comes from one commit, or from one actor's loop. A second fulfilment comes from elsewhere."""
+    first = effects[0]
+    return sum(effect.at == first.at or _is_one_loop(history, first.by, effect.by) for effect in effects)
+
+
+def _is_one_loop(history: History, first: int, later: int) -> bool:
+    one, other = history.steps[first], history.steps[later]
+    starts_anew = any(
+        root(step.actor) == root(one.actor) and step.kind in (Kind.REQUEST, Kind.TIMER, Kind.NOTIFY)
+        for step in history.steps[first:later]
+    )
+    return root(one.actor) == root(other.actor) and one.stack == other.stack and not starts_anew
+
+
+def _orders_in_one_purchase(history: History, payment: Payment) -> int:
+    orders = distinct_orders(history, payment)
+    if len(orders) < 2:
+        return 1
+    if all(order.amount is not None for order in orders):
+        return len(orders) if sum(order.amount or 0 for order in orders) == payment.amount.minor else 1
+    first_writes = [
+        next(snapshot.by for snapshot in history.snapshots if any(row.id == order.id for row in snapshot.orders))
+        for order in orders
+    ]
+    return sum(_is_one_loop(history, min(first_writes), at) for at in first_writes)
+
+
+def _closing_flows(history: History) -> Iterator[str]:
+    begins = [flow for flow in history.flows if flow.flow == "begin"]
+    if begins and begins[-1].is_refused and not history.captured:
+        yield from (name for name in ("cancel", "change_cart") if accepted(history, name))
+
+
+def _changed_something(history: History, actor: str) -> bool:
+    return any(step.lasting and root(step.actor) == actor for step in history.steps)
+
+
+def _a_webhook_did_work(history: History) -> bool:
+    """It changed an order, an effect or a payment, itself or through a worker. To log the event is not enough."""
+    changes = [
+        *(snapshot.by for snapshot in history.snapshots),
+        *(effect.by for effect in history.effects),
+        *(call.at for call in history.calls if history.steps[call.at].lasting),
+    ]
+    for delivery in (delivery for delivery in history.deliveries if not delivery.forgery):
+        left_a_task = _changed_something(history, delivery.actor)
+        for at in (at for at in changes if at > delivery.at):
+            actor = root(history.steps[at].actor)
+            is_prompt = at < (history.settling_at or 0)
+            if actor == delivery.actor or ((is_background(actor) or is_job(actor)) and (left_a_task or is_prompt)):
+                return True
+    return False
