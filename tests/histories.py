@@ -3,9 +3,14 @@
 from dataclasses import replace
 
 from tillproof.core import history as h
+from tillproof.core.cases import Case
 from tillproof.core.invariants import judge
+from tillproof.core.measure import Measure
 from tillproof.core.money import Money
-from tillproof.core.steps import Fault, Kind, Step
+from tillproof.core.results import Bound, Search
+from tillproof.core.runs import Run
+from tillproof.core.search.schedules import Point, Schedule, Strike
+from tillproof.core.steps import Fault, Kind, Location, Step
 
 PRICE = Money(2599, "USD")
 
@@ -23,8 +28,19 @@ class Tale:
         self.history = replace(self.history, **grown)
         return self
 
-    def step(self, actor, kind=Kind.STATEMENT, fault=None):
-        self.add(steps=Step(actor, kind, "", fault=fault))
+    def having(self, **rules):
+        self.history = replace(self.history, rules=replace(self.history.rules, **rules))
+        return self
+
+    def measured(self, **measure):
+        return self.having(measure=Measure(**measure))
+
+    def then(self, *arguments, **details):
+        self.step(*arguments, **details)
+        return self
+
+    def step(self, actor, kind=Kind.STATEMENT, fault=None, label="", **details):
+        self.add(steps=Step(actor, kind, label, fault=fault, **details))
         return len(self.history.steps) - 1
 
     def change_payment(self, **changes):
@@ -63,9 +79,16 @@ class Tale:
     def read(self, actor):
         return self.add(touches=h.Touch(actor, "1", self.step(actor)))
 
-    def grant(self, actor="A", order="1"):
-        at = self.step(actor)
-        return self.add(effects=h.Effect("licence", at, at, order))
+    def grant(self, actor="A", order="1", name="licence", line=1):
+        at = self.step(actor, stack=(Location("shop.js", line),))
+        return self.add(effects=h.Effect(name, at, at, order))
+
+    def flow(self, name, status=200, actor="A", wording="", is_answered=False):
+        at, problem = self.step(actor, Kind.ANSWER), f"was answered {status}" if status >= 400 else ""
+        return self.add(flows=h.FlowRun(name, actor, "buyer", "P", at, status, wording, problem, is_answered))
+
+    def delivered(self, actor="W"):
+        return self.add(deliveries=h.Delivery(actor, "E", "PAID", "P", self.step(actor, Kind.REQUEST), 200))
 
     def answer(self, actor, paid):
         return self.add(answers=h.Answer(actor, "buyer", "P", paid, self.step(actor, Kind.ANSWER)))
@@ -79,3 +102,17 @@ class Tale:
     def verdicts(self):
         """Those that are not PASS."""
         return {verdict.invariant: verdict.outcome for verdict in judge(self.history) if verdict.outcome != "PASS"}
+
+
+def run_of(tale, scenario, name, schedule=None):
+    return Run(Case(scenario, name, ()), 1, schedule or Schedule(), tale.history, judge(tale.history))
+
+
+def searched(*tales, finished=True, crashed=(), trials=()):
+    """The tales are of the cases race a, race b and lost-reply. Those `crashed` are race a with a crash added."""
+    cases = [("race", "a"), ("race", "b"), ("lost-reply", "c")]
+    runs = [run_of(tale, *case) for case, tale in zip(cases, tales, strict=False)]
+    crash = Schedule((), (), (Strike(Point("A", "commit"), Fault.CRASH),))
+    runs += [run_of(tale, *cases[0], crash) for tale in crashed]
+    tried = tuple(run_of(tale, "happy-path", f"trial {number}") for number, tale in enumerate(trials))
+    return Search(Bound("quick", 1, ("race", "lost-reply"), finished), tuple(runs), trials=tried)

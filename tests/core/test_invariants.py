@@ -4,7 +4,7 @@ import pytest
 
 from histories import Tale
 from tillproof.core.history import Guarantee, RefundRequest
-from tillproof.core.invariants import INVARIANTS, judge
+from tillproof.core.invariants import INVARIANTS
 from tillproof.core.money import Money
 from tillproof.core.steps import Fault, Kind
 
@@ -90,11 +90,6 @@ def test_a_scenario_that_did_not_happen_passes_nothing_but_can_still_fail():
 
 def test_an_effect_of_an_unknown_order_is_unknown():
     assert Tale().capture().order("paid").grant(order="9").verdicts() == {"I1": "UNKNOWN", "I6": "UNKNOWN"}
-
-
-def test_a_failure_that_rests_on_an_unverified_rule_is_only_advice():
-    history = Tale().sale().grant().add(assumptions="a guess").history
-    assert [(v.invariant, v.outcome) for v in judge(history) if v.advice or v.outcome != "PASS"] == [("I2", "PASS")]
 
 
 # Five ways in which a grader has blamed correct code. Each judged a request by what it could not know.

@@ -1,14 +1,15 @@
+import json
+from dataclasses import replace
+
 import pytest
 
-from histories import Tale
-from tillproof.core.cases import Case
-from tillproof.core.invariants import judge
+from histories import Tale, searched
+from tillproof.core.history import EffectRule
 from tillproof.core.money import Money
 from tillproof.core.proof import Evidence, decide
-from tillproof.core.results import Bound, Search
-from tillproof.core.runs import Run
-from tillproof.core.search.schedules import Point, Schedule, Strike
-from tillproof.core.steps import Fault
+from tillproof.core.results import NotApplicable
+from tillproof.core.steps import Fault, Kind
+from tillproof.report import baseline, documents
 
 GOOD = Tale().sale()
 TWICE = Tale().sale().grant()
@@ -17,32 +18,22 @@ MURKY = Tale().sale().add(gaps="lost")
 CHEAP = Tale().capture(price=Money(1, "USD")).order("paid").grant()
 
 
-def search(*tales, finished=True, crashed=None):
-    """The tales are of the cases race a, race b and lost-reply. `crashed` is race a with a crash added."""
-    cases = [("race", "a"), ("race", "b"), ("lost-reply", "c")]
-    played = [(Case(*case, ()), Schedule(), tale) for case, tale in zip(cases, tales, strict=False)]
-    if crashed:
-        played.append((played[0][0], Schedule((), (), (Strike(Point("A", "commit"), Fault.CRASH),)), crashed))
-    runs = (Run(case, 1, schedule, tale.history, judge(tale.history)) for case, schedule, tale in played)
-    return Search(Bound("quick", 1, ("race", "lost-reply"), finished), tuple(runs))
-
-
-ORIGINAL = search(TWICE, GOOD, PENDING)
+ORIGINAL = searched(TWICE, GOOD, PENDING)
 CASES = {
-    "all fixed": (search(GOOD, GOOD, GOOD), "*", "PROVEN"),
-    "the claim is fixed, and the rest remains": (search(GOOD, GOOD, PENDING), "race/*", "PROVEN"),
-    "one of two remains": (search(GOOD, GOOD, PENDING), "*", "PARTIAL"),
-    "one remains, and evidence is missing": (search(MURKY, GOOD, PENDING), "*", "PARTIAL"),
+    "all fixed": (searched(GOOD, GOOD, GOOD), "*", "PROVEN"),
+    "the claim is fixed, and the rest remains": (searched(GOOD, GOOD, PENDING), "race/*", "PROVEN"),
+    "one of two remains": (searched(GOOD, GOOD, PENDING), "*", "PARTIAL"),
+    "one remains, and evidence is missing": (searched(MURKY, GOOD, PENDING), "*", "PARTIAL"),
     "nothing is fixed": (ORIGINAL, "*", "REJECTED"),
-    "a new finding": (search(GOOD, PENDING, GOOD), "*", "REJECTED"),
-    "a new cause under an unclaimed id": (search(TWICE, TWICE, GOOD), "lost-reply/*", "REJECTED"),
-    "another price in a passing run": (search(GOOD, CHEAP, GOOD), "*", "REJECTED"),
-    "another price in a failing run": (search(CHEAP, GOOD, GOOD), "*", "REJECTED"),
-    "an unknown run": (search(GOOD, MURKY, GOOD), "*", "UNKNOWN"),
-    "an unfinished search": (search(GOOD, GOOD, GOOD, finished=False), "*", "UNKNOWN"),
-    "the failing case was never run": (search(GOOD, GOOD), "*", "UNKNOWN"),
-    "no runs at all": (search(), "*", "UNKNOWN"),
-    "a claim that matches nothing": (search(GOOD, GOOD, GOOD), "race/I9", "UNKNOWN"),
+    "a new finding": (searched(GOOD, PENDING, GOOD), "*", "REJECTED"),
+    "a new cause under an unclaimed id": (searched(TWICE, TWICE, GOOD), "lost-reply/*", "REJECTED"),
+    "another price in a passing run": (searched(GOOD, CHEAP, GOOD), "*", "REJECTED"),
+    "another price in a failing run": (searched(CHEAP, GOOD, GOOD), "*", "REJECTED"),
+    "an unknown run": (searched(GOOD, MURKY, GOOD), "*", "UNKNOWN"),
+    "an unfinished search": (searched(GOOD, GOOD, GOOD, finished=False), "*", "UNKNOWN"),
+    "the failing case was never run": (searched(GOOD, GOOD), "*", "UNKNOWN"),
+    "no runs at all": (searched(), "*", "UNKNOWN"),
+    "a claim that matches nothing": (searched(GOOD, GOOD, GOOD), "race/I9", "UNKNOWN"),
 }
 
 
@@ -54,34 +45,131 @@ def test_status(patched, claim, status):
 
 
 def test_an_unclaimed_finding_is_still_listed():
-    proof = decide(Evidence(("race/*",), ORIGINAL, search(GOOD, GOOD, PENDING)))
+    proof = decide(Evidence(("race/*",), ORIGINAL, searched(GOOD, GOOD, PENDING)))
     assert (proof.fixed, proof.remaining, proof.introduced) == (("race/I2",), ("lost-reply/I4",), ())
 
 
 def test_a_clean_original_proves_nothing():
-    assert decide(Evidence(("*",), search(GOOD), search(GOOD))).status == "UNKNOWN"
+    assert decide(Evidence(("*",), searched(GOOD), searched(GOOD))).status == "UNKNOWN"
 
 
 def test_a_refusal_outranks_everything():
-    assert decide(Evidence(("*",), ORIGINAL, search(GOOD, GOOD, GOOD), ("a link",))).status == "REJECTED"
+    assert decide(Evidence(("*",), ORIGINAL, searched(GOOD, GOOD, GOOD), ("a link",))).status == "REJECTED"
 
 
 def test_an_id_names_a_crash_only_where_one_was_needed():
-    assert [f.id for f in search(TWICE, crashed=Tale().crash().sale().grant()).findings] == ["race/I2"]
-    assert [f.id for f in search(TWICE, crashed=PENDING).findings] == ["race/I2", "race/I4+crash"]
+    assert [f.id for f in searched(TWICE, crashed=[Tale().crash().sale().grant()]).findings] == ["race/I2"]
+    assert [f.id for f in searched(TWICE, crashed=[PENDING]).findings] == ["race/I2", "race/I4+crash"]
 
 
 def test_a_fix_that_only_narrows_the_window_is_partial():
-    proof = decide(Evidence(("*",), search(TWICE, crashed=TWICE), search(GOOD, crashed=TWICE)))
+    proof = decide(Evidence(("*",), searched(TWICE, crashed=[TWICE]), searched(GOOD, crashed=[TWICE])))
     assert (proof.status, proof.remaining, proof.introduced) == ("PARTIAL", ("race/I2+crash",), ())
 
 
 def test_a_failure_that_needs_a_crash_can_be_new():
-    proof = decide(Evidence(("*",), search(TWICE, crashed=TWICE), search(GOOD, crashed=PENDING)))
+    proof = decide(Evidence(("*",), searched(TWICE, crashed=[TWICE]), searched(GOOD, crashed=[PENDING])))
     assert (proof.status, proof.introduced) == ("REJECTED", ("race/I4+crash",))
 
 
 def test_a_fix_for_a_hang_can_be_proven_though_the_original_never_settled():
     hung = Tale().capture().add(hung="A")
-    assert decide(Evidence(("*",), search(hung), search(GOOD))).status == "PROVEN"
-    assert decide(Evidence(("*/I2",), search(hung, TWICE), search(hung, GOOD))).status == "UNKNOWN"
+    assert decide(Evidence(("*",), searched(hung), searched(GOOD))).status == "PROVEN"
+    assert decide(Evidence(("*/I2",), searched(hung, TWICE), searched(hung, GOOD))).status == "UNKNOWN"
+
+
+def judged(original, patched, claim="*"):
+    proof = decide(Evidence((claim,), original, patched))
+    return proof.status, " ".join(proof.reasons)
+
+
+def test_to_claim_a_finding_is_to_claim_it_under_a_crash_too():
+    status, reasons = judged(searched(TWICE, crashed=[TWICE]), searched(GOOD, crashed=[TWICE]), "race/I2")
+    assert (status, "race/I2+crash remains" in reasons) == ("PARTIAL", True)
+
+
+EARLY = Tale().capture().crash().order("paid", "B")
+LATE = Tale().capture().order("paid").crash()
+
+
+def test_a_new_crash_bug_in_a_case_that_already_failed_is_introduced():
+    original = searched(GOOD, GOOD, PENDING, crashed=[EARLY, Tale().sale().crash()])
+    assert judged(original, searched(GOOD, GOOD, GOOD, crashed=[EARLY]), "lost-reply/*") == ("PROVEN", "")
+    status, reasons = judged(original, searched(GOOD, GOOD, GOOD, crashed=[EARLY, LATE]), "lost-reply/*")
+    assert (status, "introduces race/I6+crash" in reasons) == ("REJECTED", True)
+
+
+def test_a_second_harm_cannot_hide_behind_the_first():
+    def twice(receipts):
+        tale = Tale().having(effects=(EffectRule("licence"), EffectRule("receipt"))).sale().grant()
+        for _ in range(receipts):
+            tale.grant(name="receipt")
+        return tale
+
+    original = searched(twice(1), GOOD, PENDING)
+    assert judged(original, searched(twice(1), GOOD, GOOD), "lost-reply/*")[0] == "PROVEN"
+    assert judged(original, searched(twice(2), GOOD, GOOD), "lost-reply/*")[0] == "REJECTED"
+
+
+def test_a_baseline_knows_causes_and_not_ids(tmp_path):
+    def against(document, search):
+        (tmp_path / "result.json").write_text(json.dumps(document))
+        comparison, outcome = baseline.compare(search, baseline.read(tmp_path / "result.json"))
+        return outcome, comparison["new"]
+
+    before = documents.of_scan("shop", searched(GOOD, crashed=[EARLY]), 0, lambda _: {})
+    assert against(before, searched(GOOD, crashed=[EARLY])) == ("PASS", [])
+    assert against(before, searched(GOOD, crashed=[EARLY, LATE])) == ("FAIL", ["race/I6+crash"])
+    ids_only = {"format": 1, "findings": [{"id": "race/I6+crash"}]}
+    assert against(ids_only, searched(GOOD, crashed=[EARLY, LATE])) == ("PASS", [])
+
+
+def test_a_flow_that_is_switched_off_rejects_the_patch():
+    original = searched(TWICE, trials=[Tale().sale().refund(5, "M").flow("refund")])
+    status, reasons = judged(original, searched(GOOD, trials=[Tale().sale().flow("refund", 409)]))
+    assert (status, "stops flow.refund from working" in reasons) == ("REJECTED", True)
+
+
+def test_a_scenario_that_is_no_longer_reached_rejects_the_patch():
+    patched = replace(searched(GOOD, GOOD), not_applicable=(NotApplicable("lost-reply", "nothing can be pending"),))
+    status, reasons = judged(searched(TWICE, GOOD, GOOD), patched)
+    assert (status, "stops lost-reply from being reached" in reasons) == ("REJECTED", True)
+
+
+def test_a_check_may_not_lose_its_evidence():
+    answered = Tale().sale().answer("A", True)
+    status, reasons = judged(searched(TWICE, answered), searched(GOOD, GOOD))
+    assert (status, "stops I7 from being judged" in reasons) == ("REJECTED", True)
+
+
+def test_a_finding_that_is_only_out_of_sight_is_not_gone():
+    booked_twice = Tale().sale().refund(5, "M").order("paid", refunded=10)
+    status, reasons = judged(searched(booked_twice), searched(GOOD))
+    assert (status, "I8 no longer has anything to judge" in reasons) == ("UNKNOWN", True)
+
+
+def told(status, wording, *, lost=False, answer=None, is_answered=False):
+    """A first request completes the sale, and this is the reply to a second."""
+    tale = Tale().sale().answer("A", True).read("B")
+    if lost:
+        tale.step("B", Kind.REPLY, Fault.LOST_REPLY)
+    if answer is not None:
+        tale.answer("B", answer)
+    return tale.flow("pay", status, "B", wording, is_answered or answer is not None)
+
+
+REPLIES = {
+    "the truth": (told(200, "thanks", answer=True), "PROVEN"),
+    "not known yet": (told(202, "wait"), "PROVEN"),
+    "what the target calls pending": (told(200, "wait", is_answered=True), "PROVEN"),
+    "an error, after a fault": (told(503, "sorry", lost=True), "PROVEN"),
+    "an error, for no reason": (told(500, "sorry"), "UNKNOWN"),
+    "another refusal": (told(400, "sorry", lost=True), "UNKNOWN"),
+    "another page": (told(200, "sorry"), "UNKNOWN"),
+    "the same words": (told(202, "declined"), "UNKNOWN"),
+}
+
+
+@pytest.mark.parametrize(("reply", "status"), REPLIES.values(), ids=REPLIES)
+def test_a_false_answer_is_cured_only_by_a_true_or_an_open_one(reply, status):
+    assert judged(searched(told(402, "declined", answer=False)), searched(reply))[0] == status

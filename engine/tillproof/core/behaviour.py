@@ -92,6 +92,8 @@ def _changed_ending(old: Run, new: Run) -> Iterator[str]:
     changes = [f"{after} instead of {before}" for before, after in zip(was, now, strict=True) if before != after]
     if old.outcome is Outcome.PASS and case.persists and _told_paid(history) - _told_paid(new.history):
         changes.append('the buyer is no longer told "paid"')
+    if old.outcome is Outcome.PASS and new.history.took_a_day and not history.took_a_day and not new.failures:
+        changes.append("it comes right only after a day")
     if changes:
         yield f"{CHANGED_ENDING}: {listed(changes)}."
 

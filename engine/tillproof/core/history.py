@@ -237,6 +237,8 @@ class History:
     flows: tuple[FlowRun, ...] = ()
     settling_at: int | None = None
     """The first step of settling."""
+    took_a_day: bool = False
+    """Hours of settling did not put it right, so a day passed too."""
     hung: tuple[str, ...] = ()
     """Actors that never ended. The run stopped there, unsettled."""
     assumptions: tuple[str, ...] = ()

@@ -49,8 +49,8 @@ class Gate:
         return any(session.is_busy for session in self._sessions)
 
     @property
-    def holds_a_transaction(self) -> bool:
-        return any(not session.is_idle for session in self._sessions)
+    def open_transactions(self) -> int:
+        return sum(not session.is_idle for session in self._sessions)
 
     def only_waits_for_locks(self) -> bool:
         """True if Postgres says that every unanswered statement waits for a lock that only a held step can free."""

@@ -45,6 +45,7 @@ class Play:
     ) -> None:
         self._reduction, self._measure = reduction, measure
         self._settling_at: int | None = None
+        self._took_a_day = False
         self._observer, self._case, self._schedule = observer, case, schedule
         self._hung: tuple[str, ...] = ()
         self._jobs = workshop.target.spec.shop.jobs
@@ -71,14 +72,15 @@ class Play:
             self._act()
             self._settling_at = len(self.stage.journal.board.steps)
             self.stage.scheduler.takes_faults = bool(self._case.faults_in)
-            settling.settle(
-                self.stage,
-                buyers_persist=self._case.persists,
-                is_unsettled=lambda: invariants.is_unsettled(self.history()),
-            )
+            settling.settle(self.stage, buyers_persist=self._case.persists, is_unsettled=self._needs_a_day)
         except Hung as hung:
             self._hung = hung.actors
         self.stage.recorder.finish()
+
+    def _needs_a_day(self) -> bool:
+        is_unsettled = invariants.is_unsettled(self.history())
+        self._took_a_day |= is_unsettled
+        return is_unsettled
 
     def trace(self) -> Trace:
         scheduler, history = self.stage.scheduler, self.history()
@@ -118,6 +120,7 @@ class Play:
             refund_requests=tuple(journal.refund_requests),
             flows=tuple(journal.flows),
             settling_at=self._settling_at,
+            took_a_day=self._took_a_day,
             hung=self._hung,
             assumptions=tuple(journal.board.assumptions),
             gaps=tuple(journal.board.gaps),

@@ -1,8 +1,8 @@
 """A shop started cold on a fresh database, in which runs are then played one after another."""
 
 import re
-from contextlib import ExitStack
-from dataclasses import dataclass
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import structlog
@@ -15,7 +15,7 @@ from tillproof.core.scenarios import Abilities
 from tillproof.core.search.schedules import Schedule, Trace
 from tillproof.core.steps import Kind
 from tillproof.database.observer import Observer, WatchedTable, observing
-from tillproof.errors import Explained, MachineUnfit, Undecided
+from tillproof.errors import Explained, MachineUnfit, ShopBroken, Undecided
 from tillproof.machine import paths
 from tillproof.runner.choice_points import Reduction
 from tillproof.runner.clock import opening_time
@@ -28,6 +28,9 @@ from tillproof.runner.workshop import Workshop
 from tillproof.sandbox.interface import Lost, Tree
 
 log = structlog.get_logger()
+
+LEAKS = "Each such purchase leaves one more transaction open. The shop may leak connections until it hangs."
+_LEAK_PROBES = 4
 
 
 @dataclass(frozen=True)
@@ -76,13 +79,13 @@ class World:
         self._stack = ExitStack()
         self._live: tuple[Shop, Observer] | None = None
         self._has_refund_column = False
+        self._leaky: dict[tuple[str, str], bool] = {}
 
     def play(self, case: Case, seed: int, schedule: Schedule | None = None) -> Played:
         schedule = schedule or case.schedule
         was_cold = self._live is None
         shop, observer = self._live = self._live or self._start()
-        how = (self._reduction, self._scheduling, self.measure)
-        play = Play(self._workshop, shop, self.journal, observer, case, schedule, seed, *how)
+        play = self._new_play(case, seed, schedule)
         error, trace = None, Trace(())
         # As it was at the first error, before settling has pushed that out.
         logs: list[str] = []
@@ -98,7 +101,17 @@ class World:
         except Explained as stopped:
             error = stopped
             self.journal.board.gap(stopped.message)
-        history, stage = play.history(), play.stage
+        history, stage, gate = play.history(), play.stage, shop.enclosure.gate
+        left_open = gate.open_transactions if gate else 0
+        is_plain = not (error or history.hung or history.faults or self.journal.board.held)
+        if left_open and is_plain:
+            key = case.scenario, case.name
+            if key not in self._leaky:
+                self._leaky[key] = self._leaks(case, seed, schedule, left_open)
+                self.cool()
+                return self.play(case, seed, schedule)
+            if self._leaky[key]:
+                history = replace(history, missed=(*history.missed, LEAKS))
         run = Run(case, seed, schedule, history, invariants.judge(history), self.replicas)
         failures = (*stage.buyers[0].errors, *stage.failed_jobs)
         played = Played(
@@ -112,10 +125,30 @@ class World:
             stage.buyers[0].has_pressed,
             any(buyer.was_turned_away for buyer in stage.buyers[1:]),
         )
-        gate = shop.enclosure.gate
-        if error or history.hung or self.journal.board.held or (gate and gate.holds_a_transaction):
+        if error or history.hung or self.journal.board.held or left_open:
             self.cool()  # what it left half done must not leak into the next run
         return played
+
+    def _new_play(self, case: Case, seed: int, schedule: Schedule) -> Play:
+        assert self._live
+        shop, observer = self._live
+        how = (self._reduction, self._scheduling, self.measure)
+        return Play(self._workshop, shop, self.journal, observer, case, schedule, seed, *how)
+
+    def _leaks(self, case: Case, seed: int, schedule: Schedule, left_open: int) -> bool:
+        """A thread may keep a transaction for its next request. If each purchase leaves one more, the pool runs dry."""
+        gate = self._live and self._live[0].enclosure.gate
+        assert gate
+        for _ in range(_LEAK_PROBES):
+            play = self._new_play(case, seed, schedule)
+            with suppress(ShopBroken, Undecided):
+                play.perform()
+            if play.history().hung:
+                return True
+            if gate.open_transactions <= left_open:
+                return False
+            left_open = gate.open_transactions
+        return True
 
     def abilities(self, purchase: Played) -> Abilities:
         """`purchase` must be the last run that was played, and have taken money."""
