@@ -173,3 +173,8 @@ REPLIES = {
 @pytest.mark.parametrize(("reply", "status"), REPLIES.values(), ids=REPLIES)
 def test_a_false_answer_is_cured_only_by_a_true_or_an_open_one(reply, status):
     assert judged(searched(told(402, "declined", answer=False)), searched(reply))[0] == status
+
+
+def test_a_second_charge_can_be_cured_where_orders_have_no_amount():
+    charged_twice = Tale().sale().second_payment().order("paid", id="2", payment="P2").grant(order="2")
+    assert judged(searched(charged_twice), searched(GOOD)) == ("PROVEN", "")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
-from tillproof.commands import calibration, purchase
+from tillproof.commands import calibration, declarations, purchase
 from tillproof.core import divergence
 from tillproof.core.measure import WEBHOOK
 from tillproof.core.scenarios import PURCHASE
@@ -99,7 +99,7 @@ def _of_purchase(played: Played, world: World, spec: TargetFile) -> Iterator[Lin
         )
         return
     yield Line("takes the money", True)
-    why = calibration.unraceable(history) or ""
+    why = declarations.unraceable(history) or ""
     if not any(step.kind is Kind.STATEMENT for step in history.steps):
         why = "The purchase ran no statement. Point the shop's database setting at {db.url} in [shop.env]."
     yield _line("statements attributed", why)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import structlog
 
-from tillproof.commands import calibration, confirmation, crew, excerpts
+from tillproof.commands import calibration, confirmation, crew, declarations, excerpts
 from tillproof.commands.calibration import Calibration
 from tillproof.commands.sweeping import DEPTHS, Options, Sweeper, world_for
 from tillproof.core.cases import Case
@@ -85,7 +85,7 @@ def _swept(
         doubts.append(Doubt("all", "None of the scenarios asked for applies to this target."))
     if not finished and not options.stops_at_first:
         doubts.append(Doubt("all", f"The search stopped early: {stopped}."))
-    if why := next(filter(None, (calibration.unraceable(run.history) for run in found.trials)), None):
+    if why := next(filter(None, (declarations.unraceable(run.history) for run in found.trials)), None):
         doubts.append(Doubt("all", why))
     sweeps = tuple(sweeper.sweeps)
     return Search(
@@ -93,9 +93,9 @@ def _swept(
         sweeper.runs,
         not_applicable=tuple(NotApplicable(name, why) for name, why in reasons.items() if why),
         doubts=tuple(doubts),
-        notes=(*_notes(world, sweeper), *calibration.notes(shop.target.spec, found.measure)),
+        notes=(*_notes(world, sweeper), *declarations.notes(shop.target.spec, found.measure)),
         trials=found.trials,
-        undeclared=tuple(calibration.undeclared(shop.target.spec, found)),
+        undeclared=tuple(declarations.undeclared(shop.target.spec, found.abilities, found.trials[0].history)),
     )
 
 

@@ -92,7 +92,7 @@ class Placement(StrEnum):
     SPREAD = "spread"
     """A buyer stays on one, and whatever could meet or repeat the buyer's work goes to the other."""
     CROSSED = "crossed"
-    """The same, but the buyer comes back from the provider to the other replica."""
+    """One begins the payment, and the other does all the rest."""
     TOGETHER = "together"
     """One serves everybody, so that requests share its memory."""
 

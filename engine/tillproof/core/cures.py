@@ -15,12 +15,14 @@ def doubts(invariant: str, before: Sequence[Run], after: Sequence[Run]) -> Itera
     """Both are runs of one case. Some before fail the invariant, and none after does."""
     failing = [run for run in before if invariant in run.failures]
     verdicts = [verdict for run in after for verdict in run.verdicts if verdict.invariant == invariant]
+    # A second charge is judged even where the orders have no amount.
+    is_judged = any(run.history.captured for run in after) if invariant == "I5" else any(v.held for v in verdicts)
     if any(verdict.advice for verdict in verdicts):
         yield "it now rests on an unverified rule of the provider"
     elif invariant == "I7":
         yield from _reworded(failing, before, after)
     # Where the shop served a buyer who had not paid, the cure rightly leaves nothing to judge.
-    elif not any(verdict.held for verdict in verdicts) and any(run.history.captured for run in failing):
+    elif not is_judged and any(run.history.captured for run in failing):
         yield f"{invariant} no longer has anything to judge in its case"
 
 

@@ -16,8 +16,8 @@ _IN_TURN = Schedule(order=())
 _A_WHILE = Action(Verb.WAIT, minutes=61)
 _CANCEL, _START_OVER, _CHANGE = Action(Verb.CANCEL), Action(Verb.START_OVER), Action(Verb.CHANGE_CART)
 
-ON_ONE_REPLICA = replace(PURCHASE, schedule=_IN_TURN, placement=Placement.TOGETHER)
-ACROSS_REPLICAS = replace(ON_ONE_REPLICA, name="one buyer pays, across two replicas", placement=Placement.CROSSED)
+FIRST_PURCHASE = replace(PURCHASE, schedule=_IN_TURN)
+ACROSS_REPLICAS = replace(FIRST_PURCHASE, name="one buyer pays, across two replicas", placement=Placement.CROSSED)
 PAYS_AFTER_CANCELLING = Case(
     "cancel-race", "the buyer cancels, and pays all the same", cast(_CANCEL, APPROVE, PAY), persists=False
 )

@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from tillproof.core.invariants import INVARIANTS, Invariant
+from tillproof.core.proof import is_claimed
 from tillproof.core.results import Bound, Finding, Search
 from tillproof.core.wording import counted, listed
 from tillproof.errors import BadInput
@@ -79,11 +80,9 @@ class Results:
 
     def is_excused(self, finding: str) -> bool:
         """It is known from a baseline, or a proof leaves it unclaimed."""
-        unclaimed = set(self.document.get("remaining", ())) - {
-            *self.document.get("claimed", ()),
-            *self.document.get("introduced", ()),
-        }
-        return finding in self.document.get("known", ()) or finding in unclaimed
+        given = self.document
+        is_old = finding in given.get("remaining", ()) and finding not in given.get("introduced", ())
+        return finding in given.get("known", ()) or (is_old and not is_claimed(finding, given.get("claim", ())))
 
 
 def read(folder: Path) -> Results:

@@ -14,7 +14,7 @@ from tillproof.commands.doctor import Line
 from tillproof.commands.replay import Replayed, Ruling
 from tillproof.core import facts, rulebook, story
 from tillproof.core.history import History
-from tillproof.core.proof import Evidence, Proof
+from tillproof.core.proof import Evidence, Proof, is_claimed
 from tillproof.core.results import Bound, Finding, Search
 from tillproof.core.runs import Run
 from tillproof.core.verdicts import Outcome
@@ -105,7 +105,7 @@ def show_proof(console: Console, target: str, proof: Proof, bound: Bound, eviden
         console.print(_comparison(evidence.original, evidence.patched))
         console.print()
         _show_limits(console, evidence.patched)
-    unclaimed = [name for name in proof.remaining if name not in proof.claimed]
+    unclaimed = [name for name in proof.remaining if not is_claimed(name, evidence.claim)]
     for title, names in (("Fixed", proof.fixed), ("Introduced", proof.introduced)):
         if names:
             _line(console, Text(f"{title}: ", style="bold"), ", ".join(names))

@@ -1,12 +1,12 @@
 """Actors outside the shop: buyers' requests and webhook deliveries. Sending is a step, and so is hearing back."""
 
-from collections import Counter
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 
 from tillproof.core.cases import Action, Groups, Placement
+from tillproof.core.routing import Router
 from tillproof.core.steps import Fault, Kind
 from tillproof.net.board import Board, Tag
 from tillproof.net.messages import Request, Response
@@ -59,12 +59,11 @@ class Callers:
         reserved: Iterable[str],
         placement: Placement = Placement.SPREAD,
     ) -> None:
-        self._placement = placement
+        self._router = Router(placement)
         self._board, self._shop, self._scheduler = board, shop, scheduler
         self._names = set(reserved)
         self._running: list[str] = []
         self._waiting: list[Caller] = []
-        self._served: Counter[str] = Counter()
         shop.routes = {}
         scheduler.before_choosing = self._start_those_due
 
@@ -77,7 +76,7 @@ class Callers:
         """Starts them together, and returns when all are done."""
         named = [replace(caller, actor=caller.actor or self.name(caller.role)) for caller in callers]
         own = [caller.actor for caller in named]
-        self._route(named)
+        self._shop.routes |= dict(zip(own, self._router.replicas_for([caller.role for caller in named]), strict=True))
         self._waiting += named
         if self._scheduler.is_following:
             self._scheduler.follower.begin(own)
@@ -92,20 +91,6 @@ class Callers:
         for point in holds:
             if never_came := self._scheduler.holds.pop(point, None):
                 never_came()
-
-    def _route(self, together: list[Caller]) -> None:
-        """A buyer's first calls stay on one replica. What could meet them, or repeat them, goes to the other."""
-        if self._placement is Placement.TOGETHER:
-            return
-        routes = {}
-        for caller in (caller for caller in together if caller.role not in ("cart", "begin")):
-            stays = caller.role in ("review", "pay")
-            repeats = 0 if caller.role == "review" else self._served[caller.role]
-            routes[caller.actor] = (repeats + (stays == (self._placement is Placement.CROSSED))) % 2
-            self._served[caller.role] += 1
-        if len(routes) > 1 and len(set(routes.values())) == 1:
-            routes[together[-1].actor] = 1 - max(routes.values())  # a lock in one process must not keep them apart
-        self._shop.routes |= routes
 
     def _start_those_due(self) -> None:
         for caller in [caller for caller in self._waiting if caller.when()]:
