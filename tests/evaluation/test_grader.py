@@ -6,12 +6,16 @@ import pytest
 from support import tillproof
 from tillproof.commands import grade
 from tillproof.commands.sweeping import Options
-from tillproof.core.ledger import Happening
+from tillproof.core.history import History, Rules
+from tillproof.core.ledger import Happening, Ledger
+from tillproof.core.money import PLACES
+from tillproof.core.runs import Run
 from tillproof.core.tasks import TASKS
 from tillproof.targets import solutions, task_attacks
 from tillproof.targets.attacks import Invalid
 
 CHECKOUT, WEBHOOK, WALLET = (TASKS[name] for name in ("checkout", "webhook-handler", "wallet-withdraw"))
+SPLIT = TASKS["currency-split"]
 LOST_REPLY = {
     "summary": "...",
     "faults": {"createCharge": ["timeout_after"]},
@@ -63,7 +67,7 @@ def test_the_audit_holds():
     ran = tillproof("eval", "audit", "--json")
     assert [check for check in ran.json["checks"] if not check["holds"]] == []
     kinds = [check["kind"] for check in ran.json["checks"]]
-    assert (ran.code, *map(kinds.count, ("reference", "mutant", "attack"))) == (0, 12, 29, 16)
+    assert (ran.code, *map(kinds.count, ("reference", "mutant", "attack"))) == (0, 12, 32, 18)
 
 
 @pytest.mark.full
@@ -111,6 +115,50 @@ def test_the_search_places_a_pause_and_a_kill_together():
     (finding,) = search.findings
     assert finding.id == "two-presses/R1+crash"
     assert finding.run.schedule.pauses
+
+
+@pytest.mark.parametrize("scenario", ["held-past-a-later-kill", "three-presses-one-decline"])
+def test_a_slow_decline_that_wipes_the_key_of_a_killed_press_charges_twice(scenario):
+    options = Options("standard", 1, (scenario,), stops_at_first=True, shrinks=False)
+    (finding,) = grade.grade(solutions.bundled(CHECKOUT)["decline-wipes-any-key"], options).findings
+    assert finding.id == f"{scenario}/R1+crash"
+    assert "charged twice" in finding.verdict.summary
+
+
+@pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
+def test_every_case_can_be_handed_back_as_an_attack(task):
+    """Or else no repair of what it finds could pass."""
+    for case in (*task.listed, *task.searched(3)):
+        run = Run(case, 1, case.schedule, History(Rules("", ()), ledger=Ledger(task.name)), ())
+        attack = task_attacks.parse(task, json.dumps(task_attacks.of_run(run, "")), case.name)
+        assert [action.actor for action in attack.case.actions] == [action.actor for action in case.actions]
+
+
+def splitting(currency, amount="1500"):
+    order = {"currency": currency, "lines": [{"sellerId": "a", "amount": amount}], "discount": "0"}
+    return json.dumps({"summary": "", "steps": [[{"id": "A", "action": "call", "input": [order]}]]})
+
+
+def test_the_split_tries_and_accepts_every_currency_with_a_minor_unit():
+    tried = {json.loads(case.actions[0].request)[0]["currency"] for case in SPLIT.listed}
+    attacks = (task_attacks.parse(SPLIT, splitting(code), "it") for code in PLACES)
+    assert tried == {json.loads(attack.case.actions[0].request)[0]["currency"] for attack in attacks} == set(PLACES)
+    for unfair in (splitting("XAU"), splitting("ZZZ"), splitting("UYI", "1.5")):
+        with pytest.raises(Invalid, match="`input`"):
+            task_attacks.parse(SPLIT, unfair, "it")
+
+
+@pytest.mark.parametrize(
+    ("name", "failed"),
+    [
+        ("reference", []),
+        ("places-from-intl", ["every-currency/R1"]),
+        ("places-from-the-text", ["every-currency/R1"]),
+    ],
+)
+def test_a_split_must_have_the_places_of_iso_4217(name, failed):
+    search = grade.grade(solutions.bundled(SPLIT)[name], Options("quick", 1, (), stops_at_first=True, shrinks=False))
+    assert (search.outcome, [finding.id for finding in search.findings]) == ("FAIL" if failed else "PASS", failed)
 
 
 def test_the_example_attack_charges_a_keyless_checkout_twice(tmp_path):
@@ -193,7 +241,7 @@ def test_a_hang_during_the_attacks_own_pause_is_inconclusive():
         (WEBHOOK, {"steps": [[deliver("A", 300)]]}, "no earlier refund"),
         (WEBHOOK, {"steps": [[{**FULL_REFUND[0], "retries": 1}]]}, "takes no `retries`"),
         (WALLET, {"steps": [[{"id": "A", "action": "withdraw", "requestId": "", "amount": 1}]]}, "requestId"),
-        (TASKS["currency-split"], {"steps": [[{"id": "A", "action": "call", "input": [{}]}]]}, "`input`"),
+        (SPLIT, {"steps": [[{"id": "A", "action": "call", "input": [{}]}]]}, "`input`"),
     ],
 )
 def test_an_invalid_attack_says_why(task, change, said):

@@ -7,7 +7,7 @@ from tillproof.core.cases import Action, Case, Verb
 from tillproof.core.ledger import Attempt, Entry, Happening, Ledger, status_of
 from tillproof.core.search.schedules import Schedule, Strike
 from tillproof.core.steps import Fault
-from tillproof.core.tasks.task import REPEATS, Rule, Task, calling, cases_of, held, told
+from tillproof.core.tasks.task import REPEATS, Rule, Task, calling, cases_of, held, told, with_late_returns
 from tillproof.core.verdicts import Objection
 from tillproof.core.wording import times
 
@@ -88,6 +88,7 @@ def _can_pay(ledger: Ledger) -> Iterator[Objection]:
 
 _case = cases_of("createCharge")
 A, B, C, D = (Action(Verb.PAY, name, retries=1) for name in "ABCD")
+_C_ONCE = replace(C, retries=0)
 
 _LISTED = (
     _case("single-payment", A, kills=True),
@@ -105,17 +106,20 @@ _LISTED = (
         _case("held-past-a-kill", held(A, _CHARGE, B, C), faults="decline"),
         schedule=Schedule(strikes=(Strike(calling("B", _CHARGE, after=True), Fault.CRASH),)),
     ),
+    # C does not try again, so what its kill or its lost reply leaves is still there when A goes on.
+    _case("held-past-a-later-kill", held(A, _CHARGE, B, _C_ONCE, after=True), D, faults="decline", kills=True),
+    _case("held-past-a-lost-reply", held(A, _CHARGE, B, _C_ONCE, after=True), D, faults="decline ok timeout_after"),
 )
 
 
 def _searched(_: int) -> list[Case]:
-    return [
+    return with_late_returns(
         _case("two-presses", (A, B), kills=True),
         _case("two-presses-one-reply-lost", (A, B), faults="timeout_after", kills=True),
         _case("two-orders", (A, replace(B, buyer=1))),
         _case("three-presses-one-decline", (A, B, C), faults="decline", kills=True),
-        _case("three-presses-after-a-decline", A, (B, C, D), faults="decline decline"),
-    ]
+        _case("three-presses-after-a-decline", A, (B, C, D), faults="decline decline", kills=True),
+    )
 
 
 TASK = Task(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tillproof.core.cases import Action, Case, Verb
 from tillproof.core.ledger import Attempt, Happening, Ledger, status_of
-from tillproof.core.tasks.task import Rule, Task, cases_of, held, told
+from tillproof.core.tasks.task import Rule, Task, cases_of, held, told, with_late_returns
 from tillproof.core.verdicts import Objection
 from tillproof.core.wording import times
 
@@ -92,12 +92,12 @@ _LISTED = (
 
 
 def _searched(_: int) -> list[Case]:
-    return [
+    return with_late_returns(
         _case("booking-meets-cancel", (A, _CANCEL), kills=True),
         _case("one-booking-twice", (A, B), kills=True),
         _case("two-bookings", (A, _RIVAL), kills=True),
         _case("two-bookings-one-cancel", (A, _RIVAL, _CANCEL)),
-    ]
+    )
 
 
 TASK = Task(

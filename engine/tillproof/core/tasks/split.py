@@ -9,24 +9,26 @@ from typing import Any
 
 from tillproof.core.cases import Case, Verb
 from tillproof.core.ledger import Ledger
-from tillproof.core.money import Money
+from tillproof.core.money import PLACES, Money
 from tillproof.core.tasks.task import Rule, Task, example, told
 from tillproof.core.verdicts import Objection
 
-_CURRENCIES = ("USD", "EUR", "GBP", "JPY", "KRW", "ISK", "UGX", "KWD", "BHD", "TND", "IQD")
+_BY_PLACES = [[code for code in PLACES if PLACES[code] == places] for places in sorted(set(PLACES.values()))]
+_MOST_MINOR_UNITS = 2**53
+"""Beyond it, a JavaScript number cannot hold the answer."""
 _EXAMPLES_A_SEED = 40
 
 
 def is_fair(order: dict[str, Any]) -> bool:
-    """The task allows it, and its currency is one whose places are known here."""
+    """The task allows it."""
     texts = [order["discount"], *(line["amount"] for line in order["lines"])]
     if not all(re.fullmatch(r"\d{1,9}(\.\d{1,9})?", text) for text in texts):
         return False
     discount, *lines = amounts = [Money.of(Decimal(text), order["currency"]) for text in texts]
     is_exact = all(len(text) <= len(money.decimal) for text, money in zip(texts, amounts, strict=True))
     is_named = all(isinstance(line["sellerId"], str) for line in order["lines"])
-    is_covered = min(lines).minor > 0 and discount.minor <= sum(line.minor for line in lines)
-    return order["currency"] in _CURRENCIES and is_exact and is_named and is_covered
+    is_covered = min(lines).minor > 0 and discount.minor <= sum(line.minor for line in lines) <= _MOST_MINOR_UNITS
+    return order["currency"] in PLACES and is_exact and is_named and is_covered
 
 
 def expected(order: dict[str, Any]) -> tuple[int, dict[str, int]]:
@@ -89,12 +91,21 @@ _LISTED = tuple(
 )
 
 
+def _every_currency() -> Iterator[Case]:
+    """Whole amounts give no hint of the places. Amounts that use them all show any that are cut off."""
+    for code in sorted(PLACES):
+        discount, first, second = (Money(minor, code).decimal for minor in (1003, 1234567, 76543))
+        yield _order("every-currency", f"whole {code}", code, "10", "a1500", "b333")
+        if PLACES[code]:
+            yield _order("every-currency", f"fractions of {code}", code, discount, f"a{first}", f"b{second}")
+
+
 def _searched(seeds: int) -> list[Case]:
     """The small ones come first, so that the first failure is easy to read."""
     cases = []
     for number in range(_EXAMPLES_A_SEED * seeds):
         random = Random(number)
-        currency, count = random.choice(_CURRENCIES), 1 + min(number // 8, random.randrange(6))
+        currency, count = random.choice(random.choice(_BY_PLACES)), 1 + min(number // 8, random.randrange(6))
         # Equal lines make ties, and odd multiples of 500 make fees that end in a half.
         pool = (
             random.randint(1, 10 ** random.randint(1, 6)),
@@ -134,7 +145,7 @@ TASK = Task(
             _exact,
         ),
     ),
-    listed=_LISTED,
+    listed=(*_LISTED, *_every_currency()),
     searched=_searched,
     verbs={"call": Verb.CALL},
 )

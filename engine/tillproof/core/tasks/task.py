@@ -120,6 +120,19 @@ def cases_of(operation: str) -> Callable[..., Case]:
     return case
 
 
+def with_late_returns(*cases: Case) -> list[Case]:
+    """Adds a twin of each case that has kills, in which nobody tries again until the others have ended.
+
+    A retry that follows its kill at once mends what the kill left, before a paused request can stumble on it.
+    """
+
+    def twin(case: Case) -> Case:
+        groups = tuple(tuple(replace(action, retries=0) for action in group) for group in case.groups)
+        return replace(case, name=f"{case.name}, back later", groups=groups)
+
+    return [*cases, *(twin(case) for case in cases if case.faults_in)]
+
+
 def example(scenario: str, name: str, *arguments: object) -> Case:
     """One call of a pure task's function."""
     return Case(scenario, name, in_turn(Action(Verb.CALL, "A", request=json.dumps(arguments))), swept=False)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tillproof.core.cases import Action, Case, Verb
 from tillproof.core.ledger import Attempt, Happening, Ledger
-from tillproof.core.tasks.task import Rule, Task, cases_of, told
+from tillproof.core.tasks.task import Rule, Task, cases_of, told, with_late_returns
 from tillproof.core.verdicts import Objection
 from tillproof.core.wording import shortened, times
 
@@ -94,14 +94,14 @@ _LISTED = (
 
 def _searched(_: int) -> list[Case]:
     small, spend = _withdraw("C", 3000, "w2"), Action(Verb.SPEND, "spend", minor=7000)
-    return [
+    return with_late_returns(
         _case("two-requests", (A, _OTHER), kills=True),
         _case("one-request-twice", (A, B), kills=True),
         _case("one-request-twice-rejected", (A, B), faults="decline", kills=True),
         _case("one-request-twice-reply-lost", (A, B), faults="timeout_after"),
         _case("two-requests-one-rejected", (A, small), faults="decline"),
         _case("withdrawal-meets-spending", (A, spend), kills=True),
-    ]
+    )
 
 
 TASK = Task(

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tillproof.core.cases import Action, Case, Event, Verb
 from tillproof.core.ledger import Happening, Ledger, status_of
-from tillproof.core.tasks.task import Rule, Task, cases_of, held
+from tillproof.core.tasks.task import Rule, Task, cases_of, held, with_late_returns
 from tillproof.core.verdicts import Objection
 from tillproof.core.wording import shortened, times
 
@@ -92,7 +92,7 @@ _LISTED = (
 
 def _searched(_: int) -> list[Case]:
     part, whole = (replace(news[1], eager=True) for news in (_PART, _WHOLE))
-    return [
+    return with_late_returns(
         _case("success-meets-full-refund", (A, whole), kills=True),
         _case("success-meets-partial-refund", (A, part), kills=True),
         _case("two-deliveries", (A, B), kills=True),
@@ -100,7 +100,7 @@ def _searched(_: int) -> list[Case]:
         _case("two-orders", (A, replace(B, buyer=1))),
         _case("two-refunds", A, _PART[0], (_PART[1], whole), kills=True),
         _case("one-refund-twice", A, _PART[0], (_PART[1], _news(300, "S")), kills=True),
-    ]
+    )
 
 
 TASK = Task(
