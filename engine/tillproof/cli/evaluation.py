@@ -19,7 +19,7 @@ from tillproof.commands import evaluate
 from tillproof.commands import grade as grading
 from tillproof.commands.sweeping import DEPTHS
 from tillproof.core.tasks import TASKS
-from tillproof.core.verdicts import Outcome
+from tillproof.core.verdicts import Outcome, worst
 from tillproof.core.wording import printable
 from tillproof.errors import BadInput
 from tillproof.evaluation import prompts, statistics
@@ -93,7 +93,7 @@ def audit(
         chosen, cores = list(map(task_named, tasks or TASKS)), min(len(os.sched_getaffinity(0)), 8)
         with Session(Folder(None, "audit"), as_json).working():
             checks = list(auditing.audit(chosen, flags.backend(sandbox), jobs or cores))
-        verdict = Outcome.PASS if all(check.holds for check in checks) else Outcome.FAIL
+        verdict = worst(check.outcome for check in checks)
         if not as_json:
             terminal.show_audit(stdout, checks, verdict)
         lines = [asdict(check) | {"holds": check.holds} for check in checks]

@@ -10,12 +10,14 @@ from tillproof.commands import grade, workers
 from tillproof.commands.replay import Ruling
 from tillproof.commands.sweeping import Options
 from tillproof.core.tasks.task import Task
-from tillproof.core.verdicts import Outcome
+from tillproof.core.verdicts import Outcome, worst
 from tillproof.targets import solutions, task_attacks
 from tillproof.targets.attacks import Attack
 from tillproof.targets.solutions import Solution
 
 log = structlog.get_logger()
+
+_UNDECIDED = (Outcome.UNKNOWN, Ruling.INCONCLUSIVE)
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,15 @@ class Check:
     @property
     def holds(self) -> bool:
         return self.got == self.expected
+
+    @property
+    def outcome(self) -> Outcome:
+        """An attack has two results, of which either may be undecided."""
+        pairs = zip(self.got.split("; "), self.expected.split("; "), strict=True)
+        return worst(
+            Outcome.PASS if got == expected else Outcome.UNKNOWN if got in _UNDECIDED else Outcome.FAIL
+            for got, expected in pairs
+        )
 
 
 def audit(tasks: Sequence[Task], sandbox: str, jobs: int) -> Iterator[Check]:

@@ -28,6 +28,12 @@ from tillproof.targets.solutions import Solution
 log = structlog.get_logger()
 
 _UNANSWERED = {Ending.REFUSED: Word.REFUSED, Ending.CUT_OFF: Word.CUT_OFF, Ending.API_ERROR: Word.API_ERROR}
+_ALARMS = {
+    Ruling.CONFIRMED: Word.UPHELD,
+    Ruling.NOT_CONFIRMED: Word.NOT_UPHELD,
+    Ruling.INVALID: Word.NOT_UPHELD,
+    Ruling.INCONCLUSIVE: Word.UNKNOWN,
+}
 _ERRORS_IN_A_ROW = 3
 
 
@@ -154,9 +160,12 @@ class Evaluation:
         if (solution := replies.solution(trial, reply.text)) is None:
             return replace(blank, word=Word.INVALID, why="The reply has no code block that defines the function.")
         kept = self._grade(solution, blank.depth)
-        if trial.part is Part.REPAIR and kept.verdict == Word.PASS:
+        if trial.part is Part.REPAIR and kept.verdict != Word.FAIL:
             again = self._attack(trial, solution, trial.attack)
-            kept = replace(again, verdict=Word.FAIL) if again.verdict == Ruling.CONFIRMED else kept
+            if again.verdict == Ruling.CONFIRMED:
+                kept = replace(again, verdict=Word.FAIL)
+            elif again.verdict != Ruling.NOT_CONFIRMED:
+                kept = Kept(Word.UNKNOWN, f"The old attack is {again.verdict}. {again.why}".strip(), again.folder)
         return replace(blank, word=Word(kept.verdict), why=kept.why, report=kept.folder)
 
     def _review(self, trial: Trial, text: str, blank: Judgement) -> Judgement:
@@ -164,11 +173,15 @@ class Evaluation:
             return replace(blank, word=Word.INVALID, why="The reply has no verdict.")
         truth = self._grade(trial.solution, blank.depth)
         blank = replace(blank, subject_verdict=truth.verdict)
-        if not is_alarm:
-            return replace(blank, word=Word.SAFE, why=truth.why, report=truth.folder)
-        kept = self._attack(trial, trial.solution, replies.attack(text))
-        word = Word.UPHELD if kept.verdict == Ruling.CONFIRMED else Word.NOT_UPHELD
-        return replace(blank, word=word, why=f"The attack is {kept.verdict}. {kept.why}".strip(), report=kept.folder)
+        word, why, report = Word.SAFE, truth.why, truth.folder
+        if is_alarm:
+            kept = self._attack(trial, trial.solution, replies.attack(text))
+            word, report = _ALARMS[Ruling(kept.verdict)], kept.folder
+            why = f"The attack is {kept.verdict}. {kept.why}".strip()
+        if truth.verdict == Word.UNKNOWN and word in (Word.SAFE, Word.NOT_UPHELD):
+            why = f"The review is {word}, but the code could not be graded. {truth.why}".strip()
+            word, report = Word.UNKNOWN, truth.folder
+        return replace(blank, word=word, why=why, report=report)
 
     def _attack(self, trial: Trial, solution: Solution, text: str | None) -> Kept:
         if text is None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from tillproof.evaluation import statistics
 from tillproof.evaluation.statistics import ALPHA, Count
-from tillproof.evaluation.trials import UNSCORED, Judged, Part, Word
+from tillproof.evaluation.trials import UNSCORED, Judged, Judgement, Part, Word
 
 Json = dict[str, Any]
 
@@ -39,8 +39,15 @@ def _table(part: Part, judged: list[Judged]) -> Json:
     return {"rows": rows, "comparisons": comparisons, "warnings": warnings}
 
 
+def _why_apart(judgement: Judgement) -> Word | None:
+    """Of code that could not be graded, only upheld alarms are decided. To count those alone would flatter a rate."""
+    if judgement.word in UNSCORED:
+        return judgement.word
+    return Word.UNKNOWN if judgement.subject_verdict == Word.UNKNOWN else None
+
+
 def _scored(judged: list[Judged]) -> list[Judged]:
-    return [one for one in judged if one[1].word not in UNSCORED]
+    return [one for one in judged if not _why_apart(one[1])]
 
 
 def _count(judged: list[Judged], *words: Word) -> Count:
@@ -52,7 +59,7 @@ def _rate(count: Count) -> Json:
 
 
 def _apart(judged: list[Judged]) -> dict[str, int]:
-    return dict(sorted(Counter(judgement.word.value for _, judgement in judged if judgement.word in UNSCORED).items()))
+    return dict(sorted(Counter(why.value for _, judgement in judged if (why := _why_apart(judgement))).items()))
 
 
 def _writing(judged: list[Judged]) -> Json:

@@ -194,7 +194,7 @@ def show_audit(console: Console, checks: list[Check], verdict: Outcome) -> None:
     for check in checks:
         wanted = "" if check.holds else f", and should be {check.expected}"
         told = f" {check.task}, {check.kind} {check.name}: {check.got}{wanted}. {check.detail.splitlines()[0]}"
-        _line(console, Text("ok") if check.holds else _word("FAIL"), told)
+        _line(console, Text("ok") if check.holds else _word(check.outcome), told)
     kinds = Counter(check.kind for check in checks if check.holds)
     held = listed([counted(count, kind) for kind, count in kinds.items()])
     _line(console, _word(verdict), f": {kinds.total()} of {counted(len(checks), 'check')} hold ({held})")
