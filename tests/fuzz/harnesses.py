@@ -26,6 +26,8 @@ SHOPS = [load.load(str(Path(__file__).parents[2] / "fixtures" / name)).spec for 
 _PLAIN_TOKEN = re.compile(
     r"""("(?:[^"]|"")*"|\$\d+|[A-Za-z_][\w$]*)|(--[^\n]*|/\*.*?\*/)|'((?:[^']|'')*)'|(\d+(?:\.\d+)?)""", re.DOTALL
 )
+# Prefixed strings, dollar quotes, nested comments, and characters that Postgres does not class as Python does.
+_BEYOND_PLAIN = re.compile(r"""(?is)[bexn]'|u&['"]|\$\w*\$|/\*.*/\*|[^ -~\t\n]""")
 
 
 def _text(data: bytes) -> str:
@@ -84,12 +86,16 @@ def _gather(messages: list[wire.Message]) -> None:
 def sql(data: bytes) -> None:
     text = _text(data)
     label, tokens = wire.normalised(text), _PLAIN_TOKEN.findall(text)
-    plain = " ".join(_PLAIN_TOKEN.sub(lambda token: token[1] or (" " if token[2] else "?"), text).split())
-    assert label == plain or re.search("(?i)savepoint|rollback|release|declare|close|fetch", plain)
-    assert wire.literals(text) == {quoted or number for _, _, quoted, number in tokens if quoted or number}
-    assert set(wire.names(text)) == {
-        name[1:-1].replace('""', '"') if name[0] == '"' else name.lower() for name, *_ in tokens if name
-    }
+    if not _BEYOND_PLAIN.search(text):
+        plain = " ".join(_PLAIN_TOKEN.sub(lambda token: token[1] or (" " if token[2] else "?"), text).split())
+        assert label.split() == plain.split() or re.search("(?i)savepoint|rollback|release|declare|close|fetch", plain)
+        assert wire.literals(text) == {quoted or number for _, _, quoted, number in tokens if quoted or number}
+        assert set(wire.names(text)) == {
+            (name[1:-1].replace('""', '"') if name[0] == '"' else name.lower())[:63] for name, *_ in tokens if name
+        }
+    backslashed = text.replace("\\", "\\\\").replace("'", "\\'")
+    assert wire.normalised(f"select E'{backslashed}' from t") == "select E? from t"
+    assert wire.normalised(f"select $q${text.replace('q', '')}$q$ from t") == "select ? from t"
     escaped = text.replace("'", "''")
     assert wire.normalised(f"select '{escaped}' from t") == "select ? from t"
     # Nothing that is let through as harmless can have a write tacked on.

@@ -67,6 +67,67 @@ def test_labels_lose_their_literals():
 
 
 @pytest.mark.parametrize(
+    ("form", "label"),
+    [
+        (r"E'\''", "E?"),
+        (r"e'\\'", "e?"),
+        (r"E'a''\' from wrong'", "E?"),
+        ("E'a' -- it's\n  '\\''", "E?"),
+        (r"'\'", "?"),
+        (r"date'\'", "date?"),
+        ("$$it's$$", "?"),
+        ('$a1$ $$ " -- $A1$ from wrong $a1$', "?"),
+        ("$é$/*$é$", "?"),
+        ("a$$b", "a$$b"),
+        ("1 /* /* */ it's wrong */", "?"),
+        ("1 /*/ ' */", "?"),
+        ("1 -- it's\r", "?"),
+        (r"U&'\0027'", "U&?"),
+        ("B'01', X'ff', N'a'", "B?, X?, N?"),
+    ],
+)
+def test_no_literal_or_comment_hides_a_table_or_passes_for_one(form, label):
+    sql = f"select {form} from orders where note = 'x' /* */ -- $$"
+    assert wire.normalised(sql) == f"select {label} from orders where note = ?"
+    for text in (sql, wire.normalised(sql)):
+        assert wire.tables(text, frozenset({"orders", "wrong"})) == ("orders",)
+    assert not wire.only_reads(wire.normalised(f"select {form}; delete from orders where note = 'x'"))
+
+
+@pytest.mark.parametrize(
+    ("written", "table"),
+    [
+        ("Économie", "Économie"),
+        ("注文", "注文"),
+        ('"two  spaces"', "two  spaces"),
+        (r'U&"d\0061t\+000061"', "data"),
+        ("u&\"d!0061ta!!\" UESCAPE '!'", "data!"),
+        (r'U&"\D83D\DCB6"', "💶"),
+        ("A" * 70, "a" * 63),
+    ],
+)
+def test_a_name_is_read_as_the_catalog_has_it(written, table):
+    assert wire.tables(wire.normalised(f"select 1 from {written}"), frozenset({table})) == (table,)
+
+
+@pytest.mark.parametrize("opening", ["DO", "do language plpgsql", "create function f() returns void as"])
+def test_a_body_of_code_keeps_its_tables(opening):
+    label = wire.normalised(f"{opening} $f$ begin update orders set a = $$'$$; end -- it's$f$; delete from grants")
+    assert label == f"{opening} $f$ begin update orders set a = ?; end $f$; delete from grants"
+    assert wire.tables(label, frozenset({"orders", "grants"})) == ("orders", "grants")
+
+
+def test_backslashes_escape_in_every_string_once_postgres_says_so():
+    said = [b"standard_conforming_strings\0off\0", b"standard_conforming_strings\0on\0", b"is_superuser\0off\0"]
+    assert [wire.takes_backslashes(Message(b"S", body)) for body in said] == [True, False, None]
+    assert wire.normalised(r"select '\'' from t where a = 'b'", backslashes=True) == "select ? from t where a = ?"
+
+
+def test_literals_of_every_form_can_name_an_order():
+    assert wire.literals("select E'a', $x$b$x$, N'c', 'd', '', 5") == {"a", "b", "c", "d", "5"}
+
+
+@pytest.mark.parametrize(
     ("sql", "expected"),
     [("SET TIMEZONE TO 'UTC';", True), ("select 1", True), ("SET x = 1; DELETE FROM t", False), ("settle()", False)],
 )
@@ -129,6 +190,7 @@ def test_a_long_statement_takes_memory_in_proportion_and_is_not_kept(sql, label)
 def test_statements_that_would_take_quadratic_time():
     assert wire.normalised("/* " * 200_000 + "update t set a = 5").endswith("/* update t set a = ?")
     assert wire.names("/* " * 200_000 + "update t") == ("update", "t")
+    assert wire.names("".join(f"$a{n}$ " for n in range(100_000)) + "update t") == ("update", "t")
     assert not wire.is_housekeeping("select" + " from pg_type" * 50_000 + "; delete from t")
 
 

@@ -11,16 +11,17 @@ from psycopg import errors, sql
 
 from tillproof.core.history import Order
 from tillproof.database import wire
+from tillproof.database.definitions import Definitions
 from tillproof.database.server import OBSERVER, SHOP, Connection, Postgres
+from tillproof.database.session import Statement
 from tillproof.database.spares import TELLS_BACKENDS_APART
 from tillproof.errors import ShopBroken, Undecided
 
 _REQUIRED = ("id", "payment", "status")
 _VACUUM_EVERY = 50
+_RECORDS = ("written", "effects", "redefinitions")
 _FEW_ORDERS = 50
 _SHOPS_OWN = "::regnamespace::text not in ('pg_catalog', 'information_schema', 'tillproof', 'tillproof_start')"
-_TABLES = f"select relname from pg_class where relkind in ('r', 'p', 'v') and relnamespace{_SHOPS_OWN}"
-_OPAQUE = f"{_TABLES} and relkind <> 'r' union select proname from pg_proc where pronamespace{_SHOPS_OWN}"
 _DEFINITIONS = f"""
     select from (
         select prosrc from pg_proc where pronamespace{_SHOPS_OWN}
@@ -70,11 +71,7 @@ class Insert:
 
 class Observer:
     def __init__(self, admin: Connection, reader: Connection, orders: str, watched: Sequence[WatchedTable]) -> None:
-        self.order_tables: frozenset[str] = frozenset()
         self.shows_refunds = False
-        self.tables: frozenset[str] = frozenset()
-        self.opaque: frozenset[str] = frozenset()
-        """Views, partitioned tables and the shop's functions: names that hide which tables are read or written."""
         self.minds_backends = True
         """Its functions, views, defaults or policies could tell a backend that was used before from a new one."""
         self._admin, self._reader = admin, reader
@@ -82,6 +79,27 @@ class Observer:
         self._watched = watched
         self._starting: frozenset[Order] = frozenset()
         self._resets = 0
+        self._order_tables: frozenset[str] = frozenset()
+        self._awaited: dict[str, WatchedTable] = {}
+        """By trigger, the effects whose table did not exist at the start."""
+
+    @property
+    def tables(self) -> frozenset[str]:
+        """With those that the run had made when `writes` or `written` was last asked."""
+        return self._definitions.tables
+
+    @property
+    def opaque(self) -> frozenset[str]:
+        """Views, parent tables and the shop's functions: names that hide which tables are read or written."""
+        return self._definitions.opaque
+
+    @property
+    def order_tables(self) -> frozenset[str]:
+        return self._definitions.with_partitions(self._order_tables)
+
+    @property
+    def has_new_objects(self) -> bool:
+        return bool(self._definitions.made)
 
     def install(self) -> None:
         """The database as it is now becomes what `reset` returns to."""
@@ -90,7 +108,9 @@ class Observer:
         for connection in (self._admin, self._reader):
             connection.execute("select set_config('search_path', %s, false)", [path])
         try:
-            self._admin.execute(files(__package__).joinpath("records.sql").read_text("utf-8"))
+            for script in ("records.sql", "definitions.sql"):
+                self._admin.execute(files(__package__).joinpath(script).read_text("utf-8"))
+            self._admin.execute("insert into tillproof.original select object from tillproof.objects")
             self._admin.execute("call tillproof.remember_start()")
         except errors.LockNotAvailable:
             raise Undecided("The shop keeps a table locked while it is idle, so it cannot be observed.") from None
@@ -100,9 +120,9 @@ class Observer:
         self._admin.execute("create event trigger tillproof on ddl_command_end execute function tillproof.guard()")
         # From here on the superuser resolves no name that the shop could have defined.
         self._admin.execute("set search_path = pg_catalog")
-        self.tables, self.opaque = self._names(_TABLES), self._names(_OPAQUE)
+        self._definitions = Definitions(self._admin)
         with _blaming("observe.orders"):
-            self.order_tables = self._tables_read()
+            self._order_tables = self._tables_read()
         self._reader.execute("set default_transaction_read_only = on; set lock_timeout = '20ms'")
         self._starting = frozenset(self.orders() or ())
         if len(self._starting) > _FEW_ORDERS:
@@ -129,11 +149,27 @@ class Observer:
 
     def writes(self) -> int:
         """How many writes have been committed in this run."""
-        return int(self._admin.execute("select count(*) from tillproof.written").fetchall()[0][0])
+        counts = "select count(*), (select count(*) from tillproof.redefinitions) from tillproof.written"
+        ((writes, redefinitions),) = self._admin.execute(counts).fetchall()
+        self._definitions.catch_up(redefinitions)
+        return int(writes)
 
     def written(self) -> frozenset[str]:
-        """The tables written in this run, by triggers and cascades too."""
-        return self._names("select relname from pg_class where oid in (select relation from tillproof.written)")
+        """The tables written in this run, by triggers and cascades too. To make a table is to write it."""
+        self.writes()
+        noted = self._names("select relname from pg_class where oid in (select relation from tillproof.written)")
+        return noted.union(self._definitions.new_tables)
+
+    def may_differ_from_cold(self, statements: Sequence[Statement]) -> bool:
+        """Of the run since `reset`, whose statements these are."""
+        return self._definitions.may_differ_from_cold(word for statement in statements for word in statement.outcomes)
+
+    def require_effect_tables(self) -> None:
+        """After a purchase, a table that is still missing is a mistake in the target."""
+        for trigger in sorted(self._awaited.keys() - self._names("select trigger from tillproof.triggers")):
+            watched = self._awaited[trigger]
+            missing = f"table named {watched.table!r}" + f" with a column {watched.column!r}" * bool(watched.column)
+            raise ShopBroken(f"observe.effects `{watched.name}`: the shop has no {missing}, and a purchase makes none.")
 
     def inserts(self) -> Iterator[Insert]:
         rows = self._admin.execute(
@@ -146,12 +182,14 @@ class Observer:
             yield Insert(number, watched.name, order or (watched.order and "null"), backend, query or "", direction)
 
     def reset(self) -> None:
+        self.writes()
+        self._definitions.reset()
         self._admin.execute("call tillproof.reset()")
         self._resets += 1
         if self._resets % _VACUUM_EVERY == 0:
             # Not the catalogs: with new statistics, a shop that lists its own columns gets them in another order.
             own = [name for (name,) in self._admin.execute("select name from tillproof.shop_tables")]
-            tables = sql.SQL(", ").join(map(sql.SQL, [*own, "tillproof.written", "tillproof.effects"]))
+            tables = sql.SQL(", ").join(map(sql.SQL, [*own, *(f"tillproof.{name}" for name in _RECORDS)]))
             self._admin.execute(sql.SQL("vacuum (skip_locked, truncate false) {}").format(tables))
 
     def _leave_out_the_start(self) -> None:
@@ -182,38 +220,40 @@ class Observer:
     def _watch(self, number: int, watched: WatchedTable) -> None:
         lookup = """
             select format('%%s.%%I', relnamespace::regnamespace, relname), relname from pg_class
-            where oid = coalesce(to_regclass(quote_ident(%(table)s)), to_regclass(%(table)s))
+            where oid = tillproof.find(%s)
         """
-        found = self._admin.execute(lookup, {"table": watched.table}).fetchone()
-        if found is None:
-            raise ShopBroken(f"observe.effects `{watched.name}`: the shop has no table named {watched.table!r}.")
-        table, function = sql.SQL(found[0]), sql.Identifier("tillproof", f"effect_{number}")
+        found = self._admin.execute(lookup, [watched.table]).fetchone()
+        trigger, function = f"tillproof_effect_{number}", sql.Identifier("tillproof", f"effect_{number}")
         parts = {
             "order": sql.SQL(watched.order or "null"),
             "where": sql.SQL(watched.where),
-            "alias": sql.Identifier(found[1]),
+            "alias": sql.Identifier(found[1] if found else watched.table.rpartition(".")[2].strip('"')),
         }
-        trial = sql.SQL("select ({order}\n)::text from {table} as {alias} where ({where}\n) limit 0")
-        self._reader.execute(trial.format(table=table, **parts))
-        firing, direction = sql.SQL("insert on {} for each row").format(table), sql.SQL("0").format()
+        column = sql.Identifier(watched.column or "")
+        firing, when, direction = "insert", "", "0"
         if watched.column:
-            column = sql.Identifier(watched.column)
-            self._reader.execute(sql.SQL("select {0} > {0} from {1} limit 0").format(column, table))
-            firing = sql.SQL("update on {1} for each row when (new.{0} is distinct from old.{0})").format(column, table)
-            direction = sql.SQL("case when new.{0} < old.{0} then -1 else 1 end").format(column)
-        body = sql.SQL(_EFFECT_TRIGGER).format(number=number, direction=direction, **parts).as_string()
-        statements = """
+            firing, when = "update", sql.SQL("when (new.{0} is distinct from old.{0})").format(column).as_string()
+            direction = sql.SQL("case when new.{0} < old.{0} then -1 else 1 end").format(column).as_string()
+        body = sql.SQL(_EFFECT_TRIGGER).format(number=number, direction=sql.SQL(direction), **parts).as_string()
+        definition = """
             create function {function}() returns trigger language plpgsql
             security definer set search_path from current as {body};
-            alter function {function} owner to {observer};
-            create trigger {trigger} after {firing} execute function {function}();
-            insert into tillproof.watched values ({name}, {trigger_name})
+            alter function {function} owner to {observer}
         """
-        trigger = f"tillproof_effect_{number}"
-        names = {"observer": sql.Identifier(OBSERVER), "trigger": sql.Identifier(trigger), "trigger_name": trigger}
-        self._admin.execute(
-            sql.SQL(statements).format(function=function, body=body, firing=firing, name=found[0], **names)
-        )
+        if found:
+            trial = sql.SQL("select ({order}\n)::text from {table} as {alias} where ({where}\n) limit 0")
+            self._reader.execute(trial.format(table=sql.SQL(found[0]), **parts))
+            if watched.column:
+                self._reader.execute(sql.SQL("select {0} > {0} from {1} limit 0").format(column, sql.SQL(found[0])))
+        self._admin.execute(sql.SQL(definition).format(function=function, body=body, observer=sql.Identifier(OBSERVER)))
+        action = f"for each row {when} execute function {function.as_string()}()"
+        if found:
+            self._admin.execute(f"create trigger {trigger} after {firing} on {found[0]} {action}")
+            self._admin.execute("insert into tillproof.watched values (%s, %s)", [found[0], trigger])
+        else:
+            self._awaited[trigger] = watched
+            awaited = [watched.table, trigger, firing, action, not watched.column]
+            self._admin.execute("insert into tillproof.awaited values (%s, %s, %s, %s, %s)", awaited)
 
     def _tables_read(self) -> frozenset[str]:
         """Postgres knows them, through views too: they are what the query locks."""

@@ -116,18 +116,3 @@ begin
     delete from tillproof.written;
     delete from tillproof.effects;
 end $$;
-
--- The shop owns its tables, so it could otherwise switch our triggers off, write, and switch them on again.
-create function tillproof.guard() returns event_trigger
-language plpgsql security definer set search_path = pg_catalog as $$
-begin
-    if exists (
-        select from tillproof.watched where not exists (
-            select from pg_trigger
-            where tgrelid = to_regclass(relation) and tgname = trigger and tgenabled = 'O'
-              and tgfoid in (select oid from pg_proc where pronamespace = 'tillproof'::regnamespace)
-        )
-    ) then
-        raise exception 'a table that tillproof observes cannot be dropped, renamed or have its triggers changed';
-    end if;
-end $$;

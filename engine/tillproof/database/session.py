@@ -79,7 +79,7 @@ class Session:
         self._listener: Tag | None = None
         self.is_idle = True
         self._skipping_to_sync = self._is_mid_batch = False
-        self._is_leaving = False
+        self._is_leaving = self._takes_backslashes = False
         self._opening = self._greeting = b""
         self._cleaning: wire.Result | None = None
 
@@ -135,6 +135,8 @@ class Session:
             self._server, self._greeting, self.backend = spare.link, spare.greeting, spare.backend
             self._server.peer = _Side(self._from_server, self._server_left)
             self._client.send(spare.greeting)
+            for message in wire.Framer().feed(spare.greeting):
+                self._note_setting(message)
             return None
         connection = socket.socket(socket.AF_UNIX)
         if connection.connect_ex(self._around.server_socket):
@@ -153,13 +155,20 @@ class Session:
             if batch.only_prepares or not self._board.is_holding:
                 self._send(batch)
                 continue
-            label, tag = wire.normalised(batch.sql), Tag.parse(batch.tag)
+            label, tag = self._label(batch), Tag.parse(batch.tag)
             if wire.is_housekeeping(label) or (tag.is_connecting and wire.only_brackets(label)):
                 self._send(batch)
             else:
                 release = partial(self._release, batch, label)
                 self._held = self._board.hold(tag, Kind.STATEMENT, label or "(continued)", release)
                 self._held.faults = (Fault.FAILED_STATEMENT,) if wire.can_fail(batch, label) else ()
+
+    def _label(self, batch: wire.Batch) -> str:
+        return wire.normalised(batch.sql, backslashes=self._takes_backslashes)
+
+    def _note_setting(self, message: wire.Message) -> None:
+        if (setting := wire.takes_backslashes(message)) is not None:
+            self._takes_backslashes = setting
 
     def _release(self, batch: wire.Batch, label: str, at: int) -> None:
         self._held = None
@@ -183,6 +192,7 @@ class Session:
             flight = self._flight
             if flight and not flight.batch and not flight.is_probe:
                 self._greeting += message.raw
+            self._note_setting(message)
             if message.kind == b"K":
                 self.backend = message.code
             if message.kind == b"A" and self._listener and self._board.is_holding:
@@ -210,7 +220,7 @@ class Session:
             self._listener = Tag(tag.actor)
         outcome = ", ".join(result.outcomes)
         if flight.has_waited and not self._is_leaving:
-            self._held = self._board.hold(tag, Kind.RESUME, wire.normalised(batch.sql), partial(self._resume, outcome))
+            self._held = self._board.hold(tag, Kind.RESUME, self._label(batch), partial(self._resume, outcome))
         elif not flight.has_waited:
             self._board.conclude(flight.at, outcome)
         if flight.at >= 0:

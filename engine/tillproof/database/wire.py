@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
+from tillproof.database import lexer
+
 SSL_REQUEST = 80877103
 GSS_REQUEST = 80877104
 CANCEL_REQUEST = 80877102
@@ -156,6 +158,12 @@ class Result:
                 self.values.update(_cells(message.body))
 
 
+def takes_backslashes(message: Message) -> bool | None:
+    """Whether they escape in every string from now on. None if the server's message is about something else."""
+    name, _, value = message.body.partition(b"\0") if message.kind == b"S" else (b"", b"", b"")
+    return value == b"off\0" if name == b"standard_conforming_strings" else None
+
+
 def _text(raw: bytes) -> str:
     return raw.decode(errors="replace")
 
@@ -182,15 +190,6 @@ def _value(raw: bytes) -> str:
     return str(int.from_bytes(raw, signed=True)) if len(raw) in (2, 4, 8) else text
 
 
-# Possessive, so that a long literal takes no memory for backtracking. In Python 3.11.2, a possessive repeat keeps
-# half of a turn that failed, unless the turn is atomic.
-_TOKENS = r"""(?P<name>(?:(?>"[^"]*+"))++|\$\d+|[A-Za-z_][\w$]*)
-            | (?P<text>(?:(?>'[^']*+'))++)
-            | (?P<number>\d+(?:\.\d+)?)
-            | (?P<comment>--[^\n]*{})"""
-_TOKEN = re.compile(_TOKENS.format(r"|/\*.*?\*/) | /\*(?P<unclosed>.*"), re.VERBOSE | re.DOTALL)
-# After a comment that never closes, no later one can. To look for the end of each would take quadratic time.
-_TOKEN_OF_UNCLOSED = re.compile(_TOKENS.format(""), re.VERBOSE)
 # Frameworks number their savepoints and cursors by thread or by count.
 _NUMBERED = re.compile(r'(?i)\b(savepoint |rollback to |release |declare |close |fetch \w+ \? from )"?[a-z_]*\d\w*"?')
 _OPENS = re.compile(r"(?i)(begin|start transaction|savepoint|release)\b[^;]*;?$")
@@ -203,30 +202,21 @@ _ASKS_ABOUT_POSTGRES = re.compile(
 )
 
 
-def normalised(sql: str) -> str:
+def normalised(sql: str, *, backslashes: bool = False) -> str:
     """Without literals and comments, so that it reads the same in every run."""
-    return _NUMBERED.sub(r"\1?", " ".join(_TOKEN.sub(_in_label, sql).split()))
+    parts = [" "]
+    for token in lexer.tokens(sql, backslashes=backslashes):
+        if token.shown != " " or parts[-1] != " ":
+            parts.append(token.shown)
+    return _NUMBERED.sub(r"\1?", "".join(parts).strip(" "))
 
 
-def _in_label(token: re.Match[str]) -> str:
-    if name := token["name"]:
-        return name
-    if token.lastgroup == "unclosed":
-        return "/*" + _TOKEN_OF_UNCLOSED.sub(_in_label, token["unclosed"])
-    return " " if token["comment"] else "?"
-
-
-def _tokens(sql: str, *kinds: str) -> Iterator[str]:
-    token = None
-    for token in _TOKEN.finditer(sql):
-        if token.lastgroup in kinds:
-            yield token[0]
-    if token and token.lastgroup == "unclosed":
-        yield from (one[0] for one in _TOKEN_OF_UNCLOSED.finditer(token["unclosed"]) if one.lastgroup in kinds)
+def _values(sql: str, kind: lexer.Kind) -> Iterator[str]:
+    return (token.value for token in lexer.tokens(sql) if token.kind is kind)
 
 
 def literals(sql: str) -> set[str]:
-    return {text[1:-1] if text[0] == "'" else text for text in _tokens(sql, "text", "number") if text != "''"}
+    return set(_values(sql, lexer.Kind.LITERAL)) - {""}
 
 
 def names(sql: str) -> tuple[str, ...]:
@@ -234,8 +224,7 @@ def names(sql: str) -> tuple[str, ...]:
 
 
 def _names(sql: str) -> tuple[str, ...]:
-    found = _tokens(sql, "name")
-    return tuple(dict.fromkeys(name[1:-1].replace('""', '"') if name[0] == '"' else name.lower() for name in found))
+    return tuple(dict.fromkeys(_values(sql, lexer.Kind.NAME)))
 
 
 _remembered_names = lru_cache(maxsize=4096)(_names)

@@ -10,7 +10,7 @@ import structlog
 from tillproof.core import invariants
 from tillproof.core.cases import Case
 from tillproof.core.runs import Run
-from tillproof.core.scenarios import Abilities
+from tillproof.core.scenarios import PURCHASE, Abilities
 from tillproof.core.search.schedules import Schedule, Trace
 from tillproof.core.steps import Kind
 from tillproof.database.observer import Observer, WatchedTable, observing
@@ -70,9 +70,20 @@ class World:
         self._workshop, self._tree = workshop, tree
         self._stack = ExitStack()
         self._live: tuple[Shop, Observer] | None = None
-        self._has_refund_column = False
+        self._has_refund_column = self._remembers_its_tables = False
 
     def play(self, case: Case, seed: int, schedule: Schedule | None = None) -> Played:
+        warm = self._live
+        played = self._play(case, seed, schedule)
+        if warm and warm[1].may_differ_from_cold(self.journal.statements):
+            self.cool()
+            played = self._play(case, seed, schedule)
+            self._remembers_its_tables |= bool(self._live and self._live[1].has_new_objects)
+        if self._remembers_its_tables and self._live and self._live[1].has_new_objects:
+            self.cool()  # the next warm run would only be thrown away
+        return played
+
+    def _play(self, case: Case, seed: int, schedule: Schedule | None) -> Played:
         schedule = schedule or case.schedule
         was_cold = self._live is None
         shop, observer = self._live = self._live or self._start()
@@ -88,6 +99,8 @@ class World:
                 observer.reset()
                 play.perform()
                 trace = play.trace()
+                if (case, schedule) == (PURCHASE, PURCHASE.schedule) and play.history().captured:
+                    observer.require_effect_tables()
         except (Lost, MachineUnfit):
             self.cool()
             raise

@@ -8,6 +8,7 @@ const { pool, paypal } = require('./lib');
 
 const BOOT = crypto.randomBytes(4).toString('hex');
 let presses = 0;
+let madeOnce;
 
 async function inTransaction(...statements) {
   const client = await pool.connect();
@@ -17,6 +18,10 @@ async function inTransaction(...statements) {
     await client.query('COMMIT');
     client.release();
   }
+}
+
+async function countAVisit() {
+  assert.equal((await pool.query('UPDATE visits SET n = n + 1 RETURNING n')).rows[0].n, 1);
 }
 
 const bump = (id) => `UPDATE counters SET value = value + 1 WHERE id = ${id}`;
@@ -31,6 +36,28 @@ if (process.env.EXPERIMENT === 'background') setInterval(() => pool.query('SELEC
 
 module.exports = {
   async none() {},
+
+  async makeATableEachTime() {
+    await pool.query('CREATE TABLE IF NOT EXISTS visits AS SELECT 0 AS n');
+    await countAVisit();
+  },
+
+  async makeATableOnce() {
+    await (madeOnce ??= pool.query('CREATE TABLE visits AS SELECT 0 AS n'));
+    await countAVisit();
+  },
+
+  async addAColumn() {
+    await pool.query('ALTER TABLE counters ADD COLUMN IF NOT EXISTS n int DEFAULT 0');
+    assert.equal((await pool.query('UPDATE counters SET n = n + 1 RETURNING n')).rows[0].n, 1);
+  },
+
+  // Two presses can both find no licence.
+  async licenseInANewTable(payment) {
+    await pool.query('CREATE TABLE IF NOT EXISTS licences (order_id int)');
+    const own = await pool.query("SELECT E'\\'' FROM licences JOIN orders ON id = order_id WHERE payment = $1 AND status <> ''", [payment]);
+    if (!own.rowCount) await pool.query('INSERT INTO licences SELECT id FROM orders WHERE payment = $1', [payment]);
+  },
 
   async background() {
     setTimeout(() => pool.query('SELECT 1 AS after_the_answer'), 500);
