@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from tillproof.commands import calibration, declarations, purchase
 from tillproof.core import divergence
 from tillproof.core.measure import WEBHOOK
-from tillproof.core.scenarios import PURCHASE
 from tillproof.core.steps import Kind
+from tillproof.core.trials import FIRST_PURCHASE
 from tillproof.core.wording import listed
 from tillproof.errors import Explained, MachineUnfit, ShopBroken
 from tillproof.machine import paths, programs
@@ -71,7 +71,7 @@ def of_target(target: Target, backend: str) -> list[Line]:
             code = build.ready(shop, build.copy(shop))
             world = stack.enter_context(closing(World(shop, code.tree)))
             hosts = world.journal.refused_hosts
-            first = world.play(PURCHASE, 0)
+            first = world.play(FIRST_PURCHASE, 0)
             logs.append(first.log)
             found["starts"] = Line("starts", True)
             found |= {line.name: line for line in _of_purchase(first, world, target.spec)}
@@ -112,11 +112,11 @@ def _of_purchase(played: Played, world: World, spec: TargetFile) -> Iterator[Lin
         yield _line("webhook accepted", routes[0])
     if not spots:
         yield from _of_trials(world, spec)
-    again = world.play(PURCHASE, 0)
+    again = world.play(FIRST_PURCHASE, 0)
     purchase.require_sale(again, world.journal.refusals)
     # A shop may fill its caches in the first purchase, so it is the next two that must agree.
     if differs := divergence.first_difference(history, again.run.history):
-        differs = divergence.first_difference(again.run.history, world.play(PURCHASE, 0).run.history)
+        differs = divergence.first_difference(again.run.history, world.play(FIRST_PURCHASE, 0).run.history)
     remedy = "Turn off caches and random sampling in [shop.env], or searches will end in UNKNOWN."
     yield _line("repeatable", f"{differs} {remedy}" if differs else "")
 

@@ -14,6 +14,7 @@ from tillproof.core.runs import Run
 from tillproof.core.scenarios import Abilities
 from tillproof.core.search.schedules import Schedule, Trace
 from tillproof.core.steps import Kind
+from tillproof.core.trials import FIRST_PURCHASE
 from tillproof.database.observer import Observer, WatchedTable, observing
 from tillproof.errors import Explained, MachineUnfit, ShopBroken, Undecided
 from tillproof.machine import paths
@@ -78,10 +79,21 @@ class World:
         self._workshop, self._tree = workshop, tree
         self._stack = ExitStack()
         self._live: tuple[Shop, Observer] | None = None
-        self._has_refund_column = False
+        self._has_refund_column = self._remembers_its_tables = False
         self._leaky: dict[tuple[str, str], bool] = {}
 
     def play(self, case: Case, seed: int, schedule: Schedule | None = None) -> Played:
+        warm = self._live
+        played = self._play(case, seed, schedule)
+        if warm and warm[1].may_differ_from_cold(self.journal.statements):
+            self.cool()
+            played = self._play(case, seed, schedule)
+            self._remembers_its_tables |= bool(self._live and self._live[1].has_new_objects)
+        if self._remembers_its_tables and self._live and self._live[1].has_new_objects:
+            self.cool()  # the next warm run would only be thrown away
+        return played
+
+    def _play(self, case: Case, seed: int, schedule: Schedule | None) -> Played:
         schedule = schedule or case.schedule
         was_cold = self._live is None
         shop, observer = self._live = self._live or self._start()
@@ -95,6 +107,8 @@ class World:
                 observer.reset()
                 play.perform()
                 trace = play.trace()
+                if case is FIRST_PURCHASE and play.history().captured:
+                    observer.require_effect_tables()
         except (Lost, MachineUnfit):
             self.cool()
             raise
@@ -109,7 +123,7 @@ class World:
             if key not in self._leaky:
                 self._leaky[key] = self._leaks(case, seed, schedule, left_open)
                 self.cool()
-                return self.play(case, seed, schedule)
+                return self._play(case, seed, schedule)
             if self._leaky[key]:
                 history = replace(history, missed=(*history.missed, LEAKS))
         run = Run(case, seed, schedule, history, invariants.judge(history), self.replicas)
