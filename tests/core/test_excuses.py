@@ -70,11 +70,13 @@ def test_a_stored_run_that_does_not_name_the_call_softens_only_the_amounts_of_re
 
 
 def test_a_shop_that_empties_the_cart_on_cancel_may_refuse_to_begin_again():
-    def cancelled(status):
-        return Tale().order("new").flow("cancel").flow("begin", status)
+    def cancelled(status, cancel=200):
+        return Tale().order("new").flow("cancel", cancel).flow("begin", status)
 
     assert cancelled(409).measured(closing_flows=("cancel",)).verdicts() == {}
     assert cancelled(500).measured(closing_flows=("cancel",)).verdicts() == {"I6": "FAIL"}
+    assert cancelled(409, cancel=502).measured(closing_flows=("cancel",)).verdicts() == {}
+    assert cancelled(409, cancel=403).measured(closing_flows=("cancel",)).verdicts() == {"I6": "FAIL"}
     # Alone, this shop does let a buyer start again.
     assert cancelled(409).verdicts() == {"I6": "FAIL"}
 

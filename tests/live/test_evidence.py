@@ -91,12 +91,16 @@ def test_a_shop_with_its_sessions_in_memory_is_searched_on_one_replica(lab):
     assert (ran.code, "1 replica since a purchase does not work across two" in ran.stdout) == (0, True)
 
 
-@pytest.mark.parametrize("leak", ["await pool.connect();", "await (await pool.connect()).query('BEGIN');"])
-def test_a_pool_that_leaks_is_no_pass(lab, leak):
+@pytest.mark.parametrize(
+    ("leak", "scenario"),
+    [("await pool.connect();", "outage"), ("await (await pool.connect()).query('BEGIN');", "happy-path")],
+)
+def test_a_pool_that_leaks_is_no_pass(lab, leak, scenario):
     lab.edit(*NO_WEBHOOK)
     lab.edit("[answers]", "[limits]\nwatchdog_seconds = 4\n[answers]")
     lab.edit(PRESS, leak, "server.js")
-    ran = lab.scan("race", "two-buyers", "outage", "lost-reply")
+    lab.env(POOL="8")
+    ran = lab.scan(scenario)
     assert (ran.code, ran.json["findings"], "may leak connections" in whys(ran)) == (3, [], True)
 
 

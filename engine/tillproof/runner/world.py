@@ -121,7 +121,7 @@ class World:
         if left_open and is_plain:
             key = case.scenario, case.name
             if key not in self._leaky:
-                self._leaky[key] = self._leaks(case, seed, schedule, left_open)
+                self._leaky[key] = any(self._leaky.values()) or self._leaks(case, seed, schedule, left_open)
                 self.cool()
                 return self._play(case, seed, schedule)
             if self._leaky[key]:

@@ -90,7 +90,8 @@ def _was_rightly_refused(history: History, buyer: str) -> bool:
     if not own or not own[-1].is_refused:
         return False
     closing = history.rules.measure.closing_flows
-    return bool(history.captured) or any(flow.flow in closing and not flow.problem for flow in own)
+    # One that got an error, or no reply, may still have taken effect.
+    return bool(history.captured) or any(flow.flow in closing and not flow.is_refused for flow in own)
 
 
 def _portions(history: History, rule: EffectRule, paid: list[Payment]) -> tuple[list[Portion], bool]:
