@@ -27,10 +27,21 @@ async function listen(server) {
   return /** @type {net.AddressInfo} */ (server.address()).port;
 }
 
+/** The settings hold no secret, only `{env.NAME}`. Most shops are content with any value. @param {any} config */
+function withSecrets(config) {
+  let text = JSON.stringify(config);
+  for (const name of Object.keys(config.secrets)) {
+    if (process.env[name] === undefined) console.error(`${name} is not set, so a value is made up.`);
+    const value = process.env[name] ?? `made-up-for-this-test-${name}`.padEnd(40, '0');
+    text = text.replaceAll(`{env.${name}}`, () => JSON.stringify(value).slice(1, -1));
+  }
+  return JSON.parse(text);
+}
+
 class Shop {
   /** @param {any} config @param {any} provider */
   constructor(config, provider) {
-    this.config = config;
+    this.config = withSecrets(config);
     this.provider = provider;
     this.values = { ...provider.settings, 'buyer.email': 'buyer@example.com', 'buyer.name': 'Test Buyer', 'buyer.id': 'b1' };
     this.database = `payment_test_${randomUUID().slice(0, 8)}`;

@@ -25,12 +25,14 @@ final class Shop
     private int $serving = 0;
     private int $kills = 0;
     private bool $isDeaf = false;
+    private readonly array $config;
     private string $name;
     private string $folder;
     private \PDO $db;
 
-    public function __construct(private readonly array $config, public readonly object $provider)
+    public function __construct(array $config, public readonly object $provider)
     {
+        $this->config = self::withSecrets($config);
         $this->name = 'payment_test_' . bin2hex(random_bytes(4));
         $this->folder = sys_get_temp_dir() . "/$this->name";
     }
@@ -464,6 +466,23 @@ final class Shop
     }
 
     /** Puts values in place of {names}. */
+    /** The settings hold no secret, only `{env.NAME}`. Most shops are content with any value. */
+    private static function withSecrets(array $config): array
+    {
+        $values = [];
+        foreach (array_keys($config['secrets']) as $name) {
+            if (($value = getenv($name)) === false) {
+                fwrite(STDERR, "$name is not set, so a value is made up.\n");
+                $value = str_pad("made-up-for-this-test-$name", 40, '0');
+            }
+            $values["{env.$name}"] = $value;
+        }
+        array_walk_recursive($config, function (mixed &$item) use ($values): void {
+            $item = is_string($item) ? strtr($item, $values) : $item;
+        });
+        return $config;
+    }
+
     private function fill(mixed $template, ?array $values = null): mixed
     {
         $values ??= $this->values;

@@ -63,9 +63,20 @@ def copy(source: socket.socket, sink: socket.socket) -> None:
         sink.sendall(chunk)
 
 
+def with_secrets(config: Json) -> Json:
+    """The settings hold no secret, only `{env.NAME}`. Most shops are content with any value."""
+    text = json.dumps(config)
+    for name in config["secrets"]:
+        if name not in os.environ:
+            print(f"{name} is not set, so a value is made up.")
+        value = os.environ.get(name, f"made-up-for-this-test-{name}".ljust(40, "0"))
+        text = text.replace(f"{{env.{name}}}", json.dumps(value)[1:-1])
+    return dict(json.loads(text))
+
+
 class Shop:
     def __init__(self, config: Json, provider: Any) -> None:
-        self.config, self.provider = config, provider
+        self.config, self.provider = with_secrets(config), provider
         self.values = {
             **provider.settings,
             "buyer.email": "buyer@example.com",

@@ -3,6 +3,7 @@
 import pytest
 
 from scripted_model import KEY, Said, serving
+from support import tillproof
 from tillproof.errors import BadInput
 from tillproof.models import client
 from tillproof.models.client import Client, Ending, Model
@@ -53,7 +54,29 @@ def test_the_cap_shortens_a_reply_and_then_stops_the_asking(monkeypatch):
 def test_a_model_of_unknown_price_has_no_cost(monkeypatch):
     with serving(monkeypatch, Said("Hi")):
         ask(purse := Purse(), Model("other"))
-    assert (purse.spent, purse.usage.output, price_of("anthropic/claude-opus-5.5")) == (None, 1000, OPUS.price)
+    assert (purse.cost, purse.usage.output, price_of("anthropic/claude-opus-5.5")) == (None, 1000, OPUS.price)
+
+
+def test_a_model_of_unknown_price_is_held_to_the_default_cap(monkeypatch):
+    purse = Purse()
+    with serving(monkeypatch, Said("Hi")) as requests:
+        endings = [ask(purse, Model("other"))[0].ending for _ in range(12)]
+    # Each reply counts as 45 cents, and the shortest that is worth asking for as 60.
+    assert (len(requests), endings[-1], purse.spent) == (10, Ending.OVER_BUDGET, pytest.approx(4.5))
+
+
+def test_an_evaluation_of_an_unpriced_model_stops_at_the_cap(monkeypatch, tmp_path):
+    command = ("eval", "write", "--model", "other", "--task", "seat-booking", "--attempts", 20, "--out", tmp_path)
+    with serving(monkeypatch, Said("No code.")) as requests:
+        first, again = tillproof(*command, "--json"), tillproof(*command, "--json")
+    assert (len(requests), first.code, again.code, first.json["cost"]) == (10, 3, 3, None)
+    assert "counts it as --price 30,150" in first.stderr
+
+
+@pytest.mark.parametrize("command", [("fix", "demo-node"), ("eval", "write"), ("init", "nowhere")])
+def test_a_cap_must_be_a_sum(command):
+    ran = tillproof(*command, "--max-cost", "inf")
+    assert (ran.code, "is no cap" in ran.stderr) == (2, True)
 
 
 def test_openrouter_is_never_given_anthropics_key(monkeypatch):

@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 
 from support import DEMOS, FIXTURES, SHOPS
 from tillproof.errors import BadInput
-from tillproof.repair import edits, secrets, tools
+from tillproof.repair import edits, tools
 from tillproof.repair.edits import Edit, Unfit
 from tillproof.repair.library import Library
 from tillproof.sandbox.interface import Tree
-from tillproof.targets import load
+from tillproof.targets import load, secrets
 from tillproof.targets.packages import Packages
 from tillproof.targets.source import Installed
 
@@ -31,7 +31,8 @@ def library_of(folder, **files):
 
 
 def opened(target, folder):
-    return Library(target, Installed(Tree((folder,)), folder, (), Packages(), ()), secrets.redactor_for(target, folder))
+    installed = Installed(Tree((folder,)), folder, (), Packages(), ())
+    return Library(target, installed, secrets.redactor_for_a_model(target, folder))
 
 
 @given(

@@ -15,13 +15,15 @@ from tillproof.cli.session import explaining, leave, origin_of, stderr, stdout
 from tillproof.commands import batch as batching
 from tillproof.commands import cluster
 from tillproof.commands.batch import Errand
+from tillproof.core.wording import listed
 from tillproof.errors import BadInput, Explained
-from tillproof.report import archive, terminal
+from tillproof.report import archive, ownership, terminal
 from tillproof.report import batch as table
 from tillproof.report.documents import FORMAT, Document
 from tillproof.report.folder import Folder
 from tillproof.report.results import RESULT_FILE
 from tillproof.targets.load import load
+from tillproof.targets.source import RESULTS_MARK
 
 _INDEX, _TARGETS, _DONE = "index.html", "targets", "done.json"
 
@@ -44,7 +46,7 @@ def batch(
     ] = None,
 ) -> None:
     """Scan many targets."""
-    with explaining(as_json):
+    with explaining(as_json) as redactor:
         flags.options(depth, scenarios, seeds, budget, sandbox)
         passed = [
             f"--depth={depth}",
@@ -54,9 +56,9 @@ def batch(
         ]
         passed += [f"--scenario={name}" for name in sorted(scenarios or ())]
         limit, names = flags.seconds("--timeout", timeout) if timeout else None, batching.expanded(targets)
-        if out and not (out / _TARGETS).is_dir() and any((out / name).exists() for name in (RESULT_FILE, _INDEX)):
-            raise BadInput(f"{out} holds other results, which would be replaced. Use another --out.")
-        folder = Folder(out, "batch").path.absolute()
+        if out and not _holds_a_batch(out) and (taken := [n for n in (_INDEX, RESULT_FILE) if (out / n).exists()]):
+            raise BadInput(f"{out / taken[0]} is not a batch's, and would be replaced. Use another --out.")
+        folder = Folder(out, "batch", also=(_INDEX,)).path.absolute()
         (folder / _TARGETS).mkdir(exist_ok=True)
         stderr.print(terminal.plain(f"Results go to {folder}. Give it as --out to resume.", "dim"), soft_wrap=True)
         rows: dict[str, Document] = {}
@@ -66,7 +68,7 @@ def batch(
                 target = load(name)
                 origin = origin_of(target)
             except Explained as error:
-                rows[name] = table.row(name, "", {"error": error.message})
+                rows[name] = table.row(name, "", {"error": redactor.text(error.message)})
                 continue
             own = folder / _TARGETS / f"{target.slug}-{hashlib.sha256(os.fsencode(origin.given)).hexdigest()[:6]}"
             stamp = repr((origin.digest, passed, version("tillproof")))
@@ -75,20 +77,34 @@ def batch(
             rows[origin.given] = (None if may_move else _earlier(own, stamp)) or {}
             waiting |= {} if rows[origin.given] else {Errand(origin.given, own, tuple(passed), limit): stamp}
         jobs = jobs or min(len(os.sched_getaffinity(0)), 4)
-        ended = cluster.on_cluster([*waiting], scheduler) if scheduler else batching.locally([*waiting], jobs)
+        ended = cluster.on_cluster([*waiting], scheduler, _keep) if scheduler else batching.locally([*waiting], jobs)
         with closing(ended):
             for errand, scan in ended:
+                if "error" in scan:
+                    scan["error"] = redactor.text(scan["error"])
                 row = rows[errand.given] = table.row(errand.given, str(errand.out.relative_to(folder)), scan)
                 stderr.print(terminal.plain(f"{row['target']}: {row['verdict']}", "dim"), soft_wrap=True)
+                if row["altered"]:
+                    told = f"  The cluster was not sent the secrets in {listed(row['altered'])}."
+                    stderr.print(terminal.plain(told, "dim"), soft_wrap=True)
                 if row["verdict"] != table.ERROR:
                     archive.write(errand.out / _DONE, {"format": FORMAT, "stamp": waiting[errand], "row": row})
         document = table.document(list(rows.values())) | {"folder": str(folder)}
         archive.write(folder / RESULT_FILE, document, 2)
-        archive.write_bytes(folder / _INDEX, table.page(document))
+        ownership.write(folder / _INDEX, table.page(document))
         if not as_json:
             table.show(stdout, document)
         stderr.print(terminal.plain(f"Results are in {folder}; open {_INDEX}", "dim"), soft_wrap=True)
         leave(document, document["verdict"], as_json)
+
+
+def _holds_a_batch(folder: Path) -> bool:
+    file = folder / RESULT_FILE
+    return (folder / RESULTS_MARK).exists() and file.is_file() and "targets" in archive.read_document(file, "a result")
+
+
+def _keep(results: Path, folder: Path) -> None:
+    Folder(folder, "batch").replace_with(results)
 
 
 def _earlier(folder: Path, stamp: str) -> Document | None:
@@ -96,5 +112,5 @@ def _earlier(folder: Path, stamp: str) -> Document | None:
     done = archive.read_document(folder / _DONE, "a batch's note") if (folder / _DONE).exists() else {}
     if done.get("stamp") == stamp and (folder / RESULT_FILE).exists():
         return dict(done["row"])
-    (folder / _DONE).unlink(missing_ok=True)
+    ownership.discard(folder / _DONE)
     return None

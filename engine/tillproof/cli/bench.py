@@ -40,11 +40,11 @@ def bench(
     verbose: flags.Verbose = False,
 ) -> None:
     """Measure tillproof's speed, and what it catches."""
-    with explaining(as_json):
+    with explaining(as_json) as redactor:
         for name in only or ():
             flags.require("--only", name, _NAMES)
         keys = [key for key in _PARTS if not only or key in only or key.partition(".")[0] in only]
-        backend, session = flags.backend(sandbox), Session(Folder(None, "bench"), as_json, verbose)
+        backend, session = flags.backend(sandbox), Session(Folder(None, "bench"), redactor, as_json, verbose)
         measures: dict[str, Measure] = {}
         with session.working():
             for key in keys:

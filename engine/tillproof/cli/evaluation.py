@@ -31,7 +31,7 @@ from tillproof.report.documents import FORMAT
 from tillproof.report.evaluation import Notebook
 from tillproof.report.folder import Folder
 from tillproof.report.results import RESULT_FILE
-from tillproof.targets import solutions
+from tillproof.targets import secrets, solutions
 from tillproof.targets.solutions import LANGUAGES, TYPESCRIPT, task_named
 
 app = typer.Typer(
@@ -69,12 +69,12 @@ def grade(
     verbose: flags.Verbose = False,
 ) -> None:
     """Grade one solution."""
-    with explaining(as_json):
+    with explaining(as_json) as redactor:
         chosen, options = task_named(task), flags.options(depth, None, seeds, budget, sandbox)
         for name in scenarios or ():
             flags.require("--scenario", name, grading.scenarios_of(chosen))
         solution = solutions.read(chosen, file)
-        session = Session(Folder(out, task), as_json, verbose)
+        session = Session(Folder(out, task), redactor, as_json, verbose)
         options = replace(options, scenarios=tuple(scenarios or ()), stops_at_first=first)
         with session.working():
             search = grading.grade(solution, options, holds=pauses)
@@ -89,9 +89,9 @@ def audit(
     jobs: Annotated[int | None, typer.Option(metavar="N", min=1, help="Checks at once. Default: one a core.")] = None,
 ) -> None:
     """Check the grader against its references, mutants and attacks."""
-    with explaining(as_json):
+    with explaining(as_json) as redactor:
         chosen, cores = list(map(task_named, tasks or TASKS)), min(len(os.sched_getaffinity(0)), 8)
-        with Session(Folder(None, "audit"), as_json).working():
+        with Session(Folder(None, "audit"), redactor, as_json).working():
             checks = list(auditing.audit(chosen, flags.backend(sandbox), jobs or cores))
         verdict = Outcome.PASS if all(check.holds for check in checks) else Outcome.FAIL
         if not as_json:
@@ -218,11 +218,11 @@ def regrade(
     as_json: flags.Json = False,
 ) -> None:
     """Derive every verdict again from the raw replies. It needs no key."""
-    with explaining(as_json):
+    with explaining(as_json) as redactor:
         flags.require("--depth", depth or "standard", tuple(DEPTHS))
         notebook = evaluation.existing(folder)
         judge = evaluate.Evaluation(notebook, depth, flags.backend(sandbox), afresh=True)
-        with Session(Folder(folder, "eval"), as_json).working(), notebook.locked():
+        with Session(Folder(folder, "eval"), redactor, as_json).working(), notebook.locked():
             for trial in notebook.trials():
                 judge.judge(trial)
         _end(notebook, judge, None, as_json)
@@ -279,7 +279,7 @@ def _carry_out(
     as_json: bool,
 ) -> NoReturn:
     flags.require("--depth", depth, tuple(DEPTHS))
-    plan = list(dict.fromkeys(plan))
+    plan, most = list(dict.fromkeys(plan)), flags.cap(cap)
     if dry_run:
         each, text = min(len(plan) // len(models), 1000), prompts.of_trial(plan[0])
         document = {
@@ -293,15 +293,18 @@ def _carry_out(
         raise typer.Exit
     # Not among the results in the cache, which are pruned: these are paid for.
     out = out or paths.cache("evaluations", time.strftime("%Y%m%d-%H%M%S"))
-    session = Session(Folder(out, "eval"), as_json)
-    if (out / RESULT_FILE).exists() and not (out / evaluation.TRIALS).exists():
+    session = Session(Folder(out, "eval", also=(evaluation.INDEX,)), secrets.redactor(), as_json)
+    if (
+        any((out / name).exists() for name in (RESULT_FILE, evaluation.INDEX))
+        and not (out / evaluation.TRIALS).exists()
+    ):
         raise BadInput(f"{out} holds other results, which would be replaced. Use another --out.")
     notebook = Notebook(out)
     judge = evaluate.Evaluation(notebook, depth, flags.backend(sandbox))
     stderr.print(terminal.plain(f"Keeping trials in {out}. Give it as --out to resume.", "dim"), soft_wrap=True)
     with session.working(), notebook.locked():
         (out / evaluation.TRIALS).mkdir(exist_ok=True)
-        stopped = judge.run(plan, models, flags.DEFAULT_COST if cap is None else cap)
+        stopped = judge.run(plan, models, most)
     _end(notebook, judge, stopped, as_json)
 
 

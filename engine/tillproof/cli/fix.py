@@ -1,28 +1,26 @@
 """The command that asks a model for a patch."""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Annotated, NoReturn
 
 import typer
 
 from tillproof.cli import flags
-from tillproof.cli.session import Session, explaining, is_bundled, origin_of, stderr, stdout
+from tillproof.cli.session import Session, explaining, is_bundled, loaded, origin_of, stderr, stdout
 from tillproof.commands import fix as fixing
 from tillproof.core.proof import Status
 from tillproof.core.results import Bound
 from tillproof.core.verdicts import Outcome
 from tillproof.errors import BadInput
-from tillproof.machine import paths
 from tillproof.models.client import DEFAULT_MODEL, Client, Json
 from tillproof.models.spending import Purse
-from tillproof.repair import edits, secrets
-from tillproof.report import terminal
+from tillproof.redaction import records
+from tillproof.repair import edits
+from tillproof.report import origins, terminal
 from tillproof.report.documents import FORMAT
 from tillproof.report.folder import Folder
 from tillproof.report.rounds import Rounds
-from tillproof.targets import source
-from tillproof.targets.load import load
 from tillproof.targets.patches import Patch
 
 
@@ -47,21 +45,18 @@ def fix(
     verbose: flags.Verbose = False,
 ) -> None:
     """Ask a model for a diagnosis and a patch, then prove it."""
-    with explaining(as_json):
+    with explaining(as_json) as redactor:
         options, claim = flags.options(depth, scenarios, seeds, budget, sandbox, jobs), tuple(fixes or ["*"])
         chosen = flags.model(model, base_url, price, max_cost)
-        purse = Purse(flags.DEFAULT_COST if max_cost is None else max_cost)
-        shop = load(target)
+        purse = Purse(flags.cap(max_cost))
+        shop = loaded(target, redactor)
         if apply and (shop.spec.source.git or is_bundled(shop)):
             raise BadInput("--apply changes a folder of your own, and this target's source is not one. Leave it out.")
         asker = None if dry_run else Client(chosen, purse)
-        with paths.scratch() as scratch:
-            redactor = secrets.redactor_for(shop, source.locate(shop, scratch))
-    with explaining(as_json, redactor.text):
-        session = Session(Folder(out, shop.slug, redactor.text), as_json, verbose, shop)
+        session = Session(Folder(out, shop.slug), redactor, as_json, verbose, shop)
         origin, bound = origin_of(shop), Bound(options.depth, options.seeds, (), finished=False)
-        keeper = Rounds(session.folder, origin, bound)
-        with session.working(), fixing.begun(shop, claim, options, redactor) as repair:
+        keeper = Rounds(session.folder, origin, bound, redactor)
+        with session.working(), fixing.begun(shop, claim, options) as repair:
             hopeless = repair.why_hopeless()
             played = list(repair.rounds(asker, rounds, keeper)) if asker and not hopeless else []
         if dry_run and repair.causes:
@@ -70,7 +65,7 @@ def fix(
         # A round that the API cut short says nothing against the patch before it.
         last = next((ended for ended in reversed(played) if not ended.stopped), played[-1] if played else None)
         stopped = played[-1].stopped if played else ""
-        spending = {"model": model, "usage": asdict(purse.usage), "cost": purse.spent and round(purse.spent, 4)}
+        spending = {"model": model, "usage": asdict(purse.usage), "cost": purse.cost and round(purse.cost, 4)}
         extra = {
             "rounds": len(played),
             "attempts": keeper.summaries,
@@ -91,8 +86,8 @@ def fix(
             except BadInput as error:
                 stderr.print(terminal.plain(f"The patch was not applied. {error.message}"), soft_wrap=True)
         if not as_json:
-            terminal.show_rounds(stdout, extra)
-        patched = replace(origin, diffs=origin_of(shop, Patch("", last.diff)).diffs)
+            terminal.show_rounds(stdout, records.redacted(extra, redactor))
+        patched = origins.patched(origin, [Patch(str(extra["patch"]), last.diff)], redactor)
         session.end_proof((origin, patched), last.evidence, bound, extra, last.proof)
 
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +11,7 @@ import typer
 
 from tillproof.commands.sweeping import DEPTHS, Options
 from tillproof.core.scenarios import SCENARIOS
+from tillproof.core.wording import printable
 from tillproof.errors import BadInput
 from tillproof.models import spending
 from tillproof.models.client import Model
@@ -41,8 +43,6 @@ Price = Annotated[
 MaxCost = Annotated[float | None, typer.Option(metavar="DOLLARS", min=0, help="Stop before spending more. Default: 5.")]
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Print every log event to stderr.")]
 
-DEFAULT_COST = 5.0
-
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
 
 
@@ -70,9 +70,19 @@ def model(name: str, base_url: str | None, price: str | None, max_cost: float | 
             f"--price {price} is not two numbers. Write it as 4,20: dollars for a million tokens in, and out."
         )
     known = spending.Price(float(given[1]), float(given[2])) if given else spending.price_of(name)
-    if max_cost is not None and (known is None or math.isnan(max_cost)):
-        raise BadInput(f"--max-cost needs a number, and the price of {name}. Give that as --price IN,OUT.")
+    if known is None and max_cost is not None:
+        raise BadInput(f"--max-cost needs the price of {name}. Give that as --price IN,OUT.")
+    if known is None:
+        high = spending.ASSUMED
+        told = f"The price of {name} is unknown, so the cap counts it as --price {high.input:g},{high.output:g}."
+        print(printable(f"{told} Give the true one."), file=sys.stderr)
     return Model(name, base_url, known)
+
+
+def cap(max_cost: float | None) -> float:
+    if max_cost is not None and not math.isfinite(max_cost):
+        raise BadInput(f"--max-cost {max_cost} is no cap. Give a number of dollars.")
+    return spending.DEFAULT_CAP if max_cost is None else max_cost
 
 
 def backend(sandbox: str) -> str:

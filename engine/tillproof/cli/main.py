@@ -14,16 +14,18 @@ from typing import Annotated
 import typer
 
 from tillproof.cli import batch, bench, conform, evaluation, fix, flags, saved, starting
-from tillproof.cli.session import Session, explaining, origin_of, stderr, stdout
+from tillproof.cli.session import Session, explaining, loaded, origin_of, stderr, stdout
 from tillproof.commands import prove as proving
 from tillproof.commands import scan as scanning
 from tillproof.commands.sweeping import Options
 from tillproof.core.results import Bound
 from tillproof.errors import BadInput, MachineUnfit
 from tillproof.machine import programs
-from tillproof.report import baseline, terminal
+from tillproof.redaction import records
+from tillproof.report import baseline, origins, terminal
 from tillproof.report.folder import Folder
-from tillproof.targets.load import DEMO, Target, bundled, load
+from tillproof.targets import patches, secrets
+from tillproof.targets.load import DEMO, Target, bundled_file
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -64,12 +66,12 @@ def scan(
     verbose: flags.Verbose = False,
 ) -> None:
     """Find what breaks."""
-    with explaining(as_json):
+    with explaining(as_json) as redactor:
         options = flags.options(depth, scenarios, seeds, budget, sandbox, jobs)
         if known and first:
             raise BadInput("--first could stop at a known finding. Leave it out with --baseline.")
-        shop, before = load(target), baseline.read(known) if known else None
-        session = Session(Folder(out, shop.slug), as_json, verbose, shop)
+        shop, before = loaded(target, redactor), baseline.read(known) if known else None
+        session = Session(Folder(out, shop.slug), redactor, as_json, verbose, shop)
         with session.working():
             search = scanning.scan(shop, replace(options, stops_at_first=first))
         comparison, word = ({}, search.outcome) if before is None else baseline.compare(search, before)
@@ -93,14 +95,16 @@ def prove(
     verbose: flags.Verbose = False,
 ) -> None:
     """Judge a fix."""
-    with explaining(as_json):
+    with explaining(as_json) as redactor:
         options = flags.options(depth, scenarios, seeds, budget, sandbox, jobs)
         if (patch is None) == (ref is None):
             raise BadInput("Give the fix with either --patch FILE or --ref REV.")
-        shop = load(target)
-        session = Session(Folder(out, shop.slug), as_json, verbose, shop)
+        shop = loaded(target, redactor)
+        session = Session(Folder(out, shop.slug), redactor, as_json, verbose, shop)
+        fix = patches.read(patch) if patch else None
+        redactor.learn(secrets.of_patch(fix) if fix else ())
         with session.working():
-            gathered = proving.gather(shop, patch or proving.Revision(str(ref)), tuple(fixes or ["*"]), options)
+            gathered = proving.gather(shop, fix or proving.Revision(str(ref)), tuple(fixes or ["*"]), options)
         _end_proof(session, shop, gathered, options)
 
 
@@ -117,13 +121,13 @@ def demo(
     verbose: flags.Verbose = False,
 ) -> None:
     """Scan the demo shop and prove its fix."""
-    with explaining(as_json):
+    with explaining(as_json) as redactor:
         options = flags.options(depth, scenarios, seeds, budget, sandbox, jobs)
-        shop = bundled(DEMO)
-        session = Session(Folder(out, shop.slug), as_json, verbose, shop)
+        shop = loaded(str(bundled_file(DEMO)), redactor)
+        session = Session(Folder(out, shop.slug), redactor, as_json, verbose, shop)
         with session.working():
             gathered = proving.gather(shop, shop.file.with_name("patches") / "fix.diff", ("*",), options, shrinks=True)
-        original, patched = gathered.evidence.original, gathered.evidence.patched
+        original, patched = records.redacted((gathered.evidence.original, gathered.evidence.patched), redactor)
         if original and patched and not as_json:
             terminal.show_findings(stdout, original)
             terminal.show_matrix(stdout, original, patched)
@@ -131,8 +135,10 @@ def demo(
 
 
 def _end_proof(session: Session, shop: Target, gathered: proving.Gathered, options: Options) -> None:
-    origins = origin_of(shop, *gathered.base), origin_of(shop, *gathered.base, gathered.fix)
-    session.end_proof(origins, gathered.evidence, Bound(options.depth, options.seeds, (), finished=False))
+    origin = origin_of(shop)
+    patched = origins.patched(origin, (*gathered.base, gathered.fix), session.redactor)
+    sides = origins.patched(origin, gathered.base, session.redactor), patched
+    session.end_proof(sides, gathered.evidence, Bound(options.depth, options.seeds, (), finished=False))
 
 
 for _command in (fix.fix, saved.replay, saved.attack, saved.export, saved.report, saved.rejudge, conform.conform):

@@ -7,6 +7,7 @@ import json
 import sys
 import tempfile
 from collections.abc import Iterable
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from subprocess import DEVNULL
@@ -18,9 +19,11 @@ from mcp.server.mcpserver.exceptions import ToolError
 
 from tillproof.core import facts, story
 from tillproof.errors import Explained
-from tillproof.report import archive
+from tillproof.redaction import records
+from tillproof.report import archive, origins
 from tillproof.report.documents import Document
 from tillproof.report.results import RESULT_FILE
+from tillproof.targets import secrets
 from tillproof.targets.load import bundled_names
 
 Depth = Literal["quick", "standard", "deep"]
@@ -53,10 +56,14 @@ async def scan(
 @server.tool()
 def read_finding(file: str) -> Document:
     """Gives a finding's run step by step, and how it ended. `file` is the `replay` of a cause."""
+    redactor = secrets.redactor()
     try:
         finding = archive.read_finding(Path(file))
     except Explained as error:
-        raise ToolError(error.message) from None
+        raise ToolError(redactor.text(error.message)) from None
+    if not finding.origin.solution:
+        origins.recall(finding.origin, redactor)
+        finding = replace(finding, run=records.redacted(finding.run, redactor))
     history = finding.run.history
     return {
         "id": finding.id,

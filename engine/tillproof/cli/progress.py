@@ -9,27 +9,24 @@ import structlog
 from rich.console import Console
 from structlog.typing import EventDict, WrappedLogger
 
-from tillproof.report.archive import cleaned
+from tillproof.redaction import records
+from tillproof.redaction.redactor import Redactor
 from tillproof.report.folder import Folder
 from tillproof.report.terminal import plain
 
 
 @contextmanager
-def reporting(console: Console, folder: Folder, *, verbose: bool) -> Iterator[None]:
+def reporting(console: Console, folder: Folder, redactor: Redactor, *, verbose: bool) -> Iterator[None]:
     with ExitStack() as stack:
-        try:
-            # Unbuffered, or on a full disk closing it would fail too.
-            lines = stack.enter_context(folder.log.open("wb", buffering=0))
-        except OSError as error:
-            raise folder.unwritable(error) from None
+        lines = stack.enter_context(folder.logging())
         status = stack.enter_context(console.status("Preparing")) if console.is_terminal and not verbose else None
         render = structlog.dev.ConsoleRenderer(colors=False)
         said: set[str] = set()
 
         def show(logger: WrappedLogger, method: str, event: EventDict) -> NoReturn:
-            event = cleaned(event, folder.clean)
+            event = records.redacted(json.loads(json.dumps(event, default=str)), redactor)
             try:
-                lines.write(json.dumps(event, default=str).encode() + b"\n")
+                lines.write(json.dumps(event).encode() + b"\n")
             except OSError as error:
                 raise folder.unwritable(error) from None
             if verbose:

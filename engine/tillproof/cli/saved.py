@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from tillproof.cli import flags
-from tillproof.cli.session import Session, explaining, leave, origin_of, stderr, stdout
+from tillproof.cli.session import Session, explaining, leave, loaded, origin_of, stderr, stdout
 from tillproof.commands import export as exporting
 from tillproof.commands import grade as grading
 from tillproof.commands import rejudge as rejudging
@@ -20,12 +20,14 @@ from tillproof.core.runs import Failure
 from tillproof.core.tasks import TASKS
 from tillproof.core.wording import printable
 from tillproof.errors import BadInput
-from tillproof.report import archive, documents, evaluation, exports, outputs, results, terminal
+from tillproof.redaction import records
+from tillproof.redaction.redactor import Redactor
+from tillproof.report import archive, documents, evaluation, exports, origins, outputs, ownership, results, terminal
 from tillproof.report.folder import Folder
 from tillproof.runner.functions import world as functions
 from tillproof.runner.world import Playable
-from tillproof.targets import attacks, patches, solutions, task_attacks
-from tillproof.targets.load import load, read_text
+from tillproof.targets import attacks, patches, secrets, solutions, task_attacks
+from tillproof.targets.load import read_text
 from tillproof.targets.source import REGRESSION, RESULTS_MARK
 
 
@@ -41,7 +43,7 @@ def replay(
     verbose: flags.Verbose = False,
 ) -> None:
     """Run one finding again, step by step."""
-    with explaining(as_json):
+    with explaining(as_json) as redactor:
         finding = archive.read_finding(file)
         opening: AbstractContextManager[Playable]
         if solution := finding.origin.solution:
@@ -50,14 +52,19 @@ def replay(
             name = slug = solutions.task_named(solution.task).name
             opening, is_changed = functions.opened(solution, flags.backend(sandbox)), False
         else:
-            shop = load(target or finding.origin.given)
-            changes = (*(() if as_it_is else finding.origin.patches), *([patches.read(patch)] if patch else []))
+            shop = loaded(target or finding.origin.given, redactor)
+            given = patches.read(patch) if patch else None
+            own = () if as_it_is else origins.patches_of(finding.origin, given)
+            added = [given] if given and given not in own else []
+            changes = (*own, *added)
+            redactor.learn(value for change in changes for value in secrets.of_patch(change))
             name, slug = shop.spec.name, shop.slug
             opening = replaying.opened(shop, changes, finding.run.replicas, flags.backend(sandbox))
-            is_changed = patch is not None or origin_of(shop).digest != finding.origin.digest
-        session = Session(Folder(None, slug), as_json, verbose)
+            is_changed = bool(added) or origin_of(shop).digest != finding.origin.digest
+        session = Session(Folder(None, slug), redactor, as_json, verbose)
         with session.working(), opening as world:
             replayed = replaying.replay(world, finding.run, finding.invariant)
+        replayed = replayed if solution else records.redacted(replayed, redactor)
         if not as_json:
             terminal.show_replay(stdout, finding.id, replayed, is_changed)
         document = documents.of_replay(name, finding.id, replayed, is_changed)
@@ -77,7 +84,7 @@ def attack(
     verbose: flags.Verbose = False,
 ) -> None:
     """Run a hand- or model-written attack."""
-    with explaining(as_json):
+    with explaining(as_json) as redactor:
         if code is not None:
             task = solutions.task_named(target)
             solution, given = solutions.read(task, code), task_attacks.parse(task, read_text(file), str(file))
@@ -85,12 +92,12 @@ def attack(
         elif target in TASKS and not Path(target).exists():
             raise BadInput(f"{target} is a task. Give the code to attack with --solution FILE.")
         else:
-            shop = load(target)
+            shop = loaded(target, redactor)
             given = attacks.read(file, shop.spec)
             slug, origin, play = shop.slug, origin_of(shop), partial(replaying.attack, shop)
         if out and file.resolve().is_relative_to((out / "attacks").resolve()):
             raise BadInput(f"New results in {out} would replace {file}. Use another --out.")
-        session = Session(Folder(out, slug), as_json, verbose)
+        session = Session(Folder(out, slug), redactor, as_json, verbose)
         with session.working():
             ruling, search = play(given, flags.backend(sandbox))
         session.end_attack(origin, ruling, search)
@@ -102,25 +109,26 @@ def rejudge(
     out: flags.Out = None,
 ) -> None:
     """Judge saved runs again, without running the shop."""
-    with explaining(as_json):
+    with explaining(as_json) as redactor:
         bases = [folder] if (folder / archive.SEARCH_FILE).is_file() else [folder / side for side in results.SIDES]
         if not all((base / archive.SEARCH_FILE).is_file() for base in bases):
             raise BadInput(f"{folder} holds no saved search. Give the --out folder of a scan, or of a whole proof.")
         saved = [archive.read_search(base) for base in bases]
+        saved = [replace(side, origin=origins.redacted(side.origin, redactor)) for side in saved]
         searches, lost = zip(*(rejudging.rejudge(side.search) for side in saved), strict=True)
         file = folder / results.RESULT_FILE
         result = results.read_result(file) if file.exists() or len(saved) > 1 else {}
         withdrawn = {one.id: asdict(one) for side in lost for one in side}
         for name, one in withdrawn.items():
-            stderr.print(terminal.plain(f"Withdrawn: {name}. {one['reason']}"), soft_wrap=True)
+            stderr.print(terminal.plain(redactor.text(f"Withdrawn: {name}. {one['reason']}")), soft_wrap=True)
         standing = {finding.id for search in searches for finding in search.findings}
         earlier = [one for one in result.get("withdrawals", ()) if one["id"] not in standing]
         extra = {"withdrawn": list(withdrawn), "withdrawals": [*earlier, *withdrawn.values()]}
         extra |= {key: result[key] for key in ("model", "rounds", "cost", "diagnosis") if key in result}
         # The saved runs are the evidence, so they are never written over.
-        if out and out.resolve() == folder.resolve():
-            raise BadInput("--out is the folder being judged. Use another.")
-        session = Session(Folder(out, "rejudged"), as_json)
+        if out and out.resolve() in (folder.resolve(), *(base.resolve() for base in bases), *_proof_of(folder)):
+            raise BadInput("--out holds the runs being judged. Use another.")
+        session = Session(Folder(out, "rejudged"), redactor, as_json)
         if len(saved) == 1:
             session.end_scan(saved[0].origin, searches[0], extra)
         evidence = Evidence(tuple(result.get("claim", ())), *searches)
@@ -133,8 +141,8 @@ def report(
     as_json: flags.Json = False,
 ) -> None:
     """Rebuild report.html and the files for CI from saved runs."""
-    with explaining(as_json):
-        outputs.write(results.read(folder))
+    with explaining(as_json) as redactor:
+        _rebuild(folder, redactor)
         page = str(folder / outputs.PAGE)
         print(json.dumps({"format": documents.FORMAT, "report": page}) if as_json else printable(page))
 
@@ -151,25 +159,46 @@ def export(
     verbose: flags.Verbose = False,
 ) -> None:
     """Write a finding's stand-alone regression test and upstream report."""
-    with explaining(as_json):
+    with explaining(as_json) as redactor:
         finding, fix = archive.read_finding(file), patches.read(patch) if patch else None
         if finding.origin.solution:
             raise BadInput("This finding is of a task's solution. Its saved attack is its regression test.")
-        shop = load(target or finding.origin.given)
+        shop = loaded(target or finding.origin.given, redactor)
         if finding.invariant not in finding.run.failures:
             raise BadInput(f"The run in {file} does not break {finding.invariant}.")
         failure = Failure(finding.id, finding.run, finding.run.failures[finding.invariant])
+        own = origins.patches_of(finding.origin)
+        redactor.learn(value for change in (*own, fix) if change for value in secrets.of_patch(change))
         base = file.absolute().parent.parent
         home = next((above for above in (base, base.parent) if (above / RESULTS_MARK).exists()), None)
-        session = Session(Folder(None, shop.slug), as_json, verbose)
+        session = Session(Folder(None, shop.slug), redactor, as_json, verbose)
         folder = out or (base if home else session.folder.path) / REGRESSION / file.stem
         if not (folder / exports.FILE).exists() and (taken := [n for n in exports.NAMES if (folder / n).exists()]):
             raise BadInput(f"{folder / taken[0]} is not tillproof's, and would be replaced. Use another --out.")
         with session.working():
-            exported = exporting.export(shop, failure, finding.origin.patches, fix, flags.backend(sandbox))
+            exported = exporting.export(shop, failure, own, fix, flags.backend(sandbox))
+        ownership.begin(home if home and not out else ownership.ledger_of(folder).folder)
         document = exports.save(folder, exported, file)
         if home and not out:
-            outputs.write(results.read(home))
+            _rebuild(home, redactor)
         if not as_json:
             terminal.show_export(stdout, document)
         leave(document, exported.status, as_json)
+
+
+def _proof_of(folder: Path) -> list[Path]:
+    """The folder of the proof whose side this is, if it is one."""
+    return [folder.resolve().parent] if folder.resolve().name in results.SIDES else []
+
+
+def _rebuild(folder: Path, redactor: Redactor) -> None:
+    """What was saved may hold secrets, and the page is what gets passed around."""
+    saved = results.read(folder)
+    if not any(side.origin.solution for side in saved.sides.values()):
+        clean = {name: origins.redacted(side.origin, redactor) for name, side in saved.sides.items()}
+        sides = {
+            name: replace(side, origin=clean[name], search=records.redacted(side.search, redactor))
+            for name, side in saved.sides.items()
+        }
+        saved = replace(saved, document=records.redacted(saved.document, redactor), sides=sides)
+    outputs.write(saved)

@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
-from typing import NoReturn
+from typing import NoReturn, TypeVar
 
 import typer
 from rich.console import Console
@@ -18,15 +18,16 @@ from tillproof.core.proof import Evidence, Proof, decide
 from tillproof.core.results import Bound, Search
 from tillproof.errors import Explained, Undecided
 from tillproof.machine import paths
-from tillproof.report import archive, documents, exports, outputs, terminal
+from tillproof.redaction import records
+from tillproof.redaction.redactor import Redactor
+from tillproof.report import archive, documents, exports, outputs, ownership, terminal
 from tillproof.report.archive import Origin, SavedSearch
 from tillproof.report.documents import Document
 from tillproof.report.folder import Folder
 from tillproof.report.results import RESULT_FILE, SIDES, Results
-from tillproof.targets import source
+from tillproof.targets import secrets, source
 from tillproof.targets.attacks import Invalid
-from tillproof.targets.load import FILE_NAME, Target, bundled_names
-from tillproof.targets.patches import Patch
+from tillproof.targets.load import FILE_NAME, Target, bundled_names, load
 
 _EXIT_CODES = {
     **dict.fromkeys(("PASS", "PROVEN", Ruling.NOT_CONFIRMED, Readiness.READY), 0),
@@ -35,6 +36,8 @@ _EXIT_CODES = {
 }
 _BAD_INPUT, _OUR_FAULT, _INTERRUPTED = 2, 4, 130
 
+_Value = TypeVar("_Value")
+
 stdout = Console(highlight=False)
 stderr = Console(stderr=True, highlight=False)
 
@@ -42,6 +45,7 @@ stderr = Console(stderr=True, highlight=False)
 @dataclass(frozen=True)
 class Session:
     folder: Folder
+    redactor: Redactor
     as_json: bool
     verbose: bool = False
     target: Target | None = None
@@ -52,19 +56,22 @@ class Session:
     @contextmanager
     def working(self) -> Iterator[None]:
         claim = self.folder.claimed() if self.target else nullcontext()
-        with claim, progress.reporting(stderr, self.folder, verbose=self.verbose):
+        with claim, progress.reporting(stderr, self.folder, self.redactor, verbose=self.verbose):
             yield
 
     def end_scan(self, origin: Origin, search: Search, extra: Document | None = None, word: str = "") -> NoReturn:
+        word = word or search.outcome
+        search, extra = self._clean(origin, (search, extra))
         self.folder.clear()
         document = self._save(origin, search) | (extra or {})
         if not self.as_json:
             terminal.show_scan(stdout, origin.target, search)
             if "known" in document:
                 terminal.show_baseline(stdout, document)
-        self._end(document, word or search.outcome)
+        self._end(document, word)
 
     def end_attack(self, origin: Origin, ruling: Ruling, search: Search) -> NoReturn:
+        search = self._clean(origin, search)
         self.folder.clear()
         document = documents.of_attack(ruling, self._save(origin, search))
         if not self.as_json:
@@ -81,34 +88,33 @@ class Session:
     ) -> NoReturn:
         """`asked` is the bound to print if the two searches were not made."""
         proof, name, bound = proof or decide(evidence), origins[0].target, asked
+        evidence, proof, extra = self._clean(origins[0], (evidence, proof, extra))
         if evidence.original and evidence.patched:
             bound = evidence.patched.bound if evidence.original.bound.finished else evidence.original.bound
         self.folder.clear()
         for side, origin, search in zip(SIDES, origins, (evidence.original, evidence.patched), strict=True):
             if search:
-                archive.write(
-                    self.folder.path / side / RESULT_FILE, self._save(origin, search, side), 2, self.folder.clean
-                )
+                archive.write(self.folder.path / side / RESULT_FILE, self._save(origin, search, side), 2)
         document = documents.of_proof(name, proof, bound, evidence, time.monotonic() - self.started)
         if not self.as_json:
             terminal.show_proof(stdout, name, proof, bound, evidence)
         self._end(document | (extra or {}), proof.status)
 
+    def _clean(self, origin: Origin, value: _Value) -> _Value:
+        """A task's run has no shop in it, and the keys in its cases are the task's own."""
+        return value if origin.solution else records.redacted(value, self.redactor)
+
     def _save(self, origin: Origin, search: Search, side: str = "") -> Document:
-        base, clean = self.folder.path / side, self.folder.clean
-        files = archive.save(base, origin, search, clean)
+        base = self.folder.path / side
+        files = archive.save(base, origin, search)
         self._sides[side] = SavedSearch(origin, search)
         if self.target:
-            exports.save_drafts(base, self.target.spec, search, clean)
+            exports.save_drafts(base, self.target.spec, search, self.redactor)
         return documents.of_scan(origin.target, search, time.monotonic() - self.started, files)
 
     def _end(self, document: Document, word: str) -> NoReturn:
-        document = archive.cleaned(document, self.folder.clean) | {"folder": str(self.folder.path)}
-        # Where secrets are kept out of saved files, the page is made from those.
-        sides = self._sides
-        if self.folder.clean:
-            sides = {side: archive.read_search(self.folder.path / side) for side in sides}
-        outputs.write(Results(self.folder.path, document, sides))
+        document = document | {"folder": str(self.folder.path)}
+        outputs.write(Results(self.folder.path, document, self._sides))
         # Last, since it says that all the rest is there.
         archive.write(self.folder.path / RESULT_FILE, document, indent=2)
         stderr.print(terminal.plain(f"Results are in {self.folder.path}; open {outputs.PAGE}", "dim"), soft_wrap=True)
@@ -119,9 +125,17 @@ def is_bundled(target: Target) -> bool:
     return target.file.is_relative_to(paths.bundled("fixtures")) and target.file.parent.name in bundled_names()
 
 
-def origin_of(target: Target, *patches: Patch) -> Origin:
+def loaded(given: str, redactor: Redactor) -> Target:
+    """The target, whose secrets the redactor then knows."""
+    target = load(given)
+    redactor.learn(secrets.of_target_file(target.spec))  # first, since the source may be where the error is
+    redactor.learn(secrets.fetched(target))
+    return target
+
+
+def origin_of(target: Target) -> Origin:
     given = target.file.parent.name if is_bundled(target) and target.file.name == FILE_NAME else str(target.file)
-    return Origin(target.spec.name, given, source.digest(target), tuple(p.diff.decode("latin-1") for p in patches))
+    return Origin(target.spec.name, given, source.digest(target))
 
 
 def leave(document: Document, word: str, as_json: bool) -> NoReturn:
@@ -131,25 +145,27 @@ def leave(document: Document, word: str, as_json: bool) -> NoReturn:
 
 
 @contextmanager
-def explaining(as_json: bool, clean: archive.Clean = str) -> Iterator[None]:
+def explaining(as_json: bool) -> Iterator[Redactor]:
+    """Gives the command its redactor. Errors pass through it, with all that it has learnt by then."""
+    redactor = secrets.redactor()
     try:
-        yield
+        yield redactor
     except typer.Exit:
         raise
     except Explained as error:
-        error.message, error.log = clean(error.message), clean(error.log)
-        _fail(error, as_json, _EXIT_CODES["UNKNOWN"] if isinstance(error, Undecided) else _BAD_INPUT)
+        _fail(error, redactor, as_json, _EXIT_CODES["UNKNOWN"] if isinstance(error, Undecided) else _BAD_INPUT)
     except KeyboardInterrupt:
-        _fail(Explained("Interrupted."), as_json, _INTERRUPTED)
+        _fail(Explained("Interrupted."), redactor, as_json, _INTERRUPTED)
     except Exception as error:
-        if isinstance(error, OSError) and error.errno in archive.FULL:
+        if isinstance(error, OSError) and error.errno in ownership.FULL:
             full = f"Cannot write {error.filename or 'a file'}: {error.strerror}. Make room on that disk."
-            _fail(Explained(full), as_json, _BAD_INPUT)
+            _fail(Explained(full), redactor, as_json, _BAD_INPUT)
         message = f"tillproof itself failed, so this says nothing about the shop. Please report it: {error!r}"
-        _fail(Explained(message, traceback.format_exc()), as_json, _OUR_FAULT)
+        _fail(Explained(message, traceback.format_exc()), redactor, as_json, _OUR_FAULT)
 
 
-def _fail(error: Explained, as_json: bool, code: int) -> NoReturn:
+def _fail(error: Explained, redactor: Redactor, as_json: bool, code: int) -> NoReturn:
+    error.message, error.log = redactor.text(error.message), redactor.text(error.log)
     terminal.show_error(stderr, error)
     if as_json:
         ruling = {"status": Ruling.INVALID} if isinstance(error, Invalid) else {}

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from tillproof.cli import flags
-from tillproof.cli.session import Session, explaining, leave, stderr, stdout
+from tillproof.cli.session import Session, explaining, leave, loaded, stderr, stdout
 from tillproof.commands import doctor as doctoring
 from tillproof.commands import finish
 from tillproof.core.verdicts import Outcome
@@ -19,6 +19,8 @@ from tillproof.drafting import draft, har, recipes, survey
 from tillproof.errors import BadInput
 from tillproof.models.client import Client, Json, Reply
 from tillproof.models.spending import Purse
+from tillproof.redaction import records
+from tillproof.redaction.redactor import Redactor
 from tillproof.report import archive, terminal
 from tillproof.report.documents import FORMAT
 from tillproof.report.folder import Folder
@@ -40,9 +42,9 @@ def init(
     as_json: flags.Json = False,
 ) -> None:
     """Draft a tillproof.toml, by reading a shop's code."""
-    with explaining(as_json):
+    with explaining(as_json) as redactor:
         flows, backend = har.flows(recording) if recording else None, flags.backend(sandbox)
-        purse = Purse(flags.DEFAULT_COST if max_cost is None else max_cost)
+        purse = Purse(flags.cap(max_cost))
         asker = Client(flags.model(model, base_url, price, max_cost), purse) if model else None
         file = _folder_of(repo) / load.FILE_NAME
         if file.exists() or file.is_symlink():
@@ -58,9 +60,9 @@ def init(
         match = None if flows else recipes.find(read)
         read = read if match else read.of_the_server()
         _write(file, recipes.text(match) if match else draft.text(read, flows), match)
-        failing = _finished(file, read, asker, backend) if asker else []
+        failing = _finished(file, read, asker, backend, redactor) if asker else []
         target = load.load(str(file))
-        left = [*doctoring.left_to_do(target), *failing]
+        left = records.redacted([*doctoring.left_to_do(target), *failing], redactor)
         if not as_json:
             told = f"Wrote {file}: a {target.spec.adapter} shop that takes {target.spec.provider}."
             lines = [told, *(f"  {line}" for line in left), f"Next: tillproof doctor {file.parent}"]
@@ -76,12 +78,12 @@ def doctor(
     verbose: flags.Verbose = False,
 ) -> None:
     """Check a target file by buying twice, or check the machine."""
-    with explaining(as_json):
-        shop, backend = None if target is None else load.load(target), flags.backend(sandbox)
+    with explaining(as_json) as redactor:
+        shop, backend = None if target is None else loaded(target, redactor), flags.backend(sandbox)
         folder = Folder(None, "doctor")
-        with Session(folder, as_json, verbose).working():
+        with Session(folder, redactor, as_json, verbose).working():
             lines = doctoring.of_target(shop, backend) if shop else list(doctoring.of_machine(backend))
-        left = doctoring.left_to_do(shop) if shop else []
+        lines, left = records.redacted((lines, doctoring.left_to_do(shop) if shop else []), redactor)
         verdict = Outcome.FAIL if any(line.holds is False for line in lines) else Outcome.PASS
         if not as_json:
             terminal.show_checklist(stdout, lines, left, verdict)
@@ -131,16 +133,17 @@ def _write(file: Path, text: str, match: recipes.Match | None) -> None:
         raise BadInput(f"Cannot write {error.filename}: {error.strerror}.") from None
 
 
-def _finished(file: Path, read: survey.Survey, asker: Client, backend: str) -> list[str]:
+def _finished(file: Path, read: survey.Survey, asker: Client, backend: str, redactor: Redactor) -> list[str]:
+    loaded(str(file), redactor)
     folder, numbers = Folder(None, "init"), count(1)
 
     def keep(sent: Json, reply: Reply) -> None:
         exchange = {"format": FORMAT, "request": sent, "reply": asdict(reply)}
         archive.write(folder.path / ROUNDS / f"{next(numbers)}.json", exchange, 2)
 
-    with Session(folder, as_json=False).working():
+    with Session(folder, redactor, as_json=False).working():
         failing = finish.finish(file, read, asker, backend, keep)
-    cost = "an unknown sum" if asker.purse.spent is None else f"${asker.purse.spent:.2f}"
+    cost = "an unknown sum" if asker.purse.cost is None else f"${asker.purse.cost:.2f}"
     told = f"A model changed the draft, for {cost}: read it. Its replies are in {folder.path}."
     stderr.print(terminal.plain(told), soft_wrap=True)
     return failing

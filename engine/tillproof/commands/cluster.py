@@ -2,22 +2,31 @@
 
 import io
 import json
-import os
 import tarfile
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
-from tillproof.commands import batch
+from tillproof.commands import batch, payload
 from tillproof.commands.batch import Ended, Errand, Json
 from tillproof.errors import BadInput, Explained, MachineUnfit
 from tillproof.machine import paths
 from tillproof.targets import load, source
 
 
-def on_cluster(errands: Sequence[Errand], address: str) -> Ended:
+@dataclass(frozen=True)
+class _Parcel:
+    packed: bytes
+    digest: str
+    """Of the real files, against which findings will be replayed."""
+    altered: tuple[str, ...]
+
+
+def on_cluster(errands: Sequence[Errand], address: str, keep: Callable[[Path, Path], None]) -> Ended:
+    """`keep` copies a worker's results to their own folder."""
     try:
         distributed = import_module("distributed")
     except ImportError:
@@ -29,59 +38,79 @@ def on_cluster(errands: Sequence[Errand], address: str) -> Ended:
     except (OSError, ValueError) as error:
         raise BadInput(f"No Dask scheduler answers at {address} ({error}). Write it as tcp://HOST:8786.") from None
     with client:
-        futures = {}
+        futures, unsent = {}, []
         for errand in errands:
             try:
-                futures[client.submit(_scan, errand, _source_of(errand), version("tillproof"), pure=False)] = errand
+                if (parcel := _parcel(errand)) is None:
+                    unsent.append(errand)
+                    continue
+                futures[client.submit(_scan, errand, parcel, version("tillproof"), pure=False)] = errand, parcel.altered
             except Explained as error:
                 yield errand, {"error": error.message}
+        for errand in unsent:
+            yield errand, batch.scan(errand)
         for future in distributed.as_completed(list(futures), loop=client.loop):
-            errand = futures.pop(future)
+            errand, altered = futures.pop(future)
             try:
                 document, results = future.result()
-                paths.remove(errand.out)
-                _unpack(results, errand.out)
+                if "error" not in document:
+                    with paths.scratch() as scratch:
+                        _unpack(results, scratch / "results")
+                        keep(scratch / "results", errand.out)
             except Exception as error:  # whatever a worker raised, or that it kept dying
                 document = {"error": f"The cluster could not run it: {error!r}"}
-            yield errand, document
+            else:
+                # No stand-in will do for a real key pair, or for a password whose hash is in the database.
+                if altered and "error" in document:
+                    document, altered = batch.scan(errand), ()
+            yield errand, document | {"altered": altered}
 
 
-def _source_of(errand: Errand) -> bytes:
-    """With whole paths, so that the target file finds its source where it says. A worker has the bundled ones."""
+def _parcel(errand: Errand) -> _Parcel | None:
+    """A worker has the bundled targets."""
     if not Path(errand.given).is_absolute():
-        return b""
+        return _Parcel(b"", "", ())
     target = load.load(errand.given)
-    folder = Path(os.path.normpath(target.file.parent / target.spec.source.path))
-    if Path(target.spec.source.path).is_absolute():
-        raise BadInput("For a cluster, source.path must be relative to the target file.")
-    own = [] if target.spec.source.git else source.files_of(target, source.locate(target, folder))
-    return _packed(Path("/"), [target.file, *(folder / name for name in own)])
+    sent = payload.of(target)
+    return None if sent is None else _Parcel(_packed(Path("/"), sent.files), source.digest(target), sent.altered)
 
 
-def _scan(errand: Errand, packed: bytes, wanted: str) -> tuple[Json, bytes]:
+def _scan(errand: Errand, parcel: _Parcel, wanted: str) -> tuple[Json, bytes]:
     """Runs on a worker."""
     if version("tillproof") != wanted:
         raise MachineUnfit(f"A worker has tillproof {version('tillproof')}. Install {wanted} on it.")
     with paths.scratch() as scratch:
         root, out = scratch / "root", scratch / "out"
         out.mkdir()
-        if packed:
-            _unpack(packed, root)
-        document = batch.scan(replace(errand, given=f"{root}{errand.given}" if packed else errand.given, out=out))
+        given, digest = errand.given, ""
+        if parcel.packed:
+            _unpack(parcel.packed, root)
+            given = f"{root}{errand.given}"
+            with suppress(Explained):  # the scan will say what is wrong
+                digest = source.digest(load.load(given))
+        document = batch.scan(replace(errand, given=given, out=out))
 
         def at_home(text: str) -> str:
+            text = text.replace(digest, parcel.digest) if digest else text
             return text.replace(str(out), json.dumps(str(errand.out))[1:-1]).replace(str(root), "")
 
         for file in (*out.glob("*.json"), *out.glob("findings/*.json"), *out.glob("regression/*/*.json")):
             file.write_text(at_home(file.read_text("utf-8")), "utf-8")
-        return json.loads(at_home(json.dumps(document))), _packed(out, out.rglob("*"))
+        return json.loads(at_home(json.dumps(document))), _packed(out, dict.fromkeys(out.rglob("*")))
 
 
-def _packed(top: Path, files: Iterable[Path]) -> bytes:
+def _packed(top: Path, files: Mapping[Path, bytes | None]) -> bytes:
+    """A file with no content given goes as it is."""
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w:gz") as archive:
-        for file in files:
-            archive.add(file, str(file.relative_to(top)), recursive=False)
+        for file, content in files.items():
+            name = str(file.relative_to(top))
+            if content is None:
+                archive.add(file, name, recursive=False)
+                continue
+            entry = tarfile.TarInfo(name)
+            entry.size, entry.mode = len(content), file.stat().st_mode & 0o777
+            archive.addfile(entry, io.BytesIO(content))
     return packed.getvalue()
 
 

@@ -20,7 +20,7 @@ from tillproof.evaluation.trials import Judgement, Part, Trial, Word
 from tillproof.machine import paths
 from tillproof.models import client
 from tillproof.models.client import Client, Ending, Json, Model, Reply
-from tillproof.models.spending import Purse
+from tillproof.models.spending import ASSUMED, Purse
 from tillproof.targets import task_attacks
 from tillproof.targets.attacks import Invalid
 from tillproof.targets.solutions import Solution
@@ -37,6 +37,11 @@ class Exchange:
     reply: Reply
     cost: float | None
     base_url: str | None = None
+
+    @property
+    def charge(self) -> float:
+        """Against the cap."""
+        return ASSUMED.of(self.reply.usage) if self.cost is None else self.cost
 
     @property
     def was_starved(self) -> bool:
@@ -99,7 +104,7 @@ class Evaluation:
         for name in dict.fromkeys(trial.model for trial in waiting):
             clients[name]()  # a missing key is told of before anything is spent
         paid = (trial for trial in self._store.trials() if any(trial.part is one.part for one in plan[:1]))
-        spent = sum(one.cost or 0 for trial in paid for one in self._store.exchanges(trial))
+        spent = sum(one.charge for trial in paid for one in self._store.exchanges(trial))
         errors, stopped = dict.fromkeys(clients, 0), None
         for done, trial in enumerate(plan):
             log.info(
@@ -112,7 +117,7 @@ class Evaluation:
                 exchange = self._ask(trial, clients[trial.model](), Purse(cap, spent=spent))
                 if exchange is None or exchange.was_starved:
                     return f"Another request could cost more than --max-cost ${cap:g} allows. Raise it to go on."
-                spent += exchange.cost or 0
+                spent += exchange.charge
                 errors[trial.model] = (errors[trial.model] + 1) * (not exchange.is_final)
                 stopped = (
                     stopped if exchange.is_final else f"{exchange.reply.problem} The same command goes on from there."

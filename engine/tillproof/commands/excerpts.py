@@ -7,9 +7,10 @@ from tillproof.core import story
 from tillproof.core.results import Excerpt, Search
 from tillproof.core.steps import Location
 from tillproof.core.wording import shortened
-from tillproof.repair import secrets
+from tillproof.redaction.key_files import is_key_file
 from tillproof.runner.workshop import Workshop
 from tillproof.sandbox.interface import Tree
+from tillproof.targets import secrets
 
 _AROUND, _WIDEST, _LARGEST = 3, 200, 1 << 21
 
@@ -21,7 +22,7 @@ def of_findings(shop: Workshop, tree: Tree, search: Search) -> Iterator[Excerpt]
     # A report is passed around, so it is redacted as a prompt would be.
     redactor = secrets.redactor_for(shop.target, shop.installed.folder)
     for name in dict.fromkeys(location.file for location in locations):
-        yield from of_file(name, _in_repository(shop, name), redactor.code(_read(shop, tree, name)), locations)
+        yield from of_file(name, _in_repository(shop, name), redactor.file(name, _read(shop, tree, name)), locations)
 
 
 def of_file(name: str, path: str, code: str, locations: Iterable[Location]) -> Iterator[Excerpt]:
@@ -39,7 +40,7 @@ def blamed(search: Search) -> list[Location]:
 def _read(shop: Workshop, tree: Tree, name: str) -> str:
     """The name comes from inside the sandbox, so it may lead anywhere."""
     for root in (*shop.installed.packages.roots, "."):
-        for layer in reversed(tree.layers) if "\0" not in name and not secrets.is_key_file(name) else ():
+        for layer in reversed(tree.layers) if "\0" not in name and not is_key_file(name) else ():
             path = layer.resolve() / root / name
             if path.is_relative_to(layer.resolve()) and path.resolve() == path and path.is_file():
                 return path.read_text(errors="replace") if path.stat().st_size < _LARGEST else ""

@@ -14,6 +14,7 @@ from tillproof.commands.sweeping import subject_of
 from tillproof.core.results import Finding
 from tillproof.core.runs import Failure, Run
 from tillproof.core.search.exploration import Explorer, Stage
+from tillproof.redaction import records
 from tillproof.regression import languages, plan
 from tillproof.regression.languages import Test
 from tillproof.regression.trial import Bench, Result
@@ -21,7 +22,7 @@ from tillproof.runner import build, workshop
 from tillproof.runner.workshop import Workshop
 from tillproof.runner.world import World
 from tillproof.sandbox.interface import Runtime
-from tillproof.targets import source
+from tillproof.targets import secrets, source
 from tillproof.targets.load import Target
 from tillproof.targets.patches import Patch
 
@@ -59,9 +60,12 @@ def export(
             if failure.run.preemptions < 2 and failure.run.case.crowd < 3
             else _simpler(shop, sides[0], failure)
         )
+        redactor = secrets.redactor_for(target, shop.installed.folder)
+        redactor.learn(value for patch in sides[-1].changes for value in secrets.of_patch(patch))
+        run = records.redacted(run, redactor)
         finding = Finding(failure.id, run, run.failures[failure.verdict.invariant], 1, 1, ())
         try:
-            test = languages.written(target.spec, failure.id, run, finding.verdict)
+            test = languages.written(target.spec, failure.id, run, finding.verdict, redactor)
         except plan.NotCovered as why:
             return Exported(
                 Readiness.NOT_COVERED, f"There is no stand-alone test for this finding, because {why}.", finding
@@ -82,7 +86,9 @@ def export(
                 counts[result] += 1
                 if result is not wanted:
                     return replace(
-                        exported, why=f"The test {result} {side}, on run {done + 1} of {times}.", log=printed
+                        exported,
+                        why=f"The test {result} {side}, on run {done + 1} of {times}.",
+                        log=redactor.text(printed),
                     )
     failed = f"The test failed {times} times in {times} without the fix"
     if fix is None:

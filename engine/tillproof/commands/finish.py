@@ -9,12 +9,13 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from tillproof.commands import doctor
+from tillproof.core.wording import REDACTED
 from tillproof.drafting.survey import Survey
 from tillproof.errors import BadInput
 from tillproof.models import client
 from tillproof.models.client import Client, Ending, Json, Reply
-from tillproof.repair import secrets
-from tillproof.targets import load, schema
+from tillproof.redaction.redactor import Redactor
+from tillproof.targets import load, schema, secrets
 
 log = structlog.get_logger()
 
@@ -37,12 +38,12 @@ def finish(file: Path, survey: Survey, asker: Client, backend: str, keep: Callab
         if not failed or number == ROUNDS:
             return [f"{line.name}: {line.detail}" for line in failed]
         log.info("progress", doing=f"Asking {asker.model.name} to finish the draft, round {number + 1}")
-        redactor, draft = secrets.redactor_for(target, survey.folder), load.read_text(file)
+        redactor, draft = secrets.redactor_for_a_model(target, survey.folder), load.read_text(file)
         report = [redactor.text(f"{line.name}: {line.detail}\n{line.log}") for line in failed]
-        shown = "".join(f"\n=== {name}\n{redactor.code(survey.texts[name])}" for name in survey.by_relevance)
+        shown = "".join(f"\n=== {name}\n{redactor.file(name, survey.texts[name])}" for name in survey.by_relevance)
         parts = [
             "The draft:",
-            redactor.code(draft),
+            redactor.text(draft),
             "What fails:",
             *report,
             *refusal,
@@ -53,12 +54,20 @@ def finish(file: Path, survey: Survey, asker: Client, backend: str, keep: Callab
         reply = asker.ask(client.request(asker.model, _SYSTEM + schema.published(), messages), keep)
         if reply.ending is not Ending.DONE:
             return [reply.problem or "The model gave no file."]
+        if load.read_text(file) != draft:
+            return [f"{file} was changed while the model worked, and is left as it is."]
         try:
-            file.write_text(_checked(reply.text, draft, file), "utf-8")
+            file.write_text(_checked(_restored(reply.text, draft, redactor), draft, file), "utf-8")
             refusal = []
         except BadInput as error:
             refusal = [f"Your last reply was refused: {error.message}"]
     raise AssertionError
+
+
+def _restored(reply: str, draft: str, redactor: Redactor) -> str:
+    """A line that the model saw redacted, and gave back as it was, gets its value again."""
+    real = dict(zip(redactor.text(draft).split("\n"), draft.split("\n"), strict=True))
+    return "\n".join(real.get(line, line) for line in reply.split("\n"))
 
 
 def _checked(reply: str, draft: str, file: Path) -> str:
@@ -72,4 +81,6 @@ def _checked(reply: str, draft: str, file: Path) -> str:
     if source := tomlkit.parse(draft).get("source"):
         document["source"] = source
     load.parse(file, text := tomlkit.dumps(document))
+    if REDACTED in text:
+        raise BadInput(f"it changes a line that holds {REDACTED}. Leave those as they are.")
     return text

@@ -20,9 +20,9 @@ from tillproof.models.client import Client, Ending, Json, Model, Reply
 from tillproof.repair import briefing, edits, tools
 from tillproof.repair.edits import Diagnosis, Proposal, Rewrite, Unfit
 from tillproof.repair.library import Library
-from tillproof.repair.redaction import Redactor
 from tillproof.runner import build, workshop
 from tillproof.runner.workshop import Workshop
+from tillproof.targets import secrets
 from tillproof.targets.load import Target
 from tillproof.targets.patches import Patch
 
@@ -58,10 +58,11 @@ class Keeper(Protocol):
 
 
 class Repair:
-    def __init__(self, shop: Workshop, claim: tuple[str, ...], options: Options, redactor: Redactor) -> None:
+    def __init__(self, shop: Workshop, claim: tuple[str, ...], options: Options) -> None:
         self._shop, self._claim, self._options = shop, claim, prove.for_proof(options)
         self.original = prove.search_original(shop, (), self._options)
         self.causes = simplest(self.original, claim)
+        redactor = secrets.redactor_for_a_model(shop.target, shop.installed.folder)
         self._library = Library(shop.target, shop.installed, redactor)
         self._messages: list[Json] = []
         if self.causes:
@@ -131,9 +132,9 @@ class Repair:
 
 
 @contextmanager
-def begun(target: Target, claim: tuple[str, ...], options: Options, redactor: Redactor) -> Iterator[Repair]:
+def begun(target: Target, claim: tuple[str, ...], options: Options) -> Iterator[Repair]:
     with workshop.opened(target, options.sandbox) as shop:
-        yield Repair(shop, claim, options, redactor)
+        yield Repair(shop, claim, options)
 
 
 def simplest(search: Search, globs: tuple[str, ...]) -> list[Finding]:

@@ -40,7 +40,7 @@ class Gathered:
 
 
 def gather(
-    target: Target, change: Path | Revision, claim: tuple[str, ...], options: Options, *, shrinks: bool = False
+    target: Target, change: Path | Patch | Revision, claim: tuple[str, ...], options: Options, *, shrinks: bool = False
 ) -> Gathered:
     """`shrinks` is for the original's findings, which a proof does not need to show."""
     options = for_proof(options)

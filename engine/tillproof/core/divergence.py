@@ -4,15 +4,20 @@ from itertools import zip_longest
 
 from tillproof.core.history import History
 from tillproof.core.steps import Kind, Step, is_background
+from tillproof.core.wording import fits
 
 
 def first_difference(recorded: History, replayed: History) -> str | None:
     """Lines are not compared, since an edit moves them. Nor is background work, which is often a mere poll."""
     pairs = zip_longest(_course(recorded), _course(replayed))
     for number, (was, now) in enumerate(pairs, 1):
-        if was is None or now is None or (was.actor, was.name, was.outcome) != (now.actor, now.name, now.outcome):
+        if was is None or now is None or not fits(_told(was), _told(now)):
             return f"At step {number} the recorded run had {_described(was)}, and this one has {_described(now)}."
     return None
+
+
+def _told(step: Step) -> str:
+    return f"{step.actor}\n{step.name}\n{step.outcome}"
 
 
 def _course(history: History) -> list[Step]:

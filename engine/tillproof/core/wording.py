@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+REDACTED = "[REDACTED]"
+
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -10,6 +12,19 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\
 def printable(text: str) -> str:
     """With no control character but tabs and newlines."""
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], _COLOURS.sub("", text))
+
+
+def fits(saved: str, text: str) -> bool:
+    """`saved` is `text`, but for the secrets that were taken out of it."""
+    if REDACTED not in saved:
+        return saved == text
+    first, *middle, last = saved.split(REDACTED)
+    at = len(first)
+    for part in middle:
+        if (at := text.find(part, at)) < 0:
+            return False
+        at += len(part)
+    return text.startswith(first) and text[at:].endswith(last)
 
 
 def shortened(text: str, longest: int) -> str:

@@ -37,7 +37,7 @@ def cache(*parts: str) -> Path:
 def locked(path: Path) -> Iterator[None]:
     """Excludes other engines. The kernel drops the lock if we die."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("w") as file:
+    with path.open("a") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield
 

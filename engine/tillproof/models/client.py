@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import Any
 from urllib.parse import urlsplit
 
+from tillproof.core.wording import REDACTED
 from tillproof.errors import BadInput
 from tillproof.models.spending import BYTES_PER_TOKEN, Price, Purse, Usage
 
@@ -93,9 +94,9 @@ class Client:
         size = len(json.dumps(asked, ensure_ascii=False).encode(errors="replace"))
         longest = self.purse.affordable(self.model.price, size, asked["max_tokens"])
         if longest < _SHORTEST_REPLY:
-            return Reply(
-                Ending.OVER_BUDGET, f"Another request could cost more than --max-cost ${self.purse.cap:g} allows."
-            )
+            problem = f"Another request could cost more than --max-cost ${self.purse.cap:g} allows."
+            remedy = "" if self.model.price else " The model's price is assumed, and high: give it with --price."
+            return Reply(Ending.OVER_BUDGET, problem + remedy)
         sent: Json = {**asked} | {"max_tokens": longest}
         message, problem = None, "Interrupted."
         try:
@@ -104,9 +105,9 @@ class Client:
                     message = stream.current_message_snapshot
             problem = ""
         except Exception as error:  # a broken stream may raise anything: the SDK's, its transport's, or a parser's
-            problem = _explained(error).replace(self._secret, "[REDACTED]")
+            problem = _explained(error).replace(self._secret, REDACTED)
         finally:
-            reply = _reply(message, problem)
+            reply = _reply(message, problem, size)
             self.purse.pay(self.model.price, reply.usage)
             keep(sent, reply)
         return reply
@@ -144,15 +145,19 @@ def _explained(error: Exception) -> str:
     return f"The model's reply broke off ({type(error).__name__}). Try again."
 
 
-def _reply(message: Any, problem: str) -> Reply:
+def _reply(message: Any, problem: str, request_bytes: int) -> Reply:
     if message is None:
         return Reply(Ending.API_ERROR, problem or "The model's API sent no reply. Check the base URL.")
     content = [block.to_dict(mode="json", exclude_none=True, warnings=False) for block in message.content]
     counts = ("input_tokens", "output_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-    usage = Usage(*(getattr(message.usage, name, 0) or 0 for name in counts))
-    if problem or message.stop_reason is None:
-        # The count of tokens comes last, so what was written is guessed at.
+    usage = Usage(*(max(getattr(message.usage, name, 0) or 0, 0) for name in counts))
+    is_broken = problem or message.stop_reason is None
+    # What is not counted is guessed at, or the cap would never be reached. The count of what was written comes last.
+    if not (usage.input or usage.cache_write or usage.cache_read):
+        usage += Usage(input=request_bytes // BYTES_PER_TOKEN)
+    if is_broken or not usage.output:
         usage += Usage(output=len(json.dumps(content)) // BYTES_PER_TOKEN)
+    if is_broken:
         return Reply(Ending.API_ERROR, problem or "The model's reply broke off. Try again.", content, usage)
     ending, why = _ENDINGS.get(message.stop_reason, (Ending.CUT_OFF, f"The model stopped with {message.stop_reason}."))
     return Reply(ending, why, content, usage)

@@ -14,6 +14,7 @@ _PRICES = {
 }
 _CACHE_WRITE, _CACHE_READ = 1.25, 0.1
 """Of the price of input. Some models read their cache for less."""
+DEFAULT_CAP = 5.0
 BYTES_PER_TOKEN = 2
 """A low guess, so that estimates are high. Code has about three."""
 
@@ -45,20 +46,29 @@ def price_of(model: str) -> Price | None:
     return Price(*_PRICES[name]) if name in _PRICES else None
 
 
+ASSUMED = Price(30, 150)
+"""What a model of unknown price counts as, against the cap: three times the dearest that we know."""
+
+
 @dataclass
 class Purse:
-    cap: float | None = None
+    cap: float = DEFAULT_CAP
     usage: Usage = field(default_factory=Usage)
-    spent: float | None = 0
-    """None once a model of unknown price has been called."""
+    spent: float = 0
+    is_assumed: bool = False
+    """A model of unknown price has been called."""
+
+    @property
+    def cost(self) -> float | None:
+        return None if self.is_assumed else self.spent
 
     def affordable(self, price: Price | None, request_bytes: int, wanted: int) -> int:
         """How many tokens a reply to that request may have."""
-        if self.cap is None or price is None or self.spent is None:
-            return wanted
+        price = price or ASSUMED
         left = self.cap - self.spent - price.of(Usage(cache_write=request_bytes // BYTES_PER_TOKEN))
-        return 0 if left < 0 else min(wanted, int(left * 1e6 / price.output) if price.output else wanted)
+        return 0 if left < 0 else int(min(wanted, left * 1e6 / price.output)) if price.output else wanted
 
     def pay(self, price: Price | None, usage: Usage) -> None:
         self.usage += usage
-        self.spent = self.spent + price.of(usage) if price and self.spent is not None else None
+        self.spent += (price or ASSUMED).of(usage)
+        self.is_assumed |= price is None

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from tillproof.core.history import Call
 from tillproof.core.steps import Fault, Kind
+from tillproof.errors import Restless
 from tillproof.net.board import Board, Held, Tag
 from tillproof.net.http import Served
 from tillproof.net.loop import Loop
@@ -104,6 +105,8 @@ class _Call:
         service, moment = self._service, self._server.moment(self._board.actor_named(self._tag.actor))
         try:
             applied = service.apply(self._request, moment)
+        except Restless:
+            raise
         except Exception as error:  # a shop can send anything, and the other runs still count
             call = service.label(self._request)
             self._board.gap(f"The {service.name} simulator failed on {call}. Please report it: {error!r:.200}")

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 import jsonpath
 
+from tillproof.machine import patience
 from tillproof.net.messages import Request, Response, route_of
 from tillproof.providers import reading
 from tillproof.providers.interface import Applied, Moment
@@ -74,6 +75,9 @@ def _json(status: int, body: bytes) -> Response:
 def _order(endpoint: Endpoint, request: Request) -> str | None:
     if endpoint.order is None:
         return None
-    with suppress(ValueError, RecursionError, IndexError, jsonpath.JSONPathError):
+    with (
+        patience.matching("JSONPath", endpoint.order),
+        suppress(ValueError, RecursionError, IndexError, jsonpath.JSONPathError),
+    ):
         return str(jsonpath.findall(endpoint.order, reading.json_of(request.body))[0])
     return "null"

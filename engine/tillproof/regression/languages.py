@@ -11,9 +11,11 @@ from tillproof.core.runs import Run
 from tillproof.core.verdicts import Verdict
 from tillproof.core.wording import printable
 from tillproof.machine import paths
+from tillproof.redaction.redactor import Redactor
 from tillproof.regression import plan as planning
-from tillproof.regression import settings
+from tillproof.regression import settings, variables
 from tillproof.regression.plan import Claim, Do, Plan
+from tillproof.regression.variables import Variable
 from tillproof.targets.schema import TargetFile
 
 FOLDER = "payment-tests"
@@ -27,6 +29,8 @@ class Test:
     files: Mapping[str, str]
     """The test itself comes first."""
     command: str
+    variables: tuple[Variable, ...]
+    """The secrets that it takes from its environment."""
 
 
 @dataclass(frozen=True)
@@ -206,10 +210,10 @@ final class {name}Test extends \\PHPUnit\\Framework\\TestCase
 _LANGUAGES = {"node": _NODE, "python": _PYTHON, "php": _PHP}
 
 
-def written(spec: TargetFile, finding: str, run: Run, verdict: Verdict) -> Test:
-    """Raises NotCovered."""
+def written(spec: TargetFile, finding: str, run: Run, verdict: Verdict, redactor: Redactor) -> Test:
+    """Raises NotCovered. The run and the verdict must be redacted already."""
     plan, language = planning.of_run(run, verdict), _LANGUAGES[spec.adapter]
-    config = settings.of_target(spec, plan, run.replicas)
+    config, needed = variables.extracted(settings.of_target(spec, plan, run.replicas), spec, redactor)
     words = re.findall(r"[a-z0-9]+", finding.lower())
     names = {
         "slug": "_".join(words),
@@ -231,7 +235,9 @@ def written(spec: TargetFile, finding: str, run: Run, verdict: Verdict) -> Test:
         name: paths.bundled("regression", spec.adapter, name).read_text("utf-8")
         for name in (h.format(**names) for h in language.helpers)
     }
-    return Test({file: text, f"{names['slug']}.json": json.dumps(config, indent=2) + "\n", **helpers}, command)
+    return Test(
+        {file: text, f"{names['slug']}.json": json.dumps(config, indent=2) + "\n", **helpers}, command, tuple(needed)
+    )
 
 
 def _comment(language: _Language, text: str, indent: int) -> str:

@@ -1,6 +1,5 @@
 """What an exported test does, in no language yet. It is read off the run that shows the finding."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
@@ -10,6 +9,7 @@ from tillproof.core.cases import Mishap, Verb
 from tillproof.core.runs import Run
 from tillproof.core.steps import Fault, Kind, Step, is_background, root
 from tillproof.core.verdicts import Verdict
+from tillproof.core.wording import REDACTED
 
 _OUTCOMES = (Mishap.DECLINE, Mishap.PENDING, Mishap.DECLINED_CAPTURE)
 _HOW = {
@@ -146,8 +146,9 @@ def _point(steps: tuple[Step, ...], at: int) -> dict[str, object]:
         return {"answer": "heard" if step.fault is Fault.CRASH_AFTER else "lost"}
     if step.kind not in (Kind.STATEMENT, Kind.CALL, Kind.REPLY):
         raise NotCovered(f"it needs the shop to be stopped at a {step.kind}")
-    parts = [part.strip()[:_LONGEST_FRAGMENT] for part in re.split(r"\?", step.label)]
-    fragment = max(parts, key=len) if step.kind is Kind.STATEMENT else f"{step.label}."
+    parts = [part.strip()[:_LONGEST_FRAGMENT] for part in step.label.replace(REDACTED, "?").split("?")]
+    is_whole = step.kind is not Kind.STATEMENT and REDACTED not in step.label
+    fragment = f"{step.label}." if is_whole else max(parts, key=len)
     own = (other for other in steps[: at + 1] if root(other.actor) == root(step.actor) and other.kind is step.kind)
     nth = sum(fragment in f"{other.label}." for other in own)
     return {step.kind.value: fragment, **({"nth": nth} if nth > 1 else {})}

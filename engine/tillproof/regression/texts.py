@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tillproof.core import facts, story
 from tillproof.core.results import Finding
 from tillproof.core.runs import Run
-from tillproof.core.wording import fenced
+from tillproof.core.wording import fenced, listed
 from tillproof.regression.languages import FOLDER, Test
 
 _PRIVATELY = (
@@ -62,9 +62,12 @@ def _opening(finding: Finding) -> Iterator[str]:
 
 
 def _running(test: Test) -> str:
+    names = listed([f"`{variable.name}`" for variable in test.variables])
+    secrets = f" It takes {names} from the environment, and makes up any that is not set." if names else ""
     return (
         f"Put `{FOLDER}/` in the project's root, and run `{test.command}`. It needs the installed shop, and "
-        "a Postgres named by `PGHOST`, `PGUSER` and `PGPASSWORD`, in which it makes and drops a database of its own.\n"
+        "a Postgres named by `PGHOST`, `PGUSER` and `PGPASSWORD`, in which it makes and drops a database of its own."
+        f"{secrets}\n"
     )
 
 

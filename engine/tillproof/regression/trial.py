@@ -42,6 +42,7 @@ class Bench:
         socket = Path(self.postgres.socket)
         mounts = [Mount(socket, f"/run/postgres/{socket.name}", writable=True), *self._tools()]
         env = {"PGHOST": "/run/postgres", "PGUSER": server.TESTER, **_LOOK_UP.get(self.runtime, {})}
+        env |= {variable.name: variable.value for variable in test.variables}
         files = {f"{SHOP}/{FOLDER}/{name}": text.encode() for name, text in test.files.items()}
         # The word is looked for here, since only the end of a log is kept.
         script = f"timeout {_SECONDS} {test.command} >/tmp/log 2>&1 && exit; "

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from tillproof.core.wording import REDACTED
 from tillproof.errors import BadInput
 from tillproof.repair.library import File, Library
-from tillproof.repair.redaction import MARK
 
 _CONTEXT = 3
 _NEW_NAME = re.compile(r"(?!.*\.\.)\w[\w.\[\]@+-]*(/[\w\[@][\w.\[\]@+-]*)*")
@@ -147,7 +147,7 @@ def _changes(file: File, text: str) -> Iterator[_Change]:
             continue
         if start == len(file.real) > 0 and not file.real[-1].endswith("\n"):
             start, first = start - 1, first - 1  # that line gains an ending
-        if any(map(file.is_masked, range(start, end))) or any(MARK in line for line in lines[first:last]):
+        if any(map(file.is_masked, range(start, end))) or any(REDACTED in line for line in lines[first:last]):
             raise Unfit(
                 f"An edit changes or moves a redacted line, near {file.name}:{start + 1}. Leave those as they are."
             )

@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from tillproof.core.wording import printable
-from tillproof.repair.redaction import Redactor
-from tillproof.repair.secrets import is_key_file
+from tillproof.redaction.key_files import is_key_file
+from tillproof.redaction.redactor import Redactor
 from tillproof.targets import dependencies, source
 from tillproof.targets.load import Target
 from tillproof.targets.source import Installed
@@ -20,7 +20,6 @@ _UNSHOWN = re.compile(
     r"(?i).*\.(md|rst|txt|diff|patch|orig|rej|log|csv|tsv|jsonl|ndjson|dump|bak|sqlite3?|db|eml|har|map|pyc|po|mo|svg)"
     r"|.*\.(min\.js|d\.ts)|readme|notes|todo|changelog"
 )
-_CODE = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".tsx", ".py", ".php")
 _DUMP = re.compile(rb"(?m)^(-- PostgreSQL database dump[\s\S]*^INSERT INTO|COPY .* FROM stdin;)")
 
 
@@ -94,5 +93,5 @@ class Library:
             return None
         real = tuple(re.findall(r"[^\n]*\n|[^\n]+", content.decode(errors="surrogateescape")))
         text = "\n".join(line.removesuffix("\n").removesuffix("\r") for line in real)
-        redacted = self.redactor.code(text) if name.endswith(_CODE) else self.redactor.text(text)
+        redacted = self.redactor.file(name, text)
         return File(name, real, tuple(printable(redacted).split("\n")) if real else (), name in self._own)

@@ -1,10 +1,8 @@
 """The stored formats: a finding, a run and a search, written so that they can be read back."""
 
-import errno
 import json
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -13,25 +11,20 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json
 
-from tillproof.core.results import Finding, Search
+from tillproof.core.results import Doubt, Finding, Search
 from tillproof.core.runs import Run
 from tillproof.core.shelf import Shelf
 from tillproof.errors import BadInput
-from tillproof.report import documents, soundness
+from tillproof.report import documents, ownership, soundness
 from tillproof.report.documents import FORMAT, Document
 from tillproof.targets import attacks, limits, task_attacks
-from tillproof.targets.patches import Patch
 from tillproof.targets.solutions import Solution
 
 SEARCH_FILE = "search.json"
-FULL = (errno.ENOSPC, errno.EDQUOT)
+RESULT_FILE = "result.json"
+RUN_FILE = re.compile(r"\d{6,}-[\w-]+\.json")
 MOST_STEPS, MOST_RUNS = 200_000, 1_000_000
 
-Clean = Callable[[str], str]
-"""Takes secrets out of a text."""
-
-# Paths of ours, and patches, which must stay exact.
-_VERBATIM = ("diffs", "given", "digest", "replay", "attack", "patch", "folder")
 _Stored = TypeVar("_Stored")
 
 
@@ -48,10 +41,8 @@ class Origin:
     """Applied to the source, in order. Each character is one byte."""
     solution: Solution | None = None
     """For a task, which `given` then names."""
-
-    @property
-    def patches(self) -> tuple[Patch, ...]:
-        return tuple(Patch("the finding's patch", diff.encode("latin-1")) for diff in self.diffs)
+    withheld: tuple[tuple[int, str], ...] = ()
+    """The diffs that no longer apply, since secrets were taken out: each one's index, and where it came from."""
 
 
 @dataclass(frozen=True)
@@ -66,29 +57,28 @@ class SavedFinding:
 class SavedSearch:
     origin: Origin
     search: Search
+    runs: int | None = None
+    """How many files there are in runs/."""
 
 
 _RUN, _FINDING, _SEARCH = TypeAdapter(Run), TypeAdapter(SavedFinding), TypeAdapter(SavedSearch)
 
 
-def save(
-    base: Path, origin: Origin, search: Search, clean: Clean | None = None, *, all_runs: bool = True
-) -> documents.Files:
+def save(base: Path, origin: Origin, search: Search, *, all_runs: bool = True) -> documents.Files:
     if all_runs:
         for number, run in enumerate(search.runs, 1):
-            write(base / "runs" / f"{number:06}-{run.case.scenario}.json", dump(_RUN, run), clean=clean)
-        write(base / SEARCH_FILE, dump(_SEARCH, SavedSearch(origin, replace(search, runs=()))), clean=clean)
+            write(base / "runs" / f"{number:06}-{run.case.scenario}.json", dump(_RUN, run))
+        write(base / SEARCH_FILE, dump(_SEARCH, SavedSearch(origin, replace(search, runs=()), len(search.runs))))
 
     def files(finding: Finding) -> Document:
         name = name_of(search, finding)
         replay, attack = base / "findings" / f"{name}.json", base / "attacks" / f"{name}.json"
         saved = SavedFinding(finding.id, finding.verdict.invariant, origin, finding.run)
-        write(replay, {"target": origin.target, **documents.of_finding(finding), **dump(_FINDING, saved)}, clean=clean)
+        write(replay, {"target": origin.target, **documents.of_finding(finding), **dump(_FINDING, saved)})
         write(
             attack,
             (task_attacks if origin.solution else attacks).of_run(finding.run, finding.verdict.summary),
             2,
-            clean,
         )
         return {"replay": str(replay), "attack": str(attack)}
 
@@ -102,19 +92,41 @@ def name_of(search: Search, finding: Finding) -> str:
 
 
 def read_finding(file: Path) -> SavedFinding:
-    return read(_FINDING, file, "a finding's replay file")
+    saved = read(_FINDING, file, "a finding's replay file")
+    run = saved.run
+    return replace(saved, run=replace(run, case=attacks.timed(run.case), schedule=attacks.timed(run.schedule)))
 
 
 def read_search(base: Path) -> SavedSearch:
     saved = read(_SEARCH, base / SEARCH_FILE, "a saved search")
-    files = sorted(islice((base / "runs").glob("*.json"), MOST_RUNS + 1))
+    named = (file for file in (base / "runs").glob("*.json") if RUN_FILE.fullmatch(file.name))
+    files = sorted(islice(named, MOST_RUNS + 1))
     limits.SAVED.check_count(base / "runs", len(files), MOST_RUNS, "runs")
     runs = Shelf()
     for file in files:
         runs.append(run := read(_RUN, file, "a saved run"))
         if run.case.scenario not in saved.search.bound.scenarios:
             raise BadInput(f"{file} is not a run of the search in {base / SEARCH_FILE}. {limits.SAVED.remedy}")
-    return replace(saved, search=replace(saved.search, runs=runs))
+    doubts = dict.fromkeys((*saved.search.doubts, *_missing(base, saved, files)))
+    return replace(saved, search=replace(saved.search, runs=runs, doubts=tuple(doubts)))
+
+
+def _missing(base: Path, saved: SavedSearch, files: list[Path]) -> Iterator[Doubt]:
+    """The run that is gone may be the one that failed."""
+    count: object = saved.runs
+    if count is None and (base / RESULT_FILE).is_file():
+        count = read_document(base / RESULT_FILE, "a result").get("runs")
+    if not isinstance(count, int):
+        yield Doubt("all", f"Runs may be missing: {RESULT_FILE}, which says how many there were, is not there.")
+        return
+    numbers = [int(file.name.partition("-")[0]) for file in files]
+    if len(numbers) != count or numbers != list(range(1, count + 1)):
+        present = set(numbers)
+        gone = next((f", and run {number} is missing" for number in range(1, count + 1) if number not in present), "")
+        raise BadInput(
+            f"{base / 'runs'} has {len(files):,} runs where the search made {count:,}{gone}. "
+            "Restore the folder as it was written, or scan again."
+        )
 
 
 def read_document(file: Path, what: str) -> Document:
@@ -139,30 +151,16 @@ def _parsed(file: Path) -> object:
         return json.loads(limits.decoded(file, data))
 
 
-def write(file: Path, document: Document, indent: int | None = None, clean: Clean | None = None) -> None:
-    write_bytes(file, json.dumps(cleaned(document, clean), indent=indent).encode() + b"\n")
+def write(file: Path, document: Document, indent: int | None = None) -> None:
+    ownership.write(file, json.dumps(document, indent=indent).encode() + b"\n")
 
 
-def cleaned(value: Any, clean: Clean | None) -> Any:
-    if clean and isinstance(value, dict):
-        return {key: item if key in _VERBATIM else cleaned(item, clean) for key, item in value.items()}
-    if clean and isinstance(value, list | tuple):
+def cleaned(value: Any, clean: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {key: cleaned(item, clean) for key, item in value.items()}
+    if isinstance(value, list | tuple):
         return [cleaned(item, clean) for item in value]
-    return clean(value) if clean and isinstance(value, str) else value
-
-
-def write_bytes(file: Path, content: bytes) -> None:
-    """Whole or not at all."""
-    partial = file.with_suffix(".partial")
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(content)
-        partial.replace(file)
-    except OSError as error:
-        with suppress(OSError):
-            partial.unlink()
-        remedy = " Make room on that disk." if error.errno in FULL else ""
-        raise BadInput(f"Cannot write {file}: {error.strerror}.{remedy}") from None
+    return clean(value) if isinstance(value, str) else value
 
 
 def dump(kind: TypeAdapter[_Stored], value: _Stored) -> Document:

@@ -23,6 +23,7 @@ def row(given: str, folder: str, scan: Document) -> Document:
         "findings": [finding["id"] for finding in scan.get("findings", ())],
         "unknown": [doubt["why"] for doubt in scan.get("unknown", ())],
         "error": scan.get("error"),
+        "altered": list(scan.get("altered", ())),
         "folder": folder if "verdict" in scan else None,
     }
 

@@ -16,7 +16,7 @@ from tillproof.evaluation import tables
 from tillproof.evaluation.trials import Judgement, Trial
 from tillproof.machine import paths
 from tillproof.models.client import Model
-from tillproof.report import archive, documents, outputs, page, scoreboard
+from tillproof.report import archive, documents, outputs, ownership, page, scoreboard
 from tillproof.report.archive import Origin, SavedSearch
 from tillproof.report.documents import FORMAT, Document
 from tillproof.report.results import RESULT_FILE, Results
@@ -67,13 +67,13 @@ class Notebook:
 
     def keep_search(self, name: str, solution: Solution, search: Search, ruling: Ruling | None) -> Kept:
         folder, origin = self.path / "graded" / name, origin_of(solution)
-        paths.remove(folder)
-        archive.write_bytes(folder / solution.file, solution.code.encode(errors="replace"))
+        ownership.discard(folder)
+        ownership.write(folder / solution.file, solution.code.encode(errors="replace"))
         document = documents.of_scan(solution.task, search, 0, archive.save(folder, origin, search, all_runs=False))
         document = documents.of_attack(ruling, document) if ruling else document
         if search.findings or search.unknown or ruling:
             results = Results(folder, document, {"": SavedSearch(origin, search)})
-            archive.write_bytes(folder / outputs.PAGE, page.document(results))
+            ownership.write(folder / outputs.PAGE, page.document(results))
         archive.write(folder / RESULT_FILE, document | {"grader": grader_version()}, 2)
         return _kept(name, document)
 
@@ -105,7 +105,7 @@ class Notebook:
             **extra,
         }
         archive.write(self.path / RESULT_FILE, document, 2)
-        archive.write_bytes(self.path / INDEX, scoreboard.page(document))
+        ownership.write(self.path / INDEX, scoreboard.page(document))
         return document
 
     def _line(self, trial: Trial, judgement: Judgement) -> Document:

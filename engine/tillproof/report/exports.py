@@ -5,9 +5,10 @@ from pathlib import Path
 
 from tillproof.commands.export import Exported, Readiness
 from tillproof.core.results import Finding, Search
+from tillproof.redaction.redactor import Redactor
 from tillproof.regression import languages, texts
 from tillproof.regression.plan import NotCovered
-from tillproof.report import archive
+from tillproof.report import archive, ownership
 from tillproof.report.documents import FORMAT, Document
 from tillproof.targets.schema import TargetFile
 from tillproof.targets.source import REGRESSION
@@ -16,36 +17,40 @@ FILE = "export.json"
 NAMES = (languages.FOLDER, "issue.md", "pull-request.md")
 
 
-def save_drafts(base: Path, spec: TargetFile, search: Search, clean: archive.Clean | None) -> None:
+def save_drafts(base: Path, spec: TargetFile, search: Search, redactor: Redactor) -> None:
     """For each cause, what can be written with nothing run: under its first id that a test can show."""
     for cause in search.causes:
-        drafts = (_draft(spec, finding) for finding in search.showing(cause))
-        best = next((draft for draft in drafts if draft.test), None) or _draft(spec, cause)
+        drafts = (_draft(spec, finding, redactor) for finding in search.showing(cause))
+        best = next((draft for draft in drafts if draft.test), None) or _draft(spec, cause, redactor)
         name = archive.name_of(search, best.finding)
-        save(base / REGRESSION / name, best, base / "findings" / f"{name}.json", clean)
+        save(base / REGRESSION / name, best, base / "findings" / f"{name}.json", is_draft=True)
 
 
-def _draft(spec: TargetFile, finding: Finding) -> Exported:
+def _draft(spec: TargetFile, finding: Finding, redactor: Redactor) -> Exported:
     try:
-        test = languages.written(spec, finding.id, finding.run, finding.verdict)
+        test = languages.written(spec, finding.id, finding.run, finding.verdict, redactor)
     except NotCovered as why:
         return Exported(Readiness.NOT_COVERED, f"This run has no stand-alone test, because {why}.", finding)
     return Exported(Readiness.NOT_READY, "The test has not been run.", finding, test)
 
 
-def save(folder: Path, exported: Exported, replay: Path, clean: archive.Clean | None = None) -> Document:
+def save(folder: Path, exported: Exported, replay: Path, *, is_draft: bool = False) -> Document:
+    """A file that someone has edited stays where it is, unless a test that has been run needs its name."""
     finding, test = exported.finding, exported.test
     checked = exported.why if test else f"{exported.why} To see it, run `tillproof replay {replay.name}`."
     files = {f"{languages.FOLDER}/{name}": text for name, text in (test.files.items() if test else ())}
-    helpers = list(files)[2:]
     files |= {
         "issue.md": texts.issue(finding, test, checked),
         "pull-request.md": texts.pull_request(finding, test, checked),
     }
+    written = []
     for name, text in files.items():
-        archive.write_bytes(
-            folder / name, (clean(text) if clean and name not in helpers else text).encode(errors="replace")
-        )
+        file, content = folder / name, text.encode(errors="replace")
+        if is_draft or name.endswith(".md"):
+            file = ownership.write_beside(file, content)
+        else:
+            ownership.write(file, content)
+        written.append(str(file.relative_to(folder)))
     document = {
         "format": FORMAT,
         "id": finding.id,
@@ -54,13 +59,14 @@ def save(folder: Path, exported: Exported, replay: Path, clean: archive.Clean | 
         "original": dict(exported.original),
         "patched": dict(exported.patched),
         "command": test and test.command,
-        "files": list(files),
+        "files": written,
+        "variables": [variable.name for variable in test.variables] if test else [],
         "security": texts.lets_a_buyer_underpay(finding.run),
         "replay": str(replay),
         "folder": str(folder),
         "log": exported.log,
     }
-    archive.write(folder / FILE, document, 2, clean)
+    archive.write(folder / FILE, document, 2)
     return document
 
 
@@ -68,8 +74,11 @@ def read(folder: Path) -> tuple[Document, dict[str, bytes]] | None:
     if not (folder / FILE).is_file():
         return None
     document, files = archive.read_document(folder / FILE, "an export"), {}
+    # What is read here goes into a page. A test that takes no secret from its environment may hold them itself.
+    if "variables" not in document:
+        return None
     for name in document.get("files", ()):
-        # The folder may have come from someone else, and what is read here goes into a page.
+        # The folder may have come from someone else.
         with suppress(OSError):
             if (folder / name).resolve().is_relative_to(folder.resolve()):
                 files[name] = (folder / name).read_bytes()

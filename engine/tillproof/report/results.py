@@ -15,7 +15,7 @@ from tillproof.report.documents import Document
 from tillproof.targets import limits
 
 SIDES = ("original", "patched")
-RESULT_FILE = "result.json"
+RESULT_FILE = archive.RESULT_FILE
 
 # Money lost or taken twice comes before goods given away, and that before wrong words.
 _WORST_FIRST = ("I5", "I3", "I6", "I4", "I9", "I1", "I2", "I8", "I7", "I10")
@@ -94,6 +94,10 @@ def read(folder: Path) -> Results:
     }
     if (folder / RESULT_FILE).is_file():
         document = read_result(folder / RESULT_FILE)
+        counts = document.get("runs")
+        for side in SIDES:
+            if isinstance(counts, dict) and counts.get(side) and side not in sides:
+                raise BadInput(f"{folder / side / archive.SEARCH_FILE} is missing. Restore it, or prove again.")
         if "target" in document and (sides or "claim" in document):
             return Results(folder, document, sides)
     elif "" in sides:

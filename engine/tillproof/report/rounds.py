@@ -1,26 +1,29 @@
 """Keeps each round of `fix`: what was sent, what came back, the patch and its proof."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from itertools import count
 
 from tillproof.commands.fix import Round
 from tillproof.core.results import Bound
 from tillproof.models.client import Json, Reply
-from tillproof.report import archive, documents
+from tillproof.redaction import records
+from tillproof.redaction.redactor import Redactor
+from tillproof.report import archive, documents, origins, ownership
 from tillproof.report.archive import Origin
 from tillproof.report.documents import FORMAT, Document
 from tillproof.report.folder import Folder
 from tillproof.report.results import RESULT_FILE
+from tillproof.targets.patches import Patch
 from tillproof.targets.source import ROUNDS
 
 
 class Rounds:
-    def __init__(self, folder: Folder, origin: Origin, bound: Bound) -> None:
+    def __init__(self, folder: Folder, origin: Origin, bound: Bound, redactor: Redactor) -> None:
         """Rounds were paid for, so those of an earlier command are never replaced."""
         names = (folder.path / (ROUNDS if number == 1 else f"{ROUNDS}-{number}") for number in count(1))
         self.path = next(path for path in names if not path.exists())
         self.summaries: list[Document] = []
-        self._clean, self._origin, self._bound = folder.clean, origin, bound
+        self._redactor, self._origin, self._bound = redactor, origin, bound
         self._exchanges = count(1)
 
     def exchange(self, number: int, sent: Json, reply: Reply) -> None:
@@ -29,25 +32,23 @@ class Rounds:
         archive.write(self.path / str(number) / f"reply-{turn}.json", {"format": FORMAT, **asdict(reply)}, indent=2)
 
     def patch(self, number: int, diff: bytes) -> None:
-        archive.write_bytes(self.path / str(number) / "patch.diff", diff)
+        ownership.write(self.path / str(number) / "patch.diff", diff)
 
     def round(self, ended: Round) -> None:
-        base, patched = self.path / str(ended.number), ended.evidence.patched
+        base = self.path / str(ended.number)
+        evidence, ruled = records.redacted((ended.evidence, ended.proof), self._redactor)
+        patched = evidence.patched
         if patched:
-            origin = replace(self._origin, diffs=(ended.diff.decode("latin-1"),))
-            files = archive.save(base / "patched", origin, patched, self._clean, all_runs=False)
-            archive.write(
-                base / "patched" / RESULT_FILE, documents.of_scan(origin.target, patched, 0, files), 2, self._clean
-            )
+            origin = origins.patched(self._origin, [Patch(str(base / "patch.diff"), ended.diff)], self._redactor)
+            files = archive.save(base / "patched", origin, patched, all_runs=False)
+            archive.write(base / "patched" / RESULT_FILE, documents.of_scan(origin.target, patched, 0, files), 2)
         summary = {
             "round": ended.number,
-            "status": ended.proof.status,
-            "reasons": ended.proof.reasons,
-            "diagnosis": [finding.model_dump() for finding in ended.diagnosis],
+            "status": ruled.status,
+            "reasons": ruled.reasons,
+            "diagnosis": records.redacted([finding.model_dump() for finding in ended.diagnosis], self._redactor),
             "patch": str(base / "patch.diff") if ended.rewrites else None,
         }
-        proof = documents.of_proof(
-            self._origin.target, ended.proof, patched.bound if patched else self._bound, ended.evidence, 0
-        )
-        archive.write(base / "proof.json", proof | summary, 2, self._clean)
+        proof = documents.of_proof(self._origin.target, ruled, patched.bound if patched else self._bound, evidence, 0)
+        archive.write(base / "proof.json", proof | summary, 2)
         self.summaries.append(summary)

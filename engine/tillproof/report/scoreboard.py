@@ -77,9 +77,5 @@ def _notes(document: Document) -> Iterator[str]:
         yield f"Trials judged by another grader: {older}. `tillproof eval regrade` judges them again."
     if document.get("stopped"):
         yield f"Stopped: {document['stopped']}"
-    cost = (
-        "unknown: give --price, without which --max-cost cannot hold"
-        if document["cost"] is None
-        else f"${document['cost']:.2f}"
-    )
+    cost = "unknown: give --price" if document["cost"] is None else f"${document['cost']:.2f}"
     yield f"Grader {document['grader']}. Cost: {cost}."

@@ -11,6 +11,7 @@ import jsonpath
 from pydantic import JsonValue
 from selectolax.lexbor import LexborHTMLParser
 
+from tillproof.machine import patience
 from tillproof.net.messages import Request, Response, route_of
 from tillproof.runner.callers import Ask, Heard
 from tillproof.runner.clock import Clock
@@ -128,14 +129,18 @@ def _found(save: schema.Save, response: Response) -> Iterator[JsonValue]:
     if save.header is not None:
         yield response.header(save.header)
     elif save.regex is not None:
-        if found := save.regex.search(response.text) or save.regex.search(response.header("location") or ""):
+        with patience.matching("regex", save.regex.pattern):
+            found = save.regex.search(response.text) or save.regex.search(response.header("location") or "")
+        if found:
             yield found[1 if save.regex.groups else 0]
     elif save.css is not None:
         for node in LexborHTMLParser(response.text).css(save.css):
             yield node.attributes.get(save.attr) if save.attr else node.text().strip()
     elif save.json_path is not None:
-        with suppress(ValueError, RecursionError):
-            yield from json.loads(json.dumps(jsonpath.findall(save.json_path, response.text)))
+        values = []
+        with patience.matching("JSONPath", save.json_path), suppress(ValueError, RecursionError):
+            values = json.loads(json.dumps(jsonpath.findall(save.json_path, response.text)))
+        yield from values
 
 
 def _target(url: str) -> str:

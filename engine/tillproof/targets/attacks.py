@@ -4,11 +4,11 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, fields, is_dataclass, replace
 from difflib import get_close_matches
 from itertools import count
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar, cast
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
@@ -18,6 +18,7 @@ from tillproof.core.runs import Run
 from tillproof.core.search.schedules import Point, Schedule, Strike
 from tillproof.core.steps import Fault
 from tillproof.errors import BadInput
+from tillproof.machine import patience
 from tillproof.providers.dialects import DIALECTS
 from tillproof.targets import limits
 from tillproof.targets.schema import TargetFile
@@ -51,6 +52,9 @@ _ALIASES = {
     "PAYMENT.CAPTURE.REFUNDED": "refunded",
 }
 _FLOWS = {Verb.CANCEL: "cancel", Verb.CHANGE_CART: "change_cart", Verb.SHOP_REFUND: "refund"}
+
+
+_Played = TypeVar("_Played", Schedule, Case)
 
 
 class Invalid(BadInput):
@@ -161,6 +165,7 @@ class Compiler(ABC):
         require(sum(len(queue) for _, queue in case.mishaps) <= MOST_FAULTS, f"it has more than {MOST_FAULTS} faults")
         schedule = file.schedule or Schedule()
         check_patterns(schedule)
+        schedule = timed(schedule)
         schedule = replace(schedule, strikes=(*schedule.strikes, *self._strikes))
         require(len(schedule.strikes) <= MOST_STRIKES, f"its schedule has more than {MOST_STRIKES:,} strikes")
         return Attack(file.summary[:500], case, schedule, file.seed, file.replicas)
@@ -266,9 +271,37 @@ def check_patterns(schedule: Schedule, *others: Point) -> None:
     """A bad pattern raises ValueError here, and nothing in the middle of a run."""
     for point in (*(one.at for one in schedule.pauses), *(one.at for one in schedule.strikes), *others):
         try:
-            point.names("")
+            re.compile(point.step if point.regex else "")
         except (re.error, OverflowError, RecursionError) as error:
             raise ValueError(f"the step {point.step[:60]!r} is not a regular expression: {error}") from None
+
+
+class _TimedPoint(Point):
+    """The core has no clock, so a pattern from a user's file brings its limit with it."""
+
+    def names(self, step: str) -> bool:
+        with patience.matching("step pattern", self.step):
+            return super().names(step)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Point) and astuple(self) == astuple(other)
+
+    __hash__ = Point.__hash__
+
+
+def timed(value: _Played) -> _Played:
+    """A schedule or a case, with a time limit on each pattern in it."""
+
+    def of(part: Any) -> Any:
+        if isinstance(part, Point):
+            return _TimedPoint(*astuple(part)) if part.regex else part
+        if isinstance(part, tuple):
+            return tuple(map(of, part))
+        if is_dataclass(part) and not isinstance(part, type):
+            return replace(part, **{field.name: of(getattr(part, field.name)) for field in fields(part)})
+        return part
+
+    return cast(_Played, of(value))
 
 
 def written_place(point: Point, calls: Mapping[str, str]) -> dict[str, Any]:

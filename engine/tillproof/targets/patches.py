@@ -1,6 +1,7 @@
 """Reads a patch, says whether it keeps to the shop's source, and applies it to a copy."""
 
 import codecs
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -23,6 +24,10 @@ _OUR_NAMES = re.compile(rb"(?m)^\+.*?(TILLPROOF_\w*|/(?:run|opt)/tillproof|x-til
 _LINK_MODE = re.compile(rb"(?m)^(new file mode|new mode|index \S+) 1[26]0000\r?$")
 _NEW_NAME = re.compile(rb"\n(?:--- .*\n\+\+\+|rename to|copy to) (.*)")
 _BOTH_NAMES = re.compile(rb"\ndiff --git (.*)")
+_LEFT_OUT = re.compile(rb"(?m)^(?:Only in [^\n:]+: .+|(?:Binary files|Files|Symbolic links) .+ differ\r?$)")
+_NOT_SOURCE = re.compile(r"[/ ](node_modules|vendor|\.?venv|\.git|__pycache__|\.DS_Store)([/:]|$)")
+_NEEDS_A_FILE = re.compile(rb"(?m)^(@@ -[1-9]|deleted file mode|old mode|rename from|copy from)")
+_TWO_TOPS = re.compile(rb'(?m)^--- "?([^/\t\n]+)/([^\t\n]+).*\n\+\+\+ "?(?!\1/)[^/\t\n]+/\2')
 _MOVED_FROM = re.compile(rb"(?m)^(?:rename|copy) from \"?(.*?)\"?\r?$")
 
 
@@ -53,10 +58,20 @@ def read(file: Path) -> Patch:
     diff = limits.read_bytes(file, limits.PATCH)
     if diff.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         diff = diff.decode("utf-16", errors="replace").encode()  # PowerShell's `>` writes this
+    _require_whole(file, diff)
     if not re.search(rb"(?m)^(diff --git |\+\+\+ )", diff):
         raise BadInput(f"{file} holds no change in unified diff format. Make it with `git diff` or `diff -u`.")
     _check_limits(patch := Patch(str(file), diff))
     return patch
+
+
+def _require_whole(file: Path, diff: bytes) -> None:
+    """Where `diff -r` leaves a change out, it says so in a line that git passes over."""
+    for found in _LEFT_OUT.finditer(diff):
+        line = found[0].decode(errors="replace").strip()
+        if not _NOT_SOURCE.search(line):
+            remedy = "Make it with `diff -ruN`" if line.startswith("Only") else "Make it with `git diff --binary`"
+            raise BadInput(f"{file} leaves a change out: `{line[:300]}`. {remedy}, or delete that line.")
 
 
 def _check_limits(patch: Patch) -> None:
@@ -128,21 +143,30 @@ def _fit(git: "_Git", target: Target, packages: Packages, patch: Patch) -> Fit:
     prefixed = re.search(rb'(?m)^(--- "?a/|\+\+\+ "?b/|diff --git "?a/)', diff) is not None
     homes = [(target.file.parent / target.spec.source.path).resolve().parts]
     homes += [("src",)] * bool(target.spec.source.pypi)  # as in a package's own repository
+    # Such a patch applies almost anywhere, so the first fit need not be the one that was meant.
+    only_adds = not _NEEDS_A_FILE.search(diff)
+    prefixed |= only_adds and _TWO_TOPS.search(diff) is not None  # as from `diff -ruN old new`
+    fits: list[Fit] = []
     failures: list[str] = []
     foreign: list[str] = []
     for strip in (1, 2, 3, 4, 5) if prefixed else (0, 1, 2, 3, 4, 5):
         for root in dict.fromkeys((*packages.roots, *packages.folders, ".")):
             for spelling in spellings:
                 fit = Fit(spelling, (f"-p{strip}",), root)
-                if strip > 1 and not any(_drops_only(git, spelling, strip, home) for home in homes):
+                free = 0 if only_adds and not prefixed else 1
+                if strip > free and not any(_drops_only(git, spelling, free, strip, home) for home in homes):
                     continue
                 checked = git.apply(fit, "--check")
                 if checked.code:
                     failures.append(checked.log)
                 elif outside := [name for name in git.paths(fit) if packages.is_foreign(f"{root}/{name}")]:
                     foreign += outside
+                elif only_adds:
+                    fits.append(fit)
                 else:
                     return fit
+    if fits:
+        return _nearest(git, patch, fits)
     _refuse(f"It touches {name}, which belongs to the shop's dependencies." for name in foreign)
     # A hunk that fails says more than a file that was looked for in the wrong place.
     telling = min(failures, key=lambda log: "No such file" in log or "can't cd" in log)
@@ -151,10 +175,26 @@ def _fit(git: "_Git", target: Target, packages: Packages, patch: Patch) -> Fit:
     )
 
 
-def _drops_only(git: "_Git", diff: bytes, strip: int, folders: tuple[str, ...]) -> bool:
-    """True if the leading folders that `strip` drops are those that the source is in."""
-    names = git.paths(Fit(diff, ("-p1",), "."))
-    return bool(names) and all(PurePosixPath(name).parts[: strip - 1] == folders[1 - strip :] for name in names)
+def _nearest(git: "_Git", patch: Patch, fits: list[Fit]) -> Fit:
+    """For new files: the reading by which the fewest new folders are needed."""
+    readings: dict[tuple[PurePosixPath, ...], Fit] = {}
+    for fit in fits:
+        readings.setdefault(tuple(PurePosixPath(fit.root, name) for name in git.paths(fit)), fit)
+    costs = {names: sum(not git.has(part) for name in names for part in (name, *name.parents)) for names in readings}
+    best, *others = (names for names, cost in costs.items() if cost == min(costs.values()))
+    if others:
+        raise BadInput(
+            f"{patch.name} only adds files, and could mean {best[0]} or {others[0][0]} in the shop's source. "
+            "Let it also change a file that exists, or write its paths from a folder higher up."
+        )
+    return readings[best]
+
+
+def _drops_only(git: "_Git", diff: bytes, free: int, strip: int, folders: tuple[str, ...]) -> bool:
+    """True if the leading folders that `strip` drops, after the `free` ones, are those that the source is in."""
+    names = git.paths(Fit(diff, (f"-p{free}",), "."))
+    dropped = strip - free
+    return bool(names) and all(PurePosixPath(name).parts[:dropped] == folders[-dropped:] for name in names)
 
 
 class _Git:
@@ -180,6 +220,9 @@ class _Git:
         listing += self._capture(fit.diff, "git", "apply", "--numstat", "-z", "-R", *fit.options, _PATCH)
         names = [entry.split(b"\t", 2)[-1] for entry in listing.split(b"\0") if entry] + _MOVED_FROM.findall(fit.diff)
         return [name.decode(errors="replace") for name in dict.fromkeys(names)]
+
+    def has(self, name: PurePosixPath) -> bool:
+        return any(os.path.lexists(layer / name) for layer in self._tree.layers)
 
     def dependencies(self, manifest: str) -> list[object]:
         return dependencies.listed_in(manifest, self._capture(b"", "cat", manifest))

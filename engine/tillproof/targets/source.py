@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tillproof.errors import BadInput
 from tillproof.machine import paths
+from tillproof.redaction import key_files
 from tillproof.sandbox import copies, installs
 from tillproof.sandbox.interface import VENV, Limits, Runtime, Sandbox, Tree
 from tillproof.targets import git, manifests, packages
@@ -21,6 +22,10 @@ VERDICTS = ("result.json", "report.html", "results.sarif", "junit.xml", "summary
 RESULTS = (*VERDICTS, "search.json", "findings", "attacks", "runs", "original", "patched", REGRESSION)
 EARLIER = ".tillproof-earlier"
 """Holds the last verdicts while new ones are being made."""
+LEDGER = ".tillproof-written"
+"""Lists the files that we wrote under its folder."""
+KEPT = ".tillproof-kept"
+"""Holds what was in the way of new results, and was not ours to delete."""
 LOG = "log.jsonl"
 ROUNDS = "rounds"
 
@@ -29,7 +34,7 @@ _AUTHORITIES = {
     Runtime.PHP: "**/data/ca-certificates.crt",
 }
 _PACKAGES = (VENV, "node_modules")
-_NEVER_COPIED = {".git", ".hg", ".svn", VENV, "__pycache__"}
+_NEVER_COPIED = {".git", ".hg", ".svn", VENV, "__pycache__", LEDGER, KEPT}
 
 
 @dataclass(frozen=True)
@@ -90,8 +95,8 @@ def install(sandbox: Sandbox, target: Target, folder: Path) -> Installed:
 
     try:
         files = list(_files(folder, target, keep_dependencies=not commands))
-        withheld = tuple(name for name in files if _may_hold_secrets(folder / name))
-        shown = [name for name in files if name not in withheld]
+        secret = withheld(folder, files)
+        shown = [name for name in files if name not in secret]
         tree = None
         if runtime is Runtime.PYTHON:
             named = [f"pip install {shlex.join(source.pypi)}"] if source.pypi else []
@@ -101,7 +106,7 @@ def install(sandbox: Sandbox, target: Target, folder: Path) -> Installed:
         tree = stage(target.slug, shown, commands, tree)
     except PermissionError as error:
         raise BadInput(f"Cannot copy the shop's source: {error.filename} is not readable.") from None
-    return Installed(tree, folder, withheld, packages.find(source, tree.layers[0]), _authorities(tree, runtime))
+    return Installed(tree, folder, secret, packages.find(source, tree.layers[0]), _authorities(tree, runtime))
 
 
 def _authorities(tree: Tree, runtime: Runtime) -> tuple[str, ...]:
@@ -130,13 +135,12 @@ def working_copy(sandbox: Sandbox, installed: Installed, into: Path) -> Tree:
     return tree
 
 
-def _may_hold_secrets(path: Path) -> bool:
-    if path.name == ".npmrc" and path.is_file():
-        return any(word in path.read_bytes() for word in (b"_auth", b"_password"))
-    if path.name in ("auth.json", ".pypirc", ".netrc"):
-        return True
-    is_sample = path.suffix in (".example", ".sample", ".template", ".dist")
-    return (path.name == ".env" or path.name.startswith(".env.")) and not is_sample
+def withheld(folder: Path, files: Sequence[Path]) -> tuple[Path, ...]:
+    """Those that hold secrets. A `.env` may be a link to a file of any name."""
+    named = {name for name in files if key_files.holds_secrets(folder, name)}
+    linked = {os.path.realpath(folder / name) for name in named if (folder / name).is_symlink()}
+    top = folder.resolve()
+    return tuple(name for name in files if name in named or str(top / name) in linked)
 
 
 def _files(folder: Path, target: Target, *, keep_dependencies: bool) -> Iterator[Path]:

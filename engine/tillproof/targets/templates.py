@@ -32,6 +32,11 @@ def names(template: JsonValue) -> Iterator[str]:
             yield from names(item)
 
 
+def literals(template: str) -> list[str]:
+    """The text around its placeholders."""
+    return re.split(rf"(?<!\{{)\{{{_NAME}\}}", template)
+
+
 def literal(text: str) -> str:
     """The template that gives this text."""
     return re.sub(rf"\{{{_NAME}\}}", r"{\g<0>}", text)

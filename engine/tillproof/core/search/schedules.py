@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tillproof.core.steps import Fault
+from tillproof.core.wording import fits
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Point:
     regex: bool = False
 
     def names(self, step: str) -> bool:
-        return re.fullmatch(self.step, step, re.DOTALL) is not None if self.regex else step == self.step
+        return re.fullmatch(self.step, step, re.DOTALL) is not None if self.regex else fits(self.step, step)
 
     def is_at(self, actor: str, taken: Sequence[str], step: str) -> bool:
         """`taken` is what the actor has done, and `step` is what it would do next."""

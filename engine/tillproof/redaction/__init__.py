@@ -1,0 +1,1 @@
+"""The one redaction. All that is printed, saved or sent passes through it."""
