@@ -86,6 +86,9 @@ def test_the_scanner_knows_issuers_formats_and_asks_no_issuer(key, monkeypatch):
         "headers: { 'Idempotency-Key': `order-${id}`, Authorization: `Bearer ${token}` }",
         "fields = ['password', 'username']; key = 'order_id'; passed = 'nearly'; bypass = 'always'",
         "const tokenUrl = '/v1/oauth2/token', author = 'somebody';",
+        'CONSTRAINT "A" FOREIGN KEY ("order_id")',
+        'def login() -> Token:\n    """Asks for one."""',
+        "const stub = '-----BEGIN PRIVATE KEY-----\\n-----END PRIVATE KEY-----'; charge(order, amount);",
         "fetch(url, { credentials: 'same-origin' })",
     ],
 )

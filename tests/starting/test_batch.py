@@ -11,7 +11,9 @@ from pathlib import Path
 import pytest
 from distributed import Client, LocalCluster
 
-from support import DEMO, QUICK, ROOT, SHOPS, only, saved_runs, tillproof
+from support import DEMO, QUICK, ROOT, SHOPS, Lab, only, saved_runs, tillproof
+from tillproof.report import archive
+from tillproof.targets import load, source
 
 EVERY_DEMO = ["demo-node", "demo-python", "demo-php", "demo-stripe"]
 
@@ -93,6 +95,23 @@ def test_a_cluster_finds_the_same_though_a_worker_is_killed(names, flags, tmp_pa
     assert {verdict for verdict, _ in table(local).values()} == {"FAIL"}
     scan = json.loads((tmp_path / "remote" / remote.result().json["targets"][0]["folder"] / "result.json").read_text())
     assert json.loads(Path(scan["findings"][0]["replay"]).read_text())["origin"]["given"] == str(own / "tillproof.toml")
+
+
+@pytest.mark.full
+def test_a_cluster_scans_with_stand_ins_and_a_shop_that_needs_its_key_file_is_scanned_here(lab, tmp_path):
+    (lab.folder / ".env").write_text("COURIER=made-up-value\n")
+    needy = shutil.copytree(lab.folder, tmp_path / "needy")
+    (needy / "signing.key").write_text("made-up-key")
+    lab.edit('"node migrate.js"', '"grep -q COURIER .env && ! grep -q up-value .env", "node migrate.js"')
+    Lab(needy).edit('"node migrate.js"', '"test -e signing.key", "node migrate.js"')
+    with cluster(tmp_path) as (address, _):
+        flags = (*QUICK, *only("happy-path"), "--json", "--scheduler", address, "--out", lab.out)
+        ran = tillproof("batch", lab.folder, needy, *flags)
+    rows = ran.json["targets"]
+    assert [(row["verdict"], row["altered"]) for row in rows] == [("PASS", [".env"]), ("PASS", [])], ran.stdout
+    assert ran.stderr.count("scanned here") == 1
+    origin = archive.read_search(lab.out / rows[0]["folder"]).origin
+    assert origin.digest == source.digest(load.load(str(lab.folder)))
 
 
 @pytest.mark.full

@@ -84,6 +84,9 @@ def batch(
                     scan["error"] = redactor.text(scan["error"])
                 row = rows[errand.given] = table.row(errand.given, str(errand.out.relative_to(folder)), scan)
                 stderr.print(terminal.plain(f"{row['target']}: {row['verdict']}", "dim"), soft_wrap=True)
+                if scan.get("kept_here"):
+                    told = "  It was scanned here, since it cannot run on the cluster without its secrets."
+                    stderr.print(terminal.plain(told, "dim"), soft_wrap=True)
                 if row["altered"]:
                     told = f"  The cluster was not sent the secrets in {listed(row['altered'])}."
                     stderr.print(terminal.plain(told, "dim"), soft_wrap=True)

@@ -48,7 +48,7 @@ def on_cluster(errands: Sequence[Errand], address: str, keep: Callable[[Path, Pa
             except Explained as error:
                 yield errand, {"error": error.message}
         for errand in unsent:
-            yield errand, batch.scan(errand)
+            yield errand, _here(errand)
         for future in distributed.as_completed(list(futures), loop=client.loop):
             errand, altered = futures.pop(future)
             try:
@@ -62,8 +62,12 @@ def on_cluster(errands: Sequence[Errand], address: str, keep: Callable[[Path, Pa
             else:
                 # No stand-in will do for a real key pair, or for a password whose hash is in the database.
                 if altered and "error" in document:
-                    document, altered = batch.scan(errand), ()
-            yield errand, document | {"altered": altered}
+                    document = _here(errand)
+            yield errand, {"altered": altered} | document
+
+
+def _here(errand: Errand) -> Json:
+    return batch.scan(errand) | {"altered": (), "kept_here": True}
 
 
 def _parcel(errand: Errand) -> _Parcel | None:

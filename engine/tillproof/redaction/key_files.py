@@ -30,7 +30,9 @@ _ONLY_WITH = (
     (re.compile(r"(?i).*\.(pem|asc)"), re.compile(rb"PRIVATE KEY")),
     (re.compile(r"\.npmrc|\.yarnrc(\.yml)?|pip\.conf"), re.compile(rb"(?i)_auth|password|npmAuth|://[^/\s]+@")),
 )
-_PAIR = re.compile(r"""(?m)(?:^|[{,])[ \t-]*(?:export )?["']?([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"([^"]*)"|'([^']*)'|([^\s#]+))""")
+_PAIR = re.compile(
+    r"""(?m)(?:^|[{,])[ \t-]*(?:export )?["']?([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"([^"]*)"|'([^']*)'|([^\s#]+))"""
+)
 # As in .netrc, in .pgpass, and in a file that is just one key.
 _BARE = re.compile(r"(?m)\bpassword (\S+)|^(?:[^:\s]*:){4}(\S+)$|\A([^\s=]+=*)\s*\Z")
 

@@ -14,7 +14,8 @@ from tillproof.redaction.scanner import Span
 
 _SHORTEST, _SHORTEST_MIXED = 6, 4
 _REMEMBERED = 20_000
-_IDENTIFIER = re.compile(r"[a-z]+(_[a-z]+)+|[A-Z]+(_[A-Z]+)+")
+# What code calls a key or a password is often a column's name, or a message about that field.
+_ORDINARY = re.compile(r"[a-z]+(_[a-z]+)+|[A-Z]+(_[A-Z]+)+|[A-Z][a-z]+( [a-z]+){2,}[.!]?")
 
 
 class Redactor:
@@ -105,8 +106,7 @@ def secrets_in(name: str, text: str) -> Iterator[str]:
     if "PRIVATE KEY" in text:
         spans += scanner.formats(text)
     for line in (line.strip() for start, end in spans for line in text[start:end].splitlines()):
-        # What code calls a key is often a column's or a field's name.
-        if not settings.is_word(line) and not _IDENTIFIER.fullmatch(line) and len(line) >= _SHORTEST:
+        if not settings.is_word(line) and not _ORDINARY.fullmatch(line) and len(line) >= _SHORTEST:
             yield line
     if key_files.is_key_file(name):
         yield from key_files.secrets_in(name, text)

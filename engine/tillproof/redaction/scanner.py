@@ -27,7 +27,7 @@ _FORMATS = tuple(
     map(
         re.compile,
         (
-            r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?P<value>[\s\S]{20,20000}?)(?=-----END|\Z)",
+            r"""-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?P<value>(?:(?!-----END)[\w+/=\s\\'"`.,:*#|-]){20,20000})""",
             r"(?i)\b(?:[sr]k_(?:live|test)|whsec|gh[pousr]|github_pat|shp(?:at|ss))_\w{8,}",
             r"\b(?:npm|hf)_[A-Za-z0-9]{30,}",
             r"(?i)\b(?:sk|glpat|xox[a-z]|pypi|key)-(?=[\w-]{0,200}\d|ant-|or-)[\w-]{16,}",
@@ -66,8 +66,8 @@ _BLOCK = re.compile(
     r"""|<<<["']?(?P<end>\w+)["']?\n(?P<heredoc>[\s\S]{1,5000}?)\n\s*(?P=end)"""
 )
 _JOINED, _LISTED = re.compile(r"\s*[+.]\s*"), re.compile(r"\s*[+.,]?\s*")
-_UNQUOTED = re.compile(r"""=(?P<value>(?=[A-Za-z+/_-]*\d)[\w+/=!@#-]{8,})(?![\w.(])""")
-_LOOSE = re.compile(r"""\\?["']?[ \t]*(?P<sign>=>|[:=]|>)[ \t]*\\?["']?(?P<value>(?![$%{<\[])[^\s,;&"'<\\]{6,})""")
+_UNQUOTED = re.compile(r"""=(?P<value>(?=[A-Za-z+/_-]{0,200}\d)[\w+/=!@#-]{8,2000}+)(?![.(])""")
+_LOOSE = re.compile(r"""\\?["']?[ \t]*(?P<sign>=>|[:=]|>)[ \t]*\\?["']?(?P<value>(?![$%{<\[])[^\s,;&"'<\\]{6,2000})""")
 _BELOW = re.compile(r""":[ \t]*(?:[|>]-?)?\n[ \t]+(?P<value>[^\s"'#-][^\s:]{5,})[ \t]*(?=\n|\Z)""")
 _FLAG = re.compile(r""" ["']?(?P<value>[^\s"'$-][^\s"']{5,})""")
 _FALLBACK = re.compile(
@@ -201,8 +201,10 @@ def _assigned(text: str, name: str, end: int) -> Iterator[Span]:
     found = _ASSIGNED.match(text, end)
     if found is None or (found["sign"] == "," and not re.fullmatch(r"[\"']", found["close"])):
         return
-    # A call or a list may only be naming a field.
-    is_sure = settings.names_a_secret(name) and (found["sign"] not in (",", "(") or name.isupper())
+    if found["sign"] == ":" and text.startswith(('"""', "'''"), found.end()):
+        return  # a docstring, under a signature
+    # A call or a list may only be naming a field, but `define` names a constant.
+    is_sure = settings.names_a_secret(name) and found["sign"] != "(" and (found["sign"] != "," or name.isupper())
     if not is_sure and not settings.names_a_secret(name) and not settings.may_name_a_secret(name):
         return
     for start, stop in _strings(text, found.end(), _LISTED if found["wrapper"] else _JOINED):

@@ -23,6 +23,7 @@ _ORDINARY_NAME = re.compile(
 _COMMON = {
     *("postgres", "password", "secret", "example", "localhost", "production", "development", "required", "bearer"),
     *("true", "false", "null", "none", "undefined", "string", "include", "same-origin", "sha256", "sha512", "utf-8"),
+    *("token", "auth", "shop"),
 }
 _NO_VALUE = re.compile(r"[\^~<>= ]*v?\d+(\.[\dx*]+){1,3}([-+][\w.]+)?|\$\{?[A-Z_]+\}?|\{.*\}|<[a-z -]+>|[\W_]*")
 _PLACE = re.compile(r"([a-z][a-z0-9+]*://[\w.:-]*|\.{0,2})(/[\w.-]*)*|[a-z0-9-]+(\.[a-z0-9-]+)*\.[a-z]{2,7}(:\d+)?")

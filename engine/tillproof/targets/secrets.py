@@ -3,6 +3,8 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from tillproof.machine import paths
@@ -50,7 +52,11 @@ def of_target(target: Target, folder: Path) -> Iterator[str]:
         is_scanned = name.suffix in SCANNED and not path.is_symlink()
         is_own = not dependencies.owns(target.spec.adapter, str(name.parent if is_key_file else name))
         if is_own and (is_key_file or is_scanned):
-            yield from secrets_in(str(name), _text_of(path))
+            # If we cannot read it, the shop cannot either.
+            with suppress(OSError):
+                status = path.stat()
+                if path.is_file() and status.st_size < _LARGEST:
+                    yield from _in_file(folder, name, status.st_mtime_ns, status.st_size)
 
 
 def of_target_file(spec: TargetFile) -> Iterator[str]:
@@ -107,8 +113,7 @@ def _in_environment() -> Iterator[str]:
             yield from secrets_in("", value)
 
 
-def _text_of(path: Path) -> str:
-    try:
-        return path.read_text("utf-8-sig", "replace") if path.is_file() and path.stat().st_size < _LARGEST else ""
-    except OSError:
-        return ""  # the shop cannot read it either
+@cache
+def _in_file(folder: Path, name: Path, *_version: int) -> tuple[str, ...]:
+    """One command asks several times, and a large shop takes seconds to read."""
+    return tuple(secrets_in(str(name), (folder / name).read_text("utf-8-sig", "replace")))
