@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
-from tillproof.redaction import settings
+from tillproof.redaction import scanner, settings
 from tillproof.redaction.redactor import Redactor
 from tillproof.targets import secrets
 from tillproof.targets.schema import TargetFile
@@ -47,6 +47,8 @@ def extracted(config: dict[str, Any], spec: TargetFile, redactor: Redactor) -> t
             return value
         # A short or plain secret is known only by the name that it is under.
         named = [(at := value.rindex(part), at + len(part)) for part in secrets.secret_parts(key, value)]
+        # In a flow, an address or a card is what a test buyer types, and no made-up value would pass for it.
+        named += scanner.personal(value) if key in ("orders", "watch") else ()
         found = redactor.in_setting(value, named)
         for start, end in reversed(found):
             value = value[:start] + placeholder(value[start:end]) + value[end:]
