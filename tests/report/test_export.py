@@ -1,6 +1,7 @@
 """Exported tests, run in a sandbox that has the shop and Postgres, and nothing of tillproof."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from support import DEMO, DEMOS, FIXTURES, QUICK, SMALL, demo_with, only, tillproof
 from tillproof.commands import export
 from tillproof.core.runs import Failure
+from tillproof.regression.trial import Bench
 from tillproof.report import archive
 from tillproof.targets import load, patches
 
@@ -55,6 +57,16 @@ def test_other_findings_and_shops(demo, name, tmp_path):
     file = found(demo, tmp_path, *QUICK, *only(name.partition("/")[0]))[name]
     result = exported(file, FIXTURES / demo / "patches" / "fix.diff")
     assert result.status == "ready", f"{result.why}\n{result.log}"
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("demo", DEMOS, ids=lambda demo: demo.name)
+def test_a_test_that_is_not_given_its_secrets_makes_them_up(demo, tmp_path, monkeypatch):
+    run = Bench.run
+    monkeypatch.setattr(Bench, "run", lambda bench, test, *rest: run(bench, replace(test, variables=()), *rest))
+    file = found(demo.name, tmp_path, *QUICK, *only("race"), "--first")["race/I3"]
+    result = exported(file, demo / "patches" / "fix.diff")
+    assert (result.status, [variable.name for variable in result.test.variables]) == ("ready", ["ADMIN_TOKEN"])
 
 
 @pytest.mark.full

@@ -140,6 +140,12 @@ def test_ids_statements_and_the_simulators_credentials_are_not_damaged():
     assert redactor.text(simulated) == simulated
 
 
+def test_a_status_that_an_env_file_names_is_no_secret(lab):
+    (lab.folder / ".env").write_text("WHEN_DONE=paid_in_full\n")
+    lab.edit('paid = ["paid"]', 'paid = ["paid_in_full"]')
+    assert secrets.redactor_for(load.load(str(lab.folder)), lab.folder).name("paid_in_full") == "paid_in_full"
+
+
 def test_a_step_that_lost_a_secret_still_replays():
     real = Tale().add(steps=Step("A", Kind.CALL, f"POST /bot{KEY}/send".replace("bot", "bot/"))).history
     saved = records.redacted(real, Redactor())

@@ -8,7 +8,9 @@ import pytest
 
 from scripted_model import Said, serving
 from support import COMMAND, DEMO, DEMOS, FIXTURES, ROOT, tillproof
+from tillproof.commands import finish
 from tillproof.drafting import har
+from tillproof.redaction.redactor import Redactor
 from tillproof.targets import load
 
 PAYMENT, CART = "5O190127TN364715T", "0b1f6a52-7c1e-4c58-9d3a-2f4e8b6c1a90"
@@ -106,6 +108,12 @@ def test_tokens_are_carried_from_pages_and_cookies_and_passwords_are_not(tmp_pat
         "cart": [{"get": "/shop", "save": saves}, {"post": "/cart", "form": form, "save": {"id": "$.cart.id"}}],
         "begin": [{"post": "/cart/{id}/pay", "headers": {"X-XSRF-Token": "{xsrf}"}}],
     }
+
+
+def test_a_model_that_gives_a_redacted_line_back_does_not_lose_its_value():
+    draft = 'name = "a"\nADMIN_TOKEN = "made-up-value"\n'
+    reply = 'name = "b"\nADMIN_TOKEN = "[REDACTED]"\n'
+    assert finish._restored(reply, draft, Redactor()) == draft.replace('"a"', '"b"')
 
 
 def test_a_model_finishes_the_draft_and_cannot_move_the_source(monkeypatch, tmp_path):

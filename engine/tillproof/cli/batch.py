@@ -114,6 +114,6 @@ def _earlier(folder: Path, stamp: str) -> Document | None:
     """A scan that ended, of the same source and with the same flags."""
     done = archive.read_document(folder / _DONE, "a batch's note") if (folder / _DONE).exists() else {}
     if done.get("stamp") == stamp and (folder / RESULT_FILE).exists():
-        return dict(done["row"])
+        return {"altered": [], **done["row"]}
     ownership.discard(folder / _DONE)
     return None

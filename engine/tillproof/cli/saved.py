@@ -173,7 +173,8 @@ def export(
         home = next((above for above in (base, base.parent) if (above / RESULTS_MARK).exists()), None)
         session = Session(Folder(None, shop.slug), redactor, as_json, verbose)
         folder = out or (base if home else session.folder.path) / REGRESSION / file.stem
-        if not (folder / exports.FILE).exists() and (taken := [n for n in exports.NAMES if (folder / n).exists()]):
+        taken = [name for name in exports.NAMES if (folder / name).exists()]
+        if out and taken and not (folder / exports.FILE).exists():
             raise BadInput(f"{folder / taken[0]} is not tillproof's, and would be replaced. Use another --out.")
         with session.working():
             exported = exporting.export(shop, failure, own, fix, flags.backend(sandbox))

@@ -20,8 +20,8 @@ _KEY_FILE = re.compile(
     r"|id_(rsa|dsa|ecdsa|ed25519).*|auth\.json|credentials|secrets?|kubeconfig|pip\.conf"
     r"|[._](npmrc|yarnrc(\.yml)?|pypirc|netrc|pgpass|pg_service\.conf|my\.cnf|htpasswd|git-credentials|dockercfg|s3cfg)"
     r"|\.(boto|vault-token|terraformrc|sentryclirc)"
-    r"|.*(secrets?|credentials?|passwords?|service[-_]?account|adminsdk).*\.(json|ya?ml|toml|ini|txt|cfg|conf|properties)"
-    r"|(\.?env|api[-_]?keys?|keys)(\.\w+)?\.(json|ya?ml|toml|ini|txt|sh)"
+    r"|.*(secrets?|credentials?|passwords|service[-_]?account|adminsdk).*\.(json|ya?ml|toml|ini|txt|cfg|conf|properties)"
+    r"|.*password\.txt|(\.?env|api[-_]?keys?|keys)(\.\w+)?\.(json|ya?ml|toml|ini|txt|sh)"
 )
 _KEY_FOLDERS = {".ssh", ".aws", ".azure", ".gcloud", ".gnupg", ".kube", ".secrets", "secrets"}
 _SAMPLE = re.compile(r"(?i)(^|[._-])(example|sample|template|dist)($|\.)")

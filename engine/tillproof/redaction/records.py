@@ -32,7 +32,7 @@ class _Walk:
         if value is None or isinstance(value, int | float) or key in _OURS:
             return value
         if type(value) is str:  # and no enum
-            is_prose = key not in _LABELS and (" " in value or "\n" in value)
+            is_prose = key == "log" or (key not in _LABELS and (" " in value or "\n" in value))
             clean = self._redactor.text(value) if is_prose else self._redactor.name(value)
             return value if clean == value else clean
         if isinstance(value, Step):

@@ -83,7 +83,7 @@ def write_beside(file: Path, content: bytes) -> Path:
     with _explained(file):
         ledger = ledger_of(file.parent)
         if _is_in_the_way(ledger, file, content):
-            _tell(f"{file} is not as tillproof wrote it, and is left alone. The new one is {file.name}.new.")
+            _tell(f"{file} may have been edited, and is left alone. The new one is {file.name}.new.")
             file = file.with_name(f"{file.name}.new")
     write(file, content)
     return file

@@ -40,13 +40,19 @@ def redactor_for_a_model(target: Target, folder: Path) -> Redactor:
 def fetched(target: Target) -> list[str]:
     """Those of a target whose source may first have to be checked out."""
     if not target.spec.source.git:
-        return list(of_target(target, source.locate(target, target.file.parent)))
+        return of_target(target, source.locate(target, target.file.parent))
     with paths.scratch() as scratch:
-        return list(of_target(target, source.locate(target, scratch)))
+        return of_target(target, source.locate(target, scratch))
 
 
-def of_target(target: Target, folder: Path) -> Iterator[str]:
-    yield from of_target_file(target.spec)
+def of_target(target: Target, folder: Path) -> list[str]:
+    """A `.env` may also name an order's status, which is no secret, and by which runs are judged."""
+    observe = target.spec.observe
+    statuses = {*observe.paid, *observe.failed, *observe.refunded}
+    return [value for value in (*of_target_file(target.spec), *_in_source(target, folder)) if value not in statuses]
+
+
+def _in_source(target: Target, folder: Path) -> Iterator[str]:
     for name in source.files_of(target, folder):
         path, is_key_file = folder / name, key_files.is_key_file(name)
         is_scanned = name.suffix in SCANNED and not path.is_symlink()
