@@ -28,24 +28,31 @@ FIXES = sorted(FIXTURES.glob("demo-*/fixes/*.diff"))
 
 @pytest.fixture(scope="module")
 def prove(tmp_path_factory):
-    """Patches for one bug that need no flags of their own share one search of the original."""
+    """Patches for one bug that need no flags of their own share one search of the original.
+
+    One that names a `Depth` needs a fault, and shows in the purchase alone, so that is all that is searched.
+    """
     search_original, shops, originals = proving.search_original, {}, {}
 
     def judge(patch, bug, *flags):
         if bug not in shops:
             shops[bug] = demo_with(tmp_path_factory.mktemp("bug"), bug, demo=bug.parents[1])
-        scenario = header(bug, "Finding").partition("/")[0]
         if flags:
-            proof = tillproof("prove", shops[bug], "--patch", patch, *QUICK, *only(scenario), *flags, "--json").json
+            proof = tillproof("prove", shops[bug], "--patch", patch, *QUICK, *flags, "--json").json
             return proof["status"], " ".join(proof["reasons"])
 
-        def once(*arguments):
-            if bug not in originals:
-                originals[bug] = search_original(*arguments)
-            return originals[bug]
+        depth = header(patch, "Depth")
+        scenario = "happy-path" if depth else header(bug, "Finding").partition("/")[0]
 
-        with mock.patch.object(proving, "search_original", once):
-            gathered = proving.gather(load.load(str(shops[bug])), patch, ("*",), Options("quick", 1, (scenario,)))
+        def once(*arguments):
+            if (bug, depth) not in originals:
+                originals[bug, depth] = search_original(*arguments)
+            return originals[bug, depth]
+
+        always = () if depth else proving._ALWAYS
+        with mock.patch.multiple(proving, search_original=once, _ALWAYS=always):
+            options = Options(depth or "quick", 1, (scenario,))
+            gathered = proving.gather(load.load(str(shops[bug])), patch, ("*",), options)
         proof = decide(gathered.evidence)
         return proof.status, " ".join(proof.reasons)
 
@@ -74,4 +81,4 @@ def test_a_sound_poller_is_proven(fix, prove):
 @pytest.mark.full
 @pytest.mark.parametrize("fix", FIXES, ids=named)
 def test_a_sound_poller_is_proven_under_every_fault(fix, prove):
-    assert prove(fix, bug_of(fix), "--depth", "standard") == ("PROVEN", "")
+    assert prove(fix, bug_of(fix), "--depth", "standard", *only("duplicate-webhook")) == ("PROVEN", "")

@@ -12,7 +12,7 @@ from tillproof.redaction.redactor import Redactor
 _Value = TypeVar("_Value")
 
 # The engine's own cases and paths, which hold nothing of the shop's.
-_OURS = {"case", "replay", "attack", "patch", "folder"}
+_OURS = {"case", "replay", "attack", "patch", "folder", "symptoms", "harms"}
 # These have spaces, as a sentence has, but a replay goes by them.
 _LABELS = {"label", "step"}
 

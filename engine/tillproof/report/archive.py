@@ -192,5 +192,5 @@ def _problems(file: Path, value: object) -> Iterator[str]:
         yield from (*_problems(file, value.origin), *_problems(file, value.run))
         yield from soundness.of_replay(value.run, value.invariant)
     elif isinstance(value, SavedSearch):
-        for part in (value.origin, *(exhibit.run for exhibit in value.search.exhibits)):
+        for part in (value.origin, *value.search.trials, *(exhibit.run for exhibit in value.search.exhibits)):
             yield from _problems(file, part)
