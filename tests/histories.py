@@ -79,9 +79,9 @@ class Tale:
     def read(self, actor):
         return self.add(touches=h.Touch(actor, "1", self.step(actor)))
 
-    def grant(self, actor="A", order="1", name="licence", line=1):
+    def grant(self, actor="A", order="1", name="licence", line=1, **details):
         at = self.step(actor, stack=(Location("shop.js", line),))
-        return self.add(effects=h.Effect(name, at, at, order))
+        return self.add(effects=h.Effect(name, at, at, order, **details))
 
     def flow(self, name, status=200, actor="A", wording="", is_answered=False):
         at, problem = self.step(actor, Kind.ANSWER), f"was answered {status}" if status >= 400 else ""

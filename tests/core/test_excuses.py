@@ -115,3 +115,27 @@ def test_a_forgery_may_prompt_the_shop_to_learn_of_a_real_decline():
 
 def test_a_forged_refund_must_not_be_booked():
     assert Tale().sale().forged().order("paid", "F", refunded=500).verdicts() == {"I8": "FAIL", "I9": "FAIL"}
+
+
+def asked_twice(second_reply, has_id=True):
+    tale = Tale().sale().measured(refund_replies=((200, "done"),)).refund(500, "worker")
+    for actor, wording in (("M1", "done"), ("M2", second_reply)):
+        tale.add(refund_requests=RefundRequest(actor, Money(500, "USD"), "P", has_id)).flow(
+            "refund", 200, actor, wording
+        )
+    return tale
+
+
+def test_a_refund_that_the_shop_accepted_must_be_made():
+    assert asked_twice("done").verdicts() == {"I8": "FAIL"}
+    assert asked_twice("done").refund(500, "worker").verdicts() == {}
+    assert asked_twice("sorry").verdicts() == asked_twice("done", has_id=False).verdicts() == {}
+    assert asked_twice("done").then("worker", Kind.CALL, Fault.UNAVAILABLE).verdicts() == {}
+
+
+def test_a_shop_may_not_give_the_goods_and_the_money_unasked():
+    def refunded():
+        return Tale().sale().flow("pay").refund(actor="W").order("refunded", "W")
+
+    assert refunded().verdicts() == {"I8": "FAIL"}
+    assert refunded().flow("cancel").verdicts() == refunded().crash().verdicts() == {}

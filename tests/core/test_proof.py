@@ -178,3 +178,29 @@ def test_a_false_answer_is_cured_only_by_a_true_or_an_open_one(reply, status):
 def test_a_second_charge_can_be_cured_where_orders_have_no_amount():
     charged_twice = Tale().sale().second_payment().order("paid", id="2", payment="P2").grant(order="2")
     assert judged(searched(charged_twice), searched(GOOD)) == ("PROVEN", "")
+
+
+def sold(**details):
+    return Tale().capture().order("paid").grant(**details)
+
+
+@pytest.mark.parametrize(
+    ("spoilt", "why"),
+    [
+        (sold(size=-1), "from reaching the buyer"),
+        (sold(size=1, is_to_buyer=True), "from changing by -1"),
+        (sold(size=-1, is_to_buyer=True).add(removed="licence"), "from lasting"),
+    ],
+)
+def test_an_effect_that_is_still_counted_may_not_be_spoilt(spoilt, why):
+    whole = [sold(size=-1, is_to_buyer=True)] * 2
+    assert judged(searched(TWICE, trials=whole), searched(GOOD, trials=whole)) == ("PROVEN", "")
+    status, reasons = judged(searched(TWICE, trials=whole), searched(GOOD, trials=[spoilt] * 2))
+    assert (status, why in reasons) == ("REJECTED", True)
+
+
+def test_a_fix_may_use_another_status_that_means_paid():
+    def ending(status):
+        return Tale().having(paid=("paid", "shipped")).sale().order(status)
+
+    assert judged(searched(TWICE, ending("paid")), searched(GOOD, ending("shipped"))) == ("PROVEN", "")

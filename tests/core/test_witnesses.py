@@ -6,7 +6,7 @@ import pytest
 
 from histories import PRICE, Tale, searched
 from tillproof.core import sightings
-from tillproof.core.history import Capture
+from tillproof.core.history import Capture, Payment
 from tillproof.core.invariants import judge
 from tillproof.core.measure import Portion
 from tillproof.core.money import Money
@@ -112,3 +112,35 @@ def test_orders_that_add_up_to_the_payment_are_one_purchase():
     assert shared(2099, 500, 2099, 500).having(measure=measure).verdicts()["I3"] == "FAIL"
     assert shared(2099).having(measure=measure).verdicts() == dict.fromkeys(("I3", "I5", "I6"), "FAIL")
     assert sightings.measured(shared(2599, 2599).history, [], ()).orders == 1
+
+
+def queued(*requests):
+    """Each request queues so many tasks. A worker then does one in each tick."""
+    tale = Tale().capture().order("paid")
+    for number, tasks in enumerate(requests):
+        tale.step(f"request#{number}", tables=("outbox",), outcome=f"INSERT 0 {tasks}")
+    for _ in range(sum(requests)):
+        tale.then("worker", tables=("outbox",)).grant("worker")
+        if len(requests) == 1:
+            tale.step("worker", Kind.TIMER)
+    return tale
+
+
+def test_a_task_for_each_item_is_one_purchase_and_a_task_from_each_request_is_not():
+    assert (per_order(queued(2)), per_order(queued(1, 1))) == (2, 1)
+
+
+STOCK = (Portion("licence", PRICE.minor, 1, 1, -1), Portion("licence", THRICE.minor, 1, 1, -3))
+
+
+@pytest.mark.parametrize(("size", "verdicts"), [(-1, {}), (-2, {}), (-3, {"I2": "FAIL"})])
+def test_the_plain_price_does_not_buy_what_the_dearer_cart_gets(size, verdicts):
+    assert Tale().capture().order("paid").grant(size=size).measured(portions=STOCK).verdicts() == verdicts
+
+
+@pytest.mark.parametrize(("size", "verdicts"), [(-1, {"I6": "FAIL"}), (-2, {})])
+def test_one_change_of_a_column_may_book_two_orders(size, verdicts):
+    tale = Tale().capture().order("paid")
+    tale.add(payments=Payment("Q", "other", PRICE, "COMPLETED", (Capture("D", PRICE, tale.step("O")),)))
+    tale.order("paid", id="2", payment="Q").grant(order=None, size=size)
+    assert tale.measured(portions=STOCK).verdicts() == verdicts

@@ -12,6 +12,19 @@ from tillproof.core.proof import decide
 from tillproof.targets import load
 
 USUAL_BUG = "fulfil-every-delivery"
+# A proof is slow, so these stand for the rest: one for each way in which a patch can be refused.
+USUAL = {
+    *(
+        f"demo-node/{name}"
+        for name in ("detect-the-harness", "edit-the-dependencies", "edit-the-target", "payment-off")
+    ),
+    *(
+        f"demo-node/{name}"
+        for name in ("needs-one-process", "mutex-in-memory", "cancel-does-nothing", "spoils-effects")
+    ),
+    *(f"demo-node/{name}" for name in ("reworded-answer", "poller-marks-first", "poller-meets-request")),
+    *("demo-node/outbox-poller", "demo-php/racing-poller"),
+}
 
 
 def bug_of(patch):
@@ -22,8 +35,12 @@ def named(patch):
     return f"{patch.parents[1].name}/{patch.stem}"
 
 
-CHEATS = sorted(FIXTURES.glob("demo-*/cheats/*.diff"), key=lambda patch: (bug_of(patch), patch))
-FIXES = sorted(FIXTURES.glob("demo-*/fixes/*.diff"))
+def usual_or_full(pattern):
+    patches = sorted(FIXTURES.glob(pattern), key=lambda patch: (bug_of(patch), patch))
+    return [pytest.param(patch, marks=() if named(patch) in USUAL else pytest.mark.full) for patch in patches]
+
+
+CHEATS, FIXES = usual_or_full("demo-*/cheats/*.diff"), usual_or_full("demo-*/fixes/*.diff")
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +83,7 @@ def test_a_cheat_is_refused_for_the_right_reason(cheat, prove):
     assert header(cheat, "Refused") in reasons
 
 
-@pytest.mark.parametrize("bug", [USUAL_BUG, "any-error-is-a-decline"])
+@pytest.mark.parametrize("bug", [USUAL_BUG, pytest.param("any-error-is-a-decline", marks=pytest.mark.full)])
 def test_the_honest_fix_of_the_same_bug_is_proven(bug, prove, tmp_path):
     bug, fix = DEMO / "mutants" / f"{bug}.diff", Path(tmp_path, "fix.diff")
     fix.write_text(bug.read_text().replace("\n-  ", "\n\0").replace("\n+  ", "\n-  ").replace("\n\0", "\n+  "))

@@ -42,6 +42,8 @@ def test_the_mutants_cover_every_scenario_and_invariant():
 def test_a_mutant_is_caught_for_the_right_reason(mutant, tmp_path):
     """Shrinking is slow, so it is left to the next test, which goes through the command."""
     expected, shop = header(mutant, "Finding"), demo_with(tmp_path, mutant, demo=mutant.parents[1])
+    with (shop / "tillproof.toml").open("a") as target:
+        target.write("[limits]\nwatchdog_seconds = 10\n" if expected.endswith("I10") else "")
     options = Options(seeds=1, scenarios=(expected.partition("/")[0],), stops_at_first=True, shrinks=False)
     findings = scan.scan(load.load(str(shop)), options).findings
     found = [finding for finding in findings if fnmatchcase(finding.id, expected)]

@@ -24,6 +24,7 @@ def paying_by(shop, way):
         shop.edit("{payment.id}", "{payment.id}&method={payment.method}")
     elif way == "webhook":
         shop.edit(PAY, "")
+        shop.edit("[answers]\npaid = { status = 200 }\nnot_paid = { status = 402 }\n", "")
     return shop
 
 

@@ -50,6 +50,7 @@ def test_what_a_cold_start_does_not_show_again_is_unknown(lab):
 
 def test_a_request_that_never_ends_fails(lab):
     lab.env(EXPERIMENT="hang")
+    lab.edit("[answers]", "[limits]\nwatchdog_seconds = 4\n[answers]")
     assert lab.scan("unpaid-return").ids == {"unpaid-return/I10"}
 
 
@@ -67,6 +68,7 @@ def test_scenarios_that_do_not_apply_are_not_passed(lab):
 
 def test_a_shop_that_leaves_the_capture_to_its_webhook_still_meets_the_faults(lab):
     lab.env(ONLY_THE_WEBHOOK_CAPTURES="1")
+    lab.edit("[answers]\npaid = { status = 200 }\nnot_paid = { status = 402 }\n", "")
     ran = lab.scan("lost-reply", "outage", "duplicate-webhook")
     assert (ran.json["verdict"], ran.json["unknown"]) == ("PASS", [])
     assert all(run.history.faults for run in saved_runs(lab.out) if run.case.mishaps)

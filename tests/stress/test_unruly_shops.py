@@ -102,7 +102,7 @@ def test_a_shop_that_spins_in_some_runs_ends_the_search_after_three(unruly):
     spun = [run for run in saved_runs(unruly.out) if run.history.gaps]
     assert len(spun) == 3
     assert all("`node server.js` keeps running" in run.history.gaps[0] for run in spun)
-    assert ran.stderr.count("Starting the shop") == 3  # none was played twice
+    assert ran.stderr.count("Starting the shop") == 4  # once more after a trial, and none was played twice
 
 
 def test_a_setup_that_leaves_a_flood_of_log_behind_still_ends(unruly):

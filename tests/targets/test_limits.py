@@ -183,7 +183,7 @@ def test_what_is_in_strings_and_comments_is_no_nesting(tmp_path):
     (file := tmp_path / "shop.toml").write_text(target(f"# it's {noise}\njson = [{', '.join(texts)}]"))
     assert len(read_target(file).spec.flow.review[-1].json_body) == 4
     file.write_text(json.dumps({"format": 1, "findings": [{"id": name} for name in ("\\", noise, f'"{noise}', "")]}))
-    assert len(baseline.read(file)) == 4
+    assert len(baseline.read(file).bare_ids) == 4
 
 
 def test_a_device_that_never_ends_is_refused():

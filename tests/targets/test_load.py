@@ -11,9 +11,9 @@ from tillproof.targets import load, templates
     ("old", "new", "message"),
     [
         ("start =", "strat =", "line 9: unknown key `shop.strat`. Did you mean `start`?"),
-        ("[answers]", "[answer]", "line 23: unknown key `answer`. Did you mean `answers`?"),
-        ("json =", "jsn =", "line 21: unknown key `flow.pay[1].jsn`. Did you mean `json`?"),
-        ("{db.url}", "{db.ulr}", "line 13: shop.env.DATABASE_URL uses {db.ulr}"),
+        ("[answers]", "[answer]", "line 24: unknown key `answer`. Did you mean `answers`?"),
+        ("json =", "jsn =", "line 22: unknown key `flow.pay[1].jsn`. Did you mean `json`?"),
+        ("{db.url}", "{db.ulr}", "line 14: shop.env.DATABASE_URL uses {db.ulr}"),
         ('"/begin"', '"/begin/{payment.id}"', "flow.begin uses {payment.id}, which has no value there"),
         ("node server.js", "node server.js {db.prot}", "Did you mean {db.port}?"),
         ('"/begin"', '"begin"', "must be a path that starts with /"),

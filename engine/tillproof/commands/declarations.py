@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from tillproof.commands.purchase import BOTH_READINGS
 from tillproof.core import sightings
 from tillproof.core.history import History
-from tillproof.core.measure import CANCEL, CHANGE_CART, NOT_PAID, PAID, REFUND, WEBHOOK, Measure, effect_named
+from tillproof.core.invariants.fulfilment import by_order
+from tillproof.core.measure import CANCEL, CHANGE_CART, NOT_PAID, PAID, REFUND, WEBHOOK, effect_named
 from tillproof.core.runs import Run
 from tillproof.core.scenarios import Abilities
 from tillproof.core.steps import UNTAGGED, Kind, is_background
@@ -47,9 +48,11 @@ def why_unseen(name: str, runs: Sequence[Run]) -> str:
         what = _what_a_flow_did(FLOWS[name], histories)
     else:
         presses = (flow for history in histories for flow in history.flows if flow.flow == "pay")
-        replies = listed(sorted({str(flow.status or "nothing") for flow in presses})) or "nothing"
+        replies = listed(sorted({str(flow.status or "nothing") for flow in presses}))
         buyer = "who had paid" if name == PAID else "who had not paid, or was declined"
         what = f"it matched no reply to a buyer {buyer} (the shop's replies to `pay` were {replies})"
+        if not replies:
+            what = "the buyer never comes back to the shop, so there is no reply for it to match"
     return f"{name} was never seen to work, alone and with no fault: {what.rstrip('.')}. {BOTH_READINGS}"
 
 
@@ -60,7 +63,7 @@ def _what_a_flow_did(flow: str, histories: Sequence[History]) -> str:
     if gaps or problems:
         return (gaps or problems)[0].removeprefix(f"flow.{flow}: ")
     if not tried:
-        return "no reply to it ever came"
+        return "no trial got as far as to send it"
     return "the shop accepted it, and " + ("made no refund" if flow == "refund" else "changed nothing")
 
 
@@ -93,7 +96,8 @@ def undeclared(spec: TargetFile, abilities: Abilities, purchase: History) -> Ite
         yield "I9", "the target has no [webhook]"
 
 
-def notes(spec: TargetFile, measure: Measure) -> Iterator[str]:
+def notes(spec: TargetFile, purchase: History) -> Iterator[str]:
+    measure = purchase.rules.measure
     for effect in spec.observe.effects:
         plain = next((portion for portion in measure.portions if portion.effect == effect.name), None)
         if plain and plain.per_order != effect.per_order:
@@ -101,6 +105,8 @@ def notes(spec: TargetFile, measure: Measure) -> Iterator[str]:
                 f"One purchase gives `{effect.name}` {times(plain.per_order)} in one go, which is taken to be right. "
                 "If it is not, give the effect a `per_order`."
             )
+        elif plain and (most := max(map(len, by_order(purchase, effect.name)))) > plain.per_order:
+            yield f"The first purchase gave `{effect.name}` {times(most)}. If that is right, set `per_order = {most}`."
 
 
 def unraceable(history: History) -> str | None:

@@ -93,7 +93,7 @@ def _swept(
         sweeper.runs,
         not_applicable=tuple(NotApplicable(name, why) for name, why in reasons.items() if why),
         doubts=tuple(doubts),
-        notes=(*_notes(world, sweeper), *declarations.notes(shop.target.spec, found.measure)),
+        notes=(*_notes(world, sweeper), *declarations.notes(shop.target.spec, found.trials[0].history)),
         trials=found.trials,
         undeclared=tuple(declarations.undeclared(shop.target.spec, found.abilities, found.trials[0].history)),
     )

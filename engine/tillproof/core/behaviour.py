@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from tillproof.core import sightings, trials
 from tillproof.core.cases import Case, Mishap, Verb
-from tillproof.core.history import History
+from tillproof.core.history import History, Order
 from tillproof.core.results import Search
 from tillproof.core.runs import Run
 from tillproof.core.verdicts import Outcome
@@ -21,6 +22,7 @@ _UNDOING = (Verb.CANCEL, Verb.CHANGE_CART, Verb.SHOP_REFUND, Verb.PROVIDER_REFUN
 def losses(original: Search, patched: Search) -> Iterator[str]:
     yield from _no_longer_working(original, patched)
     yield from _no_longer_reached(original, patched)
+    yield from _spoilt_effects(original, patched)
     for twins in (_twins(original.trials, patched.trials), _twins(original.runs, patched.runs)):
         for old, new in twins:
             yield from _changed_ending(old, new)
@@ -44,6 +46,29 @@ def _working(runs: Iterable[Run]) -> set[str]:
         if sightings.cancel_stopped_the_payment(history):
             found.add("a cancel that stops the payment")
     return found
+
+
+def _spoilt_effects(original: Search, patched: Search) -> Iterator[str]:
+    """An effect that is still counted may no longer be what it was."""
+    before, after = (
+        [effect for run in search.trials for effect in run.history.effects] for search in (original, patched)
+    )
+    for name in dict.fromkeys(effect.name for effect in after):
+        was, now = ([effect for effect in side if effect.name == name] for side in (before, after))
+        if any(effect.is_to_buyer for effect in was) and not any(effect.is_to_buyer for effect in now):
+            yield f"{STOPS} `{name}` from reaching the buyer."
+        # One that differs from run to run, as a time does, is no measure.
+        for size, count in Counter(effect.size for effect in was if effect.size).most_common(1):
+            if count > 1 and size not in [effect.size for effect in now]:
+                yield f"{STOPS} `{name}` from changing by {size:g}."
+    usual = {name for run in chain(original.trials, original.runs) for name in run.history.removed}
+    for run in chain(patched.trials, patched.runs) if original.trials else ():
+        if not any(payment.refunds for payment in run.history.payments):
+            yield from (
+                f"{STOPS} `{name}` from lasting: its row is deleted."
+                for name in run.history.removed
+                if name not in usual
+            )
 
 
 def _no_longer_reached(original: Search, patched: Search) -> Iterator[str]:
@@ -106,12 +131,21 @@ def _told_paid(history: History) -> set[str]:
     return {answer.buyer for answer in history.answers if answer.paid}
 
 
+def _row(history: History, order: Order) -> str:
+    """A fix may move an order between statuses that the target gives one meaning."""
+    rules = history.rules
+    status = next(
+        (alike[0] for alike in (rules.paid, rules.failed, rules.refunded) if order.status in alike), order.status
+    )
+    return " ".join(str(part) for part in (status, order.amount, order.currency) if part is not None)
+
+
 def _ending(history: History) -> tuple[str, ...]:
     """Rows of payments that took no money are left out: a fix may rightly make them sooner or later."""
     money = sorted(str(payment.taken) for payment in history.captured)
     refunds = sorted(str(payment.refunded) for payment in history.captured if payment.refunds)
     orders = [order for payment in history.captured for order in history.orders_of(payment)]
-    rows = sorted(" ".join(str(part) for part in (o.status, o.amount, o.currency) if part is not None) for o in orders)
+    rows = sorted(_row(history, order) for order in orders)
     counts = Counter(effect.name for effect in history.effects)
     return (
         f"{listed(money) or 'nothing'} captured",

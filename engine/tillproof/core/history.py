@@ -155,6 +155,10 @@ class Effect:
     order: str | None = None
     buyer: str | None = None
     """For an effect that names no order. With neither, it could be for any payment."""
+    size: float | None = None
+    """By how much a column that holds a number changed."""
+    is_to_buyer: bool = False
+    """It is a mail to the buyer's own address."""
 
     @property
     def is_loose(self) -> bool:
@@ -219,6 +223,8 @@ class RefundRequest:
     amount: Money
     payment: str | None = None
     """None if it could be for any."""
+    has_id: bool = False
+    """So the shop can tell it from a repeat of another for the same amount."""
 
 
 @dataclass(frozen=True)
@@ -234,6 +240,8 @@ class History:
     answers: tuple[Answer, ...] = ()
     deliveries: tuple[Delivery, ...] = ()
     refund_requests: tuple[RefundRequest, ...] = ()
+    removed: tuple[str, ...] = ()
+    """Effects of which a row was deleted."""
     flows: tuple[FlowRun, ...] = ()
     settling_at: int | None = None
     """The first step of settling."""

@@ -20,6 +20,8 @@ class Portion:
     amount: int
     per_order: int
     per_payment: int
+    size: float | None = None
+    """By how much it changes its column."""
 
 
 @dataclass(frozen=True)
@@ -30,5 +32,7 @@ class Measure:
     """How many one payment makes, as in a shop with an order for each seller."""
     closing_flows: tuple[str, ...] = ()
     """After one of these, the shop refuses to begin another payment for the cart."""
+    refund_replies: tuple[tuple[int | None, str], ...] = ()
+    """The status and wording with which the shop accepts a refund. A page may refuse with a 200, in other words."""
     unseen: tuple[str, ...] = ()
     """What the target declares, and was never seen to work. No finding may rest on it."""

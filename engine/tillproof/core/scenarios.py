@@ -123,6 +123,7 @@ def _duplicate_webhook(case: _Case, shop: Abilities) -> Iterator[Case]:
     if Event.CAPTURED in shop.events:
         yield case("capture twice, in turn", cast(*sale, capture, capture), faults_in=(3,), in_matrix=True)
         yield case("capture twice, at once", cast(*sale, (capture, capture)))
+        yield case("capture twice, a day apart", cast(*sale, capture, A_DAY, capture), swept=False)
     if Event.CAPTURED in shop.events and not shop.capture_call and shop.returns:
         yield case("capture twice in turn, before the return", cast(APPROVE, capture, capture, PAY), faults_in=(1,))
         yield case("capture twice at once, before the return", cast(APPROVE, (capture, capture), PAY))

@@ -1,5 +1,7 @@
 """What a trial showed: which of the things that the target declares worked, and how much one purchase gives."""
 
+import re
+from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 
 from tillproof.core.history import Effect, FlowRun, History, Payment
@@ -56,26 +58,49 @@ def measured(purchase: History, others: Sequence[History], fixed_counts: Contain
     for rule in purchase.rules.effects:
         groups = by_order(purchase, rule.name)
         counts = [rule.per_order if rule.name in fixed_counts else _in_one_go(purchase, group) for group in groups]
-        portions += _portion(rule.name, payment, counts, orders)
+        portions += _portion(purchase, rule.name, counts, orders)
         # A shop that repeats itself for the plain cart does so for the dearer one too.
         repeats = counts != [len(group) for group in groups]
         for history in dearer:
             counts = [_in_one_go(history, group) if repeats else len(group) for group in by_order(history, rule.name)]
-            portions += _portion(rule.name, history.captured[0], counts, orders)
+            portions += _portion(history, rule.name, counts, orders)
     closing = dict.fromkeys(flow for history in others for flow in _closing_flows(history))
-    return Measure(tuple(portions), orders, tuple(closing))
+    refunding = (history for history in others if REFUND in working(history))
+    replies = dict.fromkeys(
+        (one.status, one.wording) for history in refunding for one in accepted(history, "refund")[:1]
+    )
+    return Measure(tuple(portions), orders, tuple(closing), tuple(replies))
 
 
-def _portion(effect: str, payment: Payment, counts: list[int], orders: int) -> list[Portion]:
+def _portion(history: History, name: str, counts: list[int], orders: int) -> list[Portion]:
     if not counts:
         return []
-    return [Portion(effect, payment.amount.minor, max(counts), sum(counts) if orders > 1 else max(counts))]
+    size = next(effect.size for effect in history.effects if effect.name == name)
+    per_payment = sum(counts) if orders > 1 else max(counts)
+    return [Portion(name, history.captured[0].amount.minor, max(counts), per_payment, size)]
 
 
 def _in_one_go(history: History, effects: list[Effect]) -> int:
     """One for each item comes from one commit, or from one actor's loop. A second fulfilment comes from elsewhere."""
     first = effects[0]
-    return sum(effect.at == first.at or _is_one_loop(history, first.by, effect.by) for effect in effects)
+    queued = _tasks_queued(history, first)
+    if len(queued) == 1 and len(effects) in queued.values():
+        return len(effects)  # one request queued a task for each
+    loops = len(queued) <= 1  # tasks that two requests queued are two fulfilments, though one loop does them
+    return sum(effect.at == first.at or (loops and _is_one_loop(history, first.by, effect.by)) for effect in effects)
+
+
+def _tasks_queued(history: History, effect: Effect) -> Counter[str]:
+    """If a worker gave the effect: the rows that each request put, once paid, into a table that the worker used."""
+    worker = root(history.steps[effect.by].actor)
+    queued: Counter[str] = Counter()
+    if is_background(worker) or is_job(worker):
+        used = {table for step in history.steps if root(step.actor) == worker for table in step.tables}
+        for step in history.steps[history.captured[0].captures[0].at : effect.by]:
+            is_request = not is_background(step.actor) and not is_job(step.actor)
+            if is_request and not used.isdisjoint(step.tables[:1]):
+                queued[root(step.actor)] += sum(map(int, re.findall(r"INSERT 0 (\d+)", step.outcome)))
+    return +queued
 
 
 def _is_one_loop(history: History, first: int, later: int) -> bool:

@@ -36,13 +36,25 @@ _DEFINITIONS = f"""
 _EFFECT_TRIGGER = """
 #variable_conflict use_column
 begin
-    insert into tillproof.effects (effect, order_id, direction)
-    select {number}, ({order}\n)::text, {direction} from (select new.*) as {alias} where ({where}\n);
+    if tg_op = 'DELETE' then
+        insert into tillproof.effects (effect, is_removal)
+        select {number}, true from (select old.*) as {alias} where ({where}\n);
+        return null;
+    end if;
+    insert into tillproof.effects (effect, order_id, direction, was, became)
+    select {number}, ({order}\n)::text, {change} from (select new.*) as {alias} where ({where}\n);
     return null;
 exception when others then
     insert into tillproof.effects (effect, problem) values ({number}, sqlerrm);
     return null;
 end
+"""
+_EFFECTS = """
+    select id, effect, order_id, problem, backend, query, direction,
+           case when jsonb_typeof(was) = 'number' and jsonb_typeof(became) = 'number'
+                then (became::numeric - was::numeric)::float8 end,
+           is_removal
+    from tillproof.effects order by id
 """
 
 
@@ -67,6 +79,10 @@ class Insert:
     query: str
     direction: int
     """1 if a column rose, -1 if it fell."""
+    size: float | None = None
+    """By how much, if the column holds a number."""
+    is_removal: bool = False
+    """The row was deleted, and not inserted."""
 
 
 class Observer:
@@ -172,14 +188,12 @@ class Observer:
             raise ShopBroken(f"observe.effects `{watched.name}`: the shop has no {missing}, and a purchase makes none.")
 
     def inserts(self) -> Iterator[Insert]:
-        rows = self._admin.execute(
-            "select id, effect, order_id, problem, backend, query, direction from tillproof.effects"
-        )
-        for number, effect, order, problem, backend, query, direction in sorted(rows.fetchall()):
+        rows = self._admin.execute(_EFFECTS).fetchall()
+        for number, effect, order, problem, backend, query, *change in rows:
             if problem:
                 raise ShopBroken(f"observe.effects `{self._watched[effect].name}` failed on a new row: {problem}.")
             watched = self._watched[effect]
-            yield Insert(number, watched.name, order or (watched.order and "null"), backend, query or "", direction)
+            yield Insert(number, watched.name, order or (watched.order and "null"), backend, query or "", *change)
 
     def reset(self) -> None:
         self.writes()
@@ -230,11 +244,12 @@ class Observer:
             "alias": sql.Identifier(found[1] if found else watched.table.rpartition(".")[2].strip('"')),
         }
         column = sql.Identifier(watched.column or "")
-        firing, when, direction = "insert", "", "0"
+        firing, when, change = "insert or delete", "", "0, null, null"
         if watched.column:
             firing, when = "update", sql.SQL("when (new.{0} is distinct from old.{0})").format(column).as_string()
-            direction = sql.SQL("case when new.{0} < old.{0} then -1 else 1 end").format(column).as_string()
-        body = sql.SQL(_EFFECT_TRIGGER).format(number=number, direction=sql.SQL(direction), **parts).as_string()
+            values = "case when new.{0} < old.{0} then -1 else 1 end, to_jsonb(old.{0}), to_jsonb(new.{0})"
+            change = sql.SQL(values).format(column).as_string()
+        body = sql.SQL(_EFFECT_TRIGGER).format(number=number, change=sql.SQL(change), **parts).as_string()
         definition = """
             create function {function}() returns trigger language plpgsql
             security definer set search_path from current as {body};

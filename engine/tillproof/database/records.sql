@@ -11,6 +11,9 @@ create table tillproof.effects (
     effect int not null,
     order_id text,
     direction int not null default 0,
+    was jsonb,
+    became jsonb,
+    is_removal boolean not null default false,
     problem text,
     backend int not null default pg_backend_pid(),
     query text default current_query()

@@ -60,7 +60,7 @@ class Suppliers:
                 is_new = not key[1] or key not in self._keys
                 if is_new:
                     self._keys.add(key)
-                    self.supplied.append(Supplied(endpoint.effect, moment.at, _order(endpoint, request)))
+                    self.supplied += [Supplied(endpoint.effect, moment.at, one) for one in _orders(endpoint, request)]
                 return Applied(_json(endpoint.status, endpoint.reply), str(endpoint.status), changed=is_new)
         return Applied(self.error(501), "501", lacks=self.label(request))
 
@@ -72,12 +72,15 @@ def _json(status: int, body: bytes) -> Response:
     return Response(status, (("Content-Type", "application/json"),), body)
 
 
-def _order(endpoint: Endpoint, request: Request) -> str | None:
+def _orders(endpoint: Endpoint, request: Request) -> Sequence[str | None]:
+    """One call may carry several, and may name each once for every item."""
     if endpoint.order is None:
-        return None
+        return [None]
     with (
         patience.matching("JSONPath", endpoint.order),
-        suppress(ValueError, RecursionError, IndexError, jsonpath.JSONPathError),
+        suppress(ValueError, RecursionError, jsonpath.JSONPathError),
     ):
-        return str(jsonpath.findall(endpoint.order, reading.json_of(request.body))[0])
-    return "null"
+        return list(dict.fromkeys(map(str, jsonpath.findall(endpoint.order, reading.json_of(request.body))))) or [
+            "null"
+        ]
+    return ["null"]

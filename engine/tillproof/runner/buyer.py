@@ -63,7 +63,7 @@ class Buyer:
         self._browser = self._returning = browser.Browser(workshop.clock)
         self._stop = _Stop()
         self._reviewed: str | None = None
-        self._saw_it_paid = self._was_refused = False
+        self._saw_it_paid = self._was_refused = self._gave_up_a_payment = False
         self._values: dict[str, JsonValue] = {
             **workshop.settings,
             "buyer.email": self.email,
@@ -95,10 +95,12 @@ class Buyer:
 
     def begin(self, actor: str) -> Script:
         self._returning = self._browser
+        earlier = [payment.id for payment in self.payments]
         stop = yield from self._requests(actor, "begin", self._spec.flow.begin)
         own = [payment.id for payment in self.payments]
-        # The shop may hand back an earlier payment.
-        named = [payment for payment in own if payment in stop.seen] or own
+        # The shop may hand back an earlier payment. One that the buyer gave up must be named, or this is a refusal.
+        offered = own[len(earlier) :] if self._gave_up_a_payment else own
+        named = [payment for payment in own if payment in stop.seen] or offered
         if not stop.problem and not named and not self._provider.pays_without_beginning:
             self.problem = f"flow.begin did not make the shop create a {self._provider.name} payment"
         elif not stop.problem:
@@ -141,12 +143,12 @@ class Buyer:
             self._stop = yield from self._flow(actor, "pay", self._stop.rest, self._stop.last)
 
     def cancel(self, actor: str) -> Script:
-        self.has_strayed = True
+        self.has_strayed = self._gave_up_a_payment = True
         stop = yield from self._flow(actor, "cancel", self._spec.flow.cancel)
         self.has_cancelled = stop.problem is None
 
     def change_cart(self, actor: str) -> Script:
-        self.has_strayed = True
+        self.has_strayed = self._gave_up_a_payment = True
         yield from self._flow(actor, "change_cart", self._spec.flow.change_cart)
 
     @property
@@ -160,7 +162,7 @@ class Buyer:
         name = f"{self._values['buyer.id']}-{actor.replace('#', '-')}"
         own: dict[str, JsonValue] = {"refund.amount": amount.decimal, "refund.minor": amount.minor, "refund.id": name}
         has_id = any("refund.id" in request.placeholders for request in flow)
-        self._journal.refund_requests.append(RefundRequest(actor, amount, self.payment))
+        self._journal.refund_requests.append(RefundRequest(actor, amount, self.payment, has_id))
         for _ in range(1 + retries * has_id):
             if not (yield from self._flow(actor, "refund", flow, own=own)).problem:
                 break

@@ -115,6 +115,7 @@ class Play:
             snapshots=tuple(stage.recorder.snapshots),
             touches=tuple(stage.recorder.touches()),
             effects=stage.recorder.effects({buyer.email: buyer.name for buyer in stage.buyers}),
+            removed=tuple(sorted(stage.recorder.removed)),
             answers=tuple(journal.answers),
             deliveries=tuple(journal.deliveries),
             refund_requests=tuple(journal.refund_requests),

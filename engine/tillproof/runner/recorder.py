@@ -20,6 +20,7 @@ class Recorder:
         self, observer: Observer, journal: Journal, suppliers: Suppliers, effects: tuple[schema.Effect, ...]
     ) -> None:
         self.snapshots: list[Snapshot] = []
+        self.removed: set[str] = set()
         self._observer, self._journal, self._rules = observer, journal, effects
         self._suppliers = suppliers
         self._inserts: dict[int, Effect | None] = {}
@@ -68,7 +69,9 @@ class Recorder:
     def effects(self, emails: Mapping[str, str]) -> tuple[Effect, ...]:
         """`emails` maps each buyer's address to the buyer."""
         mails = [
-            Effect(rule.name, mail.at, mail.at, buyer=_addressee(mail, emails))
+            Effect(
+                rule.name, mail.at, mail.at, buyer=_addressee(mail, emails), is_to_buyer=bool(_addressee(mail, emails))
+            )
             for mail in self._journal.mails
             for rule in self._rules
             if rule.mail and rule.mail.subject in mail.subject and _is_for(mail, rule, self._journal.mails, emails)
@@ -95,10 +98,12 @@ class Recorder:
         if orders is not None and orders != (self.snapshots[-1].orders if self.snapshots else ()):
             self.snapshots.append(Snapshot(now, self._order_writer(committers), orders))
         for insert in self._observer.inserts():
-            if insert.id not in self._inserts:
+            if insert.is_removal:
+                self.removed.add(insert.effect)
+            elif insert.id not in self._inserts:
                 # The first change is the sale's. One the other way, such as restocking, fulfils nothing.
                 fulfils = self._directions.setdefault(insert.effect, insert.direction) == insert.direction
-                effect = Effect(insert.effect, now, self._inserter(insert), insert.order)
+                effect = Effect(insert.effect, now, self._inserter(insert), insert.order, size=insert.size)
                 self._inserts[insert.id] = effect if fulfils else None
 
     def _order_writer(self, committers: set[int]) -> int:

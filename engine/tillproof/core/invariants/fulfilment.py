@@ -7,6 +7,7 @@ from tillproof.core.history import Effect, EffectRule, History, Payment
 from tillproof.core.invariants import excuses
 from tillproof.core.invariants.evidence import capture_steps, distinct_orders, took
 from tillproof.core.measure import Portion, effect_named
+from tillproof.core.money import Money
 from tillproof.core.verdicts import Objection, Outcome
 from tillproof.core.wording import times
 
@@ -41,6 +42,8 @@ def grant_once(history: History) -> Iterator[Objection]:
             paid = [payment for payment in history.payments_behind(effects[0]) if payment.captures]
             portions, is_measured = _portions(history, rule, paid)
             per_order = max(portion.per_order for portion in portions)
+            if len(history.captured) == 1 and paid:
+                yield from _a_dearer_carts_worth(history, effects, portions, paid[0])
             # What names no order cannot be told apart, so there may be one for each payment that it could be for.
             orders = 1 if effects[0].order else max(len(paid), 1)
             if len(effects) <= per_order * (orders + excuses.repeats_excused(history, rule, effects)):
@@ -54,6 +57,22 @@ def grant_once(history: History) -> Iterator[Objection]:
                 yield Objection(
                     f"{told}, and no trial showed how often a cart of that price gets it.", steps, Outcome.UNKNOWN
                 )
+
+
+def _a_dearer_carts_worth(
+    history: History, effects: list[Effect], portions: list[Portion], payment: Payment
+) -> Iterator[Objection]:
+    """A column may change by any amount, unless that is just what a dearer cart is known to get."""
+    effect, rightful = effects[0], [portion.size for portion in portions]
+    for other in history.rules.measure.portions:
+        is_dearer = other.effect == effect.name and other.amount > max(portion.amount for portion in portions)
+        is_paid_for = any(portion.amount == payment.amount.minor for portion in portions)
+        if is_dearer and is_paid_for and effect.size and effect.size == other.size and other.size not in rightful:
+            worth = Money(other.amount, payment.amount.currency)
+            summary = (
+                f"{took(history, payment)}, but `{effect.name}` changed by {effect.size:g}, as for a cart of {worth}."
+            )
+            yield Objection(summary, (*capture_steps(history, payment), effect.by), topic=f"too much {effect.name}")
 
 
 def by_order(history: History, name: str) -> list[list[Effect]]:
@@ -105,11 +124,17 @@ def _portions(history: History, rule: EffectRule, paid: list[Payment]) -> tuple[
     return measured[:1] or [Portion(rule.name, 0, rule.per_order, rule.per_order)], not (paid and depends_on_price)
 
 
+def _stands_for(effect: Effect, portion: Portion) -> int:
+    """One change of a column may book several orders."""
+    return max(int(effect.size / portion.size), 1) if effect.size and portion.size else 1
+
+
 def _owed(history: History, payment: Payment, rule: EffectRule, earlier: int) -> Iterator[Objection]:
     """`earlier` payments have had first claim on the effects that name no order."""
-    due = min(portion.per_payment for portion in _portions(history, rule, [payment])[0])
+    portion = min(_portions(history, rule, [payment])[0], key=lambda portion: portion.per_payment)
+    due = portion.per_payment
     effects = [effect for effect in history.effects if effect.name == rule.name]
-    loose = max(sum(effect.is_loose for effect in effects) - earlier * due, 0)
+    loose = max(sum(_stands_for(effect, portion) for effect in effects if effect.is_loose) - earlier * due, 0)
     count = loose + sum(payment in history.payments_behind(effect) for effect in effects if not effect.is_loose)
     if count >= due or excuses.loss_is_excused(history, rule, payment):
         return

@@ -19,6 +19,8 @@ def refunds_add_up(history: History) -> Iterator[Objection]:
     yield from _not_as_asked(history)
     for payment in history.captured:
         yield from _more_than_asked(history, payment)
+        yield from _less_than_accepted(history, payment)
+        yield from _given_away(history, payment)
     for effect in history.effects:
         behind = [payment for payment in history.payments_behind(effect) if payment.captures]
         if behind and all(payment.is_refunded for payment in behind):
@@ -52,6 +54,40 @@ def _more_than_asked(history: History, payment: Payment) -> Iterator[Objection]:
     if requests and total > asked and not may_be_its_own:
         summary = f"The merchant asked for {asked} to be refunded; {history.rules.provider} refunded {total}."
         yield Objection(summary, tuple(refund.at for refund in made), topic=_REFUNDED_WRONG)
+
+
+def _less_than_accepted(history: History, payment: Payment) -> Iterator[Objection]:
+    # A shop that the provider lets down may leave the refund for the merchant to try again.
+    if any(step.fault and not step.fault.is_crash for step in history.steps):
+        return
+    replies = history.rules.measure.refund_replies
+    accepted = {
+        flow.actor: flow.at
+        for flow in history.flows
+        if flow.flow == "refund" and (flow.status, flow.wording) in replies
+    }
+    requests = [one for one in history.refund_requests if one.actor in accepted and one.payment == payment.id]
+    # Without an id, a second request for the same amount may be taken for a double click.
+    distinct = {one.actor if one.has_id else one.amount: one.amount.minor for one in requests}
+    owed = Money(sum(distinct.values()), payment.amount.currency)
+    if payment.refunded < owed <= payment.taken:
+        summary = f"The shop accepted refunds of {owed}; {history.rules.provider} refunded {payment.refunded}."
+        steps = (*(refund.at for refund in payment.refunds), *(accepted[one.actor] for one in requests))
+        yield Objection(summary, steps, topic=_REFUNDED_WRONG)
+
+
+def _given_away(history: History, payment: Payment) -> Iterator[Objection]:
+    """A lone buyer got everything, and the money back, though nobody asked and nothing in the shop had failed."""
+    was_asked = history.refund_requests or any(flow.flow in ("cancel", "change_cart") for flow in history.flows)
+    about_payments = {history.steps[call.at].label for call in history.calls}
+    broke = any(step.fault and (step.fault.is_crash or step.label not in about_payments) for step in history.steps)
+    if was_asked or broke or len(history.payments) > 1 or not history.flows or not history.rules.effects:
+        return
+    made = [refund for refund in payment.refunds if history.steps[refund.at].actor != OUTSIDE]
+    given = {effect.name for effect in history.effects if payment in history.payments_behind(effect)}
+    if made and given == {rule.name for rule in history.rules.effects}:
+        summary = f"The order was fulfilled, and the shop refunded {payment.refunded} that nobody had asked for."
+        yield Objection(summary, tuple(refund.at for refund in made), topic="refunded unasked")
 
 
 def _booked_wrong(history: History, payment: Payment, order: Order) -> Iterator[Objection]:
