@@ -38,8 +38,9 @@ def test_a_review_may_not_take_the_money(lab):
 
 def test_a_review_that_is_refused_for_no_reason_of_the_scenarios_is_no_pass(lab):
     lab.edit("[[flow.pay]]", '[[flow.review]]\nget = "/review"\n[[flow.pay]]')
-    second_fails = "  '/review': async () => ((globalThis.reviews = (globalThis.reviews ?? 0) + 1) === 2 ? 409 : 200),"
-    lab.edit("  async '/inner'", f"{second_fails}\n  async '/inner'", "server.js")
+    # The first three are in trials.
+    fourth_fails = "  '/review': async () => ((globalThis.reviews = (globalThis.reviews ?? 0) + 1) === 4 ? 409 : 200),"
+    lab.edit("  async '/inner'", f"{fourth_fails}\n  async '/inner'", "server.js")
     ran = lab.scan("race")
     assert (ran.code, "never got to press pay" in ran.json["unknown"][0]["why"]) == (3, True)
 

@@ -7,7 +7,7 @@ import structlog
 
 from tillproof.commands import declarations
 from tillproof.commands import purchase as first_purchase
-from tillproof.commands.sweeping import Job, steadily
+from tillproof.commands.sweeping import WORN_OUT, Job, steadily
 from tillproof.core import invariants, sightings, trials
 from tillproof.core.cases import Case, Placement
 from tillproof.core.history import History
@@ -16,7 +16,7 @@ from tillproof.core.results import Doubt
 from tillproof.core.runs import Run
 from tillproof.core.scenarios import Abilities
 from tillproof.errors import ShopBroken
-from tillproof.runner.world import Played, World
+from tillproof.runner.world import LEAKS, Played, World
 from tillproof.targets.schema import TargetFile
 
 log = structlog.get_logger()
@@ -37,7 +37,8 @@ class Calibration:
 
     @property
     def doubts(self) -> list[Doubt]:
-        return [Doubt("all", why) for why in self.unseen.values()]
+        leaks = {why for run in self.trials for why in run.history.missed if why in (LEAKS, WORN_OUT)}
+        return [Doubt("all", why) for why in (*self.unseen.values(), *sorted(leaks))]
 
     @property
     def losing_scenarios(self) -> set[str]:
