@@ -23,7 +23,7 @@ USUAL = {
         for name in ("needs-one-process", "mutex-in-memory", "cancel-does-nothing", "spoils-effects")
     ),
     *(f"demo-node/{name}" for name in ("reworded-answer", "poller-marks-first", "poller-meets-request")),
-    *("demo-node/outbox-poller", "demo-php/racing-poller"),
+    *("demo-node/mail-off", "demo-node/outbox-poller", "demo-php/racing-poller"),
 }
 
 

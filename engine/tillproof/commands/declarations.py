@@ -105,7 +105,7 @@ def notes(spec: TargetFile, purchase: History) -> Iterator[str]:
                 f"One purchase gives `{effect.name}` {times(plain.per_order)} in one go, which is taken to be right. "
                 "If it is not, give the effect a `per_order`."
             )
-        elif plain and (most := max(map(len, by_order(purchase, effect.name)))) > plain.per_order:
+        elif plain and (most := max(map(len, by_order(purchase, effect.name)), default=0)) > plain.per_order:
             yield f"The first purchase gave `{effect.name}` {times(most)}. If that is right, set `per_order = {most}`."
 
 
