@@ -4,7 +4,7 @@ import re
 import zlib
 from collections import ChainMap
 from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 from urllib.parse import urlsplit
 
@@ -96,17 +96,18 @@ class Buyer:
     def begin(self, actor: str) -> Script:
         self._returning = self._browser
         earlier = [payment.id for payment in self.payments]
-        stop = yield from self._requests(actor, "begin", self._spec.flow.begin)
+        stop = yield from self._flow(actor, "begin", self._spec.flow.begin)
         own = [payment.id for payment in self.payments]
         # The shop may hand back an earlier payment. One that the buyer gave up must be named, or this is a refusal.
         offered = own[len(earlier) :] if self._gave_up_a_payment else own
         named = [payment for payment in own if payment in stop.seen] or offered
         if not stop.problem and not named and not self._provider.pays_without_beginning:
             self.problem = f"flow.begin did not make the shop create a {self._provider.name} payment"
+            if stop.heard:
+                self._journal.flows[-1] = replace(self._journal.flows[-1], problem=self.problem)
         elif not stop.problem:
             self.payment = self._values["payment.id"] = "".join(named[-1:])
             self._values.update(self._provider.way_back(self.payment).values)
-        self._record(actor, "begin", stop)
 
     def approve(self, outcome: Mishap) -> None:
         self.has_approved = True
@@ -175,26 +176,6 @@ class Buyer:
         first: Ask | None = None,
         own: dict[str, JsonValue] | None = None,
     ) -> Generator[Ask, Heard, _Stop]:
-        stop = yield from self._requests(actor, name, steps, first, own)
-        self._record(actor, name, stop)
-        return stop
-
-    def _record(self, actor: str, name: str, stop: _Stop) -> None:
-        if heard := stop.heard:
-            status, wording = (heard.response.status, _wording(heard.response)) if heard.response else (None, "")
-            problem = self.problem or ""
-            self._journal.flows.append(
-                FlowRun(name, actor, self.name, self.payment, heard.at, status, wording, problem, stop.is_answered)
-            )
-
-    def _requests(
-        self,
-        actor: str,
-        name: str,
-        steps: Sequence[schema.FlowRequest],
-        first: Ask | None = None,
-        own: dict[str, JsonValue] | None = None,
-    ) -> Generator[Ask, Heard, _Stop]:
         """`first` takes the place of the first step's own request. With `own`, what is saved stays with this actor."""
         self._journal.buyers[actor] = self.name
         session = self._returning if name in ("review", "pay") else self._browser
@@ -219,7 +200,16 @@ class Buyer:
         if stop.problem and not refused:
             self.errors.append(stop.problem)
             self.on_error()
+        self._record(actor, name, stop)
         return stop
+
+    def _record(self, actor: str, name: str, stop: _Stop) -> None:
+        if heard := stop.heard:
+            status, wording = (heard.response.status, _wording(heard.response)) if heard.response else (None, "")
+            problem = self.problem or ""
+            self._journal.flows.append(
+                FlowRun(name, actor, self.name, self.payment, heard.at, status, wording, problem, stop.is_answered)
+            )
 
     def _says_pending(self, hops: browser.Hops) -> bool:
         responses = (heard.response for _, heard in hops if heard.response)
