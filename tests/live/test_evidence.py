@@ -65,6 +65,22 @@ def test_a_purchase_that_takes_the_money_and_then_fails_is_a_finding(lab):
     assert (ran.code, ran.ids) == (1, {"happy-path/I4", "happy-path/I6"})
 
 
+def test_a_refund_that_goes_wrong_in_its_trial_is_a_finding_though_no_refund_is_observed(lab):
+    lab.edit(
+        "[answers]",
+        '[[flow.refund]]\npost = "/refund"\njson = { id = "{payment.id}", n = "{refund.minor}" }\n[answers]',
+    )
+    refunds_it_all = """  async '/refund'({ id }) {
+    const [capture] = (await paypal('GET', `/v2/checkout/orders/${id}`)).purchase_units[0].payments.captures;
+    await paypal('POST', `/v2/payments/captures/${capture.id}/refund`, {});
+    return 200;
+  },
+  async '/inner'"""
+    lab.edit("  async '/inner'", refunds_it_all, "server.js")
+    lab.edit(*NO_WEBHOOK)
+    assert lab.scan("refund-race").ids == {"refund-race/I8"}
+
+
 def test_a_lock_in_one_process_fails_on_two_replicas(lab):
     lab.edit(*NO_WEBHOOK)
     checked = """const open = "SELECT FROM orders WHERE payment = $1 AND status = 'open'";

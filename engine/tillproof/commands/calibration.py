@@ -141,6 +141,8 @@ def _measured(spec: TargetFile, abilities: Abilities, runs: list[Run], *, but: s
 def _sells(played: Played, spec: TargetFile) -> bool:
     """A shop that serves the buyer twice across replicas does work there, and is wrong."""
     history = played.run.history
+    if history.gaps and not isinstance(played.error, ShopBroken):
+        first_purchase.require_sale(played, "")  # missing evidence is no reason to search less
     refused = any(flow.problem for flow in history.flows)
     went_through = history.captured and not (history.gaps or history.hung or played.failures or refused)
     return bool(went_through) and not any(first_purchase.blind_spots(played, spec))

@@ -68,9 +68,9 @@ def _swept(
 ) -> Search:
     asked = {PURCHASE.scenario} if found.is_broken else {*options.scenarios, *found.losing_scenarios}
     reasons = {name: scenario.why_not(found.abilities) for name, scenario in SCENARIOS.items() if name in asked}
-    scenarios = tuple(name for name, why in reasons.items() if why is None)
-    cases = [case for name in scenarios for case in SCENARIOS[name].cases(found.abilities)]
-    cases += _losing_trials(found, scenarios, cases, original)
+    cases = [case for name, why in reasons.items() if why is None for case in SCENARIOS[name].cases(found.abilities)]
+    cases += [case for case in _losing_trials(found, cases, original) if case.scenario in asked]
+    scenarios = tuple(name for name in reasons if any(case.scenario == name for case in cases))
     depth = "quick" if found.is_broken else options.depth
     with crew.hired(shop.target, code, options, world.journal.refused_hosts) as hands:
         if hands:
@@ -91,7 +91,9 @@ def _swept(
     return Search(
         Bound(depth, options.seeds, scenarios, finished, sweeps, stopped, world.replicas, found.why_one_replica),
         sweeper.runs,
-        not_applicable=tuple(NotApplicable(name, why) for name, why in reasons.items() if why),
+        not_applicable=tuple(
+            NotApplicable(name, why) for name, why in reasons.items() if why and name not in scenarios
+        ),
         doubts=tuple(doubts),
         notes=(*_notes(world, sweeper), *declarations.notes(shop.target.spec, found.trials[0].history)),
         trials=found.trials,
@@ -99,15 +101,11 @@ def _swept(
     )
 
 
-def _losing_trials(
-    found: Calibration, scenarios: tuple[str, ...], cases: list[Case], original: Search | None
-) -> list[Case]:
+def _losing_trials(found: Calibration, cases: list[Case], original: Search | None) -> list[Case]:
     """A trial that fails, or did before the patch, is played again as a case, and so is treated like any finding."""
     names = {(case.scenario, case.name) for case in cases}
     failing = (run for run in found.trials if run.failures or (original and original.runs_of(run.key)))
-    return [
-        replace(run.case, swept=False) for run in failing if run.case.scenario in scenarios and run.key not in names
-    ]
+    return [replace(run.case, swept=False) for run in failing if run.key not in names]
 
 
 def _notes(world: World, sweeper: Sweeper) -> Iterator[str]:
