@@ -93,6 +93,13 @@ def test_pytest_runs_a_saved_finding_against_the_shop_as_it_is(broken, monkeypat
         return subprocess.run(command, cwd=broken.folder.parent, capture_output=True, text=True, check=False).stdout
 
     assert re.search(r"(?s)`grant` happened.*happy-path/I2.*\b1 failed in", pytest_says())
+    # Now only a crash between the grant and its mark repeats it. That has another id, and does the same harm.
+    whole = (broken.folder / "server.js").read_text()
+    marked = "(await pool.query('SELECT FROM counters WHERE id = 1 AND value = 7')).rowCount"
+    broken.edit("  await pool.query(\n", f"  if (!{marked}) await pool.query(\n", "server.js")
+    broken.edit("  );\n", "  );\n  await pool.query('UPDATE counters SET value = 7');\n", "server.js")
+    assert re.search(r"(?s)`grant` happened.*\b1 failed in", pytest_says())
+    (broken.folder / "server.js").write_text(whole)
     broken.edit(" RETURNING", GUARD, "server.js")
     assert "1 passed in" in pytest_says()
     broken.edit("const routes", "const const", "server.js")
