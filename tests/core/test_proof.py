@@ -204,3 +204,9 @@ def test_a_fix_may_use_another_status_that_means_paid():
         return Tale().having(paid=("paid", "shipped")).sale().order(status)
 
     assert judged(searched(TWICE, ending("paid")), searched(GOOD, ending("shipped"))) == ("PROVEN", "")
+
+
+def test_a_trial_that_no_longer_settles_is_no_proof():
+    restless = Tale().sale().add(missed="It was still changing.")
+    status, reasons = judged(searched(TWICE, trials=[GOOD]), searched(GOOD, trials=[restless]))
+    assert (status, "still changing" in reasons) == ("UNKNOWN", True)

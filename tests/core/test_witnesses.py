@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from histories import PRICE, Tale, searched
+from tillproof.commands.declarations import unraceable
 from tillproof.core import sightings
 from tillproof.core.history import Capture, Payment
 from tillproof.core.invariants import judge
@@ -144,3 +145,9 @@ def test_one_change_of_a_column_may_book_two_orders(size, verdicts):
     tale.add(payments=Payment("Q", "other", PRICE, "COMPLETED", (Capture("D", PRICE, tale.step("O")),)))
     tale.order("paid", id="2", payment="Q").grant(order=None, size=size)
     assert tale.measured(portions=STOCK).verdicts() == verdicts
+
+
+def test_a_statement_with_no_actor_is_noticed_in_any_run():
+    purchase, later = Tale().sale().history, Tale().then("shop", label="UPDATE orders", tables=("orders",)).history
+    assert unraceable(purchase, [purchase]) is None
+    assert "`UPDATE orders` belongs to no request" in unraceable(purchase, [purchase, later])

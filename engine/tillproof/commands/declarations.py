@@ -1,6 +1,7 @@
 """What a target declares, set against what its trials showed, in words for its author."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from tillproof.commands.purchase import BOTH_READINGS
 from tillproof.core import sightings
@@ -9,7 +10,7 @@ from tillproof.core.invariants.fulfilment import by_order
 from tillproof.core.measure import CANCEL, CHANGE_CART, NOT_PAID, PAID, REFUND, WEBHOOK, effect_named
 from tillproof.core.runs import Run
 from tillproof.core.scenarios import Abilities
-from tillproof.core.steps import UNTAGGED, Kind, is_background
+from tillproof.core.steps import UNTAGGED, Kind, Step, is_background
 from tillproof.core.wording import listed, times
 from tillproof.targets import templates
 from tillproof.targets.schema import TargetFile
@@ -109,11 +110,10 @@ def notes(spec: TargetFile, purchase: History) -> Iterator[str]:
             yield f"The first purchase gave `{effect.name}` {times(most)}. If that is right, set `per_order = {most}`."
 
 
-def unraceable(history: History) -> str | None:
+def unraceable(purchase: History, others: Iterable[History] = ()) -> str | None:
     """The search orders actors, so it cannot put one request's steps between another's if they have no actor."""
-    statements = [step for step in history.steps if step.kind is Kind.STATEMENT]
-    about_money = (*(step for step in statements if step.tables), *(history.steps[call.at] for call in history.calls))
-    nameless = next((step for step in about_money if step.actor == UNTAGGED), None)
+    nameless = next((step for history in chain([purchase], others) for step in _untagged(history)), None)
+    statements = [step for step in purchase.steps if step.kind is Kind.STATEMENT]
     if nameless is None and statements and all(is_background(step.actor) for step in statements):
         nameless = statements[0]
     if nameless is None:
@@ -122,3 +122,9 @@ def unraceable(history: History) -> str | None:
         f"`{nameless.label[:80]}` belongs to no request, so its races cannot be searched. "
         "Use a client and a server that docs/languages.md lists."
     )
+
+
+def _untagged(history: History) -> list[Step]:
+    on_tables = (step for step in history.steps if step.kind is Kind.STATEMENT and step.tables)
+    about_payments = (history.steps[call.at] for call in history.calls)
+    return [step for step in chain(on_tables, about_payments) if step.actor == UNTAGGED]

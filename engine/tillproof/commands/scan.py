@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
+from itertools import chain
 
 import structlog
 
@@ -85,7 +86,9 @@ def _swept(
         doubts.append(Doubt("all", "None of the scenarios asked for applies to this target."))
     if not finished and not options.stops_at_first:
         doubts.append(Doubt("all", f"The search stopped early: {stopped}."))
-    if why := next(filter(None, (declarations.unraceable(run.history) for run in found.trials)), None):
+    if why := declarations.unraceable(
+        found.trials[0].history, (run.history for run in chain(found.trials, sweeper.runs))
+    ):
         doubts.append(Doubt("all", why))
     sweeps = tuple(sweeper.sweeps)
     return Search(

@@ -141,7 +141,9 @@ def _runs_of(search: Search, case: tuple[str, str], kinds: set[str]) -> list[Run
 def _doubts_of_patched(original: Search, patched: Search) -> Iterator[str]:
     yield from _doubts("patched shop", patched)
     # A finding that is allowed to remain must not hide what else its runs would have shown.
-    runs = (*(failure.run for failure in patched.failures), *(run for run in patched.trials if run.history.gaps))
+    runs = [failure.run for failure in patched.failures]
+    passed = {run.key for run in original.trials if run.outcome is Outcome.PASS}
+    runs += [run for run in patched.trials if run.history.gaps or run.key in passed]
     unknown = (verdict.summary for run in runs for verdict in run.verdicts if verdict.outcome is Outcome.UNKNOWN)
     yield from (f"In the patched shop: {why}" for why in dict.fromkeys(unknown))
     old_advice = original.advice
