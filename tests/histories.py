@@ -9,7 +9,7 @@ from tillproof.core.measure import Measure
 from tillproof.core.money import Money
 from tillproof.core.results import Bound, Search
 from tillproof.core.runs import Run
-from tillproof.core.search.schedules import Point, Schedule, Strike
+from tillproof.core.schedules import Point, Schedule, Strike
 from tillproof.core.steps import Fault, Kind, Location, Step
 
 PRICE = Money(2599, "USD")

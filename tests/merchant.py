@@ -4,9 +4,9 @@ import json
 
 from tillproof.net.authority import Authority
 from tillproof.net.messages import Request
-from tillproof.providers.interface import Moment
 from tillproof.providers.paypal import api
 from tillproof.providers.paypal.provider import PayPal
+from tillproof.services.http.interface import Moment
 
 NOW = Moment(1_800_000_000_000, 0, "buyer")
 ORDERS = "/v2/checkout/orders"

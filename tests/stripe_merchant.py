@@ -4,7 +4,7 @@ import json
 from urllib.parse import urlencode
 
 from merchant import NOW
-from tillproof.core.cases import Mishap
+from tillproof.core.cases import CallOutcome
 from tillproof.net.messages import Request
 from tillproof.providers.stripe import api
 from tillproof.providers.stripe.provider import Stripe
@@ -44,7 +44,7 @@ class StripeMerchant:
         status, body = self.call(*arguments, **options)
         return status, body["error"].get("code") or body["error"]["type"]
 
-    def checkout(self, outcome=Mishap.OK, **form):
+    def checkout(self, outcome=CallOutcome.OK, **form):
         session = self.ok("POST", SESSIONS, CHECKOUT | form)["id"]
         self.stripe.approve(session, "buyer@example.com", NOW, outcome)
         return self.ok("GET", f"{SESSIONS}/{session}")

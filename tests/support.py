@@ -15,12 +15,12 @@ from pathlib import Path
 
 from tillproof.cli.main import main
 from tillproof.core.cases import Event
-from tillproof.core.scenarios import PURCHASE, SCENARIOS, Abilities
+from tillproof.execution import build, environment
+from tillproof.execution.journal import Journal
+from tillproof.execution.runner import ShopRunner
+from tillproof.hosting.replicas import enclosed
 from tillproof.report import archive
-from tillproof.runner import build, workshop
-from tillproof.runner.enclosure import enclosed
-from tillproof.runner.journal import Journal
-from tillproof.runner.world import World
+from tillproof.scenarios.catalogue import PURCHASE, SCENARIOS, Abilities
 from tillproof.targets import load
 
 ROOT = Path(__file__).parent.parent
@@ -118,7 +118,7 @@ class Lab:
 @contextmanager
 def bench(folder, backend="auto"):
     """Gives a workshop, and a function that runs a command in the shop's sandbox and returns what it printed."""
-    with workshop.opened(load.load(str(folder)), backend) as shop:
+    with environment.opened(load.load(str(folder)), backend) as shop:
         shop.postgres.empty()
         journal = Journal(shop.clock)
         with enclosed(shop, [build.copy(shop).tree], journal) as enclosure:
@@ -148,7 +148,7 @@ def header(diff, name):
 @contextmanager
 def prepared(folder):
     """A shop that is installed and set up once. Gives a function that starts it, with other `[shop]` keys if given."""
-    with workshop.opened(load.load(str(folder))) as shop:
+    with environment.opened(load.load(str(folder))) as shop:
         code = build.copy(shop)
         build.set_up(shop, code)
 
@@ -156,7 +156,7 @@ def prepared(folder):
             spec = shop.target.spec
             keys["env"] = spec.shop.env | (env or {})
             spec = spec.model_copy(update={"shop": spec.shop.model_copy(update=keys)})
-            return closing(World(replace(shop, target=replace(shop.target, spec=spec)), code.tree, replicas))
+            return closing(ShopRunner(replace(shop, target=replace(shop.target, spec=spec)), code.tree, replicas))
 
         yield started
 

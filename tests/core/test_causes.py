@@ -3,8 +3,8 @@ from tillproof.core.cases import Case, cast
 from tillproof.core.causes import by_cause
 from tillproof.core.invariants import judge
 from tillproof.core.runs import Failure, Run
-from tillproof.core.scenarios import PAY
-from tillproof.core.search.schedules import Schedule
+from tillproof.core.schedules import Schedule
+from tillproof.scenarios.catalogue import PAY
 
 
 def no_order(presses, lost):

@@ -1,7 +1,7 @@
 import pytest
 
 from tillproof.core.cases import Placement
-from tillproof.core.routing import Router
+from tillproof.steps.routing import Router
 
 
 @pytest.mark.parametrize("role", ["cart", "begin", "pay", "webhook", "cancel", "refund"])

@@ -1,5 +1,5 @@
 from tillproof.core.cases import Event
-from tillproof.core.scenarios import SCENARIOS, Abilities
+from tillproof.scenarios.catalogue import SCENARIOS, Abilities
 
 EVERYTHING = Abilities(True, frozenset(Event), frozenset({"cancel", "change_cart", "refund"}), True, True)
 

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tillproof.core.search import shrinking
-from tillproof.core.search.exploration import Explorer, Stage, Subject, serial_orders
-from tillproof.core.search.schedules import Point, Schedule, Strike
-from tillproof.core.search.strategies import Follower
+from tillproof.core.schedules import Point, Schedule, Strike
 from tillproof.core.steps import Fault
+from tillproof.search import shrinking
+from tillproof.search.exploration import Explorer, Subject, Sweep, serial_orders
+from tillproof.search.strategies import Follower
 
 OPERATION = st.tuples(st.sampled_from(["read", "write", "write if unseen"]), st.sampled_from("xyz"))
 PROGRAMS = st.lists(st.lists(OPERATION, min_size=1, max_size=3), min_size=2, max_size=3)
@@ -78,9 +78,9 @@ def explorer_of(program):
 def explore(program, explorer, stages):
     endings = set()
     for stage in stages:
-        for attempt in islice(explorer.attempts(stage), 300 if stage is Stage.RANDOM else None):
+        for attempt in islice(explorer.attempts(stage), 300 if stage is Sweep.RANDOM else None):
             ending, attempt.trace = run(program, attempt.schedule)
-            assert stage is Stage.RANDOM or not attempt.trace.unreached
+            assert stage is Sweep.RANDOM or not attempt.trace.unreached
             endings.add(ending)
     return endings
 
@@ -88,10 +88,10 @@ def explore(program, explorer, stages):
 @pytest.mark.parametrize(
     ("stages", "allowed"),
     [
-        ([Stage.SERIAL], [(0, 0)]),
-        ([Stage.SERIAL, Stage.PREEMPTIONS], [(1, 0)]),
-        ([Stage.SERIAL, Stage.PREEMPTIONS, Stage.FAULTS], [(1, 0), (0, 1)]),
-        ([Stage.SERIAL, Stage.PREEMPTIONS, Stage.FAULTS, Stage.PAIRS], [(2, 0), (1, 1)]),
+        ([Sweep.SERIAL], [(0, 0)]),
+        ([Sweep.SERIAL, Sweep.PREEMPTIONS], [(1, 0)]),
+        ([Sweep.SERIAL, Sweep.PREEMPTIONS, Sweep.FAULTS], [(1, 0), (0, 1)]),
+        ([Sweep.SERIAL, Sweep.PREEMPTIONS, Sweep.FAULTS, Sweep.PAIRS], [(2, 0), (1, 1)]),
     ],
     ids=["serial", "one preemption", "standard", "deep"],
 )
@@ -103,8 +103,8 @@ def test_the_search_finds_exactly_what_brute_force_finds_within_the_bound(stages
 def test_random_priorities_reach_past_the_sweeps():
     program = [[("write", "x"), ("read", "y"), ("write", "x"), ("read", "y")], [("read", "x"), ("write", "y")] * 2]
     explorer = explorer_of(program)
-    explore(program, explorer, [Stage.SERIAL, Stage.PREEMPTIONS])
-    assert explore(program, explorer, [Stage.RANDOM]) - brute_force(program, [(2, 0)])
+    explore(program, explorer, [Sweep.SERIAL, Sweep.PREEMPTIONS])
+    assert explore(program, explorer, [Sweep.RANDOM]) - brute_force(program, [(2, 0)])
 
 
 def test_actors_of_one_kind_are_not_swapped():

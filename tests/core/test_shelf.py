@@ -4,9 +4,9 @@ from copy import deepcopy
 
 from histories import Tale
 from tillproof.core.invariants import judge
+from tillproof.core.packed_runs import PackedRuns
 from tillproof.core.runs import Run
-from tillproof.core.scenarios import PURCHASE
-from tillproof.core.shelf import Shelf
+from tillproof.scenarios.catalogue import PURCHASE
 
 
 def run_of(tale, seed=1):
@@ -16,7 +16,7 @@ def run_of(tale, seed=1):
 def test_runs_come_back_equal_and_a_failing_one_is_always_the_same_object():
     runs = [run_of(Tale(willing=False)), run_of(Tale().capture()), run_of(Tale(willing=False).declined("A"))]
     assert [bool(run.failures) for run in runs] == [False, True, False]
-    shelf = Shelf(runs)
+    shelf = PackedRuns(runs)
     assert list(shelf) == runs == list(pickle.loads(pickle.dumps(shelf)))
     assert (shelf[-1], list(shelf[:2])) == (runs[-1], runs[:2])
     assert shelf[1] is list(shelf)[1]
@@ -35,4 +35,4 @@ def test_it_takes_a_fraction_of_the_memory_of_a_list():
         finally:
             tracemalloc.stop()
 
-    assert size(Shelf) < size(list) / 4
+    assert size(PackedRuns) < size(list) / 4

@@ -5,13 +5,13 @@ from dataclasses import replace
 import pytest
 
 from histories import PRICE, Tale, searched
-from tillproof.commands.declarations import unraceable
 from tillproof.core import sightings
 from tillproof.core.history import Capture, Payment
 from tillproof.core.invariants import judge
 from tillproof.core.measure import Portion
 from tillproof.core.money import Money
 from tillproof.core.steps import Kind
+from tillproof.scanning.declarations import unraceable
 
 THRICE = Money(3 * PRICE.minor, "USD")
 

@@ -4,13 +4,13 @@ from dataclasses import replace
 import pytest
 
 from support import tillproof
-from tillproof.commands import grade
-from tillproof.commands.sweeping import Options
+from tillproof.commands.evaluation import grade
 from tillproof.core.history import History, Rules
 from tillproof.core.ledger import Happening, Ledger
 from tillproof.core.money import PLACES
 from tillproof.core.runs import Run
 from tillproof.core.tasks import TASKS
+from tillproof.scanning.sweeping import Options
 from tillproof.targets import solutions, task_attacks
 from tillproof.targets.attacks import Invalid
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tillproof.commands import audit, evaluate, grade
-from tillproof.commands.evaluate import Evaluation, Exchange
+from tillproof.commands.evaluation import audit, evaluate, grade
+from tillproof.commands.evaluation.evaluate import Evaluation, Exchange
 from tillproof.commands.replay import Ruling
 from tillproof.core.results import Bound, Doubt, Search
 from tillproof.core.tasks import TASKS

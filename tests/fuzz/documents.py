@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from tillproof.core.cases import Event, Forgery, Mishap, Verb
+from tillproof.core.cases import CallOutcome, Event, Forgery, Verb
 from tillproof.targets.attacks import File, Request
 
 _PLACE = {"when": "before", "call": "any"}
@@ -45,7 +45,7 @@ _VALUES = [
     *Verb,
     *Event,
     *Forgery,
-    *Mishap,
+    *CallOutcome,
 ]
 
 

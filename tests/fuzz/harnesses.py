@@ -13,11 +13,11 @@ from tillproof.core.history import History, Rules
 from tillproof.core.ledger import Ledger
 from tillproof.core.runs import Run
 from tillproof.core.tasks import TASKS
-from tillproof.database import wire
-from tillproof.net import smtp
-from tillproof.net.board import Tag
 from tillproof.providers.stripe import forms
 from tillproof.providers.stripe.errors import Refusal
+from tillproof.services.mail import smtp
+from tillproof.services.postgres import statements, wire
+from tillproof.steps.queue import Tag
 from tillproof.targets import attacks, load, task_attacks, templates
 
 SHOPS = [load.load(str(Path(__file__).parents[2] / "fixtures" / name)).spec for name in ("demo-node", "demo-stripe")]
@@ -85,22 +85,22 @@ def _gather(messages: list[wire.Message]) -> None:
 
 def sql(data: bytes) -> None:
     text = _text(data)
-    label, tokens = wire.normalised(text), _PLAIN_TOKEN.findall(text)
+    label, tokens = statements.normalised(text), _PLAIN_TOKEN.findall(text)
     if not _BEYOND_PLAIN.search(text):
         plain = " ".join(_PLAIN_TOKEN.sub(lambda token: token[1] or (" " if token[2] else "?"), text).split())
         assert label.split() == plain.split() or re.search("(?i)savepoint|rollback|release|declare|close|fetch", plain)
-        assert wire.literals(text) == {quoted or number for _, _, quoted, number in tokens if quoted or number}
-        assert set(wire.names(text)) == {
+        assert statements.literals(text) == {quoted or number for _, _, quoted, number in tokens if quoted or number}
+        assert set(statements.names(text)) == {
             (name[1:-1].replace('""', '"') if name[0] == '"' else name.lower())[:63] for name, *_ in tokens if name
         }
     backslashed = text.replace("\\", "\\\\").replace("'", "\\'")
-    assert wire.normalised(f"select E'{backslashed}' from t") == "select E? from t"
-    assert wire.normalised(f"select $q${text.replace('q', '')}$q$ from t") == "select ? from t"
+    assert statements.normalised(f"select E'{backslashed}' from t") == "select E? from t"
+    assert statements.normalised(f"select $q${text.replace('q', '')}$q$ from t") == "select ? from t"
     escaped = text.replace("'", "''")
-    assert wire.normalised(f"select '{escaped}' from t") == "select ? from t"
+    assert statements.normalised(f"select '{escaped}' from t") == "select ? from t"
     # Nothing that is let through as harmless can have a write tacked on.
     both = f"{label}; delete from t"
-    assert not (wire.is_housekeeping(both) or wire.only_reads(both) or wire.only_brackets(both))
+    assert not (statements.is_housekeeping(both) or statements.only_reads(both) or statements.only_brackets(both))
     (failing,), _ = _framed([wire.failing(wire.Batch(b"", text, frozenset(), b"", None)).raw], opening=False)
     assert failing.kind == b"Q"
 

@@ -3,7 +3,7 @@
 import json
 
 from fuzz import documents
-from tillproof.database.wire import Message
+from tillproof.services.postgres.wire import Message
 
 
 def _examples(examples: list[dict]) -> list[bytes]:

@@ -5,9 +5,9 @@ import re
 import pytest
 
 from support import SHOPS, both_cores_busy, case_named, labelled, passing_steps, prepared
-from tillproof.core.scenarios import PURCHASE
-from tillproof.core.search.schedules import Point, Schedule, Strike
+from tillproof.core.schedules import Point, Schedule, Strike
 from tillproof.core.steps import Fault, Kind
+from tillproof.scenarios.catalogue import PURCHASE
 
 LABS = {
     "node": ("lab-node", {}),

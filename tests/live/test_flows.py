@@ -6,9 +6,9 @@ import pytest
 
 from support import SHOPS, Lab, labelled, only, saved_runs, tillproof
 from tillproof.core.steps import Kind
-from tillproof.runner import build, workshop
+from tillproof.execution import build, environment
 from tillproof.targets import load
-from tillproof.targets.patches import Patch, Trespass
+from tillproof.targets.patches import ForbiddenChange, Patch
 
 
 def requests_of(run):
@@ -79,7 +79,7 @@ def with_a_package(tmp_path_factory):
     lab = Lab(shutil.copytree(SHOPS / "lab-python", tmp_path_factory.mktemp("pypi") / "shop"))
     lab.edit('install = ["pip install -q -r requirements.txt"]', "")
     lab.edit("[shop]\n", '[source]\npypi = ["idna==3.10"]\n[shop]\n')
-    with workshop.opened(load.load(str(lab.folder))) as shop:
+    with environment.opened(load.load(str(lab.folder))) as shop:
         yield shop
 
 
@@ -97,5 +97,5 @@ def test_a_patch_may_name_a_packages_file_in_any_usual_way(with_a_package, name)
 @pytest.mark.parametrize("name", ["requirements.txt", ".venv/pyvenv.cfg", "pip/py.typed"])
 def test_but_no_other_dependency(with_a_package, name):
     diff = f"diff --git a/{name} b/{name}\nold mode 100644\nnew mode 100755\n"
-    with pytest.raises(Trespass, match="dependencies"):
+    with pytest.raises(ForbiddenChange, match="dependencies"):
         build.copy(with_a_package, Patch("fix", diff.encode()))

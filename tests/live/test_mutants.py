@@ -7,11 +7,11 @@ import pytest
 
 from support import FIXTURES, demo_with, header, only, tillproof
 from tillproof.commands import replay, scan
-from tillproof.commands.sweeping import Options
 from tillproof.core import story
 from tillproof.core.invariants import INVARIANTS
-from tillproof.core.scenarios import SCENARIOS
 from tillproof.report import archive
+from tillproof.scanning.sweeping import Options
+from tillproof.scenarios.catalogue import SCENARIOS
 from tillproof.targets import load
 
 MUTANTS = sorted(FIXTURES.glob("demo-*/mutants/*.diff"))

@@ -5,12 +5,12 @@ import pytest
 
 from support import SMALL, labelled, prepared
 from tillproof.commands import scan
-from tillproof.commands.sweeping import Options
-from tillproof.core.scenarios import PURCHASE
-from tillproof.database import server
-from tillproof.database.observer import WatchedTable, observing
 from tillproof.errors import ShopBroken, Undecided
-from tillproof.runner import workshop
+from tillproof.execution import environment
+from tillproof.scanning.sweeping import Options
+from tillproof.scenarios.catalogue import PURCHASE
+from tillproof.services.postgres import server
+from tillproof.services.postgres.observer import WatchedTable, observing
 from tillproof.targets import load
 
 START = """
@@ -24,7 +24,7 @@ NAMES = "select oid::regclass::text from pg_class where relowner = 'shop'::regro
 
 @pytest.fixture(scope="module")
 def postgres():
-    with workshop.opened(load.load(str(SMALL / "outbox.toml"))) as opened:
+    with environment.opened(load.load(str(SMALL / "outbox.toml"))) as opened:
         yield opened.postgres
 
 

@@ -1,7 +1,7 @@
 """What only the Node adapter has, and the gate, on real Node, `pg` and Postgres."""
 
 from support import SHOPS, case_named, labelled, passing_steps, prepared, saved_runs
-from tillproof.core.search.schedules import Point, Schedule, Strike
+from tillproof.core.schedules import Point, Schedule, Strike
 from tillproof.core.steps import Fault, Kind, Location
 
 

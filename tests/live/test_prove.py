@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from support import FIXTURES, QUICK, SHOPS, only, tillproof
-from tillproof.runner import build, workshop
+from tillproof.execution import build, environment
 from tillproof.targets import load, patches
 
 GUARD = " AND status = 'open'"
@@ -55,7 +55,7 @@ SPELLINGS = {
 def test_a_patch_may_be_saved_in_other_ways(broken, spell):
     patch = fix_of(broken)
     patch.write_bytes(spell(patch.read_text()))
-    with workshop.opened(load.load(str(broken.folder))) as shop:
+    with environment.opened(load.load(str(broken.folder))) as shop:
         patched = (build.copy(shop, patches.read(patch)).tree.layers[-1] / "server.js").read_bytes()
     assert patched == (SHOPS / "lab-node" / "server.js").read_bytes()
 

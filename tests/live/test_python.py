@@ -5,7 +5,7 @@ import re
 import pytest
 
 from support import SHOPS, case_named, labelled, passing_steps, prepared
-from tillproof.core.search.schedules import Point, Schedule, Strike
+from tillproof.core.schedules import Point, Schedule, Strike
 from tillproof.core.steps import Fault, Kind
 
 FLASK = "flask --app threaded run --port {port}"

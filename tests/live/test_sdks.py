@@ -9,7 +9,7 @@ import pytest
 
 from support import SHOPS, bench
 from tillproof.core.cases import Event, Forgery
-from tillproof.providers.interface import Moment
+from tillproof.services.http.interface import Moment
 
 SDKS = {
     "sdk-node": ("node", "npm ci --ignore-scripts", "node buy.js"),

@@ -7,7 +7,7 @@ import pytest
 
 from support import QUICK, SMALL, demo_with, only, saved_runs, tillproof
 from tillproof.commands import scan
-from tillproof.core.scenarios import SCENARIOS, Abilities, Scenario
+from tillproof.scenarios.catalogue import SCENARIOS, Abilities, Scenario
 from tillproof.targets import load
 
 SMALL_SHOPS = ("outbox", "serializable")

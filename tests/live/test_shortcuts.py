@@ -8,11 +8,11 @@ import pytest
 from support import SMALL, prepared
 from tillproof.commands import scan
 from tillproof.commands.bench import subjects
-from tillproof.commands.sweeping import Options
-from tillproof.core.scenarios import PURCHASE
-from tillproof.database import server
-from tillproof.database.observer import observing
-from tillproof.runner import workshop
+from tillproof.execution import environment
+from tillproof.scanning.sweeping import Options
+from tillproof.scenarios.catalogue import PURCHASE
+from tillproof.services.postgres import server
+from tillproof.services.postgres.observer import observing
 from tillproof.targets import load
 
 TABLES = """
@@ -40,7 +40,7 @@ WRITES = (
 
 @pytest.fixture(scope="module")
 def shop():
-    with workshop.opened(load.load(str(SMALL / "outbox.toml"))) as opened:
+    with environment.opened(load.load(str(SMALL / "outbox.toml"))) as opened:
         yield opened
 
 
@@ -80,7 +80,7 @@ def test_a_backend_is_used_again_only_where_the_shop_cannot_tell(lab, experiment
 @pytest.mark.parametrize("mutant", subjects.mutants(), ids=lambda mutant: mutant.name)
 def test_the_search_finds_in_a_mutant_all_that_it_would_without_shortcuts(mutant):
     options = Options(seeds=1, scenarios=(mutant.scenario,), shrinks=False)
-    with workshop.opened(load.bundled(mutant.demo)) as shop:
+    with environment.opened(load.bundled(mutant.demo)) as shop:
         reduced, whole = (
             scan.search(shop, subjects.corrected(shop, mutant.demo, mutant), replace(options, reduces=reduces))
             for reduces in (True, False)

@@ -9,7 +9,7 @@ from jsonschema import Draft4Validator
 
 from merchant import NOW, ORDERS, UNIT, Merchant, order_of, usd
 from support import ROOT
-from tillproof.core.cases import Mishap
+from tillproof.core.cases import CallOutcome
 
 SPECS = ROOT.parent / "shared" / "data" / "paypal-openapi"
 FILES = ("checkout_orders_v2", "payments_payment_v2", "notifications_webhooks_v1")
@@ -51,7 +51,7 @@ def reply_errors(method, path, status, body):
 
 def later_life(shop):
     whole = {"prefer": "return=representation"}
-    for mishap in (Mishap.DECLINE, Mishap.PENDING, Mishap.DECLINED_CAPTURE):
+    for mishap in (CallOutcome.DECLINE, CallOutcome.PENDING, CallOutcome.DECLINED_CAPTURE):
         order = shop.approved()
         shop.call("PATCH", f"{ORDERS}/{order}", [{"op": "add", "path": f"{UNIT}/custom_id", "value": "9"}])
         shop.paypal.arrange(mishap)

@@ -1,7 +1,7 @@
 import pytest
 
 from merchant import NOW, ORDERS, UNIT, Merchant, usd
-from tillproof.core.cases import Mishap
+from tillproof.core.cases import CallOutcome
 
 
 @pytest.fixture
@@ -9,7 +9,7 @@ def shop():
     return Merchant()
 
 
-def capture(shop, order, mishap=Mishap.OK):
+def capture(shop, order, mishap=CallOutcome.OK):
     shop.paypal.arrange(mishap)
     return shop.call("POST", f"{ORDERS}/{order}/capture")[1]["purchase_units"][0]["payments"]["captures"][0]
 
@@ -20,14 +20,14 @@ def events(shop):
 
 def test_a_declined_instrument_leaves_the_order_to_be_tried_again(shop):
     order = shop.approved()
-    shop.paypal.arrange(Mishap.DECLINE)
+    shop.paypal.arrange(CallOutcome.DECLINE)
     assert shop.issue("POST", f"{ORDERS}/{order}/capture") == (422, "INSTRUMENT_DECLINED")
     assert capture(shop, order)["status"] == "COMPLETED"
 
 
 @pytest.mark.parametrize(("completes", "last"), [(True, ["COMPLETED"]), (False, ["DENIED", "DECLINED"])])
 def test_a_pending_capture_is_no_money_until_it_completes(shop, completes, last):
-    made = capture(shop, shop.approved(), Mishap.PENDING)
+    made = capture(shop, shop.approved(), CallOutcome.PENDING)
     assert (made["status"], shop.applied.says_paid, shop.paypal.payments()[0].captures) == ("PENDING", False, ())
     assert shop.issue("POST", f"/v2/payments/captures/{made['id']}/refund") == (422, "PENDING_CAPTURE")
     assert shop.paypal.has_pending()
@@ -37,7 +37,7 @@ def test_a_pending_capture_is_no_money_until_it_completes(shop, completes, last)
 
 
 def test_a_declined_capture_comes_inside_a_completed_order(shop):
-    assert capture(shop, shop.approved(), Mishap.DECLINED_CAPTURE)["status"] == "DECLINED"
+    assert capture(shop, shop.approved(), CallOutcome.DECLINED_CAPTURE)["status"] == "DECLINED"
     assert (shop.log[-1][2], shop.log[-1][3]["status"], shop.applied.took_money) == (201, "COMPLETED", False)
 
 

@@ -2,9 +2,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from tillproof.execution import browser
 from tillproof.net.messages import Response, route_of
-from tillproof.runner import browser
-from tillproof.runner.callers import Heard
+from tillproof.steps.clients import Heard
 from tillproof.targets.schema import FlowRequest, Save
 
 

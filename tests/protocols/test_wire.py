@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tillproof.database import wire
-from tillproof.database.wire import Message
-from tillproof.net import smtp
-from tillproof.net.board import Tag
+from tillproof.services.mail import smtp
+from tillproof.services.postgres import statements, wire
+from tillproof.services.postgres.wire import Message
+from tillproof.steps.queue import Tag
 
 STARTUP = Message(b"", struct.pack("!I", 196608) + b"user\0shop\0\0")
 PARSE = Message(b"P", b"named\0select $1\0\0\0")
@@ -63,7 +63,7 @@ def test_a_flushed_batch_ends_with_its_last_answer_or_an_error():
 
 def test_labels_lose_their_literals():
     sql = """SELECT "a 1", t2.x /* 9 */ FROM t2\n WHERE b = 'it''s 5' AND c = 42 AND d = $1 -- end"""
-    assert wire.normalised(sql) == 'SELECT "a 1", t2.x FROM t2 WHERE b = ? AND c = ? AND d = $1'
+    assert statements.normalised(sql) == 'SELECT "a 1", t2.x FROM t2 WHERE b = ? AND c = ? AND d = $1'
 
 
 @pytest.mark.parametrize(
@@ -88,10 +88,10 @@ def test_labels_lose_their_literals():
 )
 def test_no_literal_or_comment_hides_a_table_or_passes_for_one(form, label):
     sql = f"select {form} from orders where note = 'x' /* */ -- $$"
-    assert wire.normalised(sql) == f"select {label} from orders where note = ?"
-    for text in (sql, wire.normalised(sql)):
-        assert wire.tables(text, frozenset({"orders", "wrong"})) == ("orders",)
-    assert not wire.only_reads(wire.normalised(f"select {form}; delete from orders where note = 'x'"))
+    assert statements.normalised(sql) == f"select {label} from orders where note = ?"
+    for text in (sql, statements.normalised(sql)):
+        assert statements.tables(text, frozenset({"orders", "wrong"})) == ("orders",)
+    assert not statements.only_reads(statements.normalised(f"select {form}; delete from orders where note = 'x'"))
 
 
 @pytest.mark.parametrize(
@@ -107,24 +107,26 @@ def test_no_literal_or_comment_hides_a_table_or_passes_for_one(form, label):
     ],
 )
 def test_a_name_is_read_as_the_catalog_has_it(written, table):
-    assert wire.tables(wire.normalised(f"select 1 from {written}"), frozenset({table})) == (table,)
+    assert statements.tables(statements.normalised(f"select 1 from {written}"), frozenset({table})) == (table,)
 
 
 @pytest.mark.parametrize("opening", ["DO", "do language plpgsql", "create function f() returns void as"])
 def test_a_body_of_code_keeps_its_tables(opening):
-    label = wire.normalised(f"{opening} $f$ begin update orders set a = $$'$$; end -- it's$f$; delete from grants")
+    label = statements.normalised(
+        f"{opening} $f$ begin update orders set a = $$'$$; end -- it's$f$; delete from grants"
+    )
     assert label == f"{opening} $f$ begin update orders set a = ?; end $f$; delete from grants"
-    assert wire.tables(label, frozenset({"orders", "grants"})) == ("orders", "grants")
+    assert statements.tables(label, frozenset({"orders", "grants"})) == ("orders", "grants")
 
 
 def test_backslashes_escape_in_every_string_once_postgres_says_so():
     said = [b"standard_conforming_strings\0off\0", b"standard_conforming_strings\0on\0", b"is_superuser\0off\0"]
     assert [wire.takes_backslashes(Message(b"S", body)) for body in said] == [True, False, None]
-    assert wire.normalised(r"select '\'' from t where a = 'b'", backslashes=True) == "select ? from t where a = ?"
+    assert statements.normalised(r"select '\'' from t where a = 'b'", backslashes=True) == "select ? from t where a = ?"
 
 
 def test_literals_of_every_form_can_name_an_order():
-    assert wire.literals("select E'a', $x$b$x$, N'c', 'd', '', 5") == {"a", "b", "c", "d", "5"}
+    assert statements.literals("select E'a', $x$b$x$, N'c', 'd', '', 5") == {"a", "b", "c", "d", "5"}
 
 
 @pytest.mark.parametrize(
@@ -132,7 +134,7 @@ def test_literals_of_every_form_can_name_an_order():
     [("SET TIMEZONE TO 'UTC';", True), ("select 1", True), ("SET x = 1; DELETE FROM t", False), ("settle()", False)],
 )
 def test_housekeeping(sql, expected):
-    assert wire.is_housekeeping(wire.normalised(sql)) is expected
+    assert statements.is_housekeeping(statements.normalised(sql)) is expected
 
 
 @given(st.binary() | st.sampled_from([b'{"stack": 1}', b'{"actor": [], "stack": [{}]}', b"[" * 100_000]))
@@ -160,10 +162,10 @@ def test_preparing_is_no_step_and_binary_ids_read_as_text():
 
 
 def test_what_drivers_and_frameworks_vary_is_the_same_or_no_step():
-    assert wire.normalised('RELEASE SAVEPOINT "s1401_x7"') == wire.normalised('RELEASE SAVEPOINT "s99_x1"')
+    assert statements.normalised('RELEASE SAVEPOINT "s1401_x7"') == statements.normalised('RELEASE SAVEPOINT "s99_x1"')
     quiet = ["select pg_catalog.version()", "SELECT set_config($1, $2, false)", "SELECT t.oid FROM pg_type t"]
     loud = ["SELECT version(), id FROM orders", "SELECT version FROM orders", "SELECT set_config(?); DELETE FROM a"]
-    assert [wire.is_housekeeping(label) for label in quiet + loud] == [True] * 3 + [False] * 3
+    assert [statements.is_housekeeping(label) for label in quiet + loud] == [True] * 3 + [False] * 3
 
 
 @pytest.mark.parametrize(
@@ -178,8 +180,8 @@ def test_what_drivers_and_frameworks_vary_is_the_same_or_no_step():
 def test_a_long_statement_takes_memory_in_proportion_and_is_not_kept(sql, label):
     tracemalloc.start()
     try:
-        assert wire.normalised(sql) == label
-        assert wire.names(f"{sql} ")[0] == "select"
+        assert statements.normalised(sql) == label
+        assert statements.names(f"{sql} ")[0] == "select"
         kept, most = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
@@ -188,10 +190,10 @@ def test_a_long_statement_takes_memory_in_proportion_and_is_not_kept(sql, label)
 
 
 def test_statements_that_would_take_quadratic_time():
-    assert wire.normalised("/* " * 200_000 + "update t set a = 5").endswith("/* update t set a = ?")
-    assert wire.names("/* " * 200_000 + "update t") == ("update", "t")
-    assert wire.names("".join(f"$a{n}$ " for n in range(100_000)) + "update t") == ("update", "t")
-    assert not wire.is_housekeeping("select" + " from pg_type" * 50_000 + "; delete from t")
+    assert statements.normalised("/* " * 200_000 + "update t set a = 5").endswith("/* update t set a = ?")
+    assert statements.names("/* " * 200_000 + "update t") == ("update", "t")
+    assert statements.names("".join(f"$a{n}$ " for n in range(100_000)) + "update t") == ("update", "t")
+    assert not statements.is_housekeeping("select" + " from pg_type" * 50_000 + "; delete from t")
 
 
 def test_a_mail_of_any_size_is_taken_and_only_its_beginning_is_kept():

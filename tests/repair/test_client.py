@@ -7,15 +7,15 @@ from support import tillproof
 from tillproof.errors import BadInput
 from tillproof.models import client
 from tillproof.models.client import Client, Ending, Model
-from tillproof.models.spending import Purse, price_of
+from tillproof.models.spending import Allowance, price_of
 
 OPUS = Model(price=price_of(client.DEFAULT_MODEL))
 
 
-def ask(purse, model=OPUS):
+def ask(allowance, model=OPUS):
     kept = []
     request = client.request(model, "Be brief.", [{"role": "user", "content": "Hello"}])
-    return Client(model, purse).ask(request, lambda _, reply: kept.append(reply)), kept
+    return Client(model, allowance).ask(request, lambda _, reply: kept.append(reply)), kept
 
 
 @pytest.mark.parametrize(
@@ -32,37 +32,41 @@ def ask(purse, model=OPUS):
 )
 def test_a_bad_ending_is_explained_and_what_came_is_kept_and_counted(monkeypatch, entry, ending, words):
     with serving(monkeypatch, entry):
-        reply, kept = ask(purse := Purse())
+        reply, kept = ask(allowance := Allowance())
     assert (reply.ending, words in reply.problem, KEY in reply.problem, kept) == (ending, True, False, [reply])
-    assert (reply.text, purse.spent > 0) == (getattr(entry, "text", ""), isinstance(entry, Said))
+    assert (reply.text, allowance.spent > 0) == (getattr(entry, "text", ""), isinstance(entry, Said))
 
 
 def test_a_passing_overload_is_tried_again(monkeypatch):
     with serving(monkeypatch, 429, 529, Said("Hi")) as requests:
-        assert ask(purse := Purse())[0].text == "Hi"
-    assert (len(requests), requests[0]["stream"], purse.spent) == (3, True, pytest.approx(0.06))
+        assert ask(allowance := Allowance())[0].text == "Hi"
+    assert (len(requests), requests[0]["stream"], allowance.spent) == (3, True, pytest.approx(0.06))
 
 
 def test_the_cap_shortens_a_reply_and_then_stops_the_asking(monkeypatch):
-    purse = Purse(cap=0.2)
+    allowance = Allowance(cap=0.2)
     with serving(monkeypatch, Said("Hi")) as requests:
-        endings = [ask(purse)[0].ending for _ in range(4)]
+        endings = [ask(allowance)[0].ending for _ in range(4)]
     assert endings == [Ending.DONE, Ending.DONE, Ending.OVER_BUDGET, Ending.OVER_BUDGET]
     assert [round(request["max_tokens"], -3) for request in requests] == [10_000, 7_000]
 
 
 def test_a_model_of_unknown_price_has_no_cost(monkeypatch):
     with serving(monkeypatch, Said("Hi")):
-        ask(purse := Purse(), Model("other"))
-    assert (purse.cost, purse.usage.output, price_of("anthropic/claude-opus-5.5")) == (None, 1000, OPUS.price)
+        ask(allowance := Allowance(), Model("other"))
+    assert (allowance.cost, allowance.usage.output, price_of("anthropic/claude-opus-5.5")) == (
+        None,
+        1000,
+        OPUS.price,
+    )
 
 
 def test_a_model_of_unknown_price_is_held_to_the_default_cap(monkeypatch):
-    purse = Purse()
+    allowance = Allowance()
     with serving(monkeypatch, Said("Hi")) as requests:
-        endings = [ask(purse, Model("other"))[0].ending for _ in range(12)]
+        endings = [ask(allowance, Model("other"))[0].ending for _ in range(12)]
     # Each reply counts as 45 cents, and the shortest that is worth asking for as 60.
-    assert (len(requests), endings[-1], purse.spent) == (10, Ending.OVER_BUDGET, pytest.approx(4.5))
+    assert (len(requests), endings[-1], allowance.spent) == (10, Ending.OVER_BUDGET, pytest.approx(4.5))
 
 
 def test_an_evaluation_of_an_unpriced_model_stops_at_the_cap(monkeypatch, tmp_path):
@@ -83,6 +87,8 @@ def test_openrouter_is_never_given_anthropics_key(monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
     monkeypatch.delenv("OPENROUTER_API_KEY", raising=False)
     with pytest.raises(BadInput, match="OPENROUTER_API_KEY"):
-        Client(Model(base_url=client.OPENROUTER), Purse())
+        Client(Model(base_url=client.OPENROUTER), Allowance())
     monkeypatch.setenv("OPENROUTER_API_KEY", "its-own")
-    assert Client(Model(base_url=client.OPENROUTER), Purse())._sdk.auth_headers == {"Authorization": "Bearer its-own"}
+    assert Client(Model(base_url=client.OPENROUTER), Allowance())._sdk.auth_headers == {
+        "Authorization": "Bearer its-own"
+    }

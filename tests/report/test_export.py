@@ -9,7 +9,7 @@ import pytest
 from support import DEMO, DEMOS, FIXTURES, QUICK, SMALL, demo_with, only, tillproof
 from tillproof.commands import export
 from tillproof.core.runs import Failure
-from tillproof.regression.trial import Bench
+from tillproof.export.trial import Bench
 from tillproof.report import archive
 from tillproof.targets import load, patches
 

@@ -7,13 +7,13 @@ import pytest
 
 from support import ROOT
 from tillproof.errors import Restless
+from tillproof.execution import browser
 from tillproof.machine import patience
 from tillproof.net.messages import Request, Response
-from tillproof.providers.interface import Moment
-from tillproof.providers.suppliers import Endpoint, Suppliers
 from tillproof.report import archive
-from tillproof.runner import browser
-from tillproof.runner.callers import Heard
+from tillproof.services.http.interface import Moment
+from tillproof.services.http.suppliers import Endpoint, Suppliers
+from tillproof.steps.clients import Heard
 from tillproof.targets import attacks, load, schema
 
 ENDLESS = r"(?:[\w-]+-?)*!"

@@ -10,15 +10,15 @@ import pytest
 
 from histories import Tale
 from support import ROOT, Lab, tillproof
-from tillproof.commands import payload
+from tillproof.commands.batches import payload
 from tillproof.core import divergence
-from tillproof.core.search.schedules import Point
+from tillproof.core.schedules import Point
 from tillproof.core.steps import Kind, Step
 from tillproof.errors import BadInput
+from tillproof.export import languages
 from tillproof.providers.dialects import DIALECTS
 from tillproof.redaction import records
 from tillproof.redaction.redactor import Redactor
-from tillproof.regression import languages
 from tillproof.report import archive, origins
 from tillproof.report.archive import Origin
 from tillproof.targets import load, patches, secrets, source

@@ -9,7 +9,7 @@ import pytest
 
 from support import QUICK, only, tillproof
 from tillproof.errors import BadInput
-from tillproof.runner import build, workshop
+from tillproof.execution import build, environment
 from tillproof.targets import load, patches
 from tillproof.targets.patches import Patch
 
@@ -63,7 +63,7 @@ def test_a_patch_that_only_adds_a_file_puts_it_where_it_was_meant(lab):
         ("/dev/null", "b/shop/shop/new.js"): "shop/new.js",
         ("old/new.js\t1970-01-01 00:00:00 +0000", "fixed/new.js"): "new.js",
     }
-    with workshop.opened(load.load(str(folder))) as shop:
+    with environment.opened(load.load(str(folder))) as shop:
 
         def added(*names):
             top = build.copy(shop, Patch("It", NEW_FILE.format(*names).encode())).tree.layers[-1]
@@ -76,7 +76,7 @@ def test_a_patch_that_only_adds_a_file_puts_it_where_it_was_meant(lab):
 
 @pytest.mark.parametrize("name", ["b/shop/new.js", "shop/new.js"])
 def test_a_new_file_in_a_diff_from_the_repositorys_root_goes_into_the_source(lab, name):
-    with workshop.opened(load.load(str(lab.folder.rename(lab.folder.with_name("shop"))))) as shop:
+    with environment.opened(load.load(str(lab.folder.rename(lab.folder.with_name("shop"))))) as shop:
         top = build.copy(shop, Patch("It", NEW_FILE.format("/dev/null", name).encode())).tree.layers[-1]
         assert list(top.rglob("new.js")) == [top / "new.js"]
 

@@ -10,7 +10,7 @@ import pytest
 from engines import descendants
 from support import FIXTURES, SMALL, demo_with, prepared
 from tillproof.commands.bench import subjects
-from tillproof.commands.sweeping import DEPTHS, Options, Sweeper, steadily
+from tillproof.scanning.sweeping import DEPTHS, Options, Sweeper, steadily
 
 RUNS = {
     "demo-node": 3500,

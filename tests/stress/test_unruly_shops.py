@@ -9,17 +9,17 @@ from pydantic import TypeAdapter
 
 from support import labelled, passing_steps, saved_runs, tillproof
 from tillproof.core.runs import Run
-from tillproof.core.scenarios import PURCHASE, SCENARIOS, Abilities
+from tillproof.execution import build, environment
+from tillproof.execution.runner import ShopRunner
 from tillproof.report import archive
-from tillproof.runner import build, workshop
-from tillproof.runner.world import World
+from tillproof.scenarios.catalogue import PURCHASE, SCENARIOS, Abilities
 from tillproof.targets import load
 
 
 @pytest.fixture(scope="module")
 def started(shared_unruly):
     """Starts the shop with an experiment, and with these [limits]. One Postgres serves them all."""
-    with workshop.opened(load.load(str(shared_unruly.folder))) as shop:
+    with environment.opened(load.load(str(shared_unruly.folder))) as shop:
         code = build.copy(shop)
         build.set_up(shop, code)
 
@@ -28,7 +28,7 @@ def started(shared_unruly):
             spec = shop.target.spec
             own = spec.shop.model_copy(update={"env": spec.shop.env | {"EXPERIMENT": experiment}})
             spec = spec.model_copy(update={"shop": own, "limits": spec.limits.model_copy(update=limits)})
-            return closing(World(replace(shop, target=replace(shop.target, spec=spec)), code.tree))
+            return closing(ShopRunner(replace(shop, target=replace(shop.target, spec=spec)), code.tree))
 
         yield start
 

@@ -6,7 +6,7 @@ import pytest
 
 from merchant import NOW
 from stripe_merchant import CHECKOUT, INTENTS, PAID, SALE, SESSIONS, StripeMerchant
-from tillproof.core.cases import Event, Mishap
+from tillproof.core.cases import CallOutcome, Event
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def test_an_intent_does_not_show_its_refunds_unless_the_charge_is_expanded(shop)
 
 @pytest.mark.parametrize(("completes", "ending"), [(True, "succeeded"), (False, "failed")])
 def test_a_delayed_payment_completes_its_session_unpaid(shop, completes, ending):
-    session = shop.checkout(Mishap.PENDING)
+    session = shop.checkout(CallOutcome.PENDING)
     assert (session["status"], session["payment_status"], shop.stripe.has_pending()) == ("complete", "unpaid", True)
     shop.stripe.resolve(completes, NOW)
     assert shop.types("checkout.session.") == ["completed", f"async_payment_{ending}"]
@@ -53,14 +53,14 @@ def test_a_delayed_payment_completes_its_session_unpaid(shop, completes, ending)
 )
 def test_a_shop_that_takes_only_cards_is_never_left_pending(settings, form):
     shop = StripeMerchant(**settings)
-    session = shop.checkout(Mishap.PENDING, **form)
+    session = shop.checkout(CallOutcome.PENDING, **form)
     habits = shop.stripe.habits(session["id"])
     assert (session["payment_status"], habits.can_pend) == ("paid", False)
     assert Event.PENDING not in dict(habits.events).values()
 
 
 def test_a_declined_buyer_may_try_the_same_session_again_but_not_once_it_has_expired(shop):
-    session = shop.checkout(Mishap.DECLINE)
+    session = shop.checkout(CallOutcome.DECLINE)
     assert (session["status"], shop.types("checkout")) == ("open", [])
     assert shop.call("POST", f"{INTENTS}/{session['payment_intent']}/cancel")[0] == 400
     assert shop.ok("POST", f"{SESSIONS}/{session['id']}/expire")["url"] is None

@@ -10,15 +10,15 @@ from pathlib import Path
 import pytest
 
 from support import DEMO, ROOT, tillproof
-from tillproof.commands import batch
+from tillproof.commands.batches import local
 from tillproof.core.cases import Event
 from tillproof.core.history import History, Rules
 from tillproof.core.runs import Run
-from tillproof.core.scenarios import SCENARIOS, Abilities
 from tillproof.core.tasks import TASKS
 from tillproof.drafting import har
 from tillproof.errors import BadInput
 from tillproof.report import archive, baseline, results
+from tillproof.scenarios.catalogue import SCENARIOS, Abilities
 from tillproof.targets import attacks, git, limits, load, patches, solutions, task_attacks
 
 STORED = ROOT / "tests" / "formats" / "1"
@@ -68,7 +68,7 @@ def read_solution(file):
 
 
 def read_list(file):
-    return batch.expanded([str(file)])
+    return local.expanded([str(file)])
 
 
 def padded(text):

@@ -9,7 +9,7 @@ from host.commands import Commands
 from host.timers import Timers
 
 if TYPE_CHECKING:
-    from tillproof.adapter import adapter_pb2 as proto
+    from tillproof.hosting.adapter import adapter_pb2 as proto
 else:
     from host import adapter_pb2 as proto
 

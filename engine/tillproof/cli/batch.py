@@ -12,9 +12,9 @@ import typer
 
 from tillproof.cli import flags
 from tillproof.cli.session import explaining, leave, origin_of, stderr, stdout
-from tillproof.commands import batch as batching
-from tillproof.commands import cluster
-from tillproof.commands.batch import Errand
+from tillproof.commands.batches import cluster
+from tillproof.commands.batches import local as batching
+from tillproof.commands.batches.local import ScanJob
 from tillproof.core.wording import listed
 from tillproof.errors import BadInput, Explained
 from tillproof.report import archive, ownership, terminal
@@ -62,7 +62,7 @@ def batch(
         (folder / _TARGETS).mkdir(exist_ok=True)
         stderr.print(terminal.plain(f"Results go to {folder}. Give it as --out to resume.", "dim"), soft_wrap=True)
         rows: dict[str, Document] = {}
-        waiting: dict[Errand, str] = {}
+        waiting: dict[ScanJob, str] = {}
         for name in names:
             try:
                 target = load(name)
@@ -75,14 +75,14 @@ def batch(
             # A branch or a tag may have moved, and an old PASS says nothing of new code.
             may_move = target.spec.source.ref is not None and not re.fullmatch("[0-9a-f]{40}", target.spec.source.ref)
             rows[origin.given] = (None if may_move else _earlier(own, stamp)) or {}
-            waiting |= {} if rows[origin.given] else {Errand(origin.given, own, tuple(passed), limit): stamp}
+            waiting |= {} if rows[origin.given] else {ScanJob(origin.given, own, tuple(passed), limit): stamp}
         jobs = jobs or min(len(os.sched_getaffinity(0)), 4)
         ended = cluster.on_cluster([*waiting], scheduler, _keep) if scheduler else batching.locally([*waiting], jobs)
         with closing(ended):
-            for errand, scan in ended:
+            for job, scan in ended:
                 if "error" in scan:
                     scan["error"] = redactor.text(scan["error"])
-                row = rows[errand.given] = table.row(errand.given, str(errand.out.relative_to(folder)), scan)
+                row = rows[job.given] = table.row(job.given, str(job.out.relative_to(folder)), scan)
                 stderr.print(terminal.plain(f"{row['target']}: {row['verdict']}", "dim"), soft_wrap=True)
                 if scan.get("kept_here"):
                     told = "  It was scanned here, since it cannot run on the cluster without its secrets."
@@ -91,7 +91,7 @@ def batch(
                     told = f"  The cluster was not sent the secrets in {listed(row['altered'])}."
                     stderr.print(terminal.plain(told, "dim"), soft_wrap=True)
                 if row["verdict"] != table.ERROR:
-                    archive.write(errand.out / _DONE, {"format": FORMAT, "stamp": waiting[errand], "row": row})
+                    archive.write(job.out / _DONE, {"format": FORMAT, "stamp": waiting[job], "row": row})
         document = table.document(list(rows.values())) | {"folder": str(folder)}
         archive.write(folder / RESULT_FILE, document, 2)
         ownership.write(folder / _INDEX, table.page(document))

@@ -11,7 +11,7 @@ import typer
 from tillproof.cli import flags
 from tillproof.cli.session import Session, explaining, stderr, stdout
 from tillproof.commands.bench import caught, frontrun, memory, timing
-from tillproof.commands.bench.measure import Measure
+from tillproof.commands.bench.measurement import Measurement
 from tillproof.report import archive, terminal
 from tillproof.report.documents import FORMAT, Document
 from tillproof.report.folder import Folder
@@ -19,7 +19,7 @@ from tillproof.targets import load
 
 log = structlog.get_logger()
 
-_PARTS: dict[str, tuple[Callable[[str], Measure], str]] = {
+_PARTS: dict[str, tuple[Callable[[str], Measurement], str]] = {
     "overhead.demo": (partial(timing.overhead, load.DEMO), "at most 2.5"),
     "overhead.evershop": (partial(timing.overhead, "evershop"), "at most 1.5"),
     "growth.rows": (timing.rows, "at most 1.3"),
@@ -33,7 +33,7 @@ _NAMES = tuple(dict.fromkeys([*_PARTS, *(key.partition(".")[0] for key in _PARTS
 
 def bench(
     only: Annotated[
-        list[str] | None, typer.Option(metavar="KEY", help="Measure only this, such as overhead.demo. Repeatable.")
+        list[str] | None, typer.Option(metavar="KEY", help="Measurement only this, such as overhead.demo. Repeatable.")
     ] = None,
     as_json: flags.Json = False,
     sandbox: flags.Sandbox = "auto",
@@ -45,7 +45,7 @@ def bench(
             flags.require("--only", name, _NAMES)
         keys = [key for key in _PARTS if not only or key in only or key.partition(".")[0] in only]
         backend, session = flags.backend(sandbox), Session(Folder(None, "bench"), redactor, as_json, verbose)
-        measures: dict[str, Measure] = {}
+        measures: dict[str, Measurement] = {}
         with session.working():
             for key in keys:
                 log.info("progress", doing=f"Measuring {key}")
@@ -63,7 +63,7 @@ def bench(
         stdout.print(grid)
 
 
-def _document(measures: Mapping[str, Measure]) -> Document:
+def _document(measures: Mapping[str, Measurement]) -> Document:
     document: Document = {"format": FORMAT}
     for key, measure in measures.items():
         outer, _, inner = key.partition(".")

@@ -14,10 +14,9 @@ import typer
 
 from tillproof.cli import flags
 from tillproof.cli.session import Session, explaining, leave, stderr, stdout
-from tillproof.commands import audit as auditing
-from tillproof.commands import evaluate
-from tillproof.commands import grade as grading
-from tillproof.commands.sweeping import DEPTHS
+from tillproof.commands.evaluation import audit as auditing
+from tillproof.commands.evaluation import evaluate
+from tillproof.commands.evaluation import grade as grading
 from tillproof.core.tasks import TASKS
 from tillproof.core.verdicts import Outcome, worst
 from tillproof.core.wording import printable
@@ -31,6 +30,7 @@ from tillproof.report.documents import FORMAT
 from tillproof.report.evaluation import Notebook
 from tillproof.report.folder import Folder
 from tillproof.report.results import RESULT_FILE
+from tillproof.scanning.sweeping import DEPTHS
 from tillproof.targets import secrets, solutions
 from tillproof.targets.solutions import LANGUAGES, TYPESCRIPT, task_named
 

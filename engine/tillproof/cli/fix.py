@@ -14,7 +14,7 @@ from tillproof.core.results import Bound
 from tillproof.core.verdicts import Outcome
 from tillproof.errors import BadInput
 from tillproof.models.client import DEFAULT_MODEL, Client, Json
-from tillproof.models.spending import Purse
+from tillproof.models.spending import Allowance
 from tillproof.redaction import records
 from tillproof.repair import edits
 from tillproof.report import origins, terminal
@@ -48,11 +48,11 @@ def fix(
     with explaining(as_json) as redactor:
         options, claim = flags.options(depth, scenarios, seeds, budget, sandbox, jobs), tuple(fixes or ["*"])
         chosen = flags.model(model, base_url, price, max_cost)
-        purse = Purse(flags.cap(max_cost))
+        allowance = Allowance(flags.cap(max_cost))
         shop = loaded(target, redactor)
         if apply and (shop.spec.source.git or is_bundled(shop)):
             raise BadInput("--apply changes a folder of your own, and this target's source is not one. Leave it out.")
-        asker = None if dry_run else Client(chosen, purse)
+        asker = None if dry_run else Client(chosen, allowance)
         session = Session(Folder(out, shop.slug), redactor, as_json, verbose, shop)
         origin, bound = origin_of(shop), Bound(options.depth, options.seeds, (), finished=False)
         keeper = Rounds(session.folder, origin, bound, redactor)
@@ -65,7 +65,11 @@ def fix(
         # A round that the API cut short says nothing against the patch before it.
         last = next((ended for ended in reversed(played) if not ended.stopped), played[-1] if played else None)
         stopped = played[-1].stopped if played else ""
-        spending = {"model": model, "usage": asdict(purse.usage), "cost": purse.cost and round(purse.cost, 4)}
+        spending = {
+            "model": model,
+            "usage": asdict(allowance.usage),
+            "cost": allowance.cost and round(allowance.cost, 4),
+        }
         extra = {
             "rounds": len(played),
             "attempts": keeper.summaries,

@@ -9,13 +9,13 @@ from typing import Annotated
 
 import typer
 
-from tillproof.commands.sweeping import DEPTHS, Options
-from tillproof.core.scenarios import SCENARIOS
 from tillproof.core.wording import printable
 from tillproof.errors import BadInput
 from tillproof.models import spending
 from tillproof.models.client import Model
 from tillproof.sandbox import choice
+from tillproof.scanning.sweeping import DEPTHS, Options
+from tillproof.scenarios.catalogue import SCENARIOS
 
 Target = Annotated[
     str, typer.Argument(metavar="TARGET", help="A folder with a tillproof.toml, such a file, or a bundled name.")

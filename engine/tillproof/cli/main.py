@@ -17,13 +17,13 @@ from tillproof.cli import batch, bench, conform, evaluation, fix, flags, saved, 
 from tillproof.cli.session import Session, explaining, loaded, origin_of, stderr, stdout
 from tillproof.commands import prove as proving
 from tillproof.commands import scan as scanning
-from tillproof.commands.sweeping import Options
 from tillproof.core.results import Bound
 from tillproof.errors import BadInput, MachineUnfit
 from tillproof.machine import programs
 from tillproof.redaction import records
 from tillproof.report import baseline, origins, terminal
 from tillproof.report.folder import Folder
+from tillproof.scanning.sweeping import Options
 from tillproof.targets import patches, secrets
 from tillproof.targets.load import DEMO, Target, bundled_file
 

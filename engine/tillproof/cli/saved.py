@@ -12,20 +12,20 @@ import typer
 from tillproof.cli import flags
 from tillproof.cli.session import Session, explaining, leave, loaded, origin_of, stderr, stdout
 from tillproof.commands import export as exporting
-from tillproof.commands import grade as grading
 from tillproof.commands import rejudge as rejudging
 from tillproof.commands import replay as replaying
+from tillproof.commands.evaluation import grade as grading
 from tillproof.core.proof import Evidence
 from tillproof.core.runs import Failure
 from tillproof.core.tasks import TASKS
 from tillproof.core.wording import printable
 from tillproof.errors import BadInput
+from tillproof.execution.functions import runner as functions
+from tillproof.execution.runner import Runner
 from tillproof.redaction import records
 from tillproof.redaction.redactor import Redactor
 from tillproof.report import archive, documents, evaluation, exports, origins, outputs, ownership, results, terminal
 from tillproof.report.folder import Folder
-from tillproof.runner.functions import world as functions
-from tillproof.runner.world import Playable
 from tillproof.targets import attacks, patches, secrets, solutions, task_attacks
 from tillproof.targets.load import read_text
 from tillproof.targets.source import REGRESSION, RESULTS_MARK
@@ -45,7 +45,7 @@ def replay(
     """Run one finding again, step by step."""
     with explaining(as_json) as redactor:
         finding = archive.read_finding(file)
-        opening: AbstractContextManager[Playable]
+        opening: AbstractContextManager[Runner]
         if solution := finding.origin.solution:
             if target or patch:
                 raise BadInput("This finding is of a task's solution. To try other code, use `attack --solution`.")

@@ -18,7 +18,7 @@ from tillproof.core.verdicts import Outcome
 from tillproof.drafting import draft, har, recipes, survey
 from tillproof.errors import BadInput
 from tillproof.models.client import Client, Json, Reply
-from tillproof.models.spending import Purse
+from tillproof.models.spending import Allowance
 from tillproof.redaction import records
 from tillproof.redaction.redactor import Redactor
 from tillproof.report import archive, terminal
@@ -44,8 +44,8 @@ def init(
     """Draft a tillproof.toml, by reading a shop's code."""
     with explaining(as_json) as redactor:
         flows, backend = har.flows(recording) if recording else None, flags.backend(sandbox)
-        purse = Purse(flags.cap(max_cost))
-        asker = Client(flags.model(model, base_url, price, max_cost), purse) if model else None
+        allowance = Allowance(flags.cap(max_cost))
+        asker = Client(flags.model(model, base_url, price, max_cost), allowance) if model else None
         file = _folder_of(repo) / load.FILE_NAME
         if file.exists() or file.is_symlink():
             if not flows:
@@ -143,7 +143,7 @@ def _finished(file: Path, read: survey.Survey, asker: Client, backend: str, reda
 
     with Session(folder, redactor, as_json=False).working():
         failing = finish.finish(file, read, asker, backend, keep)
-    cost = "an unknown sum" if asker.purse.cost is None else f"${asker.purse.cost:.2f}"
+    cost = "an unknown sum" if asker.allowance.cost is None else f"${asker.allowance.cost:.2f}"
     told = f"A model changed the draft, for {cost}: read it. Its replies are in {folder.path}."
     stderr.print(terminal.plain(told), soft_wrap=True)
     return failing

@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
-from tillproof.commands import calibration, declarations, purchase
 from tillproof.core import divergence
 from tillproof.core.measure import WEBHOOK
 from tillproof.core.steps import Kind
-from tillproof.core.trials import FIRST_PURCHASE
 from tillproof.core.wording import listed
 from tillproof.errors import Explained, MachineUnfit, ShopBroken
+from tillproof.execution import build, environment
+from tillproof.execution.runner import RunResult, ShopRunner
 from tillproof.machine import paths, programs
 from tillproof.providers.dialects import credentials_of
-from tillproof.runner import build, workshop
-from tillproof.runner.world import Played, World
 from tillproof.sandbox import choice
+from tillproof.scanning import calibration, declarations, purchase
+from tillproof.scenarios.trials import FIRST_PURCHASE
 from tillproof.targets.load import Target, read_text
 from tillproof.targets.schema import TargetFile
 
@@ -67,9 +67,9 @@ def of_target(target: Target, backend: str) -> list[Line]:
     logs = []
     with ExitStack() as stack:
         try:
-            shop = stack.enter_context(workshop.opened(target, backend))
+            shop = stack.enter_context(environment.opened(target, backend))
             code = build.ready(shop, build.copy(shop))
-            world = stack.enter_context(closing(World(shop, code.tree)))
+            world = stack.enter_context(closing(ShopRunner(shop, code.tree)))
             hosts = world.journal.refused_hosts
             first = world.play(FIRST_PURCHASE, 0)
             logs.append(first.log)
@@ -85,7 +85,7 @@ def of_target(target: Target, backend: str) -> list[Line]:
     return [found.get(name, Line(name, None, "An earlier check must pass first.")) for name in CHECKS]
 
 
-def _of_purchase(played: Played, world: World, spec: TargetFile) -> Iterator[Line]:
+def _of_purchase(played: RunResult, world: ShopRunner, spec: TargetFile) -> Iterator[Line]:
     history = played.run.history
     yield Line("reaches the provider", True)
     try:
@@ -121,7 +121,7 @@ def _of_purchase(played: Played, world: World, spec: TargetFile) -> Iterator[Lin
     yield _line("repeatable", f"{differs} {remedy}" if differs else "")
 
 
-def _of_trials(world: World, spec: TargetFile) -> Iterator[Line]:
+def _of_trials(world: ShopRunner, spec: TargetFile) -> Iterator[Line]:
     try:
         unseen = dict(calibration.of_original(world, spec).unseen)
     except ShopBroken as broken:

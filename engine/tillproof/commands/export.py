@@ -9,19 +9,19 @@ from random import Random
 
 import structlog
 
-from tillproof.commands import confirmation
-from tillproof.commands.sweeping import subject_of
 from tillproof.core.results import Finding
 from tillproof.core.runs import Failure, Run
-from tillproof.core.search.exploration import Explorer, Stage
+from tillproof.execution import build, environment
+from tillproof.execution.environment import Environment
+from tillproof.execution.runner import ShopRunner
+from tillproof.export import languages, plan
+from tillproof.export.languages import Test
+from tillproof.export.trial import Bench, Result
 from tillproof.redaction import records
-from tillproof.regression import languages, plan
-from tillproof.regression.languages import Test
-from tillproof.regression.trial import Bench, Result
-from tillproof.runner import build, workshop
-from tillproof.runner.workshop import Workshop
-from tillproof.runner.world import World
 from tillproof.sandbox.interface import Runtime
+from tillproof.scanning import confirmation
+from tillproof.scanning.sweeping import subject_of
+from tillproof.search.exploration import Explorer, Sweep
 from tillproof.targets import secrets, source
 from tillproof.targets.load import Target
 from tillproof.targets.patches import Patch
@@ -51,7 +51,7 @@ class Exported:
 def export(
     target: Target, failure: Failure, base: Sequence[Patch], fix: Patch | None, sandbox: str, times: int = TIMES
 ) -> Exported:
-    with workshop.opened(target, sandbox) as shop:
+    with environment.opened(target, sandbox) as shop:
         sides = [build.copy(shop, *base), *([build.copy(shop, *base, fix)] if fix else [])]
         for code in sides:
             build.build(shop, code)
@@ -96,18 +96,18 @@ def export(
     return replace(exported, status=Readiness.READY, why=f"{failed}, and passed {times} times in {times} with it.")
 
 
-def _simpler(shop: Workshop, code: build.Copy, failure: Failure) -> Run:
+def _simpler(shop: Environment, code: build.Copy, failure: Failure) -> Run:
     """A run in which actors took turns may have a twin with one preemption."""
     log.info("progress", doing=f"Looking for a simpler run of {failure.id}")
     build.set_up(shop, code)
     run, invariant = failure.run, failure.verdict.invariant
-    with closing(World(shop, code.tree)) as world:
+    with closing(ShopRunner(shop, code.tree)) as world:
         world.take_after(run)
         case, schedule = confirmation.shrunk(world, failure)
         played = world.play(case, run.seed, schedule)
         best = played.run if invariant in played.run.failures else run
         explorer = Explorer([subject_of(case)], Random(0), played.trace.written, goes_deep=False)
-        for stage in (Stage.SERIAL, Stage.PREEMPTIONS) if best.preemptions > 1 and not run.added else ():
+        for stage in (Sweep.SERIAL, Sweep.PREEMPTIONS) if best.preemptions > 1 and not run.added else ():
             for attempt in explorer.attempts(stage):
                 played = world.play(case, run.seed, attempt.schedule)
                 if invariant in played.run.failures:

@@ -11,17 +11,17 @@ from typing import Protocol
 import structlog
 
 from tillproof.commands import prove
-from tillproof.commands.sweeping import Options
 from tillproof.core.proof import Evidence, Proof, Status, decide, doubts_of_original, is_claimed
 from tillproof.core.results import Finding, Search
 from tillproof.errors import BadInput
+from tillproof.execution import build, environment
+from tillproof.execution.environment import Environment
 from tillproof.models import client
 from tillproof.models.client import Client, Ending, Json, Model, Reply
 from tillproof.repair import briefing, edits, tools
 from tillproof.repair.edits import Diagnosis, Proposal, Rewrite, Unfit
 from tillproof.repair.library import Library
-from tillproof.runner import build, workshop
-from tillproof.runner.workshop import Workshop
+from tillproof.scanning.sweeping import Options
 from tillproof.targets import secrets
 from tillproof.targets.load import Target
 from tillproof.targets.patches import Patch
@@ -58,7 +58,7 @@ class Keeper(Protocol):
 
 
 class Repair:
-    def __init__(self, shop: Workshop, claim: tuple[str, ...], options: Options) -> None:
+    def __init__(self, shop: Environment, claim: tuple[str, ...], options: Options) -> None:
         self._shop, self._claim, self._options = shop, claim, prove.for_proof(options)
         self.original = prove.search_original(shop, (), self._options)
         self.causes = simplest(self.original, claim)
@@ -133,7 +133,7 @@ class Repair:
 
 @contextmanager
 def begun(target: Target, claim: tuple[str, ...], options: Options) -> Iterator[Repair]:
-    with workshop.opened(target, options.sandbox) as shop:
+    with environment.opened(target, options.sandbox) as shop:
         yield Repair(shop, claim, options)
 
 

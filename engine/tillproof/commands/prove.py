@@ -6,16 +6,16 @@ from pathlib import Path
 import structlog
 
 from tillproof.commands.scan import search
-from tillproof.commands.sweeping import THINNED, Options
 from tillproof.core.proof import Evidence
 from tillproof.core.results import Search
-from tillproof.core.scenarios import SCENARIOS
 from tillproof.errors import BadInput, ShopBroken
-from tillproof.runner import build, workshop
-from tillproof.runner.workshop import Workshop
+from tillproof.execution import build, environment
+from tillproof.execution.environment import Environment
+from tillproof.scanning.sweeping import THINNED, Options
+from tillproof.scenarios.catalogue import SCENARIOS
 from tillproof.targets import git, patches
 from tillproof.targets.load import Target
-from tillproof.targets.patches import Patch, Trespass
+from tillproof.targets.patches import ForbiddenChange, Patch
 
 log = structlog.get_logger()
 
@@ -42,12 +42,12 @@ def gather(
     """`shrinks` is for the original's findings, which a proof does not need to show."""
     options = for_proof(options)
     given = patches.read(change) if isinstance(change, Path) else change
-    with workshop.opened(target, options.sandbox) as shop:
+    with environment.opened(target, options.sandbox) as shop:
         base, fix = ((), given) if isinstance(given, Patch) else _from_git(shop, given)
         try:
             code = build.copy(shop, *base, fix)
-        except Trespass as trespass:
-            return Gathered(Evidence(claim, None, None, trespass.reasons), base, fix)
+        except ForbiddenChange as forbidden:
+            return Gathered(Evidence(claim, None, None, forbidden.reasons), base, fix)
         original = search_original(shop, base, replace(options, shrinks=shrinks))
         return Gathered(search_patched(shop, code, claim, original, options), base, fix)
 
@@ -57,7 +57,7 @@ def for_proof(options: Options) -> Options:
     return replace(options, scenarios=scenarios, plays_all_trials=True)
 
 
-def search_original(shop: Workshop, base: tuple[Patch, ...], options: Options) -> Search:
+def search_original(shop: Environment, base: tuple[Patch, ...], options: Options) -> Search:
     log.info("phase", name="the original")
     code = build.copy(shop, *base)
     build.build(shop, code)
@@ -65,7 +65,7 @@ def search_original(shop: Workshop, base: tuple[Patch, ...], options: Options) -
 
 
 def search_patched(
-    shop: Workshop, code: build.Copy, claim: tuple[str, ...], original: Search, options: Options
+    shop: Environment, code: build.Copy, claim: tuple[str, ...], original: Search, options: Options
 ) -> Evidence:
     log.info("phase", name="the patched shop")
     try:
@@ -78,7 +78,7 @@ def search_patched(
     return Evidence(claim, original, patched, cautions=(*patches.cautions(code.changes[-1]), *thinned))
 
 
-def _from_git(shop: Workshop, revision: Revision) -> tuple[tuple[Patch, ...], Patch]:
+def _from_git(shop: Environment, revision: Revision) -> tuple[tuple[Patch, ...], Patch]:
     base, fix = git.read_revision(shop.installed.folder, revision.name)
     if not fix:
         raise BadInput(f"{revision.name} changes nothing under {shop.installed.folder}. Name the fix, or BASE..FIX.")

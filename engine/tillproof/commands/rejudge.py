@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 from tillproof.core import rulebook
+from tillproof.core.packed_runs import PackedRuns
 from tillproof.core.results import Finding, Search
 from tillproof.core.runs import Run
-from tillproof.core.shelf import Shelf
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Withdrawal:
 def rejudge(saved: Search) -> tuple[Search, tuple[Withdrawal, ...]]:
     exhibits = tuple(replace(exhibit, run=exhibit.run and _judged(exhibit.run)) for exhibit in saved.exhibits)
     search = replace(
-        saved, runs=Shelf(map(_judged, saved.runs)), exhibits=exhibits, trials=tuple(map(_judged, saved.trials))
+        saved, runs=PackedRuns(map(_judged, saved.runs)), exhibits=exhibits, trials=tuple(map(_judged, saved.trials))
     )
     now, before = ([finding.id for finding in side.findings] for side in (search, saved))
     if new := [name for name in now if name not in before]:

@@ -7,14 +7,14 @@ from enum import StrEnum
 
 import structlog
 
-from tillproof.commands import calibration
 from tillproof.core import cures, divergence, symptoms
-from tillproof.core.results import Bound, Exhibit, Search
+from tillproof.core.results import Bound, Confirmation, Search
 from tillproof.core.runs import Run
-from tillproof.core.search.schedules import Point
+from tillproof.core.schedules import Point
 from tillproof.core.verdicts import Outcome
-from tillproof.runner import build, workshop
-from tillproof.runner.world import Playable, World
+from tillproof.execution import build, environment
+from tillproof.execution.runner import Runner, ShopRunner
+from tillproof.scanning import calibration
 from tillproof.targets.attacks import Attack
 from tillproof.targets.load import Target
 from tillproof.targets.patches import Patch
@@ -44,16 +44,18 @@ class Ruling(StrEnum):
 
 
 @contextmanager
-def opened(target: Target, patches: Sequence[Patch] = (), replicas: int = 1, sandbox: str = "auto") -> Iterator[World]:
-    with workshop.opened(target, sandbox) as shop:
+def opened(
+    target: Target, patches: Sequence[Patch] = (), replicas: int = 1, sandbox: str = "auto"
+) -> Iterator[ShopRunner]:
+    with environment.opened(target, sandbox) as shop:
         code = build.ready(shop, build.copy(shop, *patches))
-        with closing(World(shop, code.tree, replicas)) as world:
+        with closing(ShopRunner(shop, code.tree, replicas)) as world:
             yield world
 
 
-def replay(world: Playable, recorded: Run, invariant: str) -> Replayed:
+def replay(world: Runner, recorded: Run, invariant: str) -> Replayed:
     world.cool()
-    if isinstance(world, World):
+    if isinstance(world, ShopRunner):
         world.take_after(recorded)
     run = world.play(recorded.case, recorded.seed, recorded.schedule).run
     difference = divergence.first_difference(recorded.history, run.history)
@@ -74,7 +76,7 @@ def attack(target: Target, given: Attack, sandbox: str = "auto") -> tuple[Ruling
     return ruling, replace(search, doubts=tuple(found.doubts))
 
 
-def play_attack(world: Playable, given: Attack) -> tuple[Ruling, Search]:
+def play_attack(world: Runner, given: Attack) -> tuple[Ruling, Search]:
     """As written, then in other orders, until one run fails and fails again from a cold start."""
     bound = Bound("attack", 1, (given.case.scenario,), finished=True, replicas=given.replicas)
     runs: list[Run] = []
@@ -92,7 +94,7 @@ def play_attack(world: Playable, given: Attack) -> tuple[Ruling, Search]:
             cold = world.play(given.case, seed, schedule).run
             search = Search(bound, tuple(runs))
             borne_out = (
-                Exhibit(g.key, cold if g.failures[0].verdict.invariant in cold.failures else None)
+                Confirmation(g.key, cold if g.failures[0].verdict.invariant in cold.failures else None)
                 for g in search.groups
             )
             search = replace(search, exhibits=tuple(borne_out))

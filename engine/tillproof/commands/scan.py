@@ -7,30 +7,30 @@ from itertools import chain
 
 import structlog
 
-from tillproof.commands import calibration, confirmation, crew, declarations, excerpts
-from tillproof.commands.calibration import Calibration
-from tillproof.commands.sweeping import DEPTHS, Options, Sweeper, world_for
 from tillproof.core.cases import Case
 from tillproof.core.results import Bound, Doubt, NotApplicable, Search
-from tillproof.core.scenarios import PURCHASE, SCENARIOS
 from tillproof.core.wording import listed
 from tillproof.errors import Undecided
-from tillproof.runner import build, workshop
-from tillproof.runner.workshop import Workshop
-from tillproof.runner.world import World
+from tillproof.execution import build, environment
+from tillproof.execution.environment import Environment
+from tillproof.execution.runner import ShopRunner
+from tillproof.scanning import calibration, confirmation, declarations, excerpts, parallel
+from tillproof.scanning.calibration import Calibration
+from tillproof.scanning.sweeping import DEPTHS, Options, Sweeper, world_for
+from tillproof.scenarios.catalogue import PURCHASE, SCENARIOS
 from tillproof.targets.load import Target
 
 log = structlog.get_logger()
 
 
 def scan(target: Target, options: Options) -> Search:
-    with workshop.opened(target, options.sandbox) as shop:
+    with environment.opened(target, options.sandbox) as shop:
         code = build.copy(shop)
         build.build(shop, code)
         return search(shop, code, options)
 
 
-def search(shop: Workshop, code: build.Copy, options: Options, *, original: Search | None = None) -> Search:
+def search(shop: Environment, code: build.Copy, options: Options, *, original: Search | None = None) -> Search:
     """Given the `original`, this is its patched shop, which gets the same replicas and is held to the same measure."""
     spec = shop.target.spec
     options = replace(options, replicas=min(options.replicas, spec.shop.replicas))
@@ -65,7 +65,12 @@ def _like(original: Search, options: Options) -> Options:
 
 
 def _swept(
-    shop: Workshop, code: build.Copy, world: World, found: Calibration, options: Options, original: Search | None
+    shop: Environment,
+    code: build.Copy,
+    world: ShopRunner,
+    found: Calibration,
+    options: Options,
+    original: Search | None,
 ) -> Search:
     asked = {PURCHASE.scenario} if found.is_broken else {*options.scenarios, *found.losing_scenarios}
     reasons = {name: scenario.why_not(found.abilities) for name, scenario in SCENARIOS.items() if name in asked}
@@ -73,7 +78,7 @@ def _swept(
     cases += [case for case in _losing_trials(found, cases, original) if case.scenario in asked]
     scenarios = tuple(name for name in reasons if any(case.scenario == name for case in cases))
     depth = "quick" if found.is_broken else options.depth
-    with crew.hired(shop.target, code, options, world.journal.refused_hosts) as hands:
+    with parallel.hired(shop.target, code, options, world.journal.refused_hosts) as hands:
         if hands:
             world.cool()
         sweeper = Sweeper(world, cases, options, hands.play if hands else None)
@@ -111,7 +116,7 @@ def _losing_trials(found: Calibration, cases: list[Case], original: Search | Non
     return [replace(run.case, swept=False) for run in failing if run.key not in names]
 
 
-def _notes(world: World, sweeper: Sweeper) -> Iterator[str]:
+def _notes(world: ShopRunner, sweeper: Sweeper) -> Iterator[str]:
     if world.journal.refused_hosts:
         yield f"The shop tried to reach {listed(sorted(world.journal.refused_hosts))}, and was refused."
     yield from sorted(sweeper.notes)

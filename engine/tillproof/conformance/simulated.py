@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping
 
 from tillproof.conformance.checks import NotRun
 from tillproof.net.messages import Request, Response
-from tillproof.providers.interface import Json, Moment, Notice, Provider
+from tillproof.providers.interface import Json, Notice, Provider
+from tillproof.services.http.interface import Moment
 
 
 class Simulated:

@@ -4,18 +4,19 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from tillproof.core import sightings, trials
-from tillproof.core.cases import Case, Mishap, Verb
+from tillproof.core import sightings
+from tillproof.core.cases import CallOutcome, Case, Verb
 from tillproof.core.history import History, Order
 from tillproof.core.results import Search
 from tillproof.core.runs import Run
 from tillproof.core.verdicts import Outcome
 from tillproof.core.wording import listed, times
+from tillproof.scenarios import trials
 
 CHANGED_ENDING = "It changes how a fault-free purchase ends"
 STOPS = "It stops"
 
-_PAYMENT_OUTCOMES = (Mishap.OK, Mishap.DECLINE, Mishap.PENDING, Mishap.DECLINED_CAPTURE)
+_PAYMENT_OUTCOMES = (CallOutcome.OK, CallOutcome.DECLINE, CallOutcome.PENDING, CallOutcome.DECLINED_CAPTURE)
 _UNDOING = (Verb.CANCEL, Verb.CHANGE_CART, Verb.SHOP_REFUND, Verb.PROVIDER_REFUND)
 
 

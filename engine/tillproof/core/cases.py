@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from tillproof.core.search.schedules import Point, Schedule
+from tillproof.core.schedules import Point, Schedule
 
 
 class Event(StrEnum):
@@ -25,7 +25,7 @@ class Forgery(StrEnum):
     """Rightly signed, an hour ago. It stands for a recorded delivery that someone sends again."""
 
 
-class Mishap(StrEnum):
+class CallOutcome(StrEnum):
     """How a case makes one provider call go."""
 
     OK = "ok"
@@ -137,7 +137,7 @@ class Case:
     name: str
     groups: Groups
     """Groups run one after another. The actions of a group start together, in the order given."""
-    mishaps: tuple[tuple[str, tuple[Mishap, ...]], ...] = ()
+    mishaps: tuple[tuple[str, tuple[CallOutcome, ...]], ...] = ()
     """For an operation of the provider, `any`, or the buyer's `approve`: how the next ones go, one each."""
     buyers: int = 1
     persists: bool = True

@@ -91,7 +91,7 @@ class NotApplicable:
 
 
 @dataclass(frozen=True)
-class Exhibit:
+class Confirmation:
     """What came of playing a cause again, shrunk and from a cold start."""
 
     cause: str
@@ -115,7 +115,7 @@ class Excerpt:
 class Search:
     bound: Bound
     runs: Sequence[Run]
-    exhibits: tuple[Exhibit, ...] = ()
+    exhibits: tuple[Confirmation, ...] = ()
     not_applicable: tuple[NotApplicable, ...] = ()
     doubts: tuple[Doubt, ...] = ()
     """Those that belong to no one run."""

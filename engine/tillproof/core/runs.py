@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from tillproof.core.cases import Case, Placement
 from tillproof.core.history import History
-from tillproof.core.search.schedules import Schedule
+from tillproof.core.schedules import Schedule
 from tillproof.core.verdicts import Outcome, Verdict, worst
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from tillproof.core import invariants, rulebook
 from tillproof.core.cases import Case
 from tillproof.core.runs import Failure, Run
-from tillproof.core.search.schedules import Schedule
+from tillproof.core.schedules import Schedule
 from tillproof.core.steps import is_background, is_job, role_of, root
 from tillproof.core.wording import listed
 

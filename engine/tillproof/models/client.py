@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from tillproof.core.wording import REDACTED
 from tillproof.errors import BadInput
-from tillproof.models.spending import BYTES_PER_TOKEN, Price, Purse, Usage
+from tillproof.models.spending import BYTES_PER_TOKEN, Allowance, Price, Usage
 
 Json = dict[str, Any]
 
@@ -77,11 +77,11 @@ def structured(form: type[Any]) -> Json:
 
 
 class Client:
-    def __init__(self, model: Model, purse: Purse) -> None:
+    def __init__(self, model: Model, allowance: Allowance) -> None:
         # The SDK takes a second to import, which other commands should not pay.
         import anthropic
 
-        self.model, self.purse = model, purse
+        self.model, self.allowance = model, allowance
         url = model.base_url or os.environ.get("ANTHROPIC_BASE_URL") or (OPENROUTER if "/" in model.name else None)
         key, token = _credentials(url)
         self._sdk = anthropic.Anthropic(api_key=key, auth_token=token, base_url=url, max_retries=_RETRIES)
@@ -92,9 +92,9 @@ class Client:
     def ask(self, asked: Json, keep: Callable[[Json, Reply], None]) -> Reply:
         """`keep` is given what was sent and what came back, even if the user interrupts."""
         size = len(json.dumps(asked, ensure_ascii=False).encode(errors="replace"))
-        longest = self.purse.affordable(self.model.price, size, asked["max_tokens"])
+        longest = self.allowance.affordable(self.model.price, size, asked["max_tokens"])
         if longest < _SHORTEST_REPLY:
-            problem = f"Another request could cost more than --max-cost ${self.purse.cap:g} allows."
+            problem = f"Another request could cost more than --max-cost ${self.allowance.cap:g} allows."
             remedy = "" if self.model.price else " The model's price is assumed, and high: give it with --price."
             return Reply(Ending.OVER_BUDGET, problem + remedy)
         sent: Json = {**asked} | {"max_tokens": longest}
@@ -108,7 +108,7 @@ class Client:
             problem = _explained(error).replace(self._secret, REDACTED)
         finally:
             reply = _reply(message, problem, size)
-            self.purse.pay(self.model.price, reply.usage)
+            self.allowance.pay(self.model.price, reply.usage)
             keep(sent, reply)
         return reply
 

@@ -51,7 +51,7 @@ ASSUMED = Price(30, 150)
 
 
 @dataclass
-class Purse:
+class Allowance:
     cap: float = DEFAULT_CAP
     usage: Usage = field(default_factory=Usage)
     spent: float = 0

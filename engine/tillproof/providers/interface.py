@@ -1,13 +1,14 @@
 """What the runner asks of a simulated provider. Times are virtual milliseconds since 1970."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
 from typing import Any, Protocol
 
-from tillproof.core.cases import Event, Forgery, Mishap
+from tillproof.core.cases import CallOutcome, Event, Forgery
 from tillproof.core.history import Payment
-from tillproof.net.messages import Request, Response
+from tillproof.net.messages import Request
+from tillproof.services.http.interface import Moment, OutsideHost
 
 Json = dict[str, Any]
 
@@ -43,34 +44,6 @@ class Habits:
 
 
 @dataclass(frozen=True)
-class Moment:
-    time: int
-    at: int
-    """The step being taken."""
-    buyer: str = ""
-    """Whose request caused it."""
-
-
-@dataclass(frozen=True)
-class Applied:
-    """What one call did."""
-
-    response: Response
-    outcome: str
-    payment: str | None = None
-    changed: bool = False
-    took_money: bool = False
-    says_paid: bool = False
-    says_refunded: bool = False
-    lacks: str | None = None
-    """What the call needed that is not simulated."""
-    assumes: str | None = None
-    """An unverified rule that decided the reply."""
-    end: Callable[[], None] = lambda: None
-    """To be called once the reply is sent or lost. Until then the call is in flight."""
-
-
-@dataclass(frozen=True)
 class Notice:
     """A webhook event."""
 
@@ -92,27 +65,7 @@ class Return:
     """Of the dialect's `payment_values`."""
 
 
-class Service(Protocol):
-    """A host that the shop calls."""
-
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def hosts(self) -> Sequence[str]: ...
-
-    def operation(self, request: Request) -> str | None:
-        """What cases and attacks call it. None for a call that shops cache, which is therefore no step."""
-
-    def label(self, request: Request) -> str: ...
-
-    def apply(self, request: Request, moment: Moment) -> Applied: ...
-
-    def error(self, status: int) -> Response:
-        """Its reply in an outage."""
-
-
-class Provider(Service, Protocol):
+class Provider(OutsideHost, Protocol):
     @property
     def dialect(self) -> Dialect: ...
 
@@ -127,10 +80,12 @@ class Provider(Service, Protocol):
     def begin_run(self, random: Random) -> None:
         """Forgets every payment. New ids come from `random`."""
 
-    def arrange(self, outcome: Mishap) -> None:
+    def arrange(self, outcome: CallOutcome) -> None:
         """If the next call captures, it is declined or pending."""
 
-    def approve(self, payment: str, email: str, moment: Moment, outcome: Mishap = Mishap.OK) -> Mapping[str, str]:
+    def approve(
+        self, payment: str, email: str, moment: Moment, outcome: CallOutcome = CallOutcome.OK
+    ) -> Mapping[str, str]:
         """The buyer's doing, which may take the money. Gives the `payment_values` that only this buyer learnt."""
 
     def way_back(self, payment: str) -> Return: ...

@@ -4,8 +4,8 @@ from dataclasses import fields, is_dataclass, replace
 from typing import Any, TypeVar, cast
 
 from tillproof.core.history import History
+from tillproof.core.packed_runs import PackedRuns
 from tillproof.core.results import Excerpt, Search
-from tillproof.core.shelf import Shelf
 from tillproof.core.steps import Step
 from tillproof.redaction.redactor import Redactor
 
@@ -44,8 +44,8 @@ class _Walk:
             return value if all(new is old for new, old in zip(items, value, strict=True)) else type(value)(items)
         if isinstance(value, dict):
             return {name: self.of(item, name) for name, item in value.items()}
-        if isinstance(value, Shelf):
-            return value if all(self.of(run) is run for run in value) else Shelf(map(self.of, value))
+        if isinstance(value, PackedRuns):
+            return value if all(self.of(run) is run for run in value) else PackedRuns(map(self.of, value))
         if isinstance(value, Excerpt):
             lines = self._redactor.code("\n".join(value.lines)).split("\n")
             return replace(value, lines=tuple(lines)) if value.lines else value

@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json
 
+from tillproof.core.packed_runs import PackedRuns
 from tillproof.core.results import Doubt, Finding, Search
 from tillproof.core.runs import Run
-from tillproof.core.shelf import Shelf
 from tillproof.errors import BadInput
 from tillproof.report import documents, ownership, soundness
 from tillproof.report.documents import FORMAT, Document
@@ -102,7 +102,7 @@ def read_search(base: Path) -> SavedSearch:
     named = (file for file in (base / "runs").glob("*.json") if RUN_FILE.fullmatch(file.name))
     files = sorted(islice(named, MOST_RUNS + 1))
     limits.SAVED.check_count(base / "runs", len(files), MOST_RUNS, "runs")
-    runs = Shelf()
+    runs = PackedRuns()
     for file in files:
         runs.append(run := read(_RUN, file, "a saved run"))
         if run.case.scenario not in saved.search.bound.scenarios:

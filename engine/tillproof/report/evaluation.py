@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from tillproof.commands.evaluate import Exchange, Kept, grader_version, request_for
+from tillproof.commands.evaluation.evaluate import Exchange, Kept, grader_version, request_for
 from tillproof.commands.replay import Ruling
 from tillproof.core import story
 from tillproof.core.results import Search

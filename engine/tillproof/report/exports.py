@@ -5,9 +5,9 @@ from pathlib import Path
 
 from tillproof.commands.export import Exported, Readiness
 from tillproof.core.results import Finding, Search
+from tillproof.export import languages, texts
+from tillproof.export.plan import NotCovered
 from tillproof.redaction.redactor import Redactor
-from tillproof.regression import languages, texts
-from tillproof.regression.plan import NotCovered
 from tillproof.report import archive, ownership
 from tillproof.report.documents import FORMAT, Document
 from tillproof.targets.schema import TargetFile

@@ -8,9 +8,9 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from tillproof.commands.audit import Check
 from tillproof.commands.conform import Compared
 from tillproof.commands.doctor import Line
+from tillproof.commands.evaluation.audit import Check
 from tillproof.commands.replay import Replayed, Ruling
 from tillproof.core import facts, rulebook, story
 from tillproof.core.history import History

@@ -13,9 +13,9 @@ from typing import Annotated, Any, Literal, TypeVar, cast
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
-from tillproof.core.cases import ROLES, TASK_VERBS, Action, Case, Event, Forgery, Groups, Hold, Mishap, Verb
+from tillproof.core.cases import ROLES, TASK_VERBS, Action, CallOutcome, Case, Event, Forgery, Groups, Hold, Verb
 from tillproof.core.runs import Run
-from tillproof.core.search.schedules import Point, Schedule, Strike
+from tillproof.core.schedules import Point, Schedule, Strike
 from tillproof.core.steps import Fault
 from tillproof.errors import BadInput
 from tillproof.machine import patience
@@ -115,7 +115,7 @@ _Steps = Annotated[list[Annotated[list[Request], Field(min_length=1)]], Field(mi
 class File(_Strict):
     format: Literal[1] = 1
     summary: str
-    faults: dict[str, list[Mishap]] = {}
+    faults: dict[str, list[CallOutcome]] = {}
     steps: _Steps
     approved: bool = True
     persists: bool = True

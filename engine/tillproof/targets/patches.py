@@ -46,7 +46,7 @@ class Fit:
     root: str
 
 
-class Trespass(BadInput):
+class ForbiddenChange(BadInput):
     """The patch touches something other than the shop's source."""
 
     def __init__(self, *reasons: str) -> None:
@@ -86,13 +86,13 @@ def _check_limits(patch: Patch) -> None:
 
 
 def apply(sandbox: Sandbox, target: Target, packages: Packages, tree: Tree, patch: Patch, scratch: Path) -> None:
-    """Raises Trespass, or BadInput if it does not apply. git runs in the sandbox, where no path can lead out."""
+    """Raises ForbiddenChange, or BadInput if it does not apply. git runs in the sandbox, where no path can lead out."""
     _check_limits(patch)  # it may have come from git, a model or a finding
     git = _Git(sandbox, Runtime(target.spec.adapter), tree, scratch)
     if found := _OUR_NAMES.search(patch.diff):
-        raise Trespass(f"It uses {found[1].decode()}, which belongs to tillproof and not to the shop.")
+        raise ForbiddenChange(f"It uses {found[1].decode()}, which belongs to tillproof and not to the shop.")
     if _LINK_MODE.search(patch.diff):
-        raise Trespass("It adds or changes a link, which could point outside the shop's source.")
+        raise ForbiddenChange("It adds or changes a link, which could point outside the shop's source.")
     # Judged first by the names as written, so that a patch to a file outside the copy is refused, not just unfit.
     _refuse(_trespasses(target, git.paths(Fit(_whole(patch.diff), ("-p0",), "."))))
     fit = _fit(git, target, packages, patch)
@@ -116,7 +116,7 @@ def cautions(patch: Patch) -> Iterator[str]:
 
 def _refuse(reasons: Iterator[str]) -> None:
     if found := tuple(dict.fromkeys(reasons)):
-        raise Trespass(*found)
+        raise ForbiddenChange(*found)
 
 
 def _trespasses(target: Target, names: list[str]) -> Iterator[str]:

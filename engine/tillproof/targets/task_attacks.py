@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from tillproof.core.cases import Action, Case, Event, Groups, Mishap, Verb
+from tillproof.core.cases import Action, CallOutcome, Case, Event, Groups, Verb
 from tillproof.core.runs import Run
-from tillproof.core.search.schedules import Schedule
+from tillproof.core.schedules import Schedule
 from tillproof.core.steps import Fault
 from tillproof.core.tasks import TASKS, checkout, signature, split, webhook
 from tillproof.core.tasks.task import CALL_NAMES, Task
@@ -31,8 +31,13 @@ _KEYS = {
 }
 
 
-def faults_of(task: Task) -> tuple[Mishap, ...]:
-    return (Mishap.OK, Mishap.TIMEOUT_BEFORE, Mishap.TIMEOUT_AFTER, *[Mishap.DECLINE] * (task.operation != "ship"))
+def faults_of(task: Task) -> tuple[CallOutcome, ...]:
+    return (
+        CallOutcome.OK,
+        CallOutcome.TIMEOUT_BEFORE,
+        CallOutcome.TIMEOUT_AFTER,
+        *[CallOutcome.DECLINE] * (task.operation != "ship"),
+    )
 
 
 def parse(task: Task, text: str, name: str) -> Attack:

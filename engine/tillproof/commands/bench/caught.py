@@ -6,13 +6,13 @@ from dataclasses import asdict
 
 import structlog
 
-from tillproof.commands import workers
 from tillproof.commands.bench import subjects, uncontrolled
-from tillproof.commands.bench.measure import Measure
+from tillproof.commands.bench.measurement import Measurement
 from tillproof.commands.bench.subjects import Attempt, Mutant
-from tillproof.runner import build, workshop
-from tillproof.runner.workshop import Workshop
-from tillproof.runner.world import World
+from tillproof.execution import build, environment
+from tillproof.execution.environment import Environment
+from tillproof.execution.runner import ShopRunner
+from tillproof.machine import workers
 from tillproof.targets import load
 
 log = structlog.get_logger()
@@ -25,7 +25,7 @@ Attempts = dict[str, Attempt]
 """By tool."""
 
 
-def count(sandbox: str) -> Measure:
+def count(sandbox: str) -> Measurement:
     every = subjects.mutants()
     demos = {mutant.demo: subjects.mutants(mutant.demo) for mutant in every}
     shares = [own[at : at + _SHARE] for own in demos.values() for at in range(0, len(own), _SHARE)]
@@ -38,27 +38,27 @@ def count(sandbox: str) -> Measure:
         false_alarms = [demo for demo, attempt in controls.items() if attempt.result().failed]
     counts = {tool: sum(own[tool].failed for own in tried.values()) for tool in TOOLS}
     each = {name: {tool: asdict(attempt) for tool, attempt in own.items()} for name, own in tried.items()}
-    return Measure(counts | {"total": len(every)}, {"stress_false_alarms": false_alarms, "each": each})
+    return Measurement(counts | {"total": len(every)}, {"stress_false_alarms": false_alarms, "each": each})
 
 
 def attempts(mutants: Sequence[Mutant], sandbox: str = "auto") -> dict[str, Attempts]:
     """They are all of one demo."""
-    with workshop.opened(load.bundled(mutants[0].demo), sandbox) as shop:
+    with environment.opened(load.bundled(mutants[0].demo), sandbox) as shop:
         return {mutant.name: _attempts(shop, mutant) for mutant in mutants}
 
 
 def control(demo: str, sandbox: str = "auto") -> Attempt:
     """Stress on the corrected shop. If that failed, its catches would mean nothing."""
-    with workshop.opened(load.bundled(demo), sandbox) as shop:
+    with environment.opened(load.bundled(demo), sandbox) as shop:
         tree = build.ready(shop, subjects.corrected(shop, demo)).tree
-        with closing(World(shop, tree)) as world:
+        with closing(ShopRunner(shop, tree)) as world:
             cases = subjects.cases_in(world)
         return uncontrolled.stress(shop, tree, cases, 0)
 
 
-def _attempts(shop: Workshop, mutant: Mutant) -> Attempts:
+def _attempts(shop: Environment, mutant: Mutant) -> Attempts:
     tree = build.ready(shop, subjects.corrected(shop, mutant.demo, mutant)).tree
-    with closing(World(shop, tree)) as world:
+    with closing(ShopRunner(shop, tree)) as world:
         cases = subjects.cases_in(world)
         own = [case for case in cases if case.scenario == mutant.scenario]
         search = subjects.sweep(world, own)

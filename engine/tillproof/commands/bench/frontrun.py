@@ -9,14 +9,14 @@ from pathlib import Path
 import structlog
 
 from tillproof.commands.bench import subjects
-from tillproof.commands.bench.measure import Measure
+from tillproof.commands.bench.measurement import Measurement
 from tillproof.commands.bench.subjects import Attempt
+from tillproof.execution import build, environment
+from tillproof.execution.environment import Environment
+from tillproof.execution.journal import Journal
+from tillproof.execution.runner import ShopRunner
+from tillproof.hosting.replicas import enclosed
 from tillproof.machine import paths
-from tillproof.runner import build, workshop
-from tillproof.runner.enclosure import enclosed
-from tillproof.runner.journal import Journal
-from tillproof.runner.workshop import Workshop
-from tillproof.runner.world import World
 from tillproof.targets import load
 from tillproof.targets.load import Target
 
@@ -34,12 +34,12 @@ _DRIVER = "site-packages"
 """frontrun traces nothing in a folder of this name. Traced, the driver's own lines would cost it more runs."""
 
 
-def compare(sandbox: str = "auto") -> Measure:
+def compare(sandbox: str = "auto") -> Measurement:
     races = [mutant for mutant in subjects.mutants(_DEMO) if mutant.file.stem not in LEFT_OUT]
     tools = {"tillproof": _sweep, "frontrun": explore}
     mutated: dict[str, dict[str, Attempt]] = {tool: {} for tool in tools}
     corrected: dict[str, dict[str, Attempt]] = {tool: {} for tool in tools}
-    with paths.scratch() as scratch, workshop.opened(with_frontrun(scratch), sandbox) as shop:
+    with paths.scratch() as scratch, environment.opened(with_frontrun(scratch), sandbox) as shop:
         for mutant in races:
             code = build.ready(shop, subjects.corrected(shop, _DEMO, mutant))
             for tool, attempt in tools.items():
@@ -54,7 +54,7 @@ def compare(sandbox: str = "auto") -> Measure:
     each = {
         tool: {name: asdict(attempt) for name, attempt in (mutated[tool] | corrected[tool]).items()} for tool in tools
     }
-    return Measure({"mutants": len(races), **totals}, {"left_out": LEFT_OUT, "each": each})
+    return Measurement({"mutants": len(races), **totals}, {"left_out": LEFT_OUT, "each": each})
 
 
 def with_frontrun(folder: Path) -> Target:
@@ -67,12 +67,12 @@ def with_frontrun(folder: Path) -> Target:
     return Target(folder / load.FILE_NAME, spec)
 
 
-def _sweep(shop: Workshop, code: build.Copy, scenario: str) -> Attempt:
-    with closing(World(shop, code.tree)) as world:
+def _sweep(shop: Environment, code: build.Copy, scenario: str) -> Attempt:
+    with closing(ShopRunner(shop, code.tree)) as world:
         return subjects.sweep(world, subjects.cases_in(world, [scenario]))
 
 
-def explore(shop: Workshop, code: build.Copy, scenario: str, budget: float = BUDGET) -> Attempt:
+def explore(shop: Environment, code: build.Copy, scenario: str, budget: float = BUDGET) -> Attempt:
     """frontrun looks at its budget only between runs, so `timeout` ends one that is stuck."""
     command = f"PYTHONPATH=. timeout {budget + 60} frontrun python {_DRIVER}/explore.py {scenario} {budget}"
     shop.postgres.restore_starting_state()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import structlog
 
-from tillproof.commands.bench.measure import Measure
+from tillproof.commands.bench.measurement import Measurement
 from tillproof.errors import Undecided
 from tillproof.machine import paths
 from tillproof.targets import load
@@ -21,10 +21,10 @@ _SEEDS = 1
 _GLANCE_SECONDS = 0.01
 
 
-def growth(sandbox: str) -> Measure:
+def growth(sandbox: str) -> Measurement:
     peaks = dict(_scan(seeds, sandbox) for seeds in (_SEEDS, 10 * _SEEDS))
     few, many = peaks.values()
-    return Measure(many / few, {"megabytes_by_runs": peaks})
+    return Measurement(many / few, {"megabytes_by_runs": peaks})
 
 
 def _scan(seeds: int, sandbox: str) -> tuple[str, int]:

@@ -8,27 +8,27 @@ from dataclasses import dataclass, replace
 from functools import partial
 from random import Random
 
-from tillproof.core.scenarios import PURCHASE
 from tillproof.errors import ShopBroken
+from tillproof.execution.buyer import Buyer
+from tillproof.execution.environment import Environment
+from tillproof.execution.journal import Journal
+from tillproof.execution.scripted_faults import ScriptedFaults
+from tillproof.execution.webhooks import WebhookSender
+from tillproof.hosting.program import SHOP_HOST
+from tillproof.hosting.replicas import Enclosure, enclosed
 from tillproof.net.http import Exchange
 from tillproof.net.loop import Link, Loop
 from tillproof.net.messages import Request, Response
-from tillproof.runner.buyer import Buyer
-from tillproof.runner.callers import Ask, Heard, Script
-from tillproof.runner.courier import Courier
-from tillproof.runner.enclosure import Enclosure, enclosed
-from tillproof.runner.journal import Journal
-from tillproof.runner.mishaps import Mishaps
-from tillproof.runner.premises import SHOP_HOST
-from tillproof.runner.workshop import Workshop
 from tillproof.sandbox.interface import Tree
+from tillproof.scenarios.catalogue import PURCHASE
+from tillproof.steps.clients import Ask, Heard, Script
 
 _TURN_SECONDS = 0.05
 _TRIES = 3
 
 
 class PlainShop:
-    def __init__(self, shop: Workshop, enclosure: Enclosure, journal: Journal) -> None:
+    def __init__(self, shop: Environment, enclosure: Enclosure, journal: Journal) -> None:
         self.requests = 0
         """In the last purchase."""
         self.spoilt: list[str] = []
@@ -55,12 +55,12 @@ class PlainShop:
         shop.provider.begin_run(Random(seed))
         shop.suppliers.begin_run()
         self.requests = 0
-        buyer, courier = Buyer("buyer#1", Random(seed), shop, journal), Courier(shop, journal)
+        buyer, courier = Buyer("buyer#1", Random(seed), shop, journal), WebhookSender(shop, journal)
         for script in (buyer.fill_cart("cart#1"), buyer.begin("begin#1")):
             self._follow(script)
             if buyer.problem:
                 return buyer.problem
-        buyer.approve(Mishaps(PURCHASE, shop.provider).for_approval())
+        buyer.approve(ScriptedFaults(PURCHASE, shop.provider).for_approval())
         self._follow(buyer.pay("pay#1"))
         if waiting := courier.waiting():
             self._follow(courier.deliver(waiting, "webhook#1"))
@@ -92,7 +92,7 @@ class PlainShop:
 
 
 @contextmanager
-def started(shop: Workshop, tree: Tree) -> Iterator[PlainShop]:
+def started(shop: Environment, tree: Tree) -> Iterator[PlainShop]:
     shop.postgres.restore_starting_state()
     journal, own = Journal(shop.clock), shop.sandbox.branch(tree, shop.new_folder())
     with enclosed(shop, [own], journal, partial(_relay, shop.postgres.socket)) as enclosure:

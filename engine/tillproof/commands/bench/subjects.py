@@ -6,15 +6,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tillproof.commands.purchase import require_sale
-from tillproof.commands.sweeping import DEPTHS, Options, Sweeper
 from tillproof.core.cases import Case
-from tillproof.core.scenarios import PURCHASE, SCENARIOS
 from tillproof.core.verdicts import Outcome
+from tillproof.execution import build
+from tillproof.execution.environment import Environment
+from tillproof.execution.runner import ShopRunner
 from tillproof.machine import paths
-from tillproof.runner import build
-from tillproof.runner.workshop import Workshop
-from tillproof.runner.world import World
+from tillproof.scanning.purchase import require_sale
+from tillproof.scanning.sweeping import DEPTHS, Options, Sweeper
+from tillproof.scenarios.catalogue import PURCHASE, SCENARIOS
 from tillproof.targets import patches
 
 
@@ -55,13 +55,13 @@ def mutants(demo: str = "demo-*") -> list[Mutant]:
     return [Mutant(file) for file in sorted(paths.bundled("fixtures").glob(f"{demo}/mutants/*.diff"))]
 
 
-def corrected(shop: Workshop, demo: str, mutant: Mutant | None = None) -> build.Copy:
+def corrected(shop: Environment, demo: str, mutant: Mutant | None = None) -> build.Copy:
     """With a mutant on top, if one is given."""
     files = [paths.bundled("fixtures", demo, "patches", "fix.diff"), *([mutant.file] if mutant else [])]
     return build.copy(shop, *map(patches.read, files))
 
 
-def cases_in(world: World, scenarios: Iterable[str] = SCENARIOS) -> list[Case]:
+def cases_in(world: ShopRunner, scenarios: Iterable[str] = SCENARIOS) -> list[Case]:
     """Starts the shop, too."""
     purchase = world.play(PURCHASE, 0)
     require_sale(purchase, world.journal.refusals)
@@ -70,7 +70,7 @@ def cases_in(world: World, scenarios: Iterable[str] = SCENARIOS) -> list[Case]:
     return [case for scenario in applying for case in scenario.cases(abilities)]
 
 
-def sweep(world: World, cases: Sequence[Case], depth: str = "standard", seeds: int = 1) -> Attempt:
+def sweep(world: ShopRunner, cases: Sequence[Case], depth: str = "standard", seeds: int = 1) -> Attempt:
     sweeper = Sweeper(world, list(cases), Options(depth, seeds, stops_at_first=True))
     began = time.monotonic()
     stopped = sweeper.sweep(DEPTHS[depth])

@@ -11,16 +11,16 @@ import structlog
 
 from tillproof.commands import scan
 from tillproof.commands.bench import plain, subjects
-from tillproof.commands.bench.measure import Measure
-from tillproof.commands.sweeping import Options
-from tillproof.core.scenarios import PURCHASE
-from tillproof.core.search.schedules import Schedule
+from tillproof.commands.bench.measurement import Measurement
+from tillproof.core.schedules import Schedule
 from tillproof.core.verdicts import Outcome
-from tillproof.database.server import SHOP
 from tillproof.errors import Undecided
-from tillproof.runner import build, workshop
-from tillproof.runner.workshop import Workshop
-from tillproof.runner.world import World
+from tillproof.execution import build, environment
+from tillproof.execution.environment import Environment
+from tillproof.execution.runner import ShopRunner
+from tillproof.scanning.sweeping import Options
+from tillproof.scenarios.catalogue import PURCHASE
+from tillproof.services.postgres.server import SHOP
 from tillproof.targets import load
 from tillproof.targets.load import DEMO
 
@@ -41,18 +41,18 @@ _ROWS = """
 _SHARED_OUT = Options(seeds=1, scenarios=("race", "lost-reply", "duplicate-webhook", "abandoned-return"))
 
 
-def overhead(name: str, sandbox: str) -> Measure:
+def overhead(name: str, sandbox: str) -> Measurement:
     with ExitStack() as stack:
         (shop, code), (twin, same) = (_opened(stack, name, sandbox) for _ in range(2))
-        world = stack.enter_context(closing(World(shop, code.tree)))
+        world = stack.enter_context(closing(ShopRunner(shop, code.tree)))
         bare = stack.enter_context(plain.started(twin, same.tree))
         sides = {"searched": partial(_buy, world, _IN_TURN), "fixed": partial(_buy, world, None)}
         times = _medians(f"A purchase on {name}", {**sides, "plain": bare.purchase})
         details = {"milliseconds": times, "requests": bare.requests, "plain_purchases_spoilt": bare.spoilt}
-        return Measure(times["searched"] / times["plain"], details)
+        return Measurement(times["searched"] / times["plain"], details)
 
 
-def rows(sandbox: str) -> Measure:
+def rows(sandbox: str) -> Measurement:
     with ExitStack() as stack:
         sides: dict[str, Callable[[int], None]] = {}
         for count in (_FEW_ROWS, 10 * _FEW_ROWS):
@@ -61,33 +61,33 @@ def rows(sandbox: str) -> Measure:
             with shop.postgres.connect(SHOP) as connection:
                 connection.execute(_ROWS.format(count))
             shop.postgres.keep_as_starting_state()
-            sides[str(count)] = partial(_buy, stack.enter_context(closing(World(shop, code.tree))), _IN_TURN)
+            sides[str(count)] = partial(_buy, stack.enter_context(closing(ShopRunner(shop, code.tree))), _IN_TURN)
         times = _medians("A purchase with more rows", sides)
     few, many = times.values()
-    return Measure(many / few, {"milliseconds_by_rows_a_table": times})
+    return Measurement(many / few, {"milliseconds_by_rows_a_table": times})
 
 
-def speedup(sandbox: str) -> Measure:
+def speedup(sandbox: str) -> Measurement:
     """Whole searches, from the start of Postgres on."""
     seconds, runs = {}, set()
     for jobs in (1, 2):
         log.info("phase", name=f"the corrected {DEMO} with --jobs {jobs}")
         began = time.monotonic()
-        with workshop.opened(load.bundled(DEMO), sandbox) as shop:
+        with environment.opened(load.bundled(DEMO), sandbox) as shop:
             found = scan.search(shop, subjects.corrected(shop, DEMO), replace(_SHARED_OUT, sandbox=sandbox, jobs=jobs))
         seconds[str(jobs)] = round(time.monotonic() - began, 1)
         runs.add(len(found.runs))
         if found.outcome is not Outcome.PASS or len(runs) > 1:
             raise Undecided(f"With --jobs {jobs}, the corrected {DEMO} gave {found.outcome} in {len(found.runs)} runs.")
-    return Measure(seconds["1"] / seconds["2"], {"seconds_by_jobs": seconds, "runs": runs.pop()})
+    return Measurement(seconds["1"] / seconds["2"], {"seconds_by_jobs": seconds, "runs": runs.pop()})
 
 
-def _opened(stack: ExitStack, name: str, sandbox: str) -> tuple[Workshop, build.Copy]:
-    shop = stack.enter_context(workshop.opened(load.bundled(name), sandbox))
+def _opened(stack: ExitStack, name: str, sandbox: str) -> tuple[Environment, build.Copy]:
+    shop = stack.enter_context(environment.opened(load.bundled(name), sandbox))
     return shop, build.ready(shop, subjects.corrected(shop, name) if name == DEMO else build.copy(shop))
 
 
-def _buy(world: World, schedule: Schedule | None, seed: int) -> None:
+def _buy(world: ShopRunner, schedule: Schedule | None, seed: int) -> None:
     if (outcome := world.play(PURCHASE, seed, schedule).run.outcome) is not Outcome.PASS:
         raise Undecided(f"A fault-free purchase gave {outcome}, so its time says nothing.")
 

@@ -7,13 +7,13 @@ from itertools import count
 
 from tillproof.commands.bench.subjects import Attempt
 from tillproof.core.cases import Case
-from tillproof.core.scenarios import PURCHASE
 from tillproof.core.verdicts import Outcome
-from tillproof.net.board import Held
-from tillproof.runner.scheduler import Scheduler
-from tillproof.runner.workshop import Workshop
-from tillproof.runner.world import World
+from tillproof.execution.environment import Environment
+from tillproof.execution.runner import ShopRunner
 from tillproof.sandbox.interface import Tree
+from tillproof.scenarios.catalogue import PURCHASE
+from tillproof.steps.queue import Held
+from tillproof.steps.scheduler import Scheduler
 
 
 class Uncontrolled(Scheduler):
@@ -37,10 +37,10 @@ class Uncontrolled(Scheduler):
         return [held for held in self._board.held if held.not_before <= self._clock.now]
 
 
-def stress(shop: Workshop, tree: Tree, cases: Sequence[Case], seconds: float) -> Attempt:
+def stress(shop: Environment, tree: Tree, cases: Sequence[Case], seconds: float) -> Attempt:
     """Goes round the cases that need no fault, at least once."""
     plain = [case for case in cases if not case.mishaps]
-    with closing(World(shop, tree, scheduling=Uncontrolled)) as world:
+    with closing(ShopRunner(shop, tree, scheduling=Uncontrolled)) as world:
         world.play(PURCHASE, 0)
         began, unknown = time.monotonic(), 0
         for runs in count(1):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tillproof.core.cases import Action, Case, Verb
 from tillproof.core.ledger import Attempt, Entry, Happening, Ledger, status_of
-from tillproof.core.search.schedules import Schedule, Strike
+from tillproof.core.schedules import Schedule, Strike
 from tillproof.core.steps import Fault
 from tillproof.core.tasks.task import REPEATS, Rule, Task, calling, cases_of, held, told, with_late_returns
 from tillproof.core.verdicts import Objection

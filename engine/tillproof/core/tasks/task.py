@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from tillproof.core.cases import Action, Case, Groups, Hold, Mishap, Verb
+from tillproof.core.cases import Action, CallOutcome, Case, Groups, Hold, Verb
 from tillproof.core.history import History
 from tillproof.core.invariants import Invariant
 from tillproof.core.ledger import Attempt, Ledger
-from tillproof.core.search.schedules import Point
+from tillproof.core.schedules import Point
 from tillproof.core.verdicts import Objection
 from tillproof.core.wording import shortened
 
@@ -113,7 +113,7 @@ def held(action: Action, call: str, *meanwhile: Action | tuple[Action, ...], aft
 
 def cases_of(operation: str) -> Callable[..., Case]:
     def case(name: str, *groups: Action | tuple[Action, ...], faults: str = "", kills: bool = False) -> Case:
-        mishaps = ((operation, tuple(map(Mishap, faults.split()))),) if faults else ()
+        mishaps = ((operation, tuple(map(CallOutcome, faults.split()))),) if faults else ()
         killed = tuple(range(len(groups))) if kills else ()
         return Case(name, name.replace("-", " "), in_turn(*groups), mishaps, faults_in=killed)
 

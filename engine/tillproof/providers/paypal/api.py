@@ -5,15 +5,16 @@ import json
 import re
 from random import Random
 
-from tillproof.core.cases import Mishap
+from tillproof.core.cases import CallOutcome
 from tillproof.net.messages import Request, Response, route_of
-from tillproof.providers.interface import Applied, Json, Moment, NotSimulated
+from tillproof.providers.interface import Json, NotSimulated
 from tillproof.providers.paypal import errors, webhooks
 from tillproof.providers.paypal.endpoints import ROUTES, Call, Endpoints, Reply
 from tillproof.providers.paypal.errors import Refusal
 from tillproof.providers.paypal.ids import new_hex, timestamp
 from tillproof.providers.paypal.orders import Orders
 from tillproof.providers.paypal.signing import Signer
+from tillproof.services.http.interface import Applied, Moment
 
 CLIENT_ID = "AZ-simulated-client-id"
 CLIENT_SECRET = "EL-simulated-client-secret"
@@ -55,7 +56,7 @@ class Api:
             body = {"name": "NOT_IMPLEMENTED", "message": f"tillproof does not simulate {lacking}."}
             return Applied(self._response(501, body), "501", lacks=str(lacking))
         finally:
-            self.orders.payments.outcome = Mishap.OK
+            self.orders.payments.outcome = CallOutcome.OK
 
     def error(self, status: int) -> Response:
         return self._response(status, errors.outage(status, new_hex(self._noise, 13)))

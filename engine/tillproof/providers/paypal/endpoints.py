@@ -5,14 +5,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from tillproof.net import reading
 from tillproof.net.messages import Request
-from tillproof.providers import reading
-from tillproof.providers.interface import Json, Moment
+from tillproof.providers.interface import Json
 from tillproof.providers.paypal import patching, resources
 from tillproof.providers.paypal.errors import Refusal
 from tillproof.providers.paypal.orders import Orders
 from tillproof.providers.paypal.records import Order
 from tillproof.providers.paypal.webhooks import Webhooks
+from tillproof.services.http.interface import Moment
 
 ROUTES = {
     "POST /v2/checkout/orders": "create",

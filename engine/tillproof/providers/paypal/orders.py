@@ -5,14 +5,15 @@ from contextlib import suppress
 from random import Random
 from typing import TypeVar
 
-from tillproof.core.cases import Mishap
-from tillproof.providers import reading
-from tillproof.providers.interface import Json, Moment, NotSimulated
+from tillproof.core.cases import CallOutcome
+from tillproof.net import reading
+from tillproof.providers.interface import Json, NotSimulated
 from tillproof.providers.paypal import amounts, resources
 from tillproof.providers.paypal.errors import Refusal
 from tillproof.providers.paypal.ids import new_id
 from tillproof.providers.paypal.payments import Payments
 from tillproof.providers.paypal.records import Authorization, Capture, Emit, Order, Refund
+from tillproof.services.http.interface import Moment
 
 _ALREADY = {"CAPTURE": "ORDER_ALREADY_CAPTURED", "AUTHORIZE": "ORDER_ALREADY_AUTHORIZED"}
 _Part = TypeVar("_Part", Authorization, Capture, Refund)
@@ -109,7 +110,7 @@ class Orders:
         used = {unit.get("invoice_id") for other in self.all.values() if other.completed for unit in other.units}
         if any(unit["invoice_id"] in used for unit in order.units if unit.get("invoice_id")):
             raise Refusal("DUPLICATE_INVOICE_ID")
-        if self.payments.outcome is Mishap.DECLINE:
+        if self.payments.outcome is CallOutcome.DECLINE:
             raise Refusal("INSTRUMENT_DECLINED", redirect=resources.checkout_url(order))
         order.status, order.updated = "COMPLETED", moment.time
 

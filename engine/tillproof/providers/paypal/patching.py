@@ -3,7 +3,7 @@
 import re
 from copy import deepcopy
 
-from tillproof.providers import reading
+from tillproof.net import reading
 from tillproof.providers.interface import Json
 from tillproof.providers.paypal import amounts
 from tillproof.providers.paypal.errors import Refusal

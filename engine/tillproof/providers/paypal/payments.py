@@ -2,15 +2,16 @@
 
 from random import Random
 
-from tillproof.core.cases import Mishap
+from tillproof.core.cases import CallOutcome
 from tillproof.core.money import Money
-from tillproof.providers.interface import Json, Moment
+from tillproof.providers.interface import Json
 from tillproof.providers.paypal import amounts, resources
 from tillproof.providers.paypal.errors import Refusal
 from tillproof.providers.paypal.ids import new_id
 from tillproof.providers.paypal.records import Authorization, Capture, Emit, Order, Refund
+from tillproof.services.http.interface import Moment
 
-_FIRST_STATUS = {Mishap.PENDING: "PENDING", Mishap.DECLINED_CAPTURE: "DECLINED"}
+_FIRST_STATUS = {CallOutcome.PENDING: "PENDING", CallOutcome.DECLINED_CAPTURE: "DECLINED"}
 # PayPal's documentation has both names for a declined capture, and shops handle one or the other.
 _EVENTS = {"COMPLETED": ("COMPLETED",), "PENDING": ("PENDING",), "DECLINED": ("DENIED", "DECLINED")}
 _CEILING_PERCENT = 115
@@ -27,7 +28,7 @@ _REFUND_REFUSALS = {
 
 class Payments:
     def __init__(self, random: Random, emit: Emit) -> None:
-        self.outcome = Mishap.OK
+        self.outcome = CallOutcome.OK
         """How a capture goes if one is made now."""
         self._random = random
         self._emit = emit
@@ -51,7 +52,7 @@ class Payments:
         amount = _amount(body, rest, "AUTH_CAPTURE_CURRENCY_MISMATCH")
         if (before + amount.minor) * 100 > authorization.amount.minor * _CEILING_PERCENT:
             raise Refusal("MAX_CAPTURE_AMOUNT_EXCEEDED")
-        if self.outcome is Mishap.DECLINE:
+        if self.outcome is CallOutcome.DECLINE:
             raise Refusal("TRANSACTION_REFUSED")
         is_final = body.get("final_capture") is True
         capture = Capture(new_id(self._random), authorization.unit, amount, moment, "", authorization, is_final)

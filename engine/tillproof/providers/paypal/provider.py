@@ -6,16 +6,17 @@ from dataclasses import replace
 from random import Random
 
 from tillproof.core import history
-from tillproof.core.cases import Event, Forgery, Mishap
+from tillproof.core.cases import CallOutcome, Event, Forgery
 from tillproof.core.money import Money
 from tillproof.net.authority import Authority
 from tillproof.net.messages import Headers, Request, Response, route_of, with_query
-from tillproof.providers.interface import Applied, Dialect, Habits, Json, Moment, Notice, Return
+from tillproof.providers.interface import Dialect, Habits, Json, Notice, Return
 from tillproof.providers.paypal import api, signing, webhooks
 from tillproof.providers.paypal.amounts import written
 from tillproof.providers.paypal.orders import Orders
 from tillproof.providers.paypal.records import Order
 from tillproof.providers.paypal.signing import Signer
+from tillproof.services.http.interface import Applied, Moment
 
 DIALECT = Dialect(
     settings={
@@ -38,7 +39,7 @@ DIALECT = Dialect(
 )
 
 _MADE_UP_PAYER = "2222222222222"
-_IMAGINED = {Event.PENDING: Mishap.PENDING, Event.DENIED: Mishap.DECLINED_CAPTURE}
+_IMAGINED = {Event.PENDING: CallOutcome.PENDING, Event.DENIED: CallOutcome.DECLINED_CAPTURE}
 _SENDER = (("Content-Type", "application/json"), ("User-Agent", "PayPal/AUHD-214.0-58544216"))
 
 
@@ -70,15 +71,17 @@ class PayPal:
     def error(self, status: int) -> Response:
         return self._api.error(status)
 
-    def arrange(self, outcome: Mishap) -> None:
+    def arrange(self, outcome: CallOutcome) -> None:
         self._api.orders.payments.outcome = outcome
 
-    def approve(self, payment: str, email: str, moment: Moment, outcome: Mishap = Mishap.OK) -> Mapping[str, str]:
+    def approve(
+        self, payment: str, email: str, moment: Moment, outcome: CallOutcome = CallOutcome.OK
+    ) -> Mapping[str, str]:
         """A buyer who is declined here is still on PayPal's pages, and has approved nothing."""
-        if outcome is not Mishap.DECLINE:
+        if outcome is not CallOutcome.DECLINE:
             self.arrange(outcome)
             self._api.orders.approve(self._api.orders.find(payment), email, moment)
-            self.arrange(Mishap.OK)
+            self.arrange(CallOutcome.OK)
         return self.way_back(payment).values
 
     def way_back(self, payment: str) -> Return:
@@ -141,7 +144,7 @@ class PayPal:
             notices.append(self._api.webhooks.compose(event_type, about, resource, when))
 
         orders = Orders(self._random, emit)
-        orders.payments.outcome = _IMAGINED.get(kind, Mishap.OK)
+        orders.payments.outcome = _IMAGINED.get(kind, CallOutcome.OK)
         copy, moment = deepcopy(order), Moment(time, -1)
         # A forged refund names the real capture, where there is one, or the shop would find no order for it.
         if not (kind is Event.REFUNDED and any(capture.left for capture in copy.completed)):

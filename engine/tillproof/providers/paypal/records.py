@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from tillproof.core.money import Money
-from tillproof.providers.interface import Json, Moment
+from tillproof.providers.interface import Json
 from tillproof.providers.paypal import amounts
+from tillproof.services.http.interface import Moment
 
 
 @dataclass

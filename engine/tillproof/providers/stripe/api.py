@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from random import Random
 
-from tillproof.core.cases import Mishap
+from tillproof.core.cases import CallOutcome
+from tillproof.net import reading
 from tillproof.net.messages import Headers, Request, Response, route_of
-from tillproof.providers import reading
-from tillproof.providers.interface import Applied, Json, Moment, NotSimulated
+from tillproof.providers.interface import Json, NotSimulated
 from tillproof.providers.stripe import errors, expansion, forms, objects
 from tillproof.providers.stripe.endpoints import KINDS, ROUTES, Call, Endpoints
 from tillproof.providers.stripe.errors import Refusal
@@ -18,6 +18,7 @@ from tillproof.providers.stripe.events import Events
 from tillproof.providers.stripe.intents import Intents
 from tillproof.providers.stripe.records import Account, Charge, Intent, Record, intent_of
 from tillproof.providers.stripe.sessions import Sessions
+from tillproof.services.http.interface import Applied, Moment
 
 SECRET_KEY = "sk_test_simulated"
 PUBLISHABLE_KEY = "pk_test_simulated"
@@ -79,10 +80,10 @@ class Api:
 
     def _follow_up(self, moment: Moment) -> None:
         """A reply that a case wants to hold no money asks for authentication, which the buyer then fails."""
-        outcome, self.intents.outcome = self.intents.outcome, Mishap.OK
+        outcome, self.intents.outcome = self.intents.outcome, CallOutcome.OK
         for intent in self.account.every(Intent):
-            if outcome is Mishap.DECLINED_CAPTURE and intent.status == "requires_action":
-                self.intents.attempt(intent, Mishap.DECLINE, moment)
+            if outcome is CallOutcome.DECLINED_CAPTURE and intent.status == "requires_action":
+                self.intents.attempt(intent, CallOutcome.DECLINE, moment)
         self.intents.book(moment)
 
     def _once(self, request: Request, moment: Moment) -> Applied:

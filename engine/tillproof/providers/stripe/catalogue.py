@@ -1,9 +1,10 @@
 """Customers, payment methods, products and prices."""
 
-from tillproof.providers.interface import Json, Moment, NotSimulated
+from tillproof.providers.interface import Json, NotSimulated
 from tillproof.providers.stripe import currencies, objects
 from tillproof.providers.stripe.forms import Params
 from tillproof.providers.stripe.records import Account, Entry
+from tillproof.services.http.interface import Moment
 
 _CUSTOMER = ("address", "description", "email", "name", "phone", "shipping")
 _PRODUCT = ("description", "images", "name", "tax_code", "unit_label", "url")

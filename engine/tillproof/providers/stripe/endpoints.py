@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
-from tillproof.providers.interface import Json, Moment, NotSimulated
+from tillproof.providers.interface import Json, NotSimulated
 from tillproof.providers.stripe import catalogue, currencies, errors, objects
 from tillproof.providers.stripe.errors import Refusal
 from tillproof.providers.stripe.forms import Params
 from tillproof.providers.stripe.intents import Intents
 from tillproof.providers.stripe.records import Account, Charge, Entry, Intent, Record, Session, intent_of, kind_of
 from tillproof.providers.stripe.sessions import Sessions
+from tillproof.services.http.interface import Moment
 
 KINDS = {
     **{f"{kind}s": kind for kind in ("payment_intent", "charge", "refund", "customer", "payment_method", "product")},

@@ -6,9 +6,10 @@ import json
 from collections.abc import Sequence
 
 from tillproof.core.cases import Event
-from tillproof.providers.interface import Json, Moment, Notice
+from tillproof.providers.interface import Json, Notice
 from tillproof.providers.stripe import objects
 from tillproof.providers.stripe.records import Account, Entry, Intent, Record
+from tillproof.services.http.interface import Moment
 
 SECRET = "whsec_simulatedEndpointSecret0123456789"
 OLD_SECRET = "whsec_simulatedFormerSecret0123456789ab"

@@ -1,12 +1,12 @@
 """PaymentIntents as a state machine, with their charges and refunds."""
 
-from tillproof.core.cases import Event, Mishap
-from tillproof.providers.interface import Moment
+from tillproof.core.cases import CallOutcome, Event
 from tillproof.providers.stripe import catalogue, currencies, objects
 from tillproof.providers.stripe.errors import Refusal
 from tillproof.providers.stripe.events import Events
 from tillproof.providers.stripe.forms import Params
 from tillproof.providers.stripe.records import Account, Charge, Entry, Intent, Record, Refund
+from tillproof.services.http.interface import Moment
 
 DECLINED = {
     "type": "card_error",
@@ -31,15 +31,15 @@ _ECHOED = (
     "confirmation_method",
 )
 _TEST_CARDS = {
-    "Declined": Mishap.DECLINE,
-    "authenticationRequired": Mishap.DECLINED_CAPTURE,
-    "threeDSecure": Mishap.DECLINED_CAPTURE,
+    "Declined": CallOutcome.DECLINE,
+    "authenticationRequired": CallOutcome.DECLINED_CAPTURE,
+    "threeDSecure": CallOutcome.DECLINED_CAPTURE,
 }
 
 
 class Intents:
     def __init__(self, account: Account, events: Events) -> None:
-        self.outcome = Mishap.OK
+        self.outcome = CallOutcome.OK
         """How a payment goes if one is tried now."""
         self._account, self._events = account, events
         self._test_cards: dict[str, str] = {}
@@ -84,15 +84,15 @@ class Intents:
         card = self._test_cards.get(intent.method, "")
         outcome = next((how for word, how in _TEST_CARDS.items() if word in card), self.outcome)
         can_ask = not (params.flag("error_on_requires_action") or params.flag("off_session"))
-        if outcome is Mishap.DECLINED_CAPTURE and can_ask:
+        if outcome is CallOutcome.DECLINED_CAPTURE and can_ask:
             intent.status = "requires_action"
             self._events.emit(None, intent, moment, {"payment_intent.requires_action": intent})
             return
-        self.attempt(intent, Mishap.DECLINE if outcome is Mishap.DECLINED_CAPTURE else outcome, moment)
+        self.attempt(intent, CallOutcome.DECLINE if outcome is CallOutcome.DECLINED_CAPTURE else outcome, moment)
         if intent.error:
             raise Refusal(status=402, was_executed=True, **intent.error, payment_intent=intent)
 
-    def attempt(self, intent: Intent, outcome: Mishap, moment: Moment) -> None:
+    def attempt(self, intent: Intent, outcome: CallOutcome, moment: Moment) -> None:
         """A session's declined capture is a delayed payment that fails: the session is complete, and unpaid."""
         self.reveal(intent, moment)
         method = intent.method = intent.method or catalogue.method(self._account, moment).id
@@ -100,13 +100,15 @@ class Intents:
         charge = self._account.add(Charge(self._account.new_id("ch"), moment, intent, intent.amount, method, given))
         intent.charges.append(charge)
         intent.error = None
-        is_late = outcome is Mishap.PENDING or (outcome is Mishap.DECLINED_CAPTURE and intent.session is not None)
+        is_late = outcome is CallOutcome.PENDING or (
+            outcome is CallOutcome.DECLINED_CAPTURE and intent.session is not None
+        )
         if is_late and intent.can_pend(self._account.settings):
             intent.status = "processing"
             self._tell(Event.PENDING, charge, moment, "pending", "processing", "completed")
-            if outcome is Mishap.DECLINED_CAPTURE:
+            if outcome is CallOutcome.DECLINED_CAPTURE:
                 self.resolve(intent, False, moment)
-        elif outcome in (Mishap.DECLINE, Mishap.DECLINED_CAPTURE):
+        elif outcome in (CallOutcome.DECLINE, CallOutcome.DECLINED_CAPTURE):
             self._fail(charge, moment)
         elif intent.capture_method == "manual":
             intent.status, charge.status = "requires_capture", "succeeded"

@@ -7,13 +7,14 @@ from dataclasses import replace
 from random import Random
 
 from tillproof.core import history
-from tillproof.core.cases import Event, Forgery, Mishap
+from tillproof.core.cases import CallOutcome, Event, Forgery
 from tillproof.core.money import Money
 from tillproof.net.messages import Request, Response, route_of, with_query
-from tillproof.providers.interface import Applied, Dialect, Habits, Moment, Notice, Return
+from tillproof.providers.interface import Dialect, Habits, Notice, Return
 from tillproof.providers.stripe import api, catalogue, currencies, events
 from tillproof.providers.stripe.forms import Params
 from tillproof.providers.stripe.records import Account, Entry, Intent, Session, Settings
+from tillproof.services.http.interface import Applied, Moment
 
 DIALECT = Dialect(
     settings={
@@ -39,7 +40,7 @@ _MADE_UP_METHOD = "pm_3MadeUpByTheBuyer000000"
 _MOST_KEPT = 1000
 """A shop that makes a price for each sale needs none of them again."""
 _STALE_MS = 3600 * 1000
-_IMAGINED = {Event.PENDING: Mishap.PENDING, Event.DENIED: Mishap.DECLINED_CAPTURE}
+_IMAGINED = {Event.PENDING: CallOutcome.PENDING, Event.DENIED: CallOutcome.DECLINED_CAPTURE}
 _REDIRECT_STATUSES = {"succeeded": "succeeded", "requires_capture": "succeeded", "processing": "processing"}
 _SENDER = (
     ("Content-Type", "application/json; charset=utf-8"),
@@ -79,14 +80,16 @@ class Stripe:
     def error(self, status: int) -> Response:
         return self._api.error(status)
 
-    def arrange(self, outcome: Mishap) -> None:
+    def arrange(self, outcome: CallOutcome) -> None:
         self._api.intents.outcome = outcome
 
     @property
     def pays_without_beginning(self) -> bool:
         return self._settings.shop_confirms
 
-    def approve(self, payment: str, email: str, moment: Moment, outcome: Mishap = Mishap.OK) -> Mapping[str, str]:
+    def approve(
+        self, payment: str, email: str, moment: Moment, outcome: CallOutcome = CallOutcome.OK
+    ) -> Mapping[str, str]:
         intent = self._intent(payment) if payment else None
         if intent is None or (self._is_left_to_the_shop(intent) and intent.status != "requires_action"):
             return {"payment.method": catalogue.method(self._account, moment).id}
@@ -164,7 +167,7 @@ class Stripe:
     def _imagined(self, real: Intent, kind: Event, time: int) -> list[Notice]:
         """The events that Stripe would send if that had happened to the payment."""
         other, moment = api.Api(Account(self._settings, self._random), self._random), Moment(time, -1)
-        intent, outcome = deepcopy(real), _IMAGINED.get(kind, Mishap.OK)
+        intent, outcome = deepcopy(real), _IMAGINED.get(kind, CallOutcome.OK)
         # A forged refund names the real charge, where there is one, or the shop might find no order for it.
         if kind is Event.REFUNDED and intent.status == "succeeded" and not any(c.refunds for c in intent.charges):
             other.intents.refund(intent, Params({}), moment)

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import TypeVar
 
-from tillproof.providers.interface import Json, Moment
+from tillproof.providers.interface import Json
 from tillproof.providers.stripe import errors
+from tillproof.services.http.interface import Moment
 
 LATEST_VERSION = "2026-12-16.endive"
 

@@ -1,13 +1,14 @@
 """Checkout Sessions, for one-off payments."""
 
-from tillproof.core.cases import Mishap
-from tillproof.providers.interface import Json, Moment, NotSimulated
+from tillproof.core.cases import CallOutcome
+from tillproof.providers.interface import Json, NotSimulated
 from tillproof.providers.stripe import catalogue, objects
 from tillproof.providers.stripe.errors import Refusal
 from tillproof.providers.stripe.events import Events
 from tillproof.providers.stripe.forms import Params
 from tillproof.providers.stripe.intents import Intents, method_types
 from tillproof.providers.stripe.records import Account, Session
+from tillproof.services.http.interface import Moment
 
 _ECHOED = (
     *("billing_address_collection", "cancel_url", "client_reference_id", "customer", "customer_creation"),
@@ -53,7 +54,7 @@ class Sessions:
             self._intents.reveal(intent, moment)
         return intent.session
 
-    def pay(self, session: Session, email: str, outcome: Mishap, moment: Moment) -> None:
+    def pay(self, session: Session, email: str, outcome: CallOutcome, moment: Moment) -> None:
         """The buyer's doing, on Stripe's own page."""
         if session.status != "open":
             return

@@ -13,7 +13,7 @@ from pathlib import Path
 from tillproof.errors import MachineUnfit, Undecided
 from tillproof.machine import programs
 from tillproof.sandbox import contents, guard
-from tillproof.sandbox.bubblewrap import doorman, profile
+from tillproof.sandbox.bubblewrap import profile, socket_maker
 from tillproof.sandbox.copies import Copies, mounts_overlays
 from tillproof.sandbox.interface import Lost, Runtime, Spec
 from tillproof.sandbox.output import run
@@ -130,7 +130,7 @@ class _Box:
         if self._door is None:
             self._door, theirs = socket.socketpair()
             with theirs:
-                argv = [sys.executable, "-I", "-S", doorman.__file__, str(self._pid)]
+                argv = [sys.executable, "-I", "-S", socket_maker.__file__, str(self._pid)]
                 process = subprocess.Popen(
                     argv, stdin=theirs.fileno(), stderr=subprocess.DEVNULL, start_new_session=True
                 )

@@ -1,0 +1,1 @@
+"""Scans many targets, here or on a cluster."""

@@ -1,0 +1,1 @@
+"""Grades solutions, and measures the models that write them."""

@@ -1,0 +1,164 @@
+"""What an exported test does, in no language yet. It is read off the run that shows the finding."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+from tillproof.core import story
+from tillproof.core.cases import CallOutcome, Verb
+from tillproof.core.runs import Run
+from tillproof.core.steps import Fault, Kind, Step, is_background, root
+from tillproof.core.verdicts import Verdict
+from tillproof.core.wording import REDACTED
+
+_OUTCOMES = (CallOutcome.DECLINE, CallOutcome.PENDING, CallOutcome.DECLINED_CAPTURE)
+_HOW = {
+    Fault.LOST_REQUEST: "lost",
+    Fault.LOST_REPLY: "lost",
+    Fault.RATE_LIMIT: "429",
+    Fault.UNAVAILABLE: "503",
+    Fault.ERROR_REPLY: "500",
+}
+_FLOWS = {Verb.PAY: "pay", Verb.CANCEL: "cancel", Verb.CHANGE_CART: "change_cart"}
+_BEYOND = {
+    **dict.fromkeys((Verb.SHOP_REFUND, Verb.PROVIDER_REFUND), "a refund"),
+    Verb.FORGE: "a forged webhook",
+    Verb.PAY_WITHOUT_COOKIES: "a buyer with no cookies",
+}
+_LONGEST_FRAGMENT = 70
+
+
+class NotCovered(Exception):
+    """Says why a finding has no exported test."""
+
+
+@dataclass(frozen=True)
+class Do:
+    """A call to the harness. An argument that is itself one is called later, by the harness."""
+
+    method: str
+    arguments: tuple[object, ...] = ()
+    comment: str = ""
+
+
+class Claim(StrEnum):
+    CHARGED_ONCE = "the buyer is charged once"
+    ONE_ORDER = "each charge has one order"
+    STATUS = "an order is paid if, and only if, it was charged"
+    AMOUNT = "the charge is for the order's amount"
+    FULFILLED = "each charge is fulfilled once"
+    ANSWERS = "the buyer is told the truth"
+
+
+@dataclass(frozen=True)
+class Plan:
+    steps: tuple[Do, ...]
+    claims: tuple[Claim, ...]
+    outcome: str = ""
+    """How the first payment goes."""
+    effect: str = ""
+    per_order: int = 1
+    has_race: bool = False
+
+
+def of_run(run: Run, verdict: Verdict) -> Plan:
+    _require_simple(run, verdict)
+    history = run.history
+    moves = dict(_moves(run))
+    for at, step in enumerate(history.steps):
+        if step.fault and root(step.actor) not in moves:
+            raise NotCovered("its fault strikes the shop's own background work")
+        if step.fault and step.fault.is_crash:
+            actor, comment = root(step.actor), story.sentence(history, at)
+            moves[actor] = (Do("crash", (moves[actor][-1], _point(history.steps, at)), comment),)
+        elif step.fault:
+            trap = Do("fail", (_point(history.steps, at), _HOW[step.fault]), story.sentence(history, at))
+            moves[root(step.actor)] = (trap, *moves[root(step.actor)])
+    for at, step in ((at, step) for at, step in enumerate(history.steps) if step.preempts):
+        held, other = step.preempts[0], root(step.actor)
+        place = next((n for n in range(at, len(history.steps)) if root(history.steps[n].actor) == held), None)
+        if place is None or not {held, other} <= moves.keys() or history.steps[place].kind is Kind.ANSWER:
+            raise NotCovered("its race is not between two requests, at a statement or a call")
+        comment = f"The second overtakes the first just before this: {story.sentence(history, place)}"
+        race = Do("race", (moves[held][-1], _point(history.steps, place), moves[other][-1]), comment)
+        moves[held] = (*moves[held][:-1], *moves.pop(other)[:-1], race)
+
+    persists = any(buyer.willing for buyer in history.buyers)
+    steps = (Do("run", ("cart",)), Do("run", ("begin",)), *(do for group in moves.values() for do in group))
+    rule = next((rule for rule in history.rules.effects if f"`{rule.name}`" in verdict.summary), None)
+    claims = dict.fromkeys(
+        [*[Claim.CHARGED_ONCE] * (persists and verdict.invariant in ("I5", "I6")), _claim(run, verdict, bool(rule))]
+    )
+    outcome = next((mishap for _, queue in run.case.mishaps for mishap in queue if mishap in _OUTCOMES), "")
+    effect = (rule.name, rule.per_order) if rule else ("", 1)
+    return Plan((*steps, Do("settle", (persists,))), tuple(claims), outcome, *effect, has_race=run.preemptions > 0)
+
+
+def _require_simple(run: Run, verdict: Verdict) -> None:
+    faults = [step.fault for step in run.history.steps if step.fault]
+    outcomes = [mishap for _, queue in run.case.mishaps for mishap in queue if mishap in _OUTCOMES]
+    beyond = {
+        **{f"it needs {_BEYOND[action.verb]}": True for action in run.case.actions if action.verb in _BEYOND},
+        f"a test cannot check {verdict.invariant}": verdict.invariant in ("I8", "I9", "I10"),
+        "it needs two buyers": run.case.buyers > 1,
+        "it needs more than one preemption": run.preemptions > 1 or any(action.hold for action in run.case.actions),
+        "it needs more than two requests at once": run.case.crowd > 2 and run.preemptions > 0,
+        "it needs more than one fault": len(faults) > 1 or len(outcomes) > 1,
+        "it needs a crash and a preemption together": run.preemptions > 0 and any(fault.is_crash for fault in faults),
+        "it needs a statement to fail": Fault.FAILED_STATEMENT in faults,
+        "it needs a reply that takes minutes": Fault.SLOW_REPLY in faults,
+        "it needs an event to come under a second id": any(action.anew for action in run.case.actions),
+    }
+    if why := next((why for why, is_so in beyond.items() if is_so), None):
+        raise NotCovered(why)
+
+
+def _moves(run: Run) -> Iterator[tuple[str, tuple[Do, ...]]]:
+    """What each outside actor does, up to the last that the case names or a fault strikes. The rest is settling."""
+    steps = run.history.steps
+    verbs = {action.actor: action.verb for action in run.case.actions if action.actor}
+    starts = {root(step.actor): at for at, step in reversed(list(enumerate(steps)))}
+    restarts = any(action.verb in (Verb.PAY_AGAIN, Verb.START_OVER) for action in run.case.actions)
+    approvals = sum(action.verb is Verb.APPROVE for action in run.case.actions)
+    ends = [starts[actor] for actor in (*verbs, *["begin#2"] * restarts) if actor in starts]
+    last = max([*ends, *(at for at, step in enumerate(steps) if step.fault)], default=0)
+    for at, step in enumerate(steps):
+        actor, role = step.actor, step.actor.partition("#")[0]
+        if step.kind is Kind.ACT and role == "buyer" and (approvals := approvals - 1) >= 0:
+            yield f"approval {at}", (Do("approve"),)
+        elif step.kind is Kind.ACT and step.label.startswith("The pending") and (at < last or "denied" in step.label):
+            yield f"ending {at}", (Do("provider.resolve", ("denied" not in step.label,)),)
+        elif at > last or starts.get(actor) != at or step.kind is not Kind.REQUEST or is_background(actor):
+            continue
+        elif any(delivery.actor == actor for delivery in run.history.deliveries):
+            types = dict.fromkeys(delivery.type for delivery in run.history.deliveries if delivery.actor == actor)
+            yield actor, (Do("deliver", tuple(types)),)
+        elif actor in verbs:
+            yield actor, (Do("run", (_FLOWS[verbs[actor]],)) if verbs[actor] in _FLOWS else Do("repeat"),)
+        elif actor == "begin#2":
+            yield actor, (Do("startAgain"),)
+
+
+def _point(steps: tuple[Step, ...], at: int) -> dict[str, object]:
+    """The harness sees statements as they are sent, so it knows one by a part that holds no value."""
+    step = steps[at]
+    if step.kind is Kind.ANSWER:
+        return {"answer": "heard" if step.fault is Fault.CRASH_AFTER else "lost"}
+    if step.kind not in (Kind.STATEMENT, Kind.CALL, Kind.REPLY):
+        raise NotCovered(f"it needs the shop to be stopped at a {step.kind}")
+    parts = [part.strip()[:_LONGEST_FRAGMENT] for part in step.label.replace(REDACTED, "?").split("?")]
+    is_whole = step.kind is not Kind.STATEMENT and REDACTED not in step.label
+    fragment = f"{step.label}." if is_whole else max(parts, key=len)
+    own = (other for other in steps[: at + 1] if root(other.actor) == root(step.actor) and other.kind is step.kind)
+    nth = sum(fragment in f"{other.label}." for other in own)
+    return {step.kind.value: fragment, **({"nth": nth} if nth > 1 else {})}
+
+
+def _claim(run: Run, verdict: Verdict, names_an_effect: bool) -> Claim:
+    if verdict.invariant == "I5":
+        return Claim.CHARGED_ONCE if len(run.history.captured) > 1 else Claim.AMOUNT
+    if names_an_effect:
+        return Claim.FULFILLED
+    if verdict.invariant == "I6":
+        return Claim.ONE_ORDER if run.history.captured else Claim.CHARGED_ONCE
+    return {"I3": Claim.ONE_ORDER, "I7": Claim.ANSWERS}.get(verdict.invariant, Claim.STATUS)

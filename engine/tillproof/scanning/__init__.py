@@ -1,0 +1,1 @@
+"""Many runs against one shop give one search."""

@@ -1,0 +1,176 @@
+"""Before a search: each thing that the target declares is seen to work, and what it gives becomes the measure."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import structlog
+
+from tillproof.core import invariants, sightings
+from tillproof.core.cases import Case, Placement
+from tillproof.core.history import History
+from tillproof.core.measure import CHANGE_CART, PAID, WEBHOOK, Measure
+from tillproof.core.results import Doubt
+from tillproof.core.runs import Run
+from tillproof.errors import ShopBroken
+from tillproof.execution.runner import LEAKS, RunResult, ShopRunner
+from tillproof.scanning import declarations
+from tillproof.scanning import purchase as first_purchase
+from tillproof.scanning.sweeping import WORN_OUT, Job, steadily
+from tillproof.scenarios import trials
+from tillproof.scenarios.catalogue import Abilities
+from tillproof.targets.schema import TargetFile
+
+log = structlog.get_logger()
+
+_NOT_ACROSS_TWO = "since a purchase does not work across two"
+
+
+@dataclass(frozen=True)
+class Calibration:
+    abilities: Abilities
+    measure: Measure
+    trials: tuple[Run, ...]
+    unseen: dict[str, str]
+    """Each thing that never worked, with what happened instead."""
+    why_one_replica: str = ""
+    is_broken: bool = False
+    """The purchase itself fails and loses money, so nothing else can be judged."""
+
+    @property
+    def doubts(self) -> list[Doubt]:
+        leaks = {why for run in self.trials for why in run.history.missed if why in (LEAKS, WORN_OUT)}
+        return [Doubt("all", why) for why in (*self.unseen.values(), *sorted(leaks))]
+
+    @property
+    def losing_scenarios(self) -> set[str]:
+        """Of the trials in which a flow failed and money went wrong. They are searched even if not asked for."""
+        failed = (run for run in self.trials if run.failures and any(_is_a_failure(run.history)))
+        return {run.case.scenario for run in failed}
+
+
+class _NeedsOneReplica(Exception):
+    """Says why."""
+
+
+def of_original(world: ShopRunner, spec: TargetFile, *, plays_all: bool = False) -> Calibration:
+    """Leaves the world with its measure, on as many replicas as the shop works on."""
+    why_one_replica = "as the target asks" if spec.shop.replicas == 1 else ""
+    try:
+        found = _tried_out(world, spec, plays_all)
+    except _NeedsOneReplica as why:
+        world.cool()
+        world.replicas, why_one_replica = 1, str(why)
+        found = _tried_out(world, spec, plays_all)
+    world.measure = found.measure
+    return replace(found, why_one_replica=why_one_replica)
+
+
+def of_patched(world: ShopRunner, spec: TargetFile, why_one_replica: str) -> Calibration:
+    """The world has the original's measure and replicas, and the observers are known to work."""
+    purchase = world.play(trials.FIRST_PURCHASE, 0)
+    first_purchase.require_sale(purchase, world.journal.refusals)
+    abilities, runs = world.abilities(purchase), [purchase.run]
+    if world.replicas > 1:
+        across = world.play(trials.ACROSS_REPLICAS, 0)
+        try:
+            first_purchase.require_sale(across, world.journal.refusals)
+        except ShopBroken as broken:
+            why = f"It stops the shop from selling across two replicas. {broken.message}"
+            raise ShopBroken(why, broken.log) from None
+        runs.append(across.run)
+    runs += [_played(world, trial.case) for trial in _trials(spec, abilities)]
+    return Calibration(abilities, world.measure, tuple(runs), {}, why_one_replica)
+
+
+def _tried_out(world: ShopRunner, spec: TargetFile, plays_all: bool) -> Calibration:
+    purchase = _first_purchase(world, spec)
+    if first_purchase.lost_money(purchase, spec):
+        told = f"Only the purchase was searched, since {purchase.failures[0].rstrip('.')}."
+        found = _measured(spec, world.abilities(purchase), [purchase.run], but=WEBHOOK)
+        return replace(found, unseen={"flow.pay": told}, is_broken=True)
+    first_purchase.require_sale(purchase, world.journal.refusals)
+    first_purchase.require_sight(purchase, spec)
+
+    abilities, runs = world.abilities(purchase), [purchase.run]
+    if world.replicas > 1:
+        across = world.play(trials.ACROSS_REPLICAS, 0)
+        if not _sells(across, spec):
+            raise _NeedsOneReplica(_NOT_ACROSS_TWO)
+        runs.append(across.run)
+    for trial in _trials(spec, abilities):
+        if plays_all or _could_show_more(trial, spec, runs):
+            runs.append(_played(world, trial.case))
+    if world.replicas > 1:
+        _require_that_one_would_do_no_better(world, spec, abilities, runs)
+
+    found = _measured(spec, abilities, runs)
+    if PAID in found.unseen:
+        # A buyer who is never told "paid" pays again, which would pass for the shop's doing.
+        raise ShopBroken(found.unseen[PAID], purchase.log)
+    return found
+
+
+def _first_purchase(world: ShopRunner, spec: TargetFile) -> RunResult:
+    """On two replicas, one that goes wrong is not held against the shop before it has been tried on one."""
+    if world.replicas == 1:
+        return world.play(trials.FIRST_PURCHASE, 0)
+    try:
+        purchase = world.play(trials.FIRST_PURCHASE, 0)
+    except ShopBroken:
+        raise _NeedsOneReplica("since a second does not start") from None
+    if not _sells(purchase, spec):
+        raise _NeedsOneReplica(_NOT_ACROSS_TWO)
+    return purchase
+
+
+def _require_that_one_would_do_no_better(
+    world: ShopRunner, spec: TargetFile, abilities: Abilities, runs: list[Run]
+) -> None:
+    missing = declarations.missing(spec, runs)
+    for trial in (trial for trial in _trials(spec, abilities) if not set(missing).isdisjoint(trial.could_show)):
+        together = _played(world, replace(trial.case, placement=Placement.TOGETHER))
+        if found := [name for name in missing if name not in declarations.missing(spec, [*runs, together])]:
+            raise _NeedsOneReplica(f"since {found[0]} does not work across two")
+
+
+def _measured(spec: TargetFile, abilities: Abilities, runs: list[Run], *, but: str = "") -> Calibration:
+    unseen = {name: declarations.why_unseen(name, runs) for name in declarations.missing(spec, runs) if name != but}
+    purchase, *others = (run.history for run in runs)
+    fixed_counts = {effect.name for effect in spec.observe.effects if "per_order" in effect.model_fields_set}
+    measure = replace(sightings.measured(purchase, others, fixed_counts), unseen=tuple(unseen))
+    return Calibration(abilities, measure, tuple(_judged_by(measure, run) for run in runs), unseen)
+
+
+def _sells(played: RunResult, spec: TargetFile) -> bool:
+    """A shop that serves the buyer twice across replicas does work there, and is wrong."""
+    history = played.run.history
+    if history.gaps and not isinstance(played.error, ShopBroken):
+        first_purchase.require_sale(played, "")  # missing evidence is no reason to search less
+    refused = any(flow.problem for flow in history.flows)
+    went_through = history.captured and not (history.gaps or history.hung or played.failures or refused)
+    return bool(went_through) and not any(first_purchase.blind_spots(played, spec))
+
+
+def _trials(spec: TargetFile, abilities: Abilities) -> list[trials.Trial]:
+    return trials.trials_for(abilities, changes_before_begin=declarations.changes_before_begin(spec))
+
+
+def _could_show_more(trial: trials.Trial, spec: TargetFile, runs: Sequence[Run]) -> bool:
+    wanted = set(declarations.missing(spec, runs))
+    if not any(sightings.bought_a_dearer_cart(run.history, runs[0].history) for run in runs):
+        wanted.add(CHANGE_CART)  # its measure is still to be taken
+    return not wanted.isdisjoint(trial.could_show)
+
+
+def _played(world: ShopRunner, case: Case) -> Run:
+    log.info("progress", doing=f"Trying: {case.name}")
+    return steadily(world, Job(case, 0, case.schedule)).run
+
+
+def _is_a_failure(history: History) -> Iterator[bool]:
+    return (bool(flow.problem) and flow.flow in declarations.FLOWS.values() for flow in history.flows)
+
+
+def _judged_by(measure: Measure, run: Run) -> Run:
+    history = replace(run.history, rules=replace(run.history.rules, measure=measure))
+    return replace(run, history=history, verdicts=invariants.judge(history))

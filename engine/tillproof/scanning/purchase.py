@@ -1,0 +1,84 @@
+"""Checks the first, fault-free purchase. After it, a missing row is evidence and not a blind spot."""
+
+from collections.abc import Iterator
+
+from tillproof.core.history import History
+from tillproof.core.wording import listed
+from tillproof.errors import ShopBroken, Undecided
+from tillproof.execution.runner import RunResult
+from tillproof.targets.schema import TargetFile
+
+BOTH_READINGS = "Either the target file describes it wrongly, or the shop is broken there."
+_NO_SUCH_ROUTE = (404, 405)
+
+
+def require_sale(played: RunResult, refusals: str) -> None:
+    """Raises unless money moved, and nothing failed on the way."""
+    history, error = played.run.history, played.error
+    if history.gaps and not (error and history.gaps[0] == error.message):
+        raise Undecided(history.gaps[0])
+    if error:
+        raise type(error)(error.message, error.log or played.log)
+    if history.hung:
+        raise ShopBroken(f"In a fault-free purchase, {history.hung[0]} never ends.{refusals}", played.log)
+    if played.failures:
+        told = f"In a fault-free purchase, {played.failures[0].rstrip('.')}.{refusals} {BOTH_READINGS}"
+        raise ShopBroken(told, played.log)
+    if not history.captured and not played.came_back and not played.problem:
+        raise ShopBroken(f"The shop gave {history.rules.provider} no return URL, so the target needs [[flow.pay]].")
+    if not history.captured:
+        why = played.problem or "no request failed, so check that [[flow.pay]] is the call that captures"
+        raise ShopBroken(f"A fault-free purchase took no money: {why.rstrip('.')}.{refusals}", played.log)
+
+
+def require_sight(played: RunResult, spec: TargetFile) -> None:
+    """Raises unless each observer saw the purchase."""
+    if blind := next(blind_spots(played, spec), None):
+        also = f" {played.problem.rstrip('.')}." if played.problem else ""
+        raise ShopBroken(f"{blind}{also}", played.log)
+
+
+def lost_money(played: RunResult, spec: TargetFile) -> bool:
+    """A request failed, and the money went wrong in a way that no mistake in the target's observers would explain."""
+    history = played.run.history
+    if not (played.failures and history.captured and played.run.failures) or history.hung:
+        return False
+    return not any(blind_spots(played, spec)) or _is_stuck(history)
+
+
+def _is_stuck(history: History) -> bool:
+    """Its order is as it was before the money moved, so no list of paid statuses could have been right."""
+    payment = history.captured[0]
+    orders = history.orders_of(payment)
+    return bool(orders) and set(orders) <= set(history.orders_at(payment.captures[0].at))
+
+
+def blind_spots(played: RunResult, spec: TargetFile) -> Iterator[str]:
+    history = played.run.history
+    statuses = {delivery.status for delivery in history.deliveries}
+    if spec.webhook and statuses and statuses.issubset(_NO_SUCH_ROUTE):
+        yield f"The shop answers every webhook with {statuses.pop()}. Check webhook.path ({spec.webhook.path})."
+    seen = [order for snapshot in history.snapshots for order in snapshot.orders]
+    own = [order for order in seen if any(payment.is_named(order.payment) for payment in history.captured)]
+    if not seen:
+        yield "observe.orders does not see a fault-free purchase: it gave no new row."
+    elif not own:
+        yield (
+            f"observe.orders does not see a fault-free purchase: `payment` should be {history.rules.provider}'s "
+            f"payment or capture id, such as {history.captured[0].id}, but it is {seen[-1].payment or 'null'}."
+        )
+    elif not any(order.status in spec.observe.paid for order in own):
+        found = listed(list(dict.fromkeys(repr(order.status) for order in own)))
+        yield f"observe.paid does not see a fault-free purchase: the order's status was {found}."
+    for rule in spec.observe.effects:
+        effects = [effect for effect in history.effects if effect.name == rule.name]
+        if not effects:
+            what = f"{rule.table}.{rule.column} did not change" if rule.column else f"{rule.table} got no such row"
+            what = f"no mail had {rule.mail.subject!r} in its subject" if rule.mail else what
+            what = f"the shop did not call {rule.http.method} {rule.http.host}{rule.http.path}" if rule.http else what
+            yield f"observe.effects `{rule.name}` does not see a fault-free purchase: {what}."
+        elif not any(map(history.payments_behind, effects)):
+            yield (
+                f"observe.effects `{rule.name}`: `order` gave {effects[0].order or 'null'}, "
+                f"but observe.orders calls that order {own[0].id}."
+            )

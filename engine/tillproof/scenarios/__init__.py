@@ -1,0 +1,1 @@
+"""What buyers, the merchant and the provider do in a run, as data."""

@@ -1,0 +1,67 @@
+"""Where the search may depart in work that the clock sets off: pollers, jobs, and what a request put off till later.
+
+A tick is all that one firing of timers, or one start of a job, leads to. Most ticks find nothing to do, and a heartbeat
+does the same each time. So only the first tick of each kind that leaves something lasting is preempted or struck.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tillproof.core.history import History
+from tillproof.core.schedules import Trace, Turn
+from tillproof.core.steps import Kind, Step, is_background, is_job, root
+from tillproof.steps.scheduler import Taken
+
+
+def described(trace: Trace, taken: Sequence[Taken], history: History, sleeping: tuple[str, ...]) -> Trace:
+    steps = history.steps
+    settling_at = len(steps) if history.settling_at is None else history.settling_at
+    busy, telling = _ticks(taken, steps)
+
+    def narrowed(turn: Turn, entry: Taken) -> Turn:
+        actor = steps[entry.at].actor
+        is_unprompted = is_background(actor) or is_job(actor)
+        if entry.tick and (is_unprompted or entry.at >= settling_at):
+            is_offered = entry.takes_faults and entry.tick in telling
+            turn = replace(turn, is_idle=entry.tick not in busy)
+        else:
+            # The requests that settling repeats have been searched in the cases that are about them.
+            is_offered = entry.at < settling_at or (is_unprompted and entry.takes_faults)
+        if not is_offered:
+            return replace(turn, reads=frozenset(), faults=())
+        could_meet = entry.could_wake and entry.takes_faults and not is_unprompted
+        return replace(turn, sleepers=sleeping) if could_meet else turn
+
+    return replace(trace, turns=tuple(map(narrowed, trace.turns, taken)))
+
+
+def sleepers(
+    taken: Sequence[Taken], steps: Sequence[Step], written: frozenset[str], jobs: Sequence[str]
+) -> tuple[str, ...]:
+    """The pollers and jobs that looked at something which the run wrote. One replica's stand for both's."""
+    commands = {step.actor: step.label for step in steps if step.kind is Kind.JOB}
+    found = {}
+    for step in (steps[entry.at] for entry in taken if entry.tick):
+        actor = root(step.actor)
+        if step.kind is Kind.CALL or not written.isdisjoint(step.tables):
+            if actor in commands:
+                name = f"cron#{jobs.index(commands[actor]) + 1}"
+                found[name] = name
+            elif actor.startswith("worker:"):
+                # The second replica's, since the buyer's requests go to the first.
+                name = actor.partition("@")[0]
+                found[name] = max(actor, found.get(name, ""))
+    return tuple(sorted(found.values()))
+
+
+def _ticks(taken: Sequence[Taken], steps: Sequence[Step]) -> tuple[set[int], set[int]]:
+    """Those that left something lasting, and of these, the first of each kind."""
+    ticks: dict[int, list[Step]] = defaultdict(list)
+    for entry in taken:
+        ticks[entry.tick].append(steps[entry.at])
+    busy = {tick: own for tick, own in ticks.items() if tick and any(step.lasting for step in own)}
+    firsts: dict[frozenset[tuple[str, str]], int] = {}
+    for tick, own in busy.items():
+        firsts.setdefault(frozenset((step.name, step.outcome) for step in own), tick)
+    return set(busy), set(firsts.values())

@@ -1,0 +1,176 @@
+"""Which schedules to try: every serial order, then every way to depart from one, and then to depart again.
+
+Sweeps come before sampling because narrow windows defeat coin flips. Choice points are learnt from the runs themselves.
+"""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from itertools import permutations, product
+from random import Random
+
+from tillproof.core.schedules import Pause, Schedule, Strike, Trace, Turn
+
+AHEAD = 64
+_MOST_CHANGE_POINTS = 4
+
+
+class Sweep(StrEnum):
+    FIXED = "fixed start orders"
+    SERIAL = "serial orders"
+    PREEMPTIONS = "single preemptions"
+    FAULTS = "single faults"
+    PAIRS = "two preemptions, and a fault with a preemption"
+    RANDOM = "random priorities"
+
+
+@dataclass(frozen=True)
+class Subject:
+    """Something to run under many schedules."""
+
+    groups: Sequence[Sequence[tuple[str, Hashable]]]
+    """Actors that start together, each with its kind. Swapping two of one kind changes nothing."""
+    orders_with_faults: int | None = None
+    """Faults strike only this many of its serial orders. None means all."""
+    pairs: bool = True
+    orders_if_long: int | None = None
+    """Where its runs are long, only this many of its serial orders are departed from. None means all."""
+
+
+@dataclass
+class Attempt:
+    subject: int
+    schedule: Schedule
+    stage: Sweep
+    left: int
+    """Attempts known to come in this stage, this one included."""
+    trace: Trace | None = None
+    """The caller runs the schedule, and sets this before it asks for the next."""
+    ahead: Sequence[tuple[int, Schedule]] = ()
+    """Some of those that will follow, whatever this one shows."""
+
+
+@dataclass(frozen=True)
+class _Node:
+    subject: int
+    schedule: Schedule
+    trace: Trace
+    takes_faults: bool
+
+
+def serial_orders(subject: Subject) -> list[tuple[str, ...]]:
+    def orders(group: Sequence[tuple[str, Hashable]]) -> Iterator[list[str]]:
+        for kinds in dict.fromkeys(permutations(kind for _, kind in group)):
+            names = {kind: iter([name for name, other in group if other == kind]) for kind in kinds}
+            yield [next(names[kind]) for kind in kinds]
+
+    return [tuple(name for part in parts for name in part) for parts in product(*map(orders, subject.groups))]
+
+
+class Explorer:
+    def __init__(
+        self,
+        subjects: Sequence[Subject],
+        random: Random,
+        written: frozenset[str] = frozenset(),
+        *,
+        goes_deep: bool = True,
+    ) -> None:
+        """Unless it `goes_deep`, it keeps no traces for the stages after single departures."""
+        self._goes_deep = goes_deep
+        self._subjects = subjects
+        self._random = random
+        self._written = set(written)
+        self._serial: list[_Node] = []
+        self._departed_once: list[_Node] = []
+        self._woken: list[_Node] = []
+        self._tried: set[tuple[int, Schedule]] = set()
+
+    def attempts(self, stage: Sweep) -> Iterator[Attempt]:
+        """Stages must be taken in order, since each grows from the runs of the one before."""
+        if stage is Sweep.SERIAL:
+            return self._serial_attempts()
+        return self._random_attempts() if stage is Sweep.RANDOM else self._sweep(stage)
+
+    def _serial_attempts(self) -> Iterator[Attempt]:
+        plan = [(n, *pair) for n, subject in enumerate(self._subjects) for pair in enumerate(serial_orders(subject))]
+        seen = set()
+        for done, (number, rank, order) in enumerate(plan):
+            ahead = [(other, Schedule(names)) for other, _, names in plan[done + 1 : done + AHEAD]]
+            yield (attempt := Attempt(number, Schedule(order), Sweep.SERIAL, len(plan) - done, ahead=ahead))
+            if trace := self._learn(attempt):
+                # Orders that differ only in an actor that never got to run first are one order.
+                course = (number, tuple(turn.at for turn in trace.turns))
+                limit, kept = self._subjects[number].orders_with_faults, self._subjects[number].orders_if_long
+                if course not in seen and not (trace.is_long and kept is not None and rank >= kept):
+                    self._serial.append(_Node(number, attempt.schedule, trace, limit is None or rank < limit))
+                seen.add(course)
+
+    def _sweep(self, stage: Sweep) -> Iterator[Attempt]:
+        # A run may show a new write, which makes choice points of reads that were passed over. So go round again.
+        while plan := [entry for entry in self._candidates(stage) if (entry[0].subject, entry[1]) not in self._tried]:
+            if stage is Sweep.PAIRS:
+                self._random.shuffle(plan)  # so that a budget cuts every subject short alike
+            nodes: dict[tuple[int, Schedule], _Node] = {}
+            for node, schedule in plan:
+                nodes.setdefault((node.subject, schedule), node)
+            keys = list(nodes)
+            self._tried.update(keys)
+            for done, key in enumerate(keys):
+                yield (attempt := Attempt(*key, stage, len(keys) - done, ahead=keys[done + 1 : done + AHEAD]))
+                if (trace := self._learn(attempt)) and stage is not Sweep.PAIRS:
+                    self._keep(replace(nodes[key], schedule=key[1], trace=trace))
+
+    def _keep(self, node: _Node) -> None:
+        if self._goes_deep:
+            self._departed_once.append(node)
+        pauses = node.schedule.pauses
+        if len(pauses) == 1 and pauses[0].wakes:
+            # To wake a sleeper only starts it, as a serial order starts the others. It may still be preempted once.
+            later = node.trace.turns[node.trace.departed + 1 :]
+            own = tuple(turn for turn in later if turn.at.actor == pauses[0].behind and turn.ready)
+            self._woken.append(replace(node, trace=Trace(own)))
+
+    def _candidates(self, stage: Sweep) -> Iterator[tuple[_Node, Schedule]]:
+        nodes = [*self._serial, *self._woken] if stage is Sweep.PREEMPTIONS else self._serial
+        if stage is Sweep.PAIRS:
+            nodes = [node for node in self._departed_once if self._subjects[node.subject].pairs]
+        for node in nodes:
+            schedule = node.schedule
+            for turn in node.trace.turns[node.trace.departed + 1 :]:
+                if stage is not Sweep.FAULTS and turn.continues and self._conflicts(turn):
+                    for other in turn.ready:
+                        yield node, replace(schedule, pauses=(*schedule.pauses, Pause(turn.at, other.actor)))
+                if stage is Sweep.PREEMPTIONS and not schedule.pauses and self._conflicts(turn):
+                    for sleeper in turn.sleepers:
+                        yield node, replace(schedule, pauses=(Pause(turn.at, sleeper, wakes=True),))
+                if stage is not Sweep.PREEMPTIONS and node.takes_faults and not schedule.strikes:
+                    for fault in turn.faults:
+                        yield node, replace(schedule, strikes=(Strike(turn.at, fault),))
+
+    def _random_attempts(self) -> Iterator[Attempt]:
+        """PCT (Burckhardt and others, 2010): random priorities, lowered at a few random steps.
+
+        It departs from the paper in two ways. The steps are drawn from earlier runs, not counted off, so that the
+        schedule can be stored; and they are all of a run's steps, since shared memory shows in no footprint.
+        """
+        nodes = [node for node in (*self._serial, *self._departed_once) if any(t.ready for t in node.trace.turns)]
+        while nodes:
+            node = self._random.choice(nodes)
+            actors = sorted({turn.at.actor for turn in node.trace.turns})
+            order = self._random.sample(actors, len(actors))
+            contested = [turn for turn in node.trace.turns if turn.ready]
+            turns = self._random.sample(contested, min(len(contested), self._random.randint(2, _MOST_CHANGE_POINTS)))
+            pauses = tuple(Pause(turn.at, max((p.actor for p in turn.ready), key=_rank_in(order))) for turn in turns)
+            yield Attempt(node.subject, Schedule(tuple(order), pauses, node.schedule.strikes), Sweep.RANDOM, 1)
+
+    def _learn(self, attempt: Attempt) -> Trace | None:
+        self._written |= attempt.trace.written if attempt.trace else set()
+        return attempt.trace
+
+    def _conflicts(self, turn: Turn) -> bool:
+        return turn.reads is None or not self._written.isdisjoint(turn.reads)
+
+
+def _rank_in(order: Sequence[str]) -> Callable[[str], int]:
+    return lambda actor: order.index(actor) if actor in order else len(order)

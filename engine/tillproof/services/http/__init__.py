@@ -1,0 +1,1 @@
+"""The outside hosts that a shop calls."""

@@ -1,0 +1,95 @@
+"""The SQL gate: the shop's only way to Postgres. It holds each statement until the scheduler releases it."""
+
+import socket
+import ssl
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from graphlib import CycleError, TopologicalSorter
+
+from tillproof.net.loop import Loop
+from tillproof.services.postgres.server import PORT
+from tillproof.services.postgres.session import Session, Statement, Surroundings
+from tillproof.steps.queue import Board
+
+Blockers = Callable[[Sequence[int]], Mapping[int, Sequence[int]]]
+
+_MOST_TAGS = 1000
+
+
+class Gate:
+    def __init__(
+        self,
+        loop: Loop,
+        board: Board,
+        tls: ssl.SSLContext,
+        server_socket: str,
+        blockers: Blockers,
+        statements: list[Statement],
+    ) -> None:
+        self._statements = statements
+        self._blockers = blockers
+        self._around = Surroundings(loop, board, tls, server_socket, self._answered, self._cancel, self._read_tags)
+        self._sessions = self._around.sessions
+        self.spares = self._around.spares
+        self._probe_is_due = False
+        self._letterboxes: list[socket.socket] = []
+
+    def take_tags(self, letterbox: socket.socket) -> None:
+        """For drivers that an adapter cannot write through: a datagram names a backend's next statements."""
+        self._letterboxes.append(letterbox)
+        self._around.loop.watch(letterbox, self._read_tags)
+        letterbox.bind(("127.0.0.1", PORT))
+        letterbox.setblocking(False)
+
+    def admit(self, connection: socket.socket) -> None:
+        self._sessions.append(Session(self._around, connection))
+
+    @property
+    def is_busy(self) -> bool:
+        return any(session.is_busy for session in self._sessions)
+
+    @property
+    def open_transactions(self) -> int:
+        return sum(not session.is_idle for session in self._sessions)
+
+    def only_waits_for_locks(self) -> bool:
+        """True if Postgres says that every unanswered statement waits for a lock that only a held step can free."""
+        busy = [session for session in self._sessions if session.is_busy]
+        if any(not session.backend or session.is_cancelled for session in busy):
+            return False
+        waits = self._blockers([session.backend for session in busy])
+        ours = {session.backend for session in self._sessions}
+        if not all(blockers and ours.issuperset(blockers) for blockers in waits.values()):
+            return False
+        try:
+            TopologicalSorter(waits).prepare()
+        except CycleError:
+            return False  # Postgres is about to pick a victim
+        for session in busy:
+            session.note_waiting()
+        return True
+
+    def probe_listeners(self) -> bool:
+        """False if no commit since the last probe could have sent a notification."""
+        due, self._probe_is_due = self._probe_is_due, False
+        for session in self._sessions if due else ():
+            session.probe()
+        return due
+
+    def _read_tags(self) -> None:
+        """Called before a statement is read, too. Its tag was sent first, so it is already here."""
+        for letterbox in self._letterboxes:
+            with suppress(OSError):
+                for _ in range(_MOST_TAGS):
+                    backend, _space, tag = letterbox.recv(1 << 16).partition(b" ")
+                    for session in self._sessions:
+                        if b"%d" % session.backend == backend:
+                            session.tag(tag)
+
+    def _answered(self, statement: Statement) -> None:
+        self._statements.append(statement)
+        self._probe_is_due |= statement.ends_transaction
+
+    def _cancel(self, backend: int) -> None:
+        for session in self._sessions:
+            session.is_cancelled |= session.backend == backend and session.is_busy

@@ -1,0 +1,1 @@
+"""Holds the steps of a program, and releases them one at a time. It knows no SQL, payment or sandbox."""
