@@ -13,14 +13,16 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from tillproof.execution.journal import Journal
+
 from tillproof.cli.main import main
 from tillproof.core.cases import Event
 from tillproof.execution import build, environment
-from tillproof.execution.journal import Journal
 from tillproof.execution.runner import ShopRunner
 from tillproof.hosting.replicas import enclosed
 from tillproof.report import archive
-from tillproof.scenarios.catalogue import PURCHASE, SCENARIOS, Abilities
+from tillproof.scenarios.abilities import Abilities
+from tillproof.scenarios.catalogue import PURCHASE, SCENARIOS
 from tillproof.targets import load
 
 ROOT = Path(__file__).parent.parent
@@ -166,8 +168,8 @@ def case_named(scenario, name):
     return next(case for case in SCENARIOS[scenario].cases(abilities) if case.name == name)
 
 
-def passing_steps(world, case=PURCHASE, schedule=None):
-    played = world.play(case, 1, schedule)
+def passing_steps(runner, case=PURCHASE, schedule=None):
+    played = runner.play(case, 1, schedule)
     assert played.run.outcome == "PASS", "\n".join([*{verdict.summary for verdict in played.run.verdicts}, played.log])
     assert not played.trace.unreached
     return played.run.history.steps

@@ -4,7 +4,7 @@ from tillproof.core.causes import by_cause
 from tillproof.core.invariants import judge
 from tillproof.core.runs import Failure, Run
 from tillproof.core.schedules import Schedule
-from tillproof.scenarios.catalogue import PAY
+from tillproof.scenarios.plans import PAY
 
 
 def no_order(presses, lost):

@@ -1,5 +1,6 @@
 from tillproof.core.cases import Event
-from tillproof.scenarios.catalogue import SCENARIOS, Abilities
+from tillproof.scenarios.abilities import Abilities
+from tillproof.scenarios.catalogue import SCENARIOS
 
 EVERYTHING = Abilities(True, frozenset(Event), frozenset({"cancel", "change_cart", "refund"}), True, True)
 

@@ -10,7 +10,7 @@ from tillproof.core.ledger import Happening, Ledger
 from tillproof.core.money import PLACES
 from tillproof.core.runs import Run
 from tillproof.core.tasks import TASKS
-from tillproof.scanning.sweeping import Options
+from tillproof.scanning.options import Options
 from tillproof.targets import solutions, task_attacks
 from tillproof.targets.attacks import Invalid
 

@@ -8,7 +8,7 @@ import pytest
 from support import DEMO, FIXTURES, QUICK, demo_with, header, only, tillproof
 from tillproof.commands import prove as proving
 from tillproof.core.proof import decide
-from tillproof.scanning.sweeping import Options
+from tillproof.scanning.options import Options
 from tillproof.targets import load
 
 USUAL_BUG = "fulfil-every-delivery"

@@ -28,8 +28,8 @@ class Adapter:
         return self._started(env={"EXPERIMENT": experiment, "POOL": pool}, **self.keys, **keys)
 
     def steps(self, experiment, case=PURCHASE, schedule=None, **keys):
-        with self.running(experiment, **keys) as world:
-            return passing_steps(world, case, schedule)
+        with self.running(experiment, **keys) as runner:
+            return passing_steps(runner, case, schedule)
 
 
 @pytest.fixture(scope="module", params=LABS)
@@ -56,8 +56,8 @@ def test_calls_to_itself_are_named_for_their_caller(adapter):
 
 
 def test_background_work_is_held_and_named(adapter):
-    with adapter.running("background", jobs=(JOBS[adapter.folder],)) as world:
-        steps, again = passing_steps(world), passing_steps(world)
+    with adapter.running("background", jobs=(JOBS[adapter.folder],)) as runner:
+        steps, again = passing_steps(runner), passing_steps(runner)
     (later,) = labelled(steps, "after_the_answer")
     answer = next(step for step in labelled(steps, "POST /pay") if step.kind is Kind.ANSWER)
     assert later.actor == "pay#1"
@@ -74,10 +74,10 @@ def test_a_child_process_is_controlled(adapter):
 
 def test_a_shop_that_computes_is_not_taken_for_idle_under_load(adapter):
     race = case_named("race", "2 calls, webhook last")
-    with adapter.running("busy") as world:
-        runs = [passing_steps(world, race)]
+    with adapter.running("busy") as runner:
+        runs = [passing_steps(runner, race)]
         with both_cores_busy():
-            runs.append(passing_steps(world, race))
+            runs.append(passing_steps(runner, race))
     idle, loaded = ([(step.actor, step.name, step.outcome) for step in steps] for steps in runs)
     assert loaded == idle
     assert len(labelled(runs[1], "after_the_work")) == 2
@@ -90,16 +90,16 @@ def test_one_virtual_clock_drives_the_shop_and_postgres(adapter):
 
 
 def test_a_clients_timeout_fires_only_when_the_reply_is_late(adapter):
-    with adapter.running("impatient") as world:
-        assert not any("timed_out" in step.label for step in passing_steps(world))
-        late = passing_steps(world, schedule=Schedule(strikes=(Strike(CAPTURE, Fault.SLOW_REPLY),)))
+    with adapter.running("impatient") as runner:
+        assert not any("timed_out" in step.label for step in passing_steps(runner))
+        late = passing_steps(runner, schedule=Schedule(strikes=(Strike(CAPTURE, Fault.SLOW_REPLY),)))
     assert labelled(late, "timed_out")[0].actor == "pay#1"
 
 
 def test_a_killed_shop_starts_again_and_remembers_nothing(adapter):
     crash = Schedule(strikes=(Strike(CAPTURE, Fault.CRASH),))
-    with adapter.running("memory") as world:
-        runs = [passing_steps(world, schedule=crash) for _ in range(2)]
+    with adapter.running("memory") as runner:
+        runs = [passing_steps(runner, schedule=crash) for _ in range(2)]
     for steps in runs:
         answers = [step.outcome for step in labelled(steps, "POST /pay") if step.kind is Kind.ANSWER]
         assert answers == ["a closed connection", "200"]

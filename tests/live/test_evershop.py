@@ -52,7 +52,7 @@ def test_the_standard_search_finds_each_known_fault_and_each_cause_replays(tmp_p
     assert (scan["unknown"], scan["bound"]["finished"]) == ([], True)
     saved = archive.read_search(tmp_path).search
     assert not any(run.failures for run in saved.runs if run.case.name == "the cancel comes after the return")
-    with replay.opened(load.load("evershop")) as world:
+    with replay.opened(load.load("evershop")) as runner:
         for cause in scan["causes"]:
             finding = archive.read_finding(Path(cause["replay"]))
-            assert [replay.replay(world, finding.run, finding.invariant).outcome for _ in range(3)] == ["FAIL"] * 3
+            assert [replay.replay(runner, finding.run, finding.invariant).outcome for _ in range(3)] == ["FAIL"] * 3

@@ -10,7 +10,7 @@ from tillproof.commands import replay, scan
 from tillproof.core import story
 from tillproof.core.invariants import INVARIANTS
 from tillproof.report import archive
-from tillproof.scanning.sweeping import Options
+from tillproof.scanning.options import Options
 from tillproof.scenarios.catalogue import SCENARIOS
 from tillproof.targets import load
 
@@ -59,6 +59,6 @@ def test_a_mutants_finding_replays_twenty_times_in_twenty(mutant, tmp_path):
     found = caught(mutant, tmp_path)
     assert {(tmp_path / "shop" / location["file"]).is_file() for location in found["locations"]} == {True}
     finding = archive.read_finding(Path(found["replay"]))
-    with replay.opened(load.load(str(tmp_path))) as world:
-        replays = [replay.replay(world, finding.run, finding.invariant) for _ in range(20)]
+    with replay.opened(load.load(str(tmp_path))) as runner:
+        replays = [replay.replay(runner, finding.run, finding.invariant) for _ in range(20)]
     assert [(again.outcome, again.divergence) for again in replays] == [("FAIL", None)] * 20

@@ -7,7 +7,7 @@ from support import SMALL, labelled, prepared
 from tillproof.commands import scan
 from tillproof.errors import ShopBroken, Undecided
 from tillproof.execution import environment
-from tillproof.scanning.sweeping import Options
+from tillproof.scanning.options import Options
 from tillproof.scenarios.catalogue import PURCHASE
 from tillproof.services.postgres import server
 from tillproof.services.postgres.observer import WatchedTable, observing
@@ -132,8 +132,8 @@ def test_effects_are_seen_in_tables_that_come_later(own, observer):
 )
 def test_a_later_run_takes_the_steps_of_the_first(lab, experiment, stays_warm):
     lab.env(EXPERIMENT=experiment)
-    with prepared(lab.folder) as started, started() as world:
-        plays = [world.play(PURCHASE, 1) for _ in range(2)]
+    with prepared(lab.folder) as started, started() as runner:
+        plays = [runner.play(PURCHASE, 1) for _ in range(2)]
     assert [(played.run.outcome, played.failures) for played in plays] == [("PASS", ())] * 2
     first, later = ([(s.name, s.outcome, s.tables) for s in played.run.history.steps] for played in plays)
     assert (later, plays[1].was_cold) == (first, not stays_warm)

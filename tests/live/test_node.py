@@ -38,8 +38,8 @@ def test_postgres_breaks_a_deadlock(lab):
 
 def test_math_random_repeats_after_a_cold_start_but_not_between_replicas():
     def draws():
-        with started(2, {"EXPERIMENT": "jitter"}) as world:
-            steps = passing_steps(world, case_named("race", "2 calls, webhook last"))
+        with started(2, {"EXPERIMENT": "jitter"}) as runner:
+            steps = passing_steps(runner, case_named("race", "2 calls, webhook last"))
         return [step.label for step in labelled(steps, "drew_")]
 
     with prepared(SHOPS / "lab-node") as started:
@@ -61,8 +61,8 @@ def test_a_shop_that_dies_is_restarted_and_the_buyer_tries_again(lab):
 
 def test_a_request_to_a_shop_that_is_being_killed_is_lost_and_does_not_hang(lab):
     crash = Schedule(strikes=(Strike(Point("pay#1", "request POST /pay", regex=True), Fault.CRASH),))
-    with prepared(lab.folder) as started, started() as world:
-        steps = passing_steps(world, schedule=crash)
+    with prepared(lab.folder) as started, started() as runner:
+        steps = passing_steps(runner, schedule=crash)
     answers = [step.outcome for step in labelled(steps, "POST /pay") if step.kind is Kind.ANSWER]
     assert answers == ["a closed connection", "200"]
 

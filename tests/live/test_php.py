@@ -17,24 +17,24 @@ def started():
 
 @pytest.mark.parametrize("replicas", [1, 2])
 def test_a_sessions_lock_keeps_one_buyers_requests_apart(started, replicas):
-    with started(replicas, {"EXPERIMENT": "session"}) as world:
-        steps = passing_steps(world, case_named("race", "4 calls, webhook last"))
+    with started(replicas, {"EXPERIMENT": "session"}) as runner:
+        steps = passing_steps(runner, case_named("race", "4 calls, webhook last"))
     own = [step for step in steps if step.actor.startswith("pay") and step.kind in (Kind.STATEMENT, Kind.CALL)]
     assert [step.actor for step in own] == [f"pay#{number}" for number in (1, 2, 3, 4) for _ in range(3)]
     assert [step.label[-1] for step in labelled(steps, "session_")] == ["1", "2", "3", "4"]
 
 
 def test_mail_goes_to_the_sink(started):
-    with started(env={"EXPERIMENT": "mail"}) as world:
-        (step,) = (step for step in passing_steps(world) if step.kind is Kind.MAIL)
-        (mail,) = world.journal.mails
+    with started(env={"EXPERIMENT": "mail"}) as runner:
+        (step,) = (step for step in passing_steps(runner) if step.kind is Kind.MAIL)
+        (mail,) = runner.journal.mails
     assert (step.actor, step.stack[0].file) == ("pay#1", "experiments.php")
     assert (mail.recipients, mail.subject) == (("buyer@example.com",), "Hello")
 
 
 def test_files_behave_as_ever(started):
-    with started(env={"EXPERIMENT": "files"}) as world:
-        assert labelled(passing_steps(world), "files_work")
+    with started(env={"EXPERIMENT": "files"}) as runner:
+        assert labelled(passing_steps(runner), "files_work")
 
 
 def rewritten(code):

@@ -37,6 +37,6 @@ def test_a_crash_after_pretixs_capture_is_found_and_fixed_and_its_cron_job_does_
     assert (proof["status"], "abandoned-return/I6+crash" in proof["fixed"]) == ("PROVEN", True)
 
     found = archive.read_finding(Path(tmp_path, "original", "findings", "abandoned-return-I6+crash.json")).run
-    with prepared("pretix") as started, started(jobs=("python -m pretix runperiodic",)) as world:
-        assert "I6" in world.play(found.case, found.seed, found.schedule).run.failures
-        assert "www.ecb.europa.eu" in world.journal.refused_hosts
+    with prepared("pretix") as started, started(jobs=("python -m pretix runperiodic",)) as runner:
+        assert "I6" in runner.play(found.case, found.seed, found.schedule).run.failures
+        assert "www.ecb.europa.eu" in runner.services.names.refused

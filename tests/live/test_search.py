@@ -7,7 +7,9 @@ import pytest
 
 from support import QUICK, SMALL, demo_with, only, saved_runs, tillproof
 from tillproof.commands import scan
-from tillproof.scenarios.catalogue import SCENARIOS, Abilities, Scenario
+from tillproof.scenarios.abilities import Abilities
+from tillproof.scenarios.catalogue import SCENARIOS
+from tillproof.scenarios.plans import Scenario
 from tillproof.targets import load
 
 SMALL_SHOPS = ("outbox", "serializable")

@@ -9,7 +9,7 @@ from support import SMALL, prepared
 from tillproof.commands import scan
 from tillproof.commands.bench import subjects
 from tillproof.execution import environment
-from tillproof.scanning.sweeping import Options
+from tillproof.scanning.options import Options
 from tillproof.scenarios.catalogue import PURCHASE
 from tillproof.services.postgres import server
 from tillproof.services.postgres.observer import observing
@@ -67,12 +67,12 @@ def test_a_reset_brings_back_every_row_whatever_was_written(shop):
 @pytest.mark.parametrize(("experiment", "is_reused"), [("leaveATrace", True), ("askForTheBackend", False)])
 def test_a_backend_is_used_again_only_where_the_shop_cannot_tell(lab, experiment, is_reused):
     lab.env(EXPERIMENT=experiment)
-    with prepared(lab.folder) as started, started() as world:
+    with prepared(lab.folder) as started, started() as runner:
         backends = []
         for seed in range(4):
-            played = world.play(PURCHASE, seed)
+            played = runner.play(PURCHASE, seed)
             assert (played.run.outcome, played.failures) == ("PASS", ()), played.log
-            backends += {statement.backend for statement in world.journal.statements if "probe" in statement.sql}
+            backends += {statement.backend for statement in runner.journal.statements if "probe" in statement.sql}
     assert (len(backends), len(set(backends)) < 4) == (4, is_reused)
 
 

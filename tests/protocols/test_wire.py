@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tillproof.services.mail import smtp
 from tillproof.services.postgres import statements, wire
 from tillproof.services.postgres.wire import Message
-from tillproof.steps.queue import Tag
+from tillproof.steps.tags import Tag
 
 STARTUP = Message(b"", struct.pack("!I", 196608) + b"user\0shop\0\0")
 PARSE = Message(b"P", b"named\0select $1\0\0\0")

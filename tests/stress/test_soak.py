@@ -10,7 +10,8 @@ import pytest
 from engines import descendants
 from support import FIXTURES, SMALL, demo_with, prepared
 from tillproof.commands.bench import subjects
-from tillproof.scanning.sweeping import DEPTHS, Options, Sweeper, steadily
+from tillproof.scanning.options import DEPTHS, Options
+from tillproof.scanning.sweeping import Sweeper, steadily
 
 RUNS = {
     "demo-node": 3500,
@@ -37,19 +38,19 @@ def test_a_correct_shop_only_passes_and_nothing_leaks(name, tmp_path):
     outcomes, held = Counter(), []
 
     def soak(runs):
-        with prepared(given) as started, started() as world, suppress(Enough):
+        with prepared(given) as started, started() as runner, suppress(Enough):
 
             def play(jobs):
                 if outcomes.total() >= runs:
                     raise Enough
-                played = steadily(world, jobs[0])
+                played = steadily(runner, jobs[0])
                 held.append(holdings())
                 outcomes.update([played.run.outcome])
                 assert not (jobs[0].must_depart and played.trace.unreached), jobs[0]
                 assert played.run.outcome == "PASS", (jobs[0], played.run.verdicts, played.log)
                 return played
 
-            sweeper = Sweeper(world, subjects.cases_in(world), Options("deep", budget=float("inf")), play)
+            sweeper = Sweeper(runner, subjects.cases_in(runner), Options("deep", budget=float("inf")), play)
             pytest.fail(sweeper.sweep(DEPTHS["deep"], samples=True))
 
     soak(1)  # libraries open some things once, and keep them

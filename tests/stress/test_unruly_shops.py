@@ -12,7 +12,8 @@ from tillproof.core.runs import Run
 from tillproof.execution import build, environment
 from tillproof.execution.runner import ShopRunner
 from tillproof.report import archive
-from tillproof.scenarios.catalogue import PURCHASE, SCENARIOS, Abilities
+from tillproof.scenarios.abilities import Abilities
+from tillproof.scenarios.catalogue import PURCHASE, SCENARIOS
 from tillproof.targets import load
 
 
@@ -43,9 +44,9 @@ def limited(lab, limits):
 )
 def test_a_correct_shop_passes_whatever_it_asks_of_postgres(started, experiment, statement):
     race = next(case for case in SCENARIOS["race"].cases(Abilities()) if case.crowd == 2)
-    with started(experiment) as world:
-        assert len(labelled(passing_steps(world), statement)) == 1
-        assert len(labelled(passing_steps(world, race), statement)) >= 2
+    with started(experiment) as runner:
+        assert len(labelled(passing_steps(runner), statement)) == 1
+        assert len(labelled(passing_steps(runner, race), statement)) >= 2
 
 
 @pytest.mark.parametrize(
@@ -56,8 +57,8 @@ def test_a_correct_shop_passes_whatever_it_asks_of_postgres(started, experiment,
     ],
 )
 def test_bulk_and_garbage_within_the_limits_change_no_verdict(started, experiment, tmp_path):
-    with started(experiment) as world:
-        played = world.play(PURCHASE, 1)
+    with started(experiment) as runner:
+        played = runner.play(PURCHASE, 1)
     assert (played.run.outcome, played.failures) == ("PASS", ()), (played.error, played.log)
     archive.write(tmp_path / "run.json", archive.dump(TypeAdapter(Run), played.run))
     assert (tmp_path / "run.json").stat().st_size < 1 << 20
@@ -79,8 +80,8 @@ def test_bulk_and_garbage_within_the_limits_change_no_verdict(started, experimen
     ],
 )
 def test_a_shop_that_breaks_a_limit_is_unknown_and_told_which(started, experiment, limits, words):
-    with started(experiment, **limits) as world:
-        run = world.play(PURCHASE, 1).run
+    with started(experiment, **limits) as runner:
+        run = runner.play(PURCHASE, 1).run
     assert {verdict.outcome for verdict in run.verdicts} == {"UNKNOWN"}
     assert words in run.verdicts[0].summary
 

@@ -18,7 +18,8 @@ from tillproof.core.tasks import TASKS
 from tillproof.drafting import har
 from tillproof.errors import BadInput
 from tillproof.report import archive, baseline, results
-from tillproof.scenarios.catalogue import SCENARIOS, Abilities
+from tillproof.scenarios.abilities import Abilities
+from tillproof.scenarios.catalogue import SCENARIOS
 from tillproof.targets import attacks, git, limits, load, patches, solutions, task_attacks
 
 STORED = ROOT / "tests" / "formats" / "1"

@@ -30,7 +30,7 @@ from tillproof.report.documents import FORMAT
 from tillproof.report.evaluation import Notebook
 from tillproof.report.folder import Folder
 from tillproof.report.results import RESULT_FILE
-from tillproof.scanning.sweeping import DEPTHS
+from tillproof.scanning.options import DEPTHS
 from tillproof.targets import secrets, solutions
 from tillproof.targets.solutions import LANGUAGES, TYPESCRIPT, task_named
 

@@ -14,7 +14,7 @@ from tillproof.errors import BadInput
 from tillproof.models import spending
 from tillproof.models.client import Model
 from tillproof.sandbox import choice
-from tillproof.scanning.sweeping import DEPTHS, Options
+from tillproof.scanning.options import DEPTHS, Options
 from tillproof.scenarios.catalogue import SCENARIOS
 
 Target = Annotated[

@@ -23,7 +23,7 @@ from tillproof.machine import programs
 from tillproof.redaction import records
 from tillproof.report import baseline, origins, terminal
 from tillproof.report.folder import Folder
-from tillproof.scanning.sweeping import Options
+from tillproof.scanning.options import Options
 from tillproof.targets import patches, secrets
 from tillproof.targets.load import DEMO, Target, bundled_file
 

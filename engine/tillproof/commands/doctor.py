@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 from tillproof.core import divergence
@@ -52,8 +52,12 @@ def left_to_do(target: Target) -> list[str]:
 def of_machine(backend: str) -> Iterator[Line]:
     for program in (*programs.ESSENTIAL, *programs.FOR_PHP):
         path, is_needed = programs.find(program), program in programs.ESSENTIAL and program is not programs.BUBBLEWRAP
-        missing = "It is missing. Run `tillproof setup`." + " Not every shop needs it." * (not is_needed)
-        yield Line(program.name, True if path else False if is_needed else None, str(path or missing))
+        if path:
+            yield Line(program.name, True, str(path))
+        elif is_needed:
+            yield Line(program.name, False, "It is missing. Run `tillproof setup`.")
+        else:
+            yield Line(program.name, None, "It is missing. Run `tillproof setup`. Not every shop needs it.")
     try:
         with paths.scratch() as scratch, choice.opened(backend, scratch) as sandbox:
             yield Line("a sandbox starts", True, type(sandbox).__name__)
@@ -69,12 +73,12 @@ def of_target(target: Target, backend: str) -> list[Line]:
         try:
             shop = stack.enter_context(environment.opened(target, backend))
             code = build.ready(shop, build.copy(shop))
-            world = stack.enter_context(closing(ShopRunner(shop, code.tree)))
-            hosts = world.journal.refused_hosts
-            first = world.play(FIRST_PURCHASE, 0)
+            runner = stack.enter_context(shop.runner(code.tree))
+            hosts = runner.services.names.refused
+            first = runner.play(FIRST_PURCHASE, 0)
             logs.append(first.log)
             found["starts"] = Line("starts", True)
-            found |= {line.name: line for line in _of_purchase(first, world, target.spec)}
+            found |= {line.name: line for line in _of_purchase(first, runner, target.spec)}
         except MachineUnfit:
             raise
         except Explained as error:
@@ -85,15 +89,15 @@ def of_target(target: Target, backend: str) -> list[Line]:
     return [found.get(name, Line(name, None, "An earlier check must pass first.")) for name in CHECKS]
 
 
-def _of_purchase(played: RunResult, world: ShopRunner, spec: TargetFile) -> Iterator[Line]:
+def _of_purchase(played: RunResult, runner: ShopRunner, spec: TargetFile) -> Iterator[Line]:
     history = played.run.history
     yield Line("reaches the provider", True)
     try:
-        purchase.require_sale(played, world.journal.refusals)
+        purchase.require_sale(played, runner.services.names.hint)
     except Explained as error:
         given = spec.shop.model_dump_json()
         missing = [name for name in credentials_of(spec.provider) if name not in given]
-        also = f" Nothing in [shop.env] gives the shop {listed(missing)}." * bool(missing)
+        also = f" Nothing in [shop.env] gives the shop {listed(missing)}." if missing else ""
         yield Line(
             "takes the money" if history.payments else "reaches the provider", False, error.message + also, error.log
         )
@@ -111,19 +115,19 @@ def _of_purchase(played: RunResult, world: ShopRunner, spec: TargetFile) -> Iter
     if routes:
         yield _line("webhook accepted", routes[0])
     if not spots:
-        yield from _of_trials(world, spec)
-    again = world.play(FIRST_PURCHASE, 0)
-    purchase.require_sale(again, world.journal.refusals)
+        yield from _of_trials(runner, spec)
+    again = runner.play(FIRST_PURCHASE, 0)
+    purchase.require_sale(again, runner.services.names.hint)
     # A shop may fill its caches in the first purchase, so it is the next two that must agree.
     if differs := divergence.first_difference(history, again.run.history):
-        differs = divergence.first_difference(again.run.history, world.play(FIRST_PURCHASE, 0).run.history)
+        differs = divergence.first_difference(again.run.history, runner.play(FIRST_PURCHASE, 0).run.history)
     remedy = "Turn off caches and random sampling in [shop.env], or searches will end in UNKNOWN."
     yield _line("repeatable", f"{differs} {remedy}" if differs else "")
 
 
-def _of_trials(world: ShopRunner, spec: TargetFile) -> Iterator[Line]:
+def _of_trials(runner: ShopRunner, spec: TargetFile) -> Iterator[Line]:
     try:
-        unseen = dict(calibration.of_original(world, spec).unseen)
+        unseen = dict(calibration.of_original(runner).unseen)
     except ShopBroken as broken:
         yield _line("flows and answers work", broken.message)
         return

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from random import Random
@@ -13,7 +12,6 @@ from tillproof.core.results import Finding
 from tillproof.core.runs import Failure, Run
 from tillproof.execution import build, environment
 from tillproof.execution.environment import Environment
-from tillproof.execution.runner import ShopRunner
 from tillproof.export import languages, plan
 from tillproof.export.languages import Test
 from tillproof.export.trial import Bench, Result
@@ -101,15 +99,15 @@ def _simpler(shop: Environment, code: build.Copy, failure: Failure) -> Run:
     log.info("progress", doing=f"Looking for a simpler run of {failure.id}")
     build.set_up(shop, code)
     run, invariant = failure.run, failure.verdict.invariant
-    with closing(ShopRunner(shop, code.tree)) as world:
-        world.take_after(run)
-        case, schedule = confirmation.shrunk(world, failure)
-        played = world.play(case, run.seed, schedule)
+    with shop.runner(code.tree) as runner:
+        runner.take_after(run)
+        case, schedule = confirmation.shrunk(runner, failure)
+        played = runner.play(case, run.seed, schedule)
         best = played.run if invariant in played.run.failures else run
         explorer = Explorer([subject_of(case)], Random(0), played.trace.written, goes_deep=False)
-        for stage in (Sweep.SERIAL, Sweep.PREEMPTIONS) if best.preemptions > 1 and not run.added else ():
-            for attempt in explorer.attempts(stage):
-                played = world.play(case, run.seed, attempt.schedule)
+        for sweep in (Sweep.SERIAL, Sweep.PREEMPTIONS) if best.preemptions > 1 and not run.added else ():
+            for attempt in explorer.attempts(sweep):
+                played = runner.play(case, run.seed, attempt.schedule)
                 if invariant in played.run.failures:
                     return played.run
                 attempt.trace = played.trace

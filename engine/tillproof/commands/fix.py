@@ -11,7 +11,8 @@ from typing import Protocol
 import structlog
 
 from tillproof.commands import prove
-from tillproof.core.proof import Evidence, Proof, Status, decide, doubts_of_original, is_claimed
+from tillproof.core.comparison import is_claimed
+from tillproof.core.proof import Evidence, Proof, Status, decide, doubts_of_original
 from tillproof.core.results import Finding, Search
 from tillproof.errors import BadInput
 from tillproof.execution import build, environment
@@ -21,7 +22,7 @@ from tillproof.models.client import Client, Ending, Json, Model, Reply
 from tillproof.repair import briefing, edits, tools
 from tillproof.repair.edits import Diagnosis, Proposal, Rewrite, Unfit
 from tillproof.repair.library import Library
-from tillproof.scanning.sweeping import Options
+from tillproof.scanning.options import Options
 from tillproof.targets import secrets
 from tillproof.targets.load import Target
 from tillproof.targets.patches import Patch

@@ -11,7 +11,8 @@ from tillproof.core.results import Search
 from tillproof.errors import BadInput, ShopBroken
 from tillproof.execution import build, environment
 from tillproof.execution.environment import Environment
-from tillproof.scanning.sweeping import THINNED, Options
+from tillproof.scanning.options import Options
+from tillproof.scanning.sweeping import THINNED
 from tillproof.scenarios.catalogue import SCENARIOS
 from tillproof.targets import git, patches
 from tillproof.targets.load import Target

@@ -1,19 +1,21 @@
 """Plays one saved finding, or one attack, against a shop started cold."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import structlog
 
 from tillproof.core import cures, divergence, symptoms
+from tillproof.core.ids import InvariantId
 from tillproof.core.results import Bound, Confirmation, Search
 from tillproof.core.runs import Run
 from tillproof.core.schedules import Point
 from tillproof.core.verdicts import Outcome
 from tillproof.execution import build, environment
 from tillproof.execution.runner import Runner, ShopRunner
+from tillproof.execution.shop_run import RunSettings
 from tillproof.scanning import calibration
 from tillproof.targets.attacks import Attack
 from tillproof.targets.load import Target
@@ -49,15 +51,15 @@ def opened(
 ) -> Iterator[ShopRunner]:
     with environment.opened(target, sandbox) as shop:
         code = build.ready(shop, build.copy(shop, *patches))
-        with closing(ShopRunner(shop, code.tree, replicas)) as world:
-            yield world
+        with shop.runner(code.tree, RunSettings(replicas)) as runner:
+            yield runner
 
 
-def replay(world: Runner, recorded: Run, invariant: str) -> Replayed:
-    world.cool()
-    if isinstance(world, ShopRunner):
-        world.take_after(recorded)
-    run = world.play(recorded.case, recorded.seed, recorded.schedule).run
+def replay(runner: Runner, recorded: Run, invariant: InvariantId) -> Replayed:
+    runner.cool()
+    if isinstance(runner, ShopRunner):
+        runner.take_after(recorded)
+    run = runner.play(recorded.case, recorded.seed, recorded.schedule).run
     difference = divergence.first_difference(recorded.history, run.history)
     outcome = next(verdict.outcome for verdict in run.verdicts if verdict.invariant == invariant)
     harms = tuple(symptom.harm for symptom in symptoms.of_run(recorded, invariant))
@@ -68,30 +70,32 @@ def replay(world: Runner, recorded: Run, invariant: str) -> Replayed:
 
 
 def attack(target: Target, given: Attack, sandbox: str = "auto") -> tuple[Ruling, Search]:
-    with opened(target, replicas=given.replicas, sandbox=sandbox) as world:
-        found = calibration.of_original(world, target.spec)
-        ruling, search = play_attack(world, replace(given, replicas=world.replicas))
+    with opened(target, replicas=given.replicas, sandbox=sandbox) as runner:
+        found = calibration.of_original(runner)
+        ruling, search = play_attack(runner, replace(given, replicas=runner.settings.replicas))
     if found.doubts and ruling is Ruling.NOT_CONFIRMED:
         ruling = Ruling.INCONCLUSIVE
     return ruling, replace(search, doubts=tuple(found.doubts))
 
 
-def play_attack(world: Runner, given: Attack) -> tuple[Ruling, Search]:
+def play_attack(runner: Runner, given: Attack) -> tuple[Ruling, Search]:
     """As written, then in other orders, until one run fails and fails again from a cold start."""
     bound = Bound("attack", 1, (given.case.scenario,), finished=True, replicas=given.replicas)
     runs: list[Run] = []
     unreached: tuple[Point, ...] = ()
     shuffled = replace(given.schedule, order=None, pauses=())
     together = given.case.crowd > 1 or any(action.hold for action in given.case.actions)
-    plan = [(given.seed, given.schedule), *((n + 2, shuffled) for n in range(OTHER_ORDERS * together))]
+    plan = [(given.seed, given.schedule)]
+    if together:
+        plan += [(seed, shuffled) for seed in range(2, OTHER_ORDERS + 2)]
     for seed, schedule in plan:
         log.info("progress", doing="Attacking", done=len(runs), total=len(plan))
-        played = world.play(given.case, seed, schedule)
+        played = runner.play(given.case, seed, schedule)
         runs.append(run := played.run)
         unreached = unreached if len(runs) > 1 else played.trace.unreached
         if run.failures:
-            world.cool()
-            cold = world.play(given.case, seed, schedule).run
+            runner.cool()
+            cold = runner.play(given.case, seed, schedule).run
             search = Search(bound, tuple(runs))
             borne_out = (
                 Confirmation(g.key, cold if g.failures[0].verdict.invariant in cold.failures else None)

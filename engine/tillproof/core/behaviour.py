@@ -4,20 +4,20 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from tillproof.core import sightings
+from tillproof.core import flows, ids, sightings
 from tillproof.core.cases import CallOutcome, Case, Verb
 from tillproof.core.history import History, Order
 from tillproof.core.results import Search
 from tillproof.core.runs import Run
 from tillproof.core.verdicts import Outcome
 from tillproof.core.wording import listed, times
-from tillproof.scenarios import trials
 
 CHANGED_ENDING = "It changes how a fault-free purchase ends"
 STOPS = "It stops"
 
 _PAYMENT_OUTCOMES = (CallOutcome.OK, CallOutcome.DECLINE, CallOutcome.PENDING, CallOutcome.DECLINED_CAPTURE)
-_UNDOING = (Verb.CANCEL, Verb.CHANGE_CART, Verb.SHOP_REFUND, Verb.PROVIDER_REFUND)
+_ABOUT_MONEY = {ids.CHARGED_RIGHT, ids.REFUNDS_ADD_UP, ids.FORGED_IGNORED}
+_UNDOING = (*flows.GIVING_UP, Verb.SHOP_REFUND, Verb.PROVIDER_REFUND)
 
 
 def losses(original: Search, patched: Search) -> Iterator[str]:
@@ -42,9 +42,7 @@ def _working(runs: Iterable[Run]) -> set[str]:
     for run in runs:
         history = run.history
         found |= sightings.working(history)
-        if run.key != (trials.PAYS_AFTER_CANCELLING.scenario, trials.PAYS_AFTER_CANCELLING.name):
-            continue
-        if sightings.cancel_stopped_the_payment(history):
+        if run.key == flows.PAYS_AFTER_CANCELLING and flows.cancel_stopped_the_payment(history):
             found.add("a cancel that stops the payment")
     return found
 
@@ -110,7 +108,7 @@ def _changed_ending(old: Run, new: Run) -> Iterator[str]:
     was, now = _ending(history), _ending(new.history)
     if old.outcome is not Outcome.PASS:
         # Even a purchase that fails in some other way pins its money.
-        pins_money = len(history.captured) == case.buyers and not {"I5", "I8", "I9"} & old.failures.keys()
+        pins_money = len(history.captured) == case.buyers and _ABOUT_MONEY.isdisjoint(old.failures)
         kept = 2 if pins_money and not is_undone and not case.mishaps else 0
         was, now = was[:kept], now[:kept]
     elif not history.captured and not is_undone:

@@ -1,8 +1,8 @@
 """What happens in one run, as data. Every case starts with a cart and a payment begun, and ends by settling."""
 
-from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from tillproof.core.schedules import Point, Schedule
 
@@ -42,18 +42,31 @@ class CallOutcome(StrEnum):
     """The reply is a success that holds a declined capture."""
 
 
+class FlowName(StrEnum):
+    """A list of requests in the target file, under `[[flow.NAME]]`. core/flows.py says what each is for."""
+
+    CART = "cart"
+    BEGIN = "begin"
+    REVIEW = "review"
+    PAY = "pay"
+    CANCEL = "cancel"
+    CHANGE_CART = "change_cart"
+    REFUND = "refund"
+
+
 class Verb(StrEnum):
+    """What an action does, where that is more than to follow one flow."""
+
     APPROVE = "approve"
     PAY = "pay"
+    """The buyer reviews the order, if the shop has such a page, and presses pay."""
     PAY_WITHOUT_COOKIES = "pay_without_cookies"
     REPEAT = "repeat"
     """A buyer who has not been told "paid" repeats the request that failed."""
     PAY_AGAIN = "pay_again"
     """Such a buyer starts again at `begin`."""
-    CANCEL = "cancel"
     START_OVER = "start_over"
     """A buyer whose cancel was accepted starts again at `begin`."""
-    CHANGE_CART = "change_cart"
     SHOP_REFUND = "shop_refund"
     PROVIDER_REFUND = "provider_refund"
     CLEAR = "clear"
@@ -73,17 +86,6 @@ class Verb(StrEnum):
 
 TASK_VERBS = (Verb.WITHDRAW, Verb.SPEND, Verb.BOOK, Verb.CALL)
 """Those that mean nothing to a shop."""
-
-
-ROLES = {
-    **dict.fromkeys((Verb.PAY, Verb.PAY_WITHOUT_COOKIES, Verb.REPEAT), "pay"),
-    Verb.CANCEL: "cancel",
-    Verb.CHANGE_CART: "change",
-    Verb.SHOP_REFUND: "refund",
-    Verb.DELIVER: "webhook",
-    Verb.FORGE: "forger",
-}
-"""The verbs that are one actor. The others are done before their group's actors start."""
 
 
 class Placement(StrEnum):
@@ -107,7 +109,7 @@ class Hold:
 
 @dataclass(frozen=True)
 class Action:
-    verb: Verb
+    verb: Verb | FlowName
     actor: str = ""
     buyer: int = 0
     event: Event | None = None
@@ -129,6 +131,11 @@ class Action:
 
 
 Groups = tuple[tuple[Action, ...], ...]
+
+
+class CaseKey(NamedTuple):
+    scenario: str
+    name: str
 
 
 @dataclass(frozen=True)
@@ -155,6 +162,10 @@ class Case:
     """Before the payment is begun."""
 
     @property
+    def key(self) -> CaseKey:
+        return CaseKey(self.scenario, self.name)
+
+    @property
     def actions(self) -> list[Action]:
         return _flat(self.groups)
 
@@ -162,19 +173,6 @@ class Case:
     def crowd(self) -> int:
         """The most actors that start together."""
         return max((sum(bool(action.actor) for action in group) for group in self.groups), default=0)
-
-
-def cast(*groups: Action | tuple[Action, ...]) -> Groups:
-    """Names each actor for its role."""
-    counts: Counter[str] = Counter()
-
-    def named(action: Action) -> Action:
-        if action.verb not in ROLES:
-            return action
-        counts[ROLES[action.verb]] += 1
-        return replace(action, actor=f"{ROLES[action.verb]}#{counts[ROLES[action.verb]]}")
-
-    return tuple(tuple(map(named, (group,) if isinstance(group, Action) else group)) for group in groups)
 
 
 def _flat(groups: Groups) -> list[Action]:

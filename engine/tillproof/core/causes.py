@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from tillproof.core.runs import Failure
-from tillproof.core.steps import Fault, Kind, is_lead_up, root
+from tillproof.core.steps import Fault, Kind
 from tillproof.core.verdicts import Verdict
 
 
@@ -57,7 +57,7 @@ def _lines(failure: Failure, reading: Callable[[str], str]) -> list[str]:
     """Without the lead-up, which most runs do not record."""
     steps = (failure.run.history.steps[at] for at in failure.verdict.steps)
     return sorted(
-        {f"{reading(step.label)} {step.stack[0]}" for step in steps if step.stack and not is_lead_up(step.actor)}
+        {f"{reading(step.label)} {step.stack[0]}" for step in steps if step.stack and not step.actor.is_lead_up}
     )
 
 
@@ -67,8 +67,8 @@ def _trigger(failure: Failure) -> str | None:
     struck = next((at for at, step in enumerate(steps) if step.fault), None)
     if struck is None:
         return None
-    actor = root(steps[struck].actor)
-    own = [step for step in steps[:struck] if root(step.actor) == actor]
+    actor = steps[struck].actor.root
+    own = [step for step in steps[:struck] if step.actor.root == actor]
     last = next((step for step in reversed(own) if step.lasting), None)
     if steps[struck].fault is Fault.CRASH_AFTER or last is None:
         request = next((step.label for step in own if step.kind is Kind.REQUEST), actor)

@@ -2,24 +2,28 @@
 
 from collections.abc import Iterator, Sequence
 
+from tillproof.core import ids
+from tillproof.core.cases import FlowName
 from tillproof.core.history import Answer, FlowRun, History
+from tillproof.core.ids import InvariantId
 from tillproof.core.invariants import answers
 from tillproof.core.runs import Run
-from tillproof.core.steps import root
 
 _NOT_YET = 202
 """HTTP's own word for a request whose outcome is still open."""
 
 
-def doubts(invariant: str, before: Sequence[Run], after: Sequence[Run]) -> Iterator[str]:
+def doubts(invariant: InvariantId, before: Sequence[Run], after: Sequence[Run]) -> Iterator[str]:
     """Both are runs of one case. Some before fail the invariant, and none after does."""
     failing = [run for run in before if invariant in run.failures]
     verdicts = [verdict for run in after for verdict in run.verdicts if verdict.invariant == invariant]
-    # A second charge is judged even where the orders have no amount.
-    is_judged = any(run.history.captured for run in after) if invariant == "I5" else any(v.held for v in verdicts)
+    if invariant == ids.CHARGED_RIGHT:
+        is_judged = any(run.history.captured for run in after)  # a second charge is, though the orders have no amount
+    else:
+        is_judged = any(verdict.held for verdict in verdicts)
     if any(verdict.advice for verdict in verdicts):
         yield "it now rests on an unverified rule of the provider"
-    elif invariant == "I7":
+    elif invariant == ids.ANSWER_TRUE:
         yield from _reworded(failing, before, after)
     # Where the shop served a buyer who had not paid, the cure rightly leaves nothing to judge.
     elif not is_judged and any(run.history.captured for run in failing):
@@ -49,7 +53,7 @@ def _wording(history: History, answer: Answer) -> str:
 
 
 def _mute(history: History) -> list[FlowRun]:
-    return [flow for flow in history.flows if flow.flow == "pay" and flow.status and not flow.is_answered]
+    return [flow for flow in history.flows if flow.flow == FlowName.PAY and flow.status and not flow.is_answered]
 
 
 def _could_be_the_lie(history: History, reply: FlowRun, paid: bool, wording: str) -> bool:
@@ -63,5 +67,5 @@ def _could_be_the_lie(history: History, reply: FlowRun, paid: bool, wording: str
         return False
     if paid:
         return reply.status < 400
-    was_struck = any(step.fault and root(step.actor) == reply.actor for step in history.steps)
+    was_struck = any(step.fault and step.actor.root == reply.actor for step in history.steps)
     return not (was_struck and reply.status >= 500)

@@ -3,7 +3,7 @@
 from itertools import zip_longest
 
 from tillproof.core.history import History
-from tillproof.core.steps import Kind, Step, is_background, is_second_job
+from tillproof.core.steps import Kind, Step
 from tillproof.core.wording import fits
 
 
@@ -21,8 +21,12 @@ def _told(step: Step) -> str:
 
 
 def _course(history: History) -> list[Step]:
-    steps = (step for step in history.steps if step.kind is not Kind.TIMER)
-    return [step for step in steps if not is_background(step.actor) and not is_second_job(step.actor)]
+    return [step for step in history.steps if not _is_left_out(step)]
+
+
+def _is_left_out(step: Step) -> bool:
+    is_second_job = step.actor.is_job and step.actor.replica > 0
+    return step.kind is Kind.TIMER or step.actor.is_background or is_second_job
 
 
 def _described(step: Step | None) -> str:

@@ -27,7 +27,7 @@ def in_the_store(ledger: Ledger, at: int | None = None) -> Iterator[str]:
 
 def at_the_provider(history: History) -> Iterator[str]:
     for entry in history.ledger.entries if history.ledger else ():
-        yield of_entry(entry) + f": {entry.amount} {entry.currency} cents" * bool(entry.amount)
+        yield f"{of_entry(entry)}: {entry.amount} {entry.currency} cents" if entry.amount else of_entry(entry)
     for payment in history.payments:
         yield f"{payment.id} {payment.status}"
         yield from [f"  captured {capture.amount}" for capture in payment.captures] or ["  nothing captured"]

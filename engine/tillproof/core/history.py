@@ -6,6 +6,8 @@ Every `at` is an index into `steps`. Facts come from Postgres, the provider and 
 from dataclasses import dataclass
 from enum import StrEnum
 
+from tillproof.core.actors import Actor
+from tillproof.core.cases import FlowName
 from tillproof.core.ledger import Ledger
 from tillproof.core.measure import Measure
 from tillproof.core.money import Money
@@ -102,7 +104,7 @@ class Payment:
 class Call:
     """A call to the provider about one payment."""
 
-    actor: str
+    actor: Actor
     payment: str
     at: int
     took_money: bool = False
@@ -140,7 +142,7 @@ class Snapshot:
 class Touch:
     """A statement on an order's row, which could see all that was committed by `at`."""
 
-    actor: str
+    actor: Actor
     order: str
     at: int
 
@@ -169,7 +171,7 @@ class Effect:
 class Answer:
     """The shop told a buyer "paid" or "not paid"."""
 
-    actor: str
+    actor: Actor
     buyer: str
     payment: str
     paid: bool
@@ -180,8 +182,8 @@ class Answer:
 class FlowRun:
     """One actor's pass through one of the target's flows, and the reply at which it ended."""
 
-    flow: str
-    actor: str
+    flow: FlowName
+    actor: Actor
     buyer: str
     payment: str
     at: int
@@ -202,7 +204,7 @@ class FlowRun:
 
 @dataclass(frozen=True)
 class Delivery:
-    actor: str
+    actor: Actor
     event: str
     type: str
     payment: str
@@ -219,7 +221,7 @@ class Delivery:
 class RefundRequest:
     """The merchant asked the shop for one refund, perhaps several times over."""
 
-    actor: str
+    actor: Actor
     amount: Money
     payment: str | None = None
     """None if it could be for any."""
@@ -247,7 +249,7 @@ class History:
     """The first step of settling."""
     took_a_day: bool = False
     """Hours of settling did not put it right, so a day passed too."""
-    hung: tuple[str, ...] = ()
+    hung: tuple[Actor, ...] = ()
     """Actors that never ended. The run stopped there, unsettled."""
     assumptions: tuple[str, ...] = ()
     """Unverified provider rules that decided a reply. A failure that rests on one is only advice."""

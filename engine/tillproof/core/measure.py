@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-CANCEL, CHANGE_CART, REFUND = "flow.cancel", "flow.change_cart", "flow.refund"
+from tillproof.core.cases import FlowName
+
 PAID, NOT_PAID = "answers.paid", "answers.not_paid"
 WEBHOOK = "the webhook"
 """Things that a target declares, as messages name them."""
@@ -30,7 +31,7 @@ class Measure:
     """For each effect, that of the target's own cart comes first."""
     orders: int = 1
     """How many one payment makes, as in a shop with an order for each seller."""
-    closing_flows: tuple[str, ...] = ()
+    closing_flows: tuple[FlowName, ...] = ()
     """After one of these, the shop refuses to begin another payment for the cart."""
     refund_replies: tuple[tuple[int | None, str], ...] = ()
     """The status and wording with which the shop accepts a refund. A page may refuse with a 200, in other words."""

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from fnmatch import fnmatchcase
 
-from tillproof.core import behaviour, cures, symptoms
+from tillproof.core import behaviour, comparison
+from tillproof.core.comparison import Comparison
+from tillproof.core.ids import FindingId
 from tillproof.core.results import Search
-from tillproof.core.runs import Failure, Run
 from tillproof.core.verdicts import Outcome
 from tillproof.core.wording import listed
 
@@ -35,107 +36,55 @@ class Evidence:
 class Proof:
     status: Status
     reasons: tuple[str, ...] = ()
-    claimed: tuple[str, ...] = ()
-    fixed: tuple[str, ...] = ()
-    remaining: tuple[str, ...] = ()
+    claimed: tuple[FindingId, ...] = ()
+    fixed: tuple[FindingId, ...] = ()
+    remaining: tuple[FindingId, ...] = ()
     """Claimed or not."""
-    introduced: tuple[str, ...] = ()
+    introduced: tuple[FindingId, ...] = ()
 
 
 def decide(evidence: Evidence) -> Proof:
-    original, patched = evidence.original, evidence.patched
+    original, patched, claim = evidence.original, evidence.patched, evidence.claim
     if evidence.refusals:
         return Proof(Status.REJECTED, evidence.refusals)
     if original is None or patched is None:
         return Proof(Status.UNKNOWN, ("The original and the patched shop were not both searched.",))
 
-    before = [finding.id for finding in original.findings]
-    after = {finding.id: finding.verdict.summary for finding in patched.findings}
-    claimed = tuple(name for name in before if is_claimed(name, evidence.claim))
-    introduced, incomparable = _new_causes(original, patched, evidence.claim)
-    remaining = tuple(name for name in after if name in before or name not in (*introduced, *incomparable))
-    left = [name for name in remaining if is_claimed(name, evidence.claim)]
-    unproven = {name: why for name in before if name not in after and (why := _why_not_gone(name, original, patched))}
-    fixed = tuple(name for name in before if name not in unproven and not any(_covers(name, other) for other in after))
-
-    rejections = list(dict.fromkeys(behaviour.losses(original, patched)))
-    rejections += [f"It introduces {name}: {summary}" for name, summary in introduced.items()]
-    if claimed and set(claimed) <= set(left):
-        rejections.append("It removes none of the findings claimed.")
-    still_there = [f"{name} remains: {after[name]}" for name in left]
-    doubts = [*doubts_of_original(evidence.claim, original), *_doubts_of_patched(original, patched)]
-    doubts += [f"{name} was not seen to be gone: {unproven[name]}." for name in claimed if name in unproven]
-    doubts += [f"{name} cannot be compared with the original." for name in incomparable]
-
-    ranked = ((Status.REJECTED, rejections), (Status.PARTIAL, still_there), (Status.UNKNOWN, doubts))
-    status, reasons = next(((status, reasons) for status, reasons in ranked if reasons), (Status.PROVEN, []))
-    return Proof(status, tuple(reasons), claimed, fixed, remaining, tuple(name for name in after if name in introduced))
+    change = comparison.compare(original, patched, claim)
+    if reasons := list(_rejections(original, patched, change)):
+        status = Status.REJECTED
+    elif reasons := [f"{name} remains: {summary}" for name, summary in change.claimed_and_remaining.items()]:
+        status = Status.PARTIAL
+    elif reasons := list(_all_doubts(original, patched, claim, change)):
+        status = Status.UNKNOWN
+    else:
+        status = Status.PROVEN
+    introduced = tuple(finding.id for finding in patched.findings if finding.id in change.introduced)
+    return Proof(status, tuple(reasons), change.claimed, change.fixed, change.remaining, introduced)
 
 
-def is_claimed(name: str, claim: Sequence[str]) -> bool:
-    """To claim `race/I2` is to claim `race/I2+crash` too: a window that only a crash opens is still open."""
-    return any(fnmatchcase(name, glob) or fnmatchcase(_without_fault(name), glob) for glob in claim)
+def _rejections(original: Search, patched: Search, change: Comparison) -> Iterator[str]:
+    yield from dict.fromkeys(behaviour.losses(original, patched))
+    for name, summary in change.introduced.items():
+        yield f"It introduces {name}: {summary}"
+    if change.claimed and all(name in change.claimed_and_remaining for name in change.claimed):
+        yield "It removes none of the findings claimed."
+
+
+def _all_doubts(original: Search, patched: Search, claim: Sequence[str], change: Comparison) -> Iterator[str]:
+    yield from doubts_of_original(claim, original)
+    yield from _doubts_of_patched(original, patched)
+    for name in change.claimed:
+        if name in change.not_seen_gone:
+            yield f"{name} was not seen to be gone: {change.not_seen_gone[name]}."
+    for name in change.incomparable:
+        yield f"{name} cannot be compared with the original."
 
 
 def doubts_of_original(claim: Sequence[str], original: Search) -> Iterator[str]:
     """With any of these, no patch can be PROVEN."""
     yield from _unmatched(claim, [finding.id for finding in original.findings])
     yield from _doubts("original", original)
-
-
-def _without_fault(name: str) -> str:
-    return name.partition("+")[0]
-
-
-def _covers(name: str, other: str) -> bool:
-    return name in (other, _without_fault(other))
-
-
-def _new_causes(original: Search, patched: Search, claim: Sequence[str]) -> tuple[dict[str, str], list[str]]:
-    """The ids under which the patched shop shows a cause that the original lacks, and those that cannot be told."""
-    known = {symptom for failure in original.failures for symptom in symptoms.of_failure(failure)}
-    known_harms = {symptom.harm for symptom in known}
-    introduced: dict[str, str] = {}
-    incomparable = []
-    for failure, symptom in symptoms.needed(patched.failures):
-        was = _in_original(original, failure)
-        if symptom.harm in known_harms and is_claimed(failure.id, claim):
-            continue  # it remains, wherever it has moved to
-        if was is Outcome.UNKNOWN:
-            incomparable.append(failure.id)
-        elif was is Outcome.PASS or symptom not in known:
-            introduced.setdefault(failure.id, failure.verdict.summary)
-    return introduced, list(dict.fromkeys(incomparable))
-
-
-def _in_original(original: Search, failure: Failure) -> Outcome:
-    """How the original does in the same case, with the same kind of fault added or with none."""
-    run = failure.run
-    outcomes = original.outcomes(run.key, failure.verdict.invariant, {"", run.added})
-    if Outcome.FAIL in outcomes:
-        return Outcome.FAIL
-    is_whole = outcomes == {Outcome.PASS} and (original.bound.finished or run.is_fixed)
-    return Outcome.PASS if is_whole else Outcome.UNKNOWN
-
-
-def _why_not_gone(name: str, original: Search, patched: Search) -> str:
-    """Absence is not enough: each case that showed it must be played again, judged, and pass."""
-    if not patched.bound.finished:
-        return "the search did not finish"
-    failures = [failure for failure in original.failures if failure.id == name]
-    invariant = failures[0].verdict.invariant
-    kinds = {"", failures[0].run.added if name != _without_fault(name) else ""}
-    for key in dict.fromkeys(failure.run.key for failure in failures):
-        if patched.outcomes(key, invariant, kinds) != {Outcome.PASS}:
-            return f"the patched shop did not pass the case that showed it ({key[1]})"
-        before, after = (_runs_of(search, key, kinds) for search in (original, patched))
-        if why := next(cures.doubts(invariant, before, after), None):
-            return why
-    return ""
-
-
-def _runs_of(search: Search, case: tuple[str, str], kinds: set[str]) -> list[Run]:
-    return [run for run in search.runs_of(case) if run.added in kinds]
 
 
 def _doubts_of_patched(original: Search, patched: Search) -> Iterator[str]:

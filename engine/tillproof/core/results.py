@@ -7,15 +7,15 @@ from enum import StrEnum
 from functools import cached_property
 
 from tillproof.core import rulebook
+from tillproof.core.cases import CaseKey
 from tillproof.core.causes import Group, by_cause
+from tillproof.core.ids import Added, FindingId, InvariantId
 from tillproof.core.invariants import INVARIANTS, Invariant
 from tillproof.core.runs import Failure, Run
 from tillproof.core.steps import Location
 from tillproof.core.verdicts import Outcome, Verdict, worst
 
 NOT_COLD = "was seen on a warm shop, but not again from a cold start. The shop may keep state in memory or files."
-_OWN_SCENARIOS = {"I8": "refund-race", "I9": "forged-webhook"}
-"""Every other invariant has something to judge in a plain purchase."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class CheckStatus(StrEnum):
 class Check:
     """How one invariant fared over a whole search."""
 
-    invariant: str
+    invariant: InvariantId
     status: CheckStatus
     judged: int
     """The runs in which it held or failed."""
@@ -52,13 +52,13 @@ class Check:
 
 @dataclass(frozen=True)
 class Finding:
-    id: str
+    id: FindingId
     run: Run
     """The simplest run that shows it."""
     verdict: Verdict
     runs: int
     cause: int
-    same_cause: tuple[str, ...]
+    same_cause: tuple[FindingId, ...]
     """The other ids that its cause shows under."""
 
     @property
@@ -122,22 +122,23 @@ class Search:
     notes: tuple[str, ...] = ()
     excerpts: tuple[Excerpt, ...] = ()
     trials: tuple[Run, ...] = ()
-    undeclared: tuple[tuple[str, str], ...] = ()
+    undeclared: tuple[tuple[InvariantId, str], ...] = ()
     """Invariants, each with what it needs that the target lacks."""
 
     @property
-    def invariants(self) -> dict[str, Invariant]:
+    def invariants(self) -> dict[InvariantId, Invariant]:
         return rulebook.of(self.runs[0].history) if self.runs else INVARIANTS
 
     @cached_property
     def groups(self) -> list[Group]:
         # An id names a fault only where the search had to add one.
         plain = {(run.key, invariant) for run in self.runs if not run.added for invariant in run.failures}
-        return by_cause(
-            Failure(f"{run.case.scenario}/{name}{'' if (run.key, name) in plain else run.added}", run, verdict)
-            for run in self.runs
-            for name, verdict in run.failures.items()
-        )
+        failures = []
+        for run in self.runs:
+            for invariant, verdict in run.failures.items():
+                added = Added.NOTHING if (run.key, invariant) in plain else run.added
+                failures.append(Failure(FindingId.of(run.case.scenario, invariant, added), run, verdict))
+        return by_cause(failures)
 
     @cached_property
     def failures(self) -> list[Failure]:
@@ -168,7 +169,7 @@ class Search:
     @property
     def advice(self) -> dict[str, str]:
         pairs = ((run, verdict) for run in self.runs for verdict in run.verdicts if verdict.advice)
-        return {f"{run.case.scenario}/{verdict.invariant}{run.added}": verdict.summary for run, verdict in pairs}
+        return {FindingId.of(run.case.scenario, one.invariant, run.added): one.summary for run, one in pairs}
 
     @cached_property
     def unknown(self) -> tuple[Doubt, ...]:
@@ -184,7 +185,7 @@ class Search:
     @cached_property
     def checks(self) -> tuple[Check, ...]:
         failed = {failure.verdict.invariant for failure in self.failures}
-        judged: Counter[str] = Counter()
+        judged: Counter[InvariantId] = Counter()
         doubted = set()
         for verdict in (verdict for run in self.runs for verdict in run.verdicts):
             judged[verdict.invariant] += verdict.held or verdict.outcome is Outcome.FAIL
@@ -216,15 +217,15 @@ class Search:
         """The cause's own finding, then those of its other ids."""
         return [cause, *(other for other in self.findings if other.cause == cause.cause and other.id != cause.id)]
 
-    def outcomes(self, case: tuple[str, str], invariant: str, added: set[str]) -> set[Outcome]:
+    def outcomes(self, case: CaseKey, invariant: InvariantId, added: set[Added]) -> set[Outcome]:
         """Of one invariant, over those runs of a case to which the search added one of these things."""
         return set().union(*(self._outcomes.get((case, invariant, kind), ()) for kind in added))
 
-    def runs_of(self, case: tuple[str, str]) -> list[Run]:
+    def runs_of(self, case: CaseKey) -> list[Run]:
         return [self.runs[number] for number in self._numbers.get(case, ())]
 
     @cached_property
-    def _numbers(self) -> dict[tuple[str, str], list[int]]:
+    def _numbers(self) -> dict[CaseKey, list[int]]:
         found = defaultdict(list)
         for number, run in enumerate(self.runs):
             found[run.key].append(number)
@@ -232,13 +233,15 @@ class Search:
 
     def _never_judged(self) -> Iterator[Doubt]:
         """A check whose own scenario was searched has not passed if it never had anything to judge."""
-        for check in self.not_exercised if self.trials and self.bound.finished and not self.failures else ():
-            scenario = _OWN_SCENARIOS.get(check.invariant, "happy-path")
+        if not self.trials or not self.bound.finished or self.failures:
+            return
+        for check in self.not_exercised:
+            scenario = self.invariants[check.invariant].scenario
             if scenario in self.bound.scenarios and check.invariant not in dict(self.undeclared):
                 yield Doubt(scenario, f"{check.invariant} had nothing to judge: {check.why}.")
 
     @cached_property
-    def _outcomes(self) -> dict[tuple[tuple[str, str], str, str], set[Outcome]]:
+    def _outcomes(self) -> dict[tuple[CaseKey, InvariantId, Added], set[Outcome]]:
         found = defaultdict(set)
         for run in self.runs:
             for verdict in run.verdicts:
@@ -264,4 +267,5 @@ class Search:
 
     def _place(self, finding: Finding) -> tuple[int, int, str]:
         scenarios = (*self.bound.scenarios, finding.run.case.scenario)
-        return scenarios.index(finding.run.case.scenario), int(finding.verdict.invariant[1:]), finding.id
+        invariants = list(rulebook.of(finding.run.history))
+        return scenarios.index(finding.run.case.scenario), invariants.index(finding.verdict.invariant), finding.id

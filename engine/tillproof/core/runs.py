@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from tillproof.core.cases import Case, Placement
+from tillproof.core.cases import Case, CaseKey, Placement
 from tillproof.core.history import History
+from tillproof.core.ids import Added, FindingId, InvariantId
 from tillproof.core.schedules import Schedule
 from tillproof.core.verdicts import Outcome, Verdict, worst
 
@@ -26,7 +27,7 @@ class Run:
         return worst(verdict.outcome for verdict in self.verdicts)
 
     @property
-    def failures(self) -> dict[str, Verdict]:
+    def failures(self) -> dict[InvariantId, Verdict]:
         return {verdict.invariant: verdict for verdict in self.verdicts if verdict.outcome is Outcome.FAIL}
 
     @property
@@ -35,20 +36,21 @@ class Run:
         return self.schedule == self.case.schedule
 
     @property
-    def key(self) -> tuple[str, str]:
-        return self.case.scenario, self.case.name
+    def key(self) -> CaseKey:
+        return self.case.key
 
     @property
-    def added(self) -> str:
-        """What the search added to the case, as it is written in a finding's id."""
+    def added(self) -> Added:
         if not self.schedule.strikes:
-            return ""
-        return "+crash" if any(strike.fault.is_crash for strike in self.schedule.strikes) else "+fault"
+            return Added.NOTHING
+        return Added.CRASH if any(strike.fault.is_crash for strike in self.schedule.strikes) else Added.FAULT
 
     @property
     def preemptions(self) -> int:
         """Actors that take turns count as two."""
-        return len(self.schedule.pauses) if self.schedule.order is not None else 2 * (self.case.crowd > 1)
+        if self.schedule.order is None:
+            return 2 if self.case.crowd > 1 else 0
+        return len(self.schedule.pauses)
 
     @property
     def complexity(self) -> tuple[int, ...]:
@@ -61,6 +63,6 @@ class Run:
 class Failure:
     """One invariant, broken in one run."""
 
-    id: str
+    id: FindingId
     run: Run
     verdict: Verdict

@@ -50,34 +50,3 @@ class Schedule:
     """Each actor runs for as long as it can, the first named first. With None, actors take turns in seeded order."""
     pauses: tuple[Pause, ...] = ()
     strikes: tuple[Strike, ...] = ()
-
-
-@dataclass(frozen=True)
-class Turn:
-    """One choice that a run made."""
-
-    at: Point
-    ready: tuple[Point, ...] = ()
-    """What the other actors could have done instead."""
-    continues: bool = False
-    """Its actor took the turn before, too, so to stop it here would be a preemption."""
-    reads: frozenset[str] | None = None
-    """It commutes with every step of others unless one of these is written. None conflicts with everything."""
-    faults: tuple[Fault, ...] = ()
-    """Those that could strike it."""
-    sleepers: tuple[str, ...] = ()
-    """Pollers and jobs that could have woken just before it."""
-    is_idle: bool = False
-    """It is part of a poll that found nothing to do."""
-
-
-@dataclass(frozen=True)
-class Trace:
-    turns: tuple[Turn, ...]
-    written: frozenset[str] = frozenset()
-    departed: int = -1
-    """The last turn at which a pause or a strike took effect."""
-    unreached: tuple[Point, ...] = ()
-    """Where the schedule meant to depart, and the run never came."""
-    is_long: bool = False
-    """One of its actors takes so many steps that only some were offered as choices."""

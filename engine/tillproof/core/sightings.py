@@ -4,11 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 
-from tillproof.core.history import Effect, FlowRun, History, Payment
+from tillproof.core import flows
+from tillproof.core.cases import FlowName
+from tillproof.core.flows import accepted
+from tillproof.core.history import Effect, History, Payment
 from tillproof.core.invariants.evidence import distinct_orders
 from tillproof.core.invariants.fulfilment import by_order
-from tillproof.core.measure import CANCEL, CHANGE_CART, NOT_PAID, PAID, REFUND, WEBHOOK, Measure, Portion, effect_named
-from tillproof.core.steps import OUTSIDE, Kind, is_background, is_job, root
+from tillproof.core.measure import NOT_PAID, PAID, WEBHOOK, Measure, Portion, effect_named
+from tillproof.core.steps import Kind
 
 
 def working(history: History) -> set[str]:
@@ -18,33 +21,14 @@ def working(history: History) -> set[str]:
     for answer in history.answers:
         if answer.paid == any(payment.is_captured_by(answer.at) for payment in history.payments):
             found.add(PAID if answer.paid else NOT_PAID)
-    if any(_changed_something(history, flow.actor) for flow in accepted(history, "cancel")):
-        found.add(CANCEL)
-    if cancel_stopped_the_payment(history):
-        found.add(CANCEL)
-    if any(_changed_something(history, flow.actor) for flow in accepted(history, "change_cart")):
-        found.add(CHANGE_CART)
-    refunders = {history.steps[refund.at].actor for payment in history.payments for refund in payment.refunds}
-    if accepted(history, "refund") and refunders - {OUTSIDE}:
-        found.add(REFUND)
+    found |= {flow.key for flow in flows.OPTIONAL.values() if flow.worked and flow.worked(history)}
     if _a_webhook_did_work(history):
         found.add(WEBHOOK)
     return found
 
 
-def accepted(history: History, flow: str) -> list[FlowRun]:
-    return [one for one in history.flows if one.flow == flow and not one.problem]
-
-
-def cancel_stopped_the_payment(history: History) -> bool:
-    """The buyer went on to approve and return, and the shop kept no money."""
-    cancels = accepted(history, "cancel")
-    returned = any(flow.flow == "pay" and flow.at > cancel.at for flow in history.flows for cancel in cancels)
-    return returned and all(payment.is_refunded for payment in history.captured)
-
-
 def bought_a_dearer_cart(history: History, purchase: History) -> bool:
-    if len(history.captured) != 1 or not accepted(history, "change_cart"):
+    if len(history.captured) != 1 or not accepted(history, FlowName.CHANGE_CART):
         return False
     return history.captured[0].amount != purchase.captured[0].amount
 
@@ -65,9 +49,9 @@ def measured(purchase: History, others: Sequence[History], fixed_counts: Contain
             counts = [_in_one_go(history, group) if repeats else len(group) for group in by_order(history, rule.name)]
             portions += _portion(history, rule.name, counts, orders)
     closing = dict.fromkeys(flow for history in others for flow in _closing_flows(history))
-    refunding = (history for history in others if REFUND in working(history))
+    refunding = (history for history in others if flows.REFUND.key in working(history))
     replies = dict.fromkeys(
-        (one.status, one.wording) for history in refunding for one in accepted(history, "refund")[:1]
+        (one.status, one.wording) for history in refunding for one in accepted(history, FlowName.REFUND)[:1]
     )
     return Measure(tuple(portions), orders, tuple(closing), tuple(replies))
 
@@ -92,24 +76,23 @@ def _in_one_go(history: History, effects: list[Effect]) -> int:
 
 def _tasks_queued(history: History, effect: Effect) -> Counter[str]:
     """If a worker gave the effect: the rows that each request put, once paid, into a table that the worker used."""
-    worker = root(history.steps[effect.by].actor)
+    worker = history.steps[effect.by].actor.root
     queued: Counter[str] = Counter()
-    if is_background(worker) or is_job(worker):
-        used = {table for step in history.steps if root(step.actor) == worker for table in step.tables}
+    if worker.is_unprompted:
+        used = {table for step in history.steps if step.actor.root == worker for table in step.tables}
         for step in history.steps[history.captured[0].captures[0].at : effect.by]:
-            is_request = not is_background(step.actor) and not is_job(step.actor)
-            if is_request and not used.isdisjoint(step.tables[:1]):
-                queued[root(step.actor)] += sum(map(int, re.findall(r"INSERT 0 (\d+)", step.outcome)))
+            if not step.actor.is_unprompted and not used.isdisjoint(step.tables[:1]):
+                queued[step.actor.root] += sum(map(int, re.findall(r"INSERT 0 (\d+)", step.outcome)))
     return +queued
 
 
 def _is_one_loop(history: History, first: int, later: int) -> bool:
     one, other = history.steps[first], history.steps[later]
     starts_anew = any(
-        root(step.actor) == root(one.actor) and step.kind in (Kind.REQUEST, Kind.TIMER, Kind.NOTIFY)
+        step.actor.root == one.actor.root and step.kind in (Kind.REQUEST, Kind.TIMER, Kind.NOTIFY)
         for step in history.steps[first:later]
     )
-    return root(one.actor) == root(other.actor) and one.stack == other.stack and not starts_anew
+    return one.actor.root == other.actor.root and one.stack == other.stack and not starts_anew
 
 
 def _orders_in_one_purchase(history: History, payment: Payment) -> int:
@@ -125,14 +108,10 @@ def _orders_in_one_purchase(history: History, payment: Payment) -> int:
     return sum(_is_one_loop(history, min(first_writes), at) for at in first_writes)
 
 
-def _closing_flows(history: History) -> Iterator[str]:
-    begins = [flow for flow in history.flows if flow.flow == "begin"]
+def _closing_flows(history: History) -> Iterator[FlowName]:
+    begins = [flow for flow in history.flows if flow.flow == FlowName.BEGIN]
     if begins and begins[-1].is_refused and not history.captured:
-        yield from (name for name in ("cancel", "change_cart") if accepted(history, name))
-
-
-def _changed_something(history: History, actor: str) -> bool:
-    return any(step.lasting and root(step.actor) == actor for step in history.steps)
+        yield from (name for name in flows.GIVING_UP if accepted(history, name))
 
 
 def _a_webhook_did_work(history: History) -> bool:
@@ -143,10 +122,10 @@ def _a_webhook_did_work(history: History) -> bool:
         *(call.at for call in history.calls if history.steps[call.at].lasting),
     ]
     for delivery in (delivery for delivery in history.deliveries if not delivery.forgery):
-        left_a_task = _changed_something(history, delivery.actor)
+        left_a_task = flows.changed_something(history, delivery.actor)
         for at in (at for at in changes if at > delivery.at):
-            actor = root(history.steps[at].actor)
+            actor = history.steps[at].actor.root
             is_prompt = at < (history.settling_at or 0)
-            if actor == delivery.actor or ((is_background(actor) or is_job(actor)) and (left_a_task or is_prompt)):
+            if actor == delivery.actor or ((actor.is_unprompted) and (left_a_task or is_prompt)):
                 return True
     return False

@@ -1,13 +1,9 @@
 """A step is one thing that an actor does, and that the engine can hold."""
 
-import re
 from dataclasses import dataclass
 from enum import StrEnum
 
-UNTAGGED = "shop"
-"""The actor of a step that the adapter could not name."""
-OUTSIDE = "outside"
-"""The actor of what happens at the provider, or to the clock."""
+from tillproof.core.actors import Actor
 
 
 class Kind(StrEnum):
@@ -60,8 +56,7 @@ class Location:
 
 @dataclass(frozen=True)
 class Step:
-    actor: str
-    """Named by cause: `pay#1`, or `pay#1/http#1` for a call that it made to the shop itself."""
+    actor: Actor
     kind: Kind
     label: str
     """The statement or route, with the values that differ from run to run taken out."""
@@ -74,7 +69,7 @@ class Step:
     """A crash would not undo it: a commit that wrote, a change at an outside host, or a mail."""
     preempts: tuple[str, ...] = ()
     """Actors that could have gone on, and were stopped for this step."""
-    kills: tuple[str, ...] = ()
+    kills: tuple[Actor, ...] = ()
     """For a crash: the other actors whose unfinished work died with it."""
     assumes: bool = False
     """An unverified rule of the provider decided this call's reply."""
@@ -83,32 +78,3 @@ class Step:
     def name(self) -> str:
         """What a schedule calls it."""
         return f"{self.kind} {self.label}"
-
-
-def is_background(actor: str) -> bool:
-    """Work that no request caused."""
-    return actor.startswith(("worker", UNTAGGED))
-
-
-def is_job(actor: str) -> bool:
-    return role_of(actor) in ("job", "cron")
-
-
-def is_second_job(actor: str) -> bool:
-    """The same job, run by the other replica at the same time."""
-    return is_job(actor) and "@" in root(actor)
-
-
-def role_of(actor: str) -> str:
-    """`pay` for `pay#2/http#1`, and `worker` for `worker:server@2`."""
-    return re.split(r"[#:/@]", actor)[0]
-
-
-def is_lead_up(actor: str) -> bool:
-    """It fills the cart, or begins the first payment."""
-    return root(actor) in ("cart#1", "begin#1")
-
-
-def root(actor: str) -> str:
-    """The actor whose work this is."""
-    return actor.partition("/")[0]

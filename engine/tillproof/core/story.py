@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tillproof.core.history import History
 from tillproof.core.results import Finding
-from tillproof.core.steps import Fault, Kind, Location, Step, root
+from tillproof.core.steps import Fault, Kind, Location, Step
 from tillproof.core.wording import shortened
 
 _Told = tuple[str | None, tuple[Step, ...]]
@@ -90,10 +90,8 @@ def _window(steps: Sequence[Step]) -> _Told:
 
 
 def _overtaken(steps: Sequence[Step], at: int, actor: str) -> _Told:
-    resumed = next((n for n in range(at, len(steps)) if root(steps[n].actor) == actor), len(steps))
-    own = [
-        [step for step in part if root(step.actor) == actor and step.stack] for part in (steps[:at], steps[resumed:])
-    ]
+    resumed = next((n for n in range(at, len(steps)) if steps[n].actor.root == actor), len(steps))
+    own = [[step for step in part if step.actor.root == actor and step.stack] for part in (steps[:at], steps[resumed:])]
     others = [step for step in steps[at:resumed] if step.stack]
     written = {table for step in others if _writes(step) for table in step.tables}
     before = next((step for step in reversed(own[0]) if written.intersection(step.tables)), None)
@@ -106,14 +104,14 @@ def _overtaken(steps: Sequence[Step], at: int, actor: str) -> _Told:
     if before is None or between is None:
         return None, ()
     ending = f"then {_deed(after, steps)}" if after else "then answered"
-    told = f"{actor} {_deed(before, steps)}, {root(between.actor)} {_deed(between, steps)}, {actor} {ending}."
+    told = f"{actor} {_deed(before, steps)}, {between.actor.root} {_deed(between, steps)}, {actor} {ending}."
     return told, (before, between, *([after] if after else []))
 
 
 def _interrupted(steps: Sequence[Step], at: int) -> str | None:
     struck = steps[at]
-    actor = root(struck.actor)
-    last = next((step for step in reversed(steps[:at]) if root(step.actor) == actor and step.lasting), None)
+    actor = struck.actor.root
+    last = next((step for step in reversed(steps[:at]) if step.actor.root == actor and step.lasting), None)
     if last is None or struck.fault is None:
         return None
     is_reply = struck.kind is Kind.REPLY or struck.fault is Fault.LOST_REPLY

@@ -9,17 +9,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from tillproof.core import invariants, rulebook
-from tillproof.core.cases import Case
+from tillproof.core.cases import Case, CaseKey
+from tillproof.core.ids import InvariantId
 from tillproof.core.runs import Failure, Run
 from tillproof.core.schedules import Schedule
-from tillproof.core.steps import is_background, is_job, role_of, root
 from tillproof.core.wording import listed
 
 
 @dataclass(frozen=True)
 class Symptom:
     scenario: str
-    invariant: str
+    invariant: InvariantId
     topic: str
     doings: str
     fault: str = ""
@@ -37,7 +37,7 @@ def of_failure(failure: Failure) -> list[Symptom]:
     return of_run(failure.run, failure.verdict.invariant)
 
 
-def of_run(run: Run, name: str) -> list[Symptom]:
+def of_run(run: Run, name: InvariantId) -> list[Symptom]:
     found = invariants.topics(rulebook.of(run.history)[name], run.history) or [""]
     return [Symptom(run.case.scenario, name, topic, _doings(run.case), _fault(run)) for topic in found]
 
@@ -45,7 +45,7 @@ def of_run(run: Run, name: str) -> list[Symptom]:
 def needed(failures: Sequence[Failure]) -> Iterator[tuple[Failure, Symptom]]:
     """Leaves out a run with a fault if its schedule does the same harm without one."""
     shown = [(failure, symptom) for failure in failures for symptom in of_failure(failure)]
-    plain: dict[tuple[tuple[str, str], Symptom], set[Schedule]] = defaultdict(set)
+    plain: dict[tuple[CaseKey, Symptom], set[Schedule]] = defaultdict(set)
     for failure, symptom in shown:
         if not failure.run.added:
             plain[failure.run.key, symptom].add(failure.run.schedule)
@@ -65,7 +65,7 @@ def _doings(case: Case) -> str:
 def _fault(run: Run) -> str:
     history = run.history
     strikes = {(strike.at.actor, strike.fault) for strike in run.schedule.strikes}
-    at = next((at for at, step in enumerate(history.steps) if (root(step.actor), step.fault) in strikes), None)
+    at = next((at for at, step in enumerate(history.steps) if (step.actor.root, step.fault) in strikes), None)
     if at is None:
         return run.added
     actor = history.steps[at].actor
@@ -76,5 +76,5 @@ def _fault(run: Run) -> str:
         done.append("marking it paid")
     if any(refund.at <= at for payment in history.payments for refund in payment.refunds):
         done.append("a refund")
-    who = "background work" if is_background(actor) or is_job(actor) else role_of(actor)
+    who = "background work" if actor.is_unprompted else actor.role
     return f"{run.added} in {who}, after {listed(done) or 'nothing'}"

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
+from tillproof.core.ids import InvariantId
+
 
 class Outcome(StrEnum):
     PASS = "PASS"
@@ -30,7 +32,7 @@ class Objection:
 
 @dataclass(frozen=True)
 class Verdict:
-    invariant: str
+    invariant: InvariantId
     outcome: Outcome
     summary: str = ""
     steps: tuple[int, ...] = ()

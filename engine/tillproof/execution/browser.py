@@ -11,7 +11,7 @@ import jsonpath
 from pydantic import JsonValue
 from selectolax.lexbor import LexborHTMLParser
 
-from tillproof.execution.environment import SHOP_URL
+from tillproof.hosting.program import SHOP_URL
 from tillproof.machine import patience
 from tillproof.net.messages import Request, Response, route_of
 from tillproof.steps.clients import Ask, Heard

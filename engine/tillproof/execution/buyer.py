@@ -3,30 +3,30 @@
 import re
 import zlib
 from collections import ChainMap
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from random import Random
 from urllib.parse import urlsplit
 
 from pydantic import JsonValue
 
-from tillproof.core.cases import CallOutcome
+from tillproof.core import flows
+from tillproof.core.actors import Actor
+from tillproof.core.cases import CallOutcome, FlowName
+from tillproof.core.flows import Flow
 from tillproof.core.history import Answer, FlowRun, Payment, RefundRequest
 from tillproof.core.money import Money
-from tillproof.core.steps import Kind, Step, root
 from tillproof.core.wording import shortened
 from tillproof.execution import browser
-from tillproof.execution.environment import Environment
-from tillproof.execution.journal import Journal
+from tillproof.execution.services import Services
+from tillproof.execution.transcript import Transcript
 from tillproof.net.messages import Response
 from tillproof.steps.clients import Ask, Heard, Script
 from tillproof.targets import schema
+from tillproof.targets.schema import TargetFile
+from tillproof.targets.templates import Values
 
 _QUOTED = 300
-_ENDINGS = {
-    CallOutcome.PENDING: ", and it was left pending",
-    **dict.fromkeys((CallOutcome.DECLINE, CallOutcome.DECLINED_CAPTURE), ", and was declined"),
-}
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,15 @@ class _Stop:
 
 
 class Buyer:
-    def __init__(self, name: str, random: Random, workshop: Environment, journal: Journal) -> None:
+    def __init__(
+        self,
+        name: Actor,
+        random: Random,
+        spec: TargetFile,
+        services: Services,
+        transcript: Transcript,
+        on_error: Callable[[], None] = lambda: None,
+    ) -> None:
         self.name = name
         handle = f"{random.getrandbits(40):010x}"
         self.email = f"buyer-{handle}@example.com"
@@ -57,15 +65,15 @@ class Buyer:
         """What went wrong in the latest flow, for messages about the target file."""
         self.errors: list[str] = []
         """Each request that failed without saying "not paid"."""
-        self.on_error: Callable[[], None] = lambda: None
-        self._provider, self._clock, self._journal = workshop.provider, workshop.clock, journal
-        self._spec = workshop.target.spec
-        self._browser = self._returning = browser.Browser(workshop.clock)
+        self._flows, self._answers = spec.flow, spec.answers
+        self._provider, self._outside, self._clock = services.provider, services.outside, services.clock
+        self._transcript, self._on_error = transcript, on_error
+        self._browser = self._returning = browser.Browser(services.clock)
         self._stop = _Stop()
         self._reviewed: str | None = None
         self._saw_it_paid = self._was_refused = self._gave_up_a_payment = False
         self._values: dict[str, JsonValue] = {
-            **workshop.settings,
+            **services.placeholders,
             "buyer.email": self.email,
             "buyer.name": "Test Buyer",
             "buyer.id": handle,
@@ -77,12 +85,12 @@ class Buyer:
 
     @property
     def comes_back(self) -> bool:
-        return bool(self._spec.flow.pay or self._provider.way_back(self.payment).url)
+        return bool(self._flows.pay or self._provider.way_back(self.payment).url)
 
     @property
     def would_pay_again(self) -> bool:
         """A buyer whose money has gone needs a reason: an error, or no word of the payment from anyone."""
-        is_in_the_dark = bool(self._spec.answers.paid) and not self._saw_it_paid
+        is_in_the_dark = bool(self._answers.paid) and not self._saw_it_paid
         has_reason = self.errors or self._was_refused or is_in_the_dark
         return not self.was_told_paid and bool(has_reason or not any(payment.captures for payment in self.payments))
 
@@ -90,13 +98,18 @@ class Buyer:
     def payments(self) -> list[Payment]:
         return [payment for payment in self._provider.payments() if payment.buyer == self.name]
 
-    def fill_cart(self, actor: str) -> Script:
-        yield from self._flow(actor, "cart", self._spec.flow.cart)
+    def follow(self, flow: Flow, actor: Actor) -> Script:
+        """For a flow that is no more than its requests."""
+        if flow.gives_up_payment:
+            self.has_strayed = self._gave_up_a_payment = True
+        stop = yield from self._flow(actor, flow)
+        if flow is flows.CANCEL:
+            self.has_cancelled = stop.problem is None
 
-    def begin(self, actor: str) -> Script:
+    def begin(self, actor: Actor) -> Script:
         self._returning = self._browser
         earlier = [payment.id for payment in self.payments]
-        stop = yield from self._flow(actor, "begin", self._spec.flow.begin)
+        stop = yield from self._flow(actor, flows.BEGIN)
         own = [payment.id for payment in self.payments]
         # The shop may hand back an earlier payment. One that the buyer gave up must be named, or this is a refusal.
         offered = own[len(earlier) :] if self._gave_up_a_payment else own
@@ -104,16 +117,14 @@ class Buyer:
         if not stop.problem and not named and not self._provider.pays_without_beginning:
             self.problem = f"flow.begin did not make the shop create a {self._provider.name} payment"
             if stop.heard:
-                self._journal.flows[-1] = replace(self._journal.flows[-1], problem=self.problem)
+                self._transcript.flows[-1] = replace(self._transcript.flows[-1], problem=self.problem)
         elif not stop.problem:
             self.payment = self._values["payment.id"] = "".join(named[-1:])
             self._values.update(self._provider.way_back(self.payment).values)
 
     def approve(self, outcome: CallOutcome) -> None:
         self.has_approved = True
-        deed = f"The buyer {self._provider.approval} at {self._provider.name}{_ENDINGS.get(outcome, '')}"
-        self._journal.board.record(Step(self.name, Kind.ACT, deed))
-        self._values.update(self._provider.approve(self.payment, self.email, self._journal.moment(), outcome))
+        self._values.update(self._provider.approve(self.payment, self.email, self._outside.moment(), outcome))
         self._saw_it_paid = any(payment.captures for payment in self.payments)
 
     def forget_cookies(self) -> None:
@@ -122,117 +133,117 @@ class Buyer:
 
     @property
     def must_review(self) -> bool:
-        return bool(self._spec.flow.review) and self._reviewed != self.payment
+        return bool(self._flows.review) and self._reviewed != self.payment
 
-    def review(self, actor: str) -> Script:
-        if not (yield from self._flow(actor, "review", self._spec.flow.review)).problem:
+    def review(self, actor: Actor) -> Script:
+        if not (yield from self._flow(actor, flows.REVIEW)).problem:
             self._reviewed = self.payment
 
-    def pay(self, actor: str, *, retries: int = 0) -> Script:
+    def pay(self, actor: Actor, *, retries: int = 0) -> Script:
         if self.must_review or not self.comes_back:
             return  # there is no button to press
         url = self._provider.way_back(self.payment).url
         if host := urlsplit(url or "").hostname:
             self._returning.shop_hosts.add(host)
-        first = None if self._spec.flow.pay else browser.page(url or "")
-        self._stop = yield from self._flow(actor, "pay", self._spec.flow.pay, first)
+        first = None if self._flows.pay else browser.page(url or "")
+        self._stop = yield from self._flow(actor, flows.PAY, _Stop(first, self._flows.pay))
         for _ in range(retries):
             yield from self.repeat(actor)
 
-    def repeat(self, actor: str) -> Script:
+    def repeat(self, actor: Actor) -> Script:
         if not self.was_told_paid:
-            self._stop = yield from self._flow(actor, "pay", self._stop.rest, self._stop.last)
-
-    def cancel(self, actor: str) -> Script:
-        self.has_strayed = self._gave_up_a_payment = True
-        stop = yield from self._flow(actor, "cancel", self._spec.flow.cancel)
-        self.has_cancelled = stop.problem is None
-
-    def change_cart(self, actor: str) -> Script:
-        self.has_strayed = self._gave_up_a_payment = True
-        yield from self._flow(actor, "change_cart", self._spec.flow.change_cart)
+            self._stop = yield from self._flow(actor, flows.PAY, self._stop)
 
     @property
     def refunds_parts(self) -> bool:
         """A flow that names no amount can only refund all that is left."""
-        return any({"refund.amount", "refund.minor"} & set(request.placeholders) for request in self._spec.flow.refund)
+        return any({"refund.amount", "refund.minor"} & set(request.placeholders) for request in self._flows.refund)
 
-    def be_refunded(self, actor: str, amount: Money, retries: int) -> Script:
+    def be_refunded(self, actor: Actor, amount: Money, retries: int) -> Script:
         """The merchant's doing. A request that carries no id is not repeated, since the shop could not tell."""
-        flow = self._spec.flow.refund
         name = f"{self._values['buyer.id']}-{actor.replace('#', '-')}"
         own: dict[str, JsonValue] = {"refund.amount": amount.decimal, "refund.minor": amount.minor, "refund.id": name}
-        has_id = any("refund.id" in request.placeholders for request in flow)
-        self._journal.refund_requests.append(RefundRequest(actor, amount, self.payment, has_id))
-        for _ in range(1 + retries * has_id):
-            if not (yield from self._flow(actor, "refund", flow, own=own)).problem:
+        has_id = any("refund.id" in request.placeholders for request in self._flows.refund)
+        self._transcript.refund_requests.append(RefundRequest(actor, amount, self.payment, has_id))
+        for _ in range(1 + retries if has_id else 1):
+            if not (yield from self._flow(actor, flows.REFUND, own=own)).problem:
                 break
 
     def _flow(
-        self,
-        actor: str,
-        name: str,
-        steps: Sequence[schema.FlowRequest],
-        first: Ask | None = None,
-        own: dict[str, JsonValue] | None = None,
+        self, actor: Actor, flow: Flow, resumes: _Stop | None = None, own: dict[str, JsonValue] | None = None
     ) -> Generator[Ask, Heard, _Stop]:
-        """`first` takes the place of the first step's own request. With `own`, what is saved stays with this actor."""
-        self._journal.buyers[actor] = self.name
-        session = self._returning if name in ("review", "pay") else self._browser
-        values = ChainMap(*([own] if own else []), self._values)
-        stop, refused = _Stop(), False
-        for index, step in enumerate(steps or ([None] if first else [])):
-            if step and not (first and index == 0) and not step.is_made(values):
-                continue
-            ask = first if first and index == 0 else step and browser.compose(step, values)
-            assert ask
-            hops = yield from session.visit(ask, follow=step is None or step.follow)
-            said = self._listen(actor, hops) if name == "pay" else None
-            refused = said is False
-            problem = _failure(hops) or (step and _save(step, hops, session, values)) or None
-            seen = "".join(f"{h.response.text} {h.response.header('location')}" for _, h in hops if h.response)
-            problem = problem and f"flow.{name}: {ask.label} {problem}"
-            is_answered = stop.is_answered or said is not None or (name == "pay" and self._says_pending(hops))
-            stop = _Stop(hops[-1][0], steps[index:], problem, stop.seen + seen, hops[-1][1], is_answered)
-            if problem or refused:
+        """With `own`, what is saved stays with this actor."""
+        self._outside.attribute(actor, self.name)
+        session = self._returning if flow in (flows.REVIEW, flows.PAY) else self._browser
+        values = ChainMap(own, self._values) if own else ChainMap(self._values)
+        resumes = resumes or _Stop(rest=getattr(self._flows, flow.name))
+        stop, said = _Stop(), None
+        for ask, rest in _requests(resumes, values):
+            request = rest[0] if rest else None
+            hops = yield from session.visit(ask, follow=request is None or request.follow)
+            said = self._listen(actor, hops) if flow is flows.PAY else None
+            problem = _failure(hops) or (_save(request, hops, session, values) if request else None)
+            is_pending = flow is flows.PAY and self._says_pending(hops)
+            stop = _Stop(
+                last=hops[-1][0],
+                rest=rest,
+                problem=f"{flow.key}: {ask.label} {problem}" if problem else None,
+                seen=stop.seen + _seen(hops),
+                heard=hops[-1][1],
+                is_answered=stop.is_answered or said is not None or is_pending,
+            )
+            if problem or said is False:
                 break
         self.problem = stop.problem
-        if stop.problem and not refused:
+        if stop.problem and said is not False:
             self.errors.append(stop.problem)
-            self.on_error()
-        self._record(actor, name, stop)
+            self._on_error()
+        self._record(actor, flow.name, stop)
         return stop
 
-    def _record(self, actor: str, name: str, stop: _Stop) -> None:
+    def _record(self, actor: Actor, name: FlowName, stop: _Stop) -> None:
         if heard := stop.heard:
             status, wording = (heard.response.status, _wording(heard.response)) if heard.response else (None, "")
             problem = self.problem or ""
-            self._journal.flows.append(
+            self._transcript.flows.append(
                 FlowRun(name, actor, self.name, self.payment, heard.at, status, wording, problem, stop.is_answered)
             )
 
     def _says_pending(self, hops: browser.Hops) -> bool:
         responses = (heard.response for _, heard in hops if heard.response)
-        return any(browser.matches(self._spec.answers.pending, response, self._values) for response in responses)
+        return any(browser.matches(self._answers.pending, response, self._values) for response in responses)
 
-    def _listen(self, actor: str, hops: browser.Hops) -> bool | None:
+    def _listen(self, actor: Actor, hops: browser.Hops) -> bool | None:
         """Records each "paid" and "not paid", and gives the last."""
         said = None
         if self._provider.pays_without_beginning:
-            made = [call.payment for call in self._journal.calls if root(call.actor) == actor]
+            made = [call.payment for call in self._outside.calls if call.actor.root == actor]
             self.payment = self._values["payment.id"] = made[-1] if made else self.payment
             self._reviewed = self.payment
-        answers = self._spec.answers
         for _, heard in hops:
             if heard.response:
-                paid = browser.matches(answers.paid, heard.response, self._values)
+                paid = browser.matches(self._answers.paid, heard.response, self._values)
                 # A reply that matches both says as little as one that matches neither.
-                if paid != browser.matches(answers.not_paid, heard.response, self._values):
+                if paid != browser.matches(self._answers.not_paid, heard.response, self._values):
                     said = paid
-                    self._journal.answers.append(Answer(actor, self.name, self.payment, paid, heard.at))
+                    self._transcript.answers.append(Answer(actor, self.name, self.payment, paid, heard.at))
         self.was_told_paid |= bool(said)
         self._was_refused |= said is False
         return said
+
+
+def _requests(start: _Stop, values: Values) -> Iterator[tuple[Ask, Sequence[schema.FlowRequest]]]:
+    """Each with the rest of the flow from it on. One is composed only when those before it have saved their values."""
+    if start.last:
+        yield start.last, start.rest
+    for index in range(1 if start.last else 0, len(start.rest)):
+        if start.rest[index].is_made(values):
+            yield browser.compose(start.rest[index], values), start.rest[index:]
+
+
+def _seen(hops: browser.Hops) -> str:
+    responses = (heard.response for _, heard in hops if heard.response)
+    return "".join(f"{response.text} {response.header('location')}" for response in responses)
 
 
 def _save(

@@ -1,89 +1,93 @@
 """What lasts for a whole command: the sandbox, Postgres, the clock, and the shop's installed source."""
 
-import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property, partial
 from ssl import SSLContext
 
 import structlog
 
+from tillproof.execution.runner import ShopRunner
+from tillproof.execution.services import Services, supplier_endpoints
+from tillproof.execution.shop_run import RunSettings
 from tillproof.hosting.adapter import languages
-from tillproof.hosting.program import CA, SHOP_HOST, SHOP_PORT, SMTP_PORT, Premises
+from tillproof.hosting.app import HostedApp
+from tillproof.hosting.clock import SharedClock
+from tillproof.hosting.program import CA, SHOP_PORT, Platform, Program
+from tillproof.hosting.replicas import Replicas
 from tillproof.machine import paths
 from tillproof.net.authority import Authority
 from tillproof.providers.interface import Provider
 from tillproof.sandbox import choice
-from tillproof.sandbox.interface import SHOP, Runtime, Spec
-from tillproof.services.http.suppliers import Endpoint, Suppliers
+from tillproof.sandbox.interface import SHOP, Runtime, Tree
 from tillproof.services.postgres import server
 from tillproof.services.postgres.health import Health, watched
-from tillproof.steps.clock import Clock
+from tillproof.services.postgres.observer import WatchedTable
+from tillproof.services.postgres.store import PostgresStore
+from tillproof.steps.queue import StepQueue
 from tillproof.targets import simulators, source, templates
 from tillproof.targets.load import Target
 
 log = structlog.get_logger()
 
-SHOP_URL = f"http://{SHOP_HOST}"
-
 
 @dataclass(frozen=True)
-class Environment(Premises):
+class Environment(Platform):
     target: Target
     installed: source.Installed
     postgres: server.Postgres
-    provider: Provider
-    suppliers: Suppliers
-    trusted: bytes
-    """The CA's certificate."""
-    tls: SSLContext
     health: Health
+    provider: Provider
+    hosts: tuple[str, ...]
+    """Those of the provider and of suppliers."""
+    authority_pem: bytes
+    tls: SSLContext
 
-    @property
-    def start(self) -> str:
-        shop = self.target.spec.shop
-        return shop.start or languages.php_server(SHOP_PORT, shop.docroot, shop.router)
+    def new_services(self) -> Services:
+        spec, queue = self.target.spec, StepQueue()
+        tables = [WatchedTable(e.name, e.table, e.where, e.order, e.column) for e in spec.observe.effects if e.table]
+        store = PostgresStore(self.postgres, self.health, queue, self.tls, spec.observe.orders, tables)
+        return Services.of(spec, queue, self.clock, self.tls, self.provider, store)
 
-    @property
-    def ready(self) -> str | None:
-        return self.target.spec.shop.ready
-
-    @property
-    def watchdog_seconds(self) -> int:
-        return self.target.spec.limits.watchdog_seconds
-
-    def command(self, text: str) -> tuple[str, Mapping[str, str]]:
-        env = {key: templates.fill(value, self.settings) for key, value in self.target.spec.shop.env.items()}
-        return templates.fill(text, self.settings), env
-
-    def furnished(self, spec: Spec) -> Spec:
-        packages = self.installed.packages
-        env = {
-            "TILLPROOF_ROOTS": ":".join([*(f"{SHOP}/{root}" for root in packages.roots), SHOP]),
-            "TILLPROOF_PACKAGES": ":".join(f"{SHOP}/{folder}" for folder in packages.folders),
-        }
-        return replace(
-            spec,
-            env={**spec.env, **env},
-            files=dict.fromkeys((CA, *(f"{SHOP}/{name}" for name in self.installed.authorities)), self.trusted),
-            hosts=(*self.provider.hosts, *self.suppliers.hosts),
+    @cached_property
+    def program(self) -> Program:
+        shop, packages = self.target.spec.shop, self.installed.packages
+        fill = partial(templates.fill, values=self.new_services().placeholders)
+        trust_stores = (CA, *(f"{SHOP}/{name}" for name in self.installed.authorities))
+        return Program(
+            start=shop.start or languages.php_server(SHOP_PORT, shop.docroot, shop.router),
+            files=dict.fromkeys(trust_stores, self.authority_pem),
             limits=source.limits_of(self.target),
-            is_served=True,
+            ready=shop.ready,
+            env={name: fill(value) for name, value in shop.env.items()},
+            fill=fill,
+            hosts=self.hosts,
+            roots=(*(f"{SHOP}/{root}" for root in packages.roots), SHOP),
+            packages=tuple(f"{SHOP}/{folder}" for folder in packages.folders),
+            watchdog_seconds=self.target.spec.limits.watchdog_seconds,
         )
 
-    @property
-    def settings(self) -> Mapping[str, str]:
-        """The values of templates.SETTINGS."""
-        database = dict.fromkeys(("name", "user", "password"), server.SHOP) | {"host": "127.0.0.1", "port": server.PORT}
-        return {
-            "port": str(SHOP_PORT),
-            "shop.url": SHOP_URL,
-            "db.url": "postgresql://{user}:{password}@{host}:{port}/{name}".format_map(database),
-            **{f"db.{key}": str(value) for key, value in database.items()},
-            "smtp.host": "127.0.0.1",
-            "smtp.port": str(SMTP_PORT),
-            **self.provider.dialect.settings,
-        }
+    def replicas(self, trees: Sequence[Tree], services: Services) -> closing[Replicas]:
+        return closing(Replicas(self, self.program, trees, services.queue, services.all))
+
+    def runner(self, tree: Tree, settings: RunSettings = RunSettings()) -> closing[ShopRunner]:  # noqa: B008
+        services = self.new_services()
+        known_hangs: set[tuple[str, str]] = set()
+
+        @contextmanager
+        def started(count: int) -> Iterator[HostedApp]:
+            with ExitStack() as stack:
+                stack.callback(paths.remove, folder := self.new_folder())
+                trees = [self.sandbox.branch(tree, folder / str(number)) for number in range(count)]
+                replicas = stack.enter_context(self.replicas(trees, services))
+                app = HostedApp(
+                    replicas, self.program, services.queue, self.clock, known_hangs, lambda: services.names.hint
+                )
+                app.start()
+                yield app
+
+        return closing(ShopRunner(self.target.spec, services, started, settings))
 
 
 @contextmanager
@@ -95,13 +99,13 @@ def opened(target: Target, backend: str = "auto") -> Iterator[Environment]:
         adapter = languages.prepare(sandbox, Runtime(target.spec.adapter), scratch / "adapter")
         installed = source.install(sandbox, target, folder)
         log.info("progress", doing="Starting Postgres")
-        clock = stack.enter_context(closing(Clock(scratch)))
+        clock = stack.enter_context(closing(SharedClock(scratch)))
         postgres = stack.enter_context(server.running(sandbox, scratch / "pg", clock.for_postgres))
         health = stack.enter_context(watched(postgres, target.spec.limits.disk_mb))
         authority = Authority()
         provider = simulators.provider_for(target.spec, authority)
-        suppliers = Suppliers(list(_endpoints(target)))
-        tls = authority.server_context([*provider.hosts, *suppliers.hosts, "localhost", "127.0.0.1"], scratch)
+        hosts = (*provider.hosts, *dict.fromkeys(endpoint.host for endpoint in supplier_endpoints(target.spec)))
+        tls = authority.server_context([*hosts, "localhost", "127.0.0.1"], scratch)
         with health.excusing():
             yield Environment(
                 sandbox,
@@ -111,18 +115,9 @@ def opened(target: Target, backend: str = "auto") -> Iterator[Environment]:
                 target,
                 installed,
                 postgres,
+                health,
                 provider,
-                suppliers,
+                hosts,
                 authority.pem,
                 tls,
-                health,
-            )
-
-
-def _endpoints(target: Target) -> Iterator[Endpoint]:
-    for effect in target.spec.observe.effects:
-        if http := effect.http:
-            reply = json.dumps(http.reply).encode()
-            yield Endpoint(
-                effect.name, http.host, http.method, http.path, http.status, reply, http.key_header, effect.order
             )

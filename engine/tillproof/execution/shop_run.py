@@ -1,184 +1,198 @@
-"""One run: a cart, the case's actions under a schedule, and settling."""
+"""One run: a cart, the case's actions under a schedule, and settling. It gives a history and a trace."""
 
 from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from random import Random
 
 from tillproof.core import history, invariants
+from tillproof.core.actors import Actor
 from tillproof.core.cases import Case, Verb
-from tillproof.core.history import EffectRule, Guarantee, History, Rules
+from tillproof.core.history import Effect, EffectRule, Guarantee, History, Rules
 from tillproof.core.measure import Measure
-from tillproof.core.schedules import Schedule, Trace
-from tillproof.core.steps import Kind
-from tillproof.errors import ShopBroken
-from tillproof.execution import acting, settling
+from tillproof.core.schedules import Schedule
+from tillproof.execution.actions import Actions
 from tillproof.execution.buyer import Buyer
-from tillproof.execution.environment import Environment
-from tillproof.execution.journal import Journal
+from tillproof.execution.checkout import Checkout
+from tillproof.execution.provider_side import ProviderSide
 from tillproof.execution.scripted_faults import ScriptedFaults
-from tillproof.execution.stage import Stage
+from tillproof.execution.services import Services
+from tillproof.execution.settling import Settling
+from tillproof.execution.transcript import Transcript
 from tillproof.execution.webhooks import WebhookSender
-from tillproof.hosting.app import Shop
 from tillproof.search import background, reduction
 from tillproof.search.reduction import Reduction
 from tillproof.search.strategies import Follower
-from tillproof.services.postgres import statements
-from tillproof.services.postgres.observer import Observer
-from tillproof.services.postgres.recorder import Recorder
-from tillproof.steps.clients import Caller, Callers
+from tillproof.search.traces import Trace
+from tillproof.steps.app import App
+from tillproof.steps.clients import Clients
 from tillproof.steps.scheduler import Hung, Scheduler
 from tillproof.targets import schema
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    """What is the same for all runs of a search."""
+
+    replicas: int = 1
+    measure: Measure = Measure()  # noqa: RUF009
+    reduction: Reduction = Reduction.THINNED
+    salt: str = ""
+    """Changes the ids and buyers, and nothing else."""
+    scheduler: type[Scheduler] = Scheduler
+
+
+@dataclass(frozen=True)
+class RunRequest:
+    case: Case
+    seed: int
+    schedule: Schedule
 
 
 class ShopRun:
     def __init__(
         self,
-        workshop: Environment,
-        shop: Shop,
-        journal: Journal,
-        observer: Observer,
-        case: Case,
-        schedule: Schedule,
-        seed: int,
-        reduction: Reduction,
-        scheduling: type[Scheduler],
-        measure: Measure,
+        request: RunRequest,
+        spec: schema.TargetFile,
+        app: App,
+        services: Services,
+        settings: RunSettings,
+        repeat: int,
     ) -> None:
-        self._reduction, self._measure = reduction, measure
+        """`repeat` is how often these processes have had this very run. They may remember its ids, so it gets others."""
+        case, seed, queue = request.case, request.seed, services.queue
+        self._case, self._schedule, self._spec = case, request.schedule, spec
+        self._services, self._settings = services, settings
+        self._transcript = transcript = Transcript()
         self._settling_at: int | None = None
         self._took_a_day = False
-        self._observer, self._case, self._schedule = observer, case, schedule
-        self._hung: tuple[str, ...] = ()
-        self._jobs = workshop.target.spec.shop.jobs
-        fresh = journal.fresh_name(f"{seed} {case.scenario} {case.name} {schedule}")
-        journal.begin_run()
-        workshop.provider.begin_run(Random(f"ids {fresh}"))
-        workshop.suppliers.begin_run()
-        self._mishaps = ScriptedFaults(case, workshop.provider)
-        recorder = Recorder(observer, journal, workshop.suppliers, workshop.target.spec.observe.effects)
-        follower = Follower(schedule, Random(f"order {seed} {case.scenario} {case.name}"))
-        scheduler = scheduling(shop, journal.board, workshop.clock, recorder, follower, self._mishaps.fault_for)
-        callers = Callers(journal.board, shop, scheduler, (action.actor for action in case.actions), case.placement)
-        people = Random(f"buyers {fresh}")
-        buyers = [Buyer(f"buyer#{n + 1}", people, workshop, journal) for n in range(case.buyers)]
-        self.stage = Stage(
-            workshop,
-            shop,
-            journal,
-            recorder,
-            scheduler,
-            callers,
-            WebhookSender(workshop, journal),
-            self._mishaps,
-            buyers,
+        self._hung: tuple[Actor, ...] = ()
+        self.logs_at_errors: list[str] = []
+        """The shop's log whenever a request of the first buyer's failed, before settling has pushed that out."""
+
+        name = f"{seed} {case.scenario} {case.name}"
+        fresh_name = f"{name} {request.schedule} {repeat}{settings.salt}"
+        queue.begin_run()
+        services.provider.begin_run(Random(f"ids {fresh_name}"))
+        for service in services.all:
+            service.reset()
+
+        self._faults = ScriptedFaults(case, services.provider)
+        self._follower = Follower(request.schedule, Random(f"order {name}"))
+        self._scheduler = scheduler = settings.scheduler(
+            app,
+            queue,
+            services.clock,
+            Clients(app, queue, case.placement, reserved=[action.actor for action in case.actions]),
+            self._follower,
+            scripted_fault=self._faults.fault_for,
+            changes=services.changes,
+            jobs=spec.shop.jobs,
         )
-        scheduler.overlaps_timers, scheduler.known_hangs = True, journal.known_hangs
-        scheduler.start_job = self.stage.wake_job
+        people = Random(f"buyers {fresh_name}")
+        first = Buyer(Actor("buyer#1"), people, spec, services, transcript, lambda: self.logs_at_errors.append(app.log))
+        others = (Buyer(Actor(f"buyer#{n}"), people, spec, services, transcript) for n in range(2, case.buyers + 1))
+        self.buyers = [first, *others]
+        webhooks = WebhookSender(spec, services.provider, services.clock, transcript.deliveries)
+        provider = ProviderSide(services.provider, webhooks, scheduler, queue, services.outside.moment)
+        self._checkout = Checkout(self.buyers, scheduler, services, self._faults, transcript)
+        self._actions = Actions(scheduler, queue, self._checkout, provider, transcript.missed)
+        self._settling = Settling(scheduler, self._checkout, provider, services.changes, transcript.missed)
+
+    @property
+    def failures(self) -> tuple[str, ...]:
+        """The first buyer's requests, and the jobs, that failed outright."""
+        return (*self.buyers[0].errors, *self._scheduler.failed_jobs)
 
     def perform(self) -> None:
         try:
-            self._open()
+            self._lead_up()
             self._act()
-            self._settling_at = len(self.stage.journal.board.steps)
-            self.stage.scheduler.takes_faults = bool(self._case.faults_in)
-            settling.settle(self.stage, buyers_persist=self._case.persists, is_unsettled=self._needs_a_day)
+            self._settle()
         except Hung as hung:
             self._hung = hung.actors
-        self.stage.recorder.finish()
+        self._services.store.finish()
 
-    def _needs_a_day(self) -> bool:
-        is_unsettled = invariants.is_unsettled(self.history())
-        self._took_a_day |= is_unsettled
-        return is_unsettled
+    def _lead_up(self) -> None:
+        """Runs that the search adds hurry through this: the fixed runs have held its steps."""
+        hurries = self._schedule != self._case.schedule and self._settings.reduction is not Reduction.NONE
+        if hurries:
+            self._services.queue.note("The cart was filled, and a payment begun")
+        with self._scheduler.hurrying():
+            self._scheduler.realign(leaves_due=any(pause.wakes for pause in self._schedule.pauses))
+        with self._scheduler.hurrying() if hurries else nullcontext():
+            self._checkout.lead_up(changes_cart_first=self._case.changes_cart_first)
+        self._services.store.look()
+
+    def _act(self) -> None:
+        for number, group in enumerate(self._case.groups):
+            with self._scheduler.choosing(with_faults=number in self._case.faults_in):
+                self._actions.perform((group,))
+                if any(action.verb is Verb.PAY for action in group):
+                    otherwise = "The shop made no call for the case's fault to strike."
+                    self._actions.wait_for(lambda: self._faults.has_begun, otherwise)
+        self._faults.stop()
+
+    def _settle(self) -> None:
+        """A fault may strike while it does. The shop then gets every chance again."""
+        steps = self._services.queue.log.steps
+        self._settling_at = len(steps)
+        with self._scheduler.choosing(with_faults=bool(self._case.faults_in)):
+            while True:
+                began = len(steps)
+                self._settling.for_hours(buyers_persist=self._case.persists)
+                if invariants.is_unsettled(self.history()):
+                    self._took_a_day = True
+                    self._settling.for_a_day()
+                if not any(step.fault for step in steps[began:]):
+                    return
 
     def trace(self) -> Trace:
-        scheduler, history = self.stage.scheduler, self.history()
-        trace = reduction.described(
-            scheduler.follower.end(), scheduler.taken, history.steps, self._observer, self._reduction
-        )
-        return background.described(trace, scheduler.taken, history, self._sleepers(history, trace.written))
-
-    def _sleepers(self, history: History, written: frozenset[str]) -> tuple[str, ...]:
-        """Where requests already meet each other, a poller is left to meet them in the simpler cases."""
-        if self._case.crowd > 1:
-            return ()
-        return background.sleepers(self.stage.scheduler.taken, history.steps, written, self._jobs)
+        trace = replace(self._follower.end(), written=self._services.store.written())
+        history, taken = self.history(), self._scheduler.taken()
+        sleepers: tuple[str, ...] = ()
+        # Where requests already meet each other, a poller is left to meet them in the simpler cases.
+        if self._case.crowd <= 1:
+            sleepers = background.sleepers(taken, history.steps, trace.written, self._spec.shop.jobs)
+        trace = reduction.reduced(trace, taken, history.steps, self._settings.reduction)
+        return background.narrowed(trace, taken, history, sleepers)
 
     def history(self) -> History:
-        stage = self.stage
-        journal, observe = stage.journal, stage.workshop.target.spec.observe
+        services, transcript, observe = self._services, self._transcript, self._spec.observe
+        log, records = services.queue.log, services.store.records()
         effects = tuple(map(_rule, observe.effects))
-        steps = (
-            replace(step, tables=statements.tables(step.label, self._observer.tables))
-            if step.kind in (Kind.STATEMENT, Kind.RESUME)
-            else step
-            for step in journal.board.steps
-        )
-        provider = stage.workshop.provider.name
+        tables = map(services.store.tables_of, log.steps)
         return History(
-            rules=Rules(provider, observe.paid, observe.failed, observe.refunded, effects, self._measure),
-            steps=tuple(steps),
-            buyers=tuple(history.Buyer(b.name, b.has_approved and self._case.persists) for b in stage.buyers),
-            payments=stage.workshop.provider.payments(),
-            calls=tuple(journal.calls),
-            snapshots=tuple(stage.recorder.snapshots),
-            touches=tuple(stage.recorder.touches()),
-            effects=stage.recorder.effects({buyer.email: buyer.name for buyer in stage.buyers}),
-            removed=tuple(sorted(stage.recorder.removed)),
-            answers=tuple(journal.answers),
-            deliveries=tuple(journal.deliveries),
-            refund_requests=tuple(journal.refund_requests),
-            flows=tuple(journal.flows),
+            rules=Rules(
+                services.provider.name, observe.paid, observe.failed, observe.refunded, effects, self._settings.measure
+            ),
+            steps=tuple(
+                replace(step, tables=own) if own else step for step, own in zip(log.steps, tables, strict=True)
+            ),
+            buyers=tuple(history.Buyer(b.name, b.has_approved and self._case.persists) for b in self.buyers),
+            payments=services.provider.payments(),
+            calls=tuple(services.outside.calls),
+            snapshots=records.snapshots,
+            touches=records.touches,
+            effects=self._effects(),
+            removed=records.removed,
+            answers=tuple(transcript.answers),
+            deliveries=tuple(transcript.deliveries),
+            refund_requests=tuple(transcript.refund_requests),
+            flows=tuple(transcript.flows),
             settling_at=self._settling_at,
             took_a_day=self._took_a_day,
             hung=self._hung,
-            assumptions=tuple(journal.board.assumptions),
-            gaps=tuple(journal.board.gaps),
-            missed=tuple(dict.fromkeys(stage.missed)),
+            assumptions=tuple(log.assumptions),
+            gaps=tuple(log.gaps),
+            missed=tuple(dict.fromkeys(transcript.missed)),
         )
 
-    def _open(self) -> None:
-        """One buyer at a time. Runs that the search adds hurry through this: the fixed runs have held its steps."""
-        stage = self.stage
-        hurries = self._schedule != self._case.schedule and self._reduction is not Reduction.NONE
-        if hurries:
-            stage.note("The cart was filled, and a payment begun")
-        with stage.scheduler.hurrying():
-            stage.scheduler.realign(leaves_due=any(pause.wakes for pause in self._schedule.pauses))
-        with stage.scheduler.hurrying() if hurries else nullcontext():
-            for buyer in stage.buyers:
-                self._lead_up(buyer)
-        if stage.captures():
-            raise ShopBroken("flow.begin took the money, where nothing is searched. Move that request to flow.pay.")
-        stage.recorder.look()
-        stage.scheduler.is_following = True
-
-    def _lead_up(self, buyer: Buyer) -> None:
-        stage = self.stage
-        change = [("change", buyer.change_cart)] if self._case.changes_cart_first else []
-        for role, flow in (("cart", buyer.fill_cart), *change, ("begin", buyer.begin)):
-            stage.callers.run(Caller(role, flow))
-            if not buyer.problem or role == "change":
-                continue
-            # The shop sold to the first buyer, and sells the target's own cart, so its refusal is its own choice.
-            may_refuse = buyer is not stage.buyers[0] or self._case.changes_cart_first
-            if not (may_refuse and stage.journal.flows[-1].is_refused):
-                raise ShopBroken(f"{buyer.problem.rstrip('.')}.{stage.journal.refusals}")
-            buyer.was_turned_away = True
-            return
-
-    def _act(self) -> None:
-        stage, scheduler = self.stage, self.stage.scheduler
-        try:
-            for number, group in enumerate(self._case.groups):
-                scheduler.takes_faults = number in self._case.faults_in
-                acting.act(stage, group)
-                if any(action.verb is Verb.PAY for action in group):
-                    stage.wait_for(
-                        lambda: self._mishaps.has_begun, "The shop made no call for the case's fault to strike."
-                    )
-        finally:
-            self._mishaps.stop()
+    def _effects(self) -> tuple[Effect, ...]:
+        buyers = {buyer.email: buyer.name for buyer in self.buyers}
+        effects = [effect for service in self._services.all for effect in service.effects(buyers)]
+        if len(self.buyers) == 1:
+            effects = [replace(effect, buyer=self.buyers[0].name) if effect.is_loose else effect for effect in effects]
+        return tuple(sorted(effects, key=lambda effect: (effect.at, effect.by, effect.name)))
 
 
 def _rule(effect: schema.Effect) -> EffectRule:

@@ -2,19 +2,20 @@
 
 from collections.abc import Generator
 
+from tillproof.core.actors import Actor
 from tillproof.core.cases import Event, Forgery
 from tillproof.core.history import Delivery
-from tillproof.execution.environment import Environment
-from tillproof.execution.journal import Journal
 from tillproof.net.messages import Request
-from tillproof.providers.interface import Notice
+from tillproof.providers.interface import Notice, Provider
 from tillproof.steps.clients import Ask, Heard, Script
+from tillproof.steps.clock import Clock
+from tillproof.targets.schema import TargetFile
 
 
 class WebhookSender:
-    def __init__(self, workshop: Environment, journal: Journal) -> None:
-        self._provider, self._clock, self._journal = workshop.provider, workshop.clock, journal
-        self._webhook, self._is_sent = workshop.target.spec.webhook, workshop.target.spec.is_sent
+    def __init__(self, spec: TargetFile, provider: Provider, clock: Clock, deliveries: list[Delivery]) -> None:
+        self._webhook, self._is_sent = spec.webhook, spec.is_sent
+        self._provider, self._clock, self._deliveries = provider, clock, deliveries
         self._acknowledged: set[int] = set()
 
     def find(self, kind: Event | None, payments: list[str], nth: int) -> list[int]:
@@ -28,7 +29,7 @@ class WebhookSender:
     def waiting(self) -> list[int]:
         return [number for number, _ in self._subscribed() if number not in self._acknowledged]
 
-    def deliver(self, numbers: list[int], actor: str, retries: int = 0, *, anew: bool = False) -> Script:
+    def deliver(self, numbers: list[int], actor: Actor, retries: int = 0, *, anew: bool = False) -> Script:
         assert self._webhook
         for number in numbers:
             notice = self._provider.notices()[number]
@@ -39,7 +40,7 @@ class WebhookSender:
                     self._acknowledged.add(number)
                     break
 
-    def forge(self, kind: Event, how: Forgery, payment: str, actor: str) -> Script:
+    def forge(self, kind: Event, how: Forgery, payment: str, actor: Actor) -> Script:
         assert self._webhook
         forged = self._provider.forgeries(payment, kind, how, self._webhook.path, self._clock.now)
         # A forger is bound by no subscription, but a shop would not know the other types.
@@ -50,10 +51,10 @@ class WebhookSender:
         return [(n, notice) for n, notice in enumerate(self._provider.notices()) if self._is_sent(notice.type)]
 
     def _send(
-        self, actor: str, notice: Notice, request: Request, forgery: str | None
+        self, actor: Actor, notice: Notice, request: Request, forgery: str | None
     ) -> Generator[Ask, Heard, Delivery]:
         heard = yield Ask(request, f"{notice.type} ({forgery})" if forgery else notice.type)
         status = heard.response.status if heard.response else None
         delivery = Delivery(actor, notice.id, notice.type, notice.payment, heard.asked_at, status, forgery)
-        self._journal.deliveries.append(delivery)
+        self._deliveries.append(delivery)
         return delivery

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from tillproof.core import story
-from tillproof.core.cases import CallOutcome, Verb
+from tillproof.core.cases import CallOutcome, FlowName, Verb
 from tillproof.core.runs import Run
-from tillproof.core.steps import Fault, Kind, Step, is_background, root
+from tillproof.core.steps import Fault, Kind, Step
 from tillproof.core.verdicts import Verdict
 from tillproof.core.wording import REDACTED
 
@@ -19,7 +19,7 @@ _HOW = {
     Fault.UNAVAILABLE: "503",
     Fault.ERROR_REPLY: "500",
 }
-_FLOWS = {Verb.PAY: "pay", Verb.CANCEL: "cancel", Verb.CHANGE_CART: "change_cart"}
+_FLOWS = {Verb.PAY: "pay", FlowName.CANCEL: "cancel", FlowName.CHANGE_CART: "change_cart"}
 _BEYOND = {
     **dict.fromkeys((Verb.SHOP_REFUND, Verb.PROVIDER_REFUND), "a refund"),
     Verb.FORGE: "a forged webhook",
@@ -66,17 +66,17 @@ def of_run(run: Run, verdict: Verdict) -> Plan:
     history = run.history
     moves = dict(_moves(run))
     for at, step in enumerate(history.steps):
-        if step.fault and root(step.actor) not in moves:
+        if step.fault and step.actor.root not in moves:
             raise NotCovered("its fault strikes the shop's own background work")
         if step.fault and step.fault.is_crash:
-            actor, comment = root(step.actor), story.sentence(history, at)
+            actor, comment = step.actor.root, story.sentence(history, at)
             moves[actor] = (Do("crash", (moves[actor][-1], _point(history.steps, at)), comment),)
         elif step.fault:
             trap = Do("fail", (_point(history.steps, at), _HOW[step.fault]), story.sentence(history, at))
-            moves[root(step.actor)] = (trap, *moves[root(step.actor)])
+            moves[step.actor.root] = (trap, *moves[step.actor.root])
     for at, step in ((at, step) for at, step in enumerate(history.steps) if step.preempts):
-        held, other = step.preempts[0], root(step.actor)
-        place = next((n for n in range(at, len(history.steps)) if root(history.steps[n].actor) == held), None)
+        held, other = step.preempts[0], step.actor.root
+        place = next((n for n in range(at, len(history.steps)) if history.steps[n].actor.root == held), None)
         if place is None or not {held, other} <= moves.keys() or history.steps[place].kind is Kind.ANSWER:
             raise NotCovered("its race is not between two requests, at a statement or a call")
         comment = f"The second overtakes the first just before this: {story.sentence(history, place)}"
@@ -117,7 +117,7 @@ def _moves(run: Run) -> Iterator[tuple[str, tuple[Do, ...]]]:
     """What each outside actor does, up to the last that the case names or a fault strikes. The rest is settling."""
     steps = run.history.steps
     verbs = {action.actor: action.verb for action in run.case.actions if action.actor}
-    starts = {root(step.actor): at for at, step in reversed(list(enumerate(steps)))}
+    starts = {step.actor.root: at for at, step in reversed(list(enumerate(steps)))}
     restarts = any(action.verb in (Verb.PAY_AGAIN, Verb.START_OVER) for action in run.case.actions)
     approvals = sum(action.verb is Verb.APPROVE for action in run.case.actions)
     ends = [starts[actor] for actor in (*verbs, *["begin#2"] * restarts) if actor in starts]
@@ -128,7 +128,7 @@ def _moves(run: Run) -> Iterator[tuple[str, tuple[Do, ...]]]:
             yield f"approval {at}", (Do("approve"),)
         elif step.kind is Kind.ACT and step.label.startswith("The pending") and (at < last or "denied" in step.label):
             yield f"ending {at}", (Do("provider.resolve", ("denied" not in step.label,)),)
-        elif at > last or starts.get(actor) != at or step.kind is not Kind.REQUEST or is_background(actor):
+        elif at > last or starts.get(actor) != at or step.kind is not Kind.REQUEST or actor.is_background:
             continue
         elif any(delivery.actor == actor for delivery in run.history.deliveries):
             types = dict.fromkeys(delivery.type for delivery in run.history.deliveries if delivery.actor == actor)
@@ -149,7 +149,7 @@ def _point(steps: tuple[Step, ...], at: int) -> dict[str, object]:
     parts = [part.strip()[:_LONGEST_FRAGMENT] for part in step.label.replace(REDACTED, "?").split("?")]
     is_whole = step.kind is not Kind.STATEMENT and REDACTED not in step.label
     fragment = f"{step.label}." if is_whole else max(parts, key=len)
-    own = (other for other in steps[: at + 1] if root(other.actor) == root(step.actor) and other.kind is step.kind)
+    own = (other for other in steps[: at + 1] if other.actor.root == step.actor.root and other.kind is step.kind)
     nth = sum(fragment in f"{other.label}." for other in own)
     return {step.kind.value: fragment, **({"nth": nth} if nth > 1 else {})}
 

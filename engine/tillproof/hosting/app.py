@@ -1,107 +1,158 @@
-"""A running shop: which replica serves whom, and starting one, or starting it again."""
+"""A program in its sandboxes, as the scheduler sees it: starting a replica, sending it requests, and killing it."""
 
 import socket
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from json import dumps
 
-from tillproof.core.steps import Kind, Step, is_background, root
+from tillproof.core.actors import Actor
+from tillproof.core.steps import Kind, Step
 from tillproof.errors import ShopBroken, Undecided
-from tillproof.execution.journal import Journal
-from tillproof.hosting.program import SHOP_HOST, SHOP_PORT, Premises
-from tillproof.hosting.replica import Replica, mark_of
-from tillproof.hosting.replicas import Enclosure
+from tillproof.hosting.program import SHOP_HOST, SHOP_PORT, Program
+from tillproof.hosting.replica import Replica
+from tillproof.hosting.replicas import Replicas
 from tillproof.net.http import Exchange
 from tillproof.net.messages import TAG_HEADER, Request, Response
-from tillproof.steps.clock import MINUTE
+from tillproof.steps.app import Arrived, Timer
+from tillproof.steps.clock import MINUTE, Clock
+from tillproof.steps.queue import StepQueue
 
-GRACE_SECONDS = 3
+_GRACE_SECONDS, _LONG_GRACE_SECONDS = 3, 30
 """How long to listen, in real time, before believing that a still shop will never move."""
-
 _BOOT_WATCHDOGS = 5
 _BOOT_TIME = 5 * MINUTE
 _MOST_BOOT_STEPS = 20_000
+_SUPERVISOR = Actor("worker:supervisor")
 
-Arrived = Callable[[Response | None], None]
 
+class HostedApp:
+    shares_processes = True
 
-class Shop:
-    def __init__(self, premises: Premises, enclosure: Enclosure, journal: Journal) -> None:
-        self.enclosure = enclosure
-        self.routes: dict[str, int] = {}
-        """Actor to replica, for the run at hand."""
-        self._premises, self._journal = premises, journal
+    def __init__(
+        self,
+        replicas: Replicas,
+        program: Program,
+        queue: StepQueue,
+        clock: Clock,
+        known_hangs: set[tuple[str, str]],
+        hint: Callable[[], str] = str,
+    ) -> None:
+        """`known_hangs` outlasts cold starts. `hint` gives a sentence to add if the program does not start."""
+        self.replicas = replicas
+        self._program, self._queue, self._clock = program, queue, clock
+        self._known_hangs, self._hint = known_hangs, hint
         self._refusal = ""
         self._is_asking = False
 
-    def replica_of(self, actor: str) -> Replica:
-        replicas = self.enclosure.replicas
-        marked = next((replica for replica in replicas[1:] if root(actor).endswith(mark_of(replica.number))), None)
-        return marked or replicas[self.routes.get(root(actor), 0) % len(replicas)]
+    @property
+    def replica_count(self) -> int:
+        return len(self.replicas.all)
 
-    def crash(self, actor: str) -> None:
-        self.kill(self.replica_of(actor))
+    @property
+    def log(self) -> str:
+        return self.replicas.log
 
-    def send(self, actor: str, request: Request, observe: Callable[[], None], arrived: Arrived) -> None:
-        board = self._journal.board
-        tag = dumps({"actor": board.wire_name(actor), "hurried": not board.is_holding})
+    def start(self) -> None:
+        for replica in self.replicas.all:
+            self._boot(replica)
+
+    def await_stillness(self) -> None:
+        self.replicas.await_stillness()
+
+    def stirs(self) -> bool:
+        return self.replicas.loop.turn(_GRACE_SECONDS)
+
+    def goes_on_later(self, place: tuple[str, str], has_moved: Callable[[], bool]) -> bool:
+        """It may wait on real time, where no adapter sees. To listen for that is slow, so each place is heard once."""
+        if place in self._known_hangs:
+            return False
+        end = time.monotonic() + min(_LONG_GRACE_SECONDS, self._program.watchdog_seconds)
+        while time.monotonic() < end:
+            self.stirs()
+            if has_moved():
+                return True
+        self._known_hangs.add(place)
+        return False
+
+    def send(self, actor: Actor, replica: int, request: Request, arrived: Arrived) -> None:
+        tag = dumps({"actor": self._queue.tag_for(actor).actor, "hurried": not self._queue.is_recording})
         host = () if request.header("host") else (("Host", SHOP_HOST),)
         headers = (*host, *request.headers, (TAG_HEADER, tag))
-        if connection := self.dial(self.replica_of(actor), observe):
-            Exchange(self.enclosure.loop, connection, replace(request, headers=headers), arrived)
+        if connection := self._dial(self.replicas.all[replica]):
+            Exchange(self.replicas.loop, connection, replace(request, headers=headers), arrived)
         else:
             arrived(None)
 
     def outcome(self, response: Response | None) -> str:
-        """How a history tells of an answer."""
         return str(response.status) if response else "a closed connection"
 
-    def kill(self, replica: Replica) -> None:
-        replica.kill()
-        self.enclosure.await_stillness()
+    def timers(self) -> list[Timer]:
+        return [timer for replica in self.replicas.all for timer in replica.inspect().timers]
 
-    def dial(self, replica: Replica, observe: Callable[[], None]) -> socket.socket | None:
-        """One that has died is started again first, as its supervisor would."""
+    def fire(self, timer: Timer) -> None:
+        self.replicas.all[timer.replica].fire(timer)
+
+    def start_job(self, actor: Actor, process: str, command: str) -> None:
+        self.replicas.all[actor.replica].start(process, command, actor=self._queue.tag_for(actor).actor)
+
+    def exit_code(self, replica: int, process: str) -> int | None:
+        return self.replicas.all[replica].inspect().exits.get(process)
+
+    def crash(self, actor: Actor, replica: int) -> None:
+        self._kill(self.replicas.all[replica])
+
+    def revive(self) -> None:
+        for replica in self.replicas.all:
+            if not replica.is_listening() and (connection := self._dial(replica)):
+                connection.close()
+
+    def _kill(self, replica: Replica) -> None:
+        self._queue.expect_steps()
+        replica.kill()
+        self.await_stillness()
+
+    def _dial(self, replica: Replica) -> socket.socket | None:
+        """One that has died is started again first."""
         connection = replica.dial()
         if connection is None:
-            self._journal.board.record(Step(f"worker:supervisor{mark_of(replica.number)}", Kind.RESTART, "restart"))
-            self.kill(replica)  # its children may have outlived it
-            self.boot(replica, observe)
+            self._queue.record(Step(_SUPERVISOR.on_replica(replica.number), Kind.RESTART, "restart"))
+            self._kill(replica)  # its children may have outlived it
+            self._boot(replica)
         return connection or replica.dial()
 
-    def boot(self, replica: Replica, observe: Callable[[], None] = lambda: None) -> None:
+    def _boot(self, replica: Replica) -> None:
         """Its own steps go ahead, and its timers fire, until it is ready. Everyone else's wait."""
-        replica.start("start", self._premises.start)
-        clock = self._premises.clock
-        deadline = clock.now + _BOOT_TIME
+        replica.start("start", self._program.start)
+        deadline = self._clock.now + _BOOT_TIME
         for _ in range(_MOST_BOOT_STEPS):
-            self._drain(replica, observe)
-            if self._is_ready(replica, observe):
+            self._drain(replica)
+            if self._is_ready(replica):
                 return
             report = replica.inspect()
             timer = min(report.timers, key=lambda timer: timer.due, default=None)
             code = report.exits.get("start")
             if not code and timer and timer.due <= deadline:
-                clock.advance_to(int(timer.due))
-                replica.fire(timer)
-            elif code is not None or not self.enclosure.loop.turn(GRACE_SECONDS):
+                self._clock.advance_to(int(timer.due))
+                self.fire(timer)
+            elif code is not None or not self.stirs():
                 break
         raise self._will_not_start(replica)
 
-    def _drain(self, replica: Replica, observe: Callable[[], None]) -> None:
-        board = self._journal.board
+    def _drain(self, replica: Replica) -> None:
         for _ in range(_MOST_BOOT_STEPS):
-            self.enclosure.await_stillness(_BOOT_WATCHDOGS)
-            observe()
-            waiting = (held for held in board.in_order() if is_background(held.step.actor))
-            own = [held for held in waiting if self.replica_of(held.step.actor) is replica or not board.is_holding]
+            self.replicas.await_stillness(_BOOT_WATCHDOGS)
+            waiting = (held for held in self._queue.in_order() if held.step.actor.is_background)
+            own = [
+                held for held in waiting if held.step.actor.replica == replica.number or not self._queue.is_recording
+            ]
             if not own:
                 return
-            board.release(own[0])
+            self._queue.release(own[0])
         raise Undecided("The shop never stops working after it starts.", str(replica.log))
 
-    def _is_ready(self, replica: Replica, observe: Callable[[], None]) -> bool:
-        path = self._premises.ready
+    def _is_ready(self, replica: Replica) -> bool:
+        path = self._program.ready
         connection = replica.dial()
         if connection is None:
             self._refusal = f"nothing listens on port {SHOP_PORT}. Pass the shop {{port}} in `start` or [shop.env]"
@@ -111,8 +162,8 @@ class Shop:
         else:
             self._refusal, self._is_asking = f"GET {path} (shop.ready) gets no answer", True
             request = Request("GET", path, (("Host", SHOP_HOST),))
-            Exchange(self.enclosure.loop, connection, request, lambda response: self._note(path, response))
-        self._drain(replica, observe)
+            Exchange(self.replicas.loop, connection, request, lambda response: self._note(path, response))
+        self._drain(replica)
         return path is None or not self._refusal
 
     def _note(self, path: str, response: Response | None) -> None:
@@ -121,8 +172,8 @@ class Shop:
             self._refusal = "" if response.status < 400 else f"GET {path} (shop.ready) gives {response.status}"
 
     def _will_not_start(self, replica: Replica) -> Exception:
-        if self._journal.board.gaps:
-            return Undecided(self._journal.board.gaps[0], str(replica.log))
+        if self._queue.log.gaps:
+            return Undecided(self._queue.log.gaps[0], str(replica.log))
         code = replica.inspect().exits.get("start")
-        why = self._refusal if code is None else f"`{self._premises.start}` exited with code {code}"
-        return ShopBroken(f"The shop does not start: {why}.{self._journal.refusals}", str(replica.log))
+        why = self._refusal if code is None else f"`{self._program.start}` exited with code {code}"
+        return ShopBroken(f"The shop does not start: {why}.{self._hint()}", str(replica.log))

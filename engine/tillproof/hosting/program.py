@@ -1,26 +1,28 @@
-"""What any hosted code needs for a whole command, be it a shop or a single function."""
+"""What to host, be it a shop or a single function, and what to host it on."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
-from tillproof.hosting.adapter import languages
-from tillproof.sandbox.interface import Sandbox, Spec
-from tillproof.steps.clock import Clock
+from tillproof.hosting.adapter.languages import Adapter
+from tillproof.hosting.clock import SharedClock
+from tillproof.sandbox.interface import SHOP, Limits, Sandbox
 
 SHOP_PORT = 8080
-SMTP_PORT = 2525
 SHOP_HOST = f"localhost:{SHOP_PORT}"
+SHOP_URL = f"http://{SHOP_HOST}"
 CA = "/run/tillproof/ca.pem"
 WATCHDOG_SECONDS = 120
 
 
 @dataclass(frozen=True)
-class Premises:
+class Platform:
+    """It lasts for a whole command."""
+
     sandbox: Sandbox
-    adapter: languages.Adapter
-    clock: Clock
+    adapter: Adapter
+    clock: SharedClock
     scratch: Path
     _folders: Iterator[int] = field(default_factory=count, kw_only=True)
 
@@ -28,24 +30,23 @@ class Premises:
         """A path that does not exist yet. Short, since some hold sockets."""
         return self.scratch / str(next(self._folders))
 
-    @property
-    def start(self) -> str:
-        raise NotImplementedError
 
-    @property
-    def ready(self) -> str | None:
-        """A path to ask for. With None, it is ready once it listens."""
-        return None
-
-    @property
-    def watchdog_seconds(self) -> int:
-        """Real time is only a watchdog: this long without stillness gives UNKNOWN."""
-        return WATCHDOG_SECONDS
-
-    def command(self, text: str) -> tuple[str, Mapping[str, str]]:
-        """As the shell gets it, with its environment."""
-        return text, {}
-
-    def furnished(self, spec: Spec) -> Spec:
-        """With the files, hosts and limits that this code has."""
-        raise NotImplementedError
+@dataclass(frozen=True)
+class Program:
+    start: str
+    files: Mapping[str, bytes]
+    """Put into each sandbox. The certificates that it trusts are in `CA`."""
+    limits: Limits
+    ready: str | None = None
+    """A path to ask for. With None, it is ready once it listens."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    fill: Callable[[str], str] = str
+    """Puts the placeholders' values into a command."""
+    hosts: tuple[str, ...] = ()
+    """The outside hosts that the engine serves."""
+    roots: tuple[str, ...] = (SHOP,)
+    """The folders from which its source files are named."""
+    packages: tuple[str, ...] = ()
+    """The folders of those dependencies that count as its own code."""
+    watchdog_seconds: int = WATCHDOG_SECONDS
+    """Real time is only a watchdog: this long without stillness gives UNKNOWN."""

@@ -2,17 +2,20 @@
 
 import socket
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 
+from tillproof.core.actors import Actor, replica_mark
 from tillproof.errors import Undecided
-from tillproof.hosting.adapter.host import Host, Report, Timer
-from tillproof.hosting.program import CA, SHOP_PORT, SMTP_PORT, WATCHDOG_SECONDS, Premises
+from tillproof.hosting.adapter.host import Host, Report
+from tillproof.hosting.program import CA, SHOP_PORT, WATCHDOG_SECONDS, Platform, Program
 from tillproof.net.loop import Loop
-from tillproof.sandbox.interface import SHOP, Lost, Mount, Spec, Tree
+from tillproof.sandbox.interface import Lost, Mount, Spec, Tree
 from tillproof.sandbox.output import Tail
 from tillproof.sandbox.stillness import Stillness
+from tillproof.services.mail import sink
 from tillproof.services.postgres import server
-from tillproof.steps.queue import Board
+from tillproof.steps.app import Timer
 
 SHARED = "/run/tillproof/shared"
 """One folder that all replicas have, for PHP's sessions."""
@@ -20,42 +23,45 @@ SHARED = "/run/tillproof/shared"
 _ENGINE = "/run/tillproof/engine"
 
 
-def mark_of(number: int) -> str:
-    """What ends the names of a replica's background actors."""
-    return f"@{number + 1}" if number else ""
-
-
 class Replica:
     def __init__(
-        self, stack: ExitStack, shop: Premises, number: int, tree: Tree, shared: Mount, loop: Loop, board: Board
+        self,
+        stack: ExitStack,
+        platform: Platform,
+        program: Program,
+        number: int,
+        tree: Tree,
+        shared: Mount,
+        loop: Loop,
+        actor_named: Callable[[str], Actor],
     ) -> None:
         self.number = number
         self.log = Tail()
-        self._premises, self._loop, self._board = shop, loop, board
+        self._program, self._loop = program, loop
         self._asked = time.monotonic()
         self._probe: socket.socket | None = None
         stack.callback(self._drop_probe)
-        folder = shop.new_folder()
+        folder = platform.new_folder()
         folder.mkdir()
-        self._host = stack.enter_context(closing(Host(folder / "grpc", number)))
-        shop.sandbox.hand_over(folder)
-        self.box = stack.enter_context(closing(shop.sandbox.start(self._spec(tree, Mount(folder, _ENGINE), shared))))
+        self._host = stack.enter_context(closing(Host(folder / "grpc", number, actor_named)))
+        platform.sandbox.hand_over(folder)
+        spec = self._spec(platform, tree, Mount(folder, _ENGINE), shared)
+        self.box = stack.enter_context(closing(platform.sandbox.start(spec)))
         loop.watch(self.box.output, self._read_log)
         self._host.connect(self._await_host)
         self.stillness = stack.enter_context(closing(Stillness(self.box)))
 
     def start(self, name: str, command: str, *, controlled: bool = True, actor: str = "") -> None:
-        self._moving().start(name, *self._premises.command(command), controlled=controlled, actor=actor)
+        self._asking().start(name, self._program.fill(command), self._program.env, controlled=controlled, actor=actor)
 
     def fire(self, timer: Timer) -> None:
-        self._moving().fire(timer)
+        self._asking().fire(timer)
 
     def kill(self) -> None:
-        self._moving().kill()
+        self._asking().kill()
 
     def inspect(self) -> Report:
-        self._asked = time.monotonic()
-        return self._host.inspect()
+        return self._asking().inspect()
 
     def dial(self) -> socket.socket | None:
         """None if the shop is not listening."""
@@ -89,8 +95,7 @@ class Replica:
                 raise Undecided(f"The sandbox ended: {self.box.overrun}.", str(self.log))
             raise Lost.of("The adapter", str(self.log))
 
-    def _moving(self) -> Host:
-        self._board.is_still = False
+    def _asking(self) -> Host:
         self._asked = time.monotonic()
         return self._host
 
@@ -104,19 +109,28 @@ class Replica:
         if not self.log.read(self.box.output):
             self._loop.forget(self.box.output)
 
-    def _spec(self, tree: Tree, *mounts: Mount) -> Spec:
-        shop = self._premises
+    def _spec(self, platform: Platform, tree: Tree, *mounts: Mount) -> Spec:
+        program, adapter, clock = self._program, platform.adapter, platform.clock
         env = {
             "TILLPROOF_CA": CA,
-            "TILLPROOF_CLOCK": shop.clock.for_shop.at,
-            "TILLPROOF_CLOCK_SECONDS": shop.clock.for_faketime.at,
-            "TILLPROOF_ROOTS": SHOP,
-            "TILLPROOF_PACKAGES": "",
+            "TILLPROOF_CLOCK": clock.for_shop.at,
+            "TILLPROOF_CLOCK_SECONDS": clock.for_faketime.at,
+            "TILLPROOF_ROOTS": ":".join(program.roots),
+            "TILLPROOF_PACKAGES": ":".join(program.packages),
             "TILLPROOF_SHARED": SHARED,
-            "TILLPROOF_REPLICA": mark_of(self.number),
+            "TILLPROOF_REPLICA": replica_mark(self.number),
             "TILLPROOF_DB_PORT": str(server.PORT),
-            "TILLPROOF_SMTP_PORT": str(SMTP_PORT),
+            "TILLPROOF_SMTP_PORT": str(sink.PORT),
             **dict.fromkeys(("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"), CA),
         }
-        shown = (*shop.adapter.mounts, shop.clock.for_shop, shop.clock.for_faketime, *mounts)
-        return shop.furnished(Spec(shop.adapter.argv(f"{_ENGINE}/grpc"), env, shop.adapter.runtime, tree, shown))
+        return Spec(
+            adapter.argv(f"{_ENGINE}/grpc"),
+            env,
+            adapter.runtime,
+            tree,
+            mounts=(*adapter.mounts, clock.for_shop, clock.for_faketime, *mounts),
+            files=program.files,
+            hosts=program.hosts,
+            limits=program.limits,
+            is_served=bool(program.hosts),
+        )

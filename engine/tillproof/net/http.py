@@ -56,6 +56,9 @@ class Served:
     def closed(self) -> None:
         self.on_close()
 
+    def hang_up(self) -> None:
+        self.link.close()
+
     def respond(self, response: Response) -> None:
         length = [] if response.status == HTTPStatus.NO_CONTENT else [("Content-Length", str(len(response.body)))]
         # As they were decoded, since some are the shop's own, echoed.

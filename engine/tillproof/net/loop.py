@@ -5,8 +5,10 @@ import selectors
 import socket
 import ssl
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 from tillproof.errors import Undecided
@@ -67,6 +69,26 @@ class Loop:
             if isinstance(key.fileobj, socket.socket):
                 key.fileobj.close()
         self._selector.close()
+
+
+@dataclass(frozen=True)
+class Network:
+    """The loopbacks of a shop's replicas, each as the way to make a socket on it."""
+
+    loop: Loop
+    loopbacks: Sequence[Callable[[socket.SocketKind], socket.socket]]
+
+    def serve(self, port: int, admit: Callable[[socket.socket], object]) -> None:
+        for new_socket in self.loopbacks:
+            self.loop.serve(new_socket(socket.SOCK_STREAM), port, admit)
+
+    def receive_datagrams(self, port: int, read: Callable[[socket.socket], None]) -> list[socket.socket]:
+        receivers = [new_socket(socket.SOCK_DGRAM) for new_socket in self.loopbacks]
+        for receiver in receivers:
+            self.loop.watch(receiver, partial(read, receiver))
+            receiver.bind(("127.0.0.1", port))
+            receiver.setblocking(False)
+        return receivers
 
 
 class Peer(Protocol):

@@ -7,7 +7,7 @@ from tillproof.core import facts, story
 from tillproof.core.invariants import INVARIANTS
 from tillproof.core.proof import Proof
 from tillproof.core.results import Finding
-from tillproof.core.steps import Kind, Step, is_background, is_lead_up
+from tillproof.core.steps import Kind, Step
 from tillproof.core.wording import REDACTED, printable
 from tillproof.redaction import records
 from tillproof.repair.library import File, Library
@@ -108,8 +108,8 @@ def _steps(cause: Finding, room: int) -> Iterator[str]:
 
 
 def _matters(step: Step) -> bool:
-    is_idle = step.kind in (Kind.REPLY, Kind.TIMER) or (is_background(step.actor) and step.outcome == "SELECT 0")
-    return not is_lead_up(step.actor) and (not is_idle or step.fault is not None)
+    is_idle = step.kind in (Kind.REPLY, Kind.TIMER) or (step.actor.is_background and step.outcome == "SELECT 0")
+    return not step.actor.is_lead_up and (not is_idle or step.fault is not None)
 
 
 def _sources(causes: Sequence[Finding], library: Library) -> Iterator[str]:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from tillproof.core.comparison import is_claimed
 from tillproof.core.invariants import INVARIANTS, Invariant
-from tillproof.core.proof import is_claimed
 from tillproof.core.results import Bound, Finding, Search
 from tillproof.core.wording import counted, listed
 from tillproof.errors import BadInput

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from tillproof.core import story
 from tillproof.core.results import Finding, Search
-from tillproof.core.steps import Kind, Location, is_lead_up, root
+from tillproof.core.steps import Kind, Location
 from tillproof.core.wording import printable
 from tillproof.report.documents import Document
 from tillproof.report.results import Results, worst_first
@@ -41,14 +41,12 @@ def _result(results: Results, search: Search, finding: Finding) -> Document:
 
     history = finding.run.history
     flows: dict[str, list[Document]] = {}
-    is_told = (
-        at for at, step in enumerate(history.steps) if step.kind is not Kind.TIMER and not is_lead_up(step.actor)
-    )
+    is_told = (at for at, step in enumerate(history.steps) if step.kind is not Kind.TIMER and not step.actor.is_lead_up)
     for at in sorted({*list(is_told)[:_MOST_STEPS], *finding.steps}):
         step = history.steps[at]
         location = {"message": _message(story.sentence(history, at)), **(place(step.stack[0]) if step.stack else {})}
         importance = "essential" if at in finding.steps else "unimportant"
-        flows.setdefault(root(step.actor), []).append(
+        flows.setdefault(step.actor.root, []).append(
             {"location": location, "executionOrder": at, "importance": importance}
         )
     # Code scanning drops a result with no place, so any line of the run's is better than none.

@@ -13,8 +13,9 @@ from tillproof.commands.doctor import Line
 from tillproof.commands.evaluation.audit import Check
 from tillproof.commands.replay import Replayed, Ruling
 from tillproof.core import facts, rulebook, story
+from tillproof.core.comparison import is_claimed
 from tillproof.core.history import History
-from tillproof.core.proof import Evidence, Proof, is_claimed
+from tillproof.core.proof import Evidence, Proof
 from tillproof.core.results import Bound, Finding, Search
 from tillproof.core.runs import Run
 from tillproof.core.verdicts import Outcome

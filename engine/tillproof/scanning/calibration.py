@@ -1,23 +1,24 @@
 """Before a search: each thing that the target declares is seen to work, and what it gives becomes the measure."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import structlog
 
-from tillproof.core import invariants, sightings
+from tillproof.core import flows, invariants, sightings
 from tillproof.core.cases import Case, Placement
 from tillproof.core.history import History
-from tillproof.core.measure import CHANGE_CART, PAID, WEBHOOK, Measure
+from tillproof.core.measure import PAID, WEBHOOK, Measure
 from tillproof.core.results import Doubt
 from tillproof.core.runs import Run
 from tillproof.errors import ShopBroken
 from tillproof.execution.runner import LEAKS, RunResult, ShopRunner
+from tillproof.execution.shop_run import RunRequest
 from tillproof.scanning import declarations
 from tillproof.scanning import purchase as first_purchase
-from tillproof.scanning.sweeping import WORN_OUT, Job, steadily
+from tillproof.scanning.sweeping import WORN_OUT, steadily
 from tillproof.scenarios import trials
-from tillproof.scenarios.catalogue import Abilities
+from tillproof.scenarios.abilities import Abilities
 from tillproof.targets.schema import TargetFile
 
 log = structlog.get_logger()
@@ -44,7 +45,7 @@ class Calibration:
     @property
     def losing_scenarios(self) -> set[str]:
         """Of the trials in which a flow failed and money went wrong. They are searched even if not asked for."""
-        failed = (run for run in self.trials if run.failures and any(_is_a_failure(run.history)))
+        failed = (run for run in self.trials if run.failures and _had_a_failing_flow(run.history))
         return {run.case.scenario for run in failed}
 
 
@@ -52,84 +53,82 @@ class _NeedsOneReplica(Exception):
     """Says why."""
 
 
-def of_original(world: ShopRunner, spec: TargetFile, *, plays_all: bool = False) -> Calibration:
-    """Leaves the world with its measure, on as many replicas as the shop works on."""
-    why_one_replica = "as the target asks" if spec.shop.replicas == 1 else ""
+def of_original(runner: ShopRunner, *, plays_all: bool = False) -> Calibration:
+    """Leaves the runner with its measure, on as many replicas as the shop works on."""
+    why_one_replica = "as the target asks" if runner.spec.shop.replicas == 1 else ""
     try:
-        found = _tried_out(world, spec, plays_all)
+        found = _tried_out(runner, plays_all)
     except _NeedsOneReplica as why:
-        world.cool()
-        world.replicas, why_one_replica = 1, str(why)
-        found = _tried_out(world, spec, plays_all)
-    world.measure = found.measure
+        runner.restart_on(1)
+        why_one_replica = str(why)
+        found = _tried_out(runner, plays_all)
+    runner.judge_by(found.measure)
     return replace(found, why_one_replica=why_one_replica)
 
 
-def of_patched(world: ShopRunner, spec: TargetFile, why_one_replica: str) -> Calibration:
-    """The world has the original's measure and replicas, and the observers are known to work."""
-    purchase = world.play(trials.FIRST_PURCHASE, 0)
-    first_purchase.require_sale(purchase, world.journal.refusals)
-    abilities, runs = world.abilities(purchase), [purchase.run]
-    if world.replicas > 1:
-        across = world.play(trials.ACROSS_REPLICAS, 0)
+def of_patched(runner: ShopRunner, why_one_replica: str) -> Calibration:
+    """The runner has the original's measure and replicas, and the observers are known to work."""
+    purchase = runner.play(trials.FIRST_PURCHASE, 0)
+    first_purchase.require_sale(purchase, runner.services.names.hint)
+    abilities, runs = first_purchase.abilities(runner, purchase), [purchase.run]
+    if runner.settings.replicas > 1:
+        across = runner.play(trials.ACROSS_REPLICAS, 0)
         try:
-            first_purchase.require_sale(across, world.journal.refusals)
+            first_purchase.require_sale(across, runner.services.names.hint)
         except ShopBroken as broken:
             why = f"It stops the shop from selling across two replicas. {broken.message}"
             raise ShopBroken(why, broken.log) from None
         runs.append(across.run)
-    runs += [_played(world, trial.case) for trial in _trials(spec, abilities)]
-    return Calibration(abilities, world.measure, tuple(runs), {}, why_one_replica)
+    runs += [_played(runner, trial.case) for trial in _trials(runner.spec, abilities)]
+    return Calibration(abilities, runner.settings.measure, tuple(runs), {}, why_one_replica)
 
 
-def _tried_out(world: ShopRunner, spec: TargetFile, plays_all: bool) -> Calibration:
-    purchase = _first_purchase(world, spec)
-    if first_purchase.lost_money(purchase, spec):
+def _tried_out(runner: ShopRunner, plays_all: bool) -> Calibration:
+    purchase = _first_purchase(runner)
+    if first_purchase.lost_money(purchase, runner.spec):
         told = f"Only the purchase was searched, since {purchase.failures[0].rstrip('.')}."
-        found = _measured(spec, world.abilities(purchase), [purchase.run], but=WEBHOOK)
+        found = _measured(runner.spec, first_purchase.abilities(runner, purchase), [purchase.run], but=WEBHOOK)
         return replace(found, unseen={"flow.pay": told}, is_broken=True)
-    first_purchase.require_sale(purchase, world.journal.refusals)
-    first_purchase.require_sight(purchase, spec)
+    first_purchase.require_sale(purchase, runner.services.names.hint)
+    first_purchase.require_sight(purchase, runner.spec)
 
-    abilities, runs = world.abilities(purchase), [purchase.run]
-    if world.replicas > 1:
-        across = world.play(trials.ACROSS_REPLICAS, 0)
-        if not _sells(across, spec):
+    abilities, runs = first_purchase.abilities(runner, purchase), [purchase.run]
+    if runner.settings.replicas > 1:
+        across = runner.play(trials.ACROSS_REPLICAS, 0)
+        if not _sells(across, runner.spec):
             raise _NeedsOneReplica(_NOT_ACROSS_TWO)
         runs.append(across.run)
-    for trial in _trials(spec, abilities):
-        if plays_all or _could_show_more(trial, spec, runs):
-            runs.append(_played(world, trial.case))
-    if world.replicas > 1:
-        _require_that_one_would_do_no_better(world, spec, abilities, runs)
+    for trial in _trials(runner.spec, abilities):
+        if plays_all or _could_show_more(trial, runner.spec, runs):
+            runs.append(_played(runner, trial.case))
+    if runner.settings.replicas > 1:
+        _require_that_one_would_do_no_better(runner, abilities, runs)
 
-    found = _measured(spec, abilities, runs)
+    found = _measured(runner.spec, abilities, runs)
     if PAID in found.unseen:
         # A buyer who is never told "paid" pays again, which would pass for the shop's doing.
         raise ShopBroken(found.unseen[PAID], purchase.log)
     return found
 
 
-def _first_purchase(world: ShopRunner, spec: TargetFile) -> RunResult:
+def _first_purchase(runner: ShopRunner) -> RunResult:
     """On two replicas, one that goes wrong is not held against the shop before it has been tried on one."""
-    if world.replicas == 1:
-        return world.play(trials.FIRST_PURCHASE, 0)
+    if runner.settings.replicas == 1:
+        return runner.play(trials.FIRST_PURCHASE, 0)
     try:
-        purchase = world.play(trials.FIRST_PURCHASE, 0)
+        purchase = runner.play(trials.FIRST_PURCHASE, 0)
     except ShopBroken:
         raise _NeedsOneReplica("since a second does not start") from None
-    if not _sells(purchase, spec):
+    if not _sells(purchase, runner.spec):
         raise _NeedsOneReplica(_NOT_ACROSS_TWO)
     return purchase
 
 
-def _require_that_one_would_do_no_better(
-    world: ShopRunner, spec: TargetFile, abilities: Abilities, runs: list[Run]
-) -> None:
-    missing = declarations.missing(spec, runs)
-    for trial in (trial for trial in _trials(spec, abilities) if not set(missing).isdisjoint(trial.could_show)):
-        together = _played(world, replace(trial.case, placement=Placement.TOGETHER))
-        if found := [name for name in missing if name not in declarations.missing(spec, [*runs, together])]:
+def _require_that_one_would_do_no_better(runner: ShopRunner, abilities: Abilities, runs: list[Run]) -> None:
+    missing = declarations.missing(runner.spec, runs)
+    for trial in (trial for trial in _trials(runner.spec, abilities) if not set(missing).isdisjoint(trial.could_show)):
+        together = _played(runner, replace(trial.case, placement=Placement.TOGETHER))
+        if found := [name for name in missing if name not in declarations.missing(runner.spec, [*runs, together])]:
             raise _NeedsOneReplica(f"since {found[0]} does not work across two")
 
 
@@ -158,17 +157,17 @@ def _trials(spec: TargetFile, abilities: Abilities) -> list[trials.Trial]:
 def _could_show_more(trial: trials.Trial, spec: TargetFile, runs: Sequence[Run]) -> bool:
     wanted = set(declarations.missing(spec, runs))
     if not any(sightings.bought_a_dearer_cart(run.history, runs[0].history) for run in runs):
-        wanted.add(CHANGE_CART)  # its measure is still to be taken
+        wanted.add(flows.CHANGE_CART.key)  # its measure is still to be taken
     return not wanted.isdisjoint(trial.could_show)
 
 
-def _played(world: ShopRunner, case: Case) -> Run:
+def _played(runner: ShopRunner, case: Case) -> Run:
     log.info("progress", doing=f"Trying: {case.name}")
-    return steadily(world, Job(case, 0, case.schedule)).run
+    return steadily(runner, RunRequest(case, 0, case.schedule)).run
 
 
-def _is_a_failure(history: History) -> Iterator[bool]:
-    return (bool(flow.problem) and flow.flow in declarations.FLOWS.values() for flow in history.flows)
+def _had_a_failing_flow(history: History) -> bool:
+    return any(flow.problem and flow.flow in flows.OPTIONAL for flow in history.flows)
 
 
 def _judged_by(measure: Measure, run: Run) -> Run:

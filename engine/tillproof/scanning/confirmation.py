@@ -20,38 +20,38 @@ log = structlog.get_logger()
 _COLD_TRIES = 3
 
 
-def exhibits(world: Runner, search: Search, *, shrinks: bool) -> tuple[Confirmation, ...]:
-    return tuple(Confirmation(group.key, _confirmed(world, group, shrinks)) for group in search.groups)
+def of_causes(runner: Runner, search: Search, *, shrinks: bool) -> tuple[Confirmation, ...]:
+    return tuple(Confirmation(group.key, _confirmed(runner, group, shrinks)) for group in search.groups)
 
 
-def _confirmed(world: Runner, group: Group, shrinks: bool) -> Run | None:
+def _confirmed(runner: Runner, group: Group, shrinks: bool) -> Run | None:
     simplest = group.failures[0]
     log.info("progress", doing=f"Confirming {simplest.id} from a cold start")
     with suppress(ShopBroken, Undecided):
-        tries = [(*shrunk(world, simplest), simplest)] if shrinks else []
+        tries = [(*shrunk(runner, simplest), simplest)] if shrinks else []
         tries += [(failure.run.case, failure.run.schedule, failure) for failure in group.failures[:_COLD_TRIES]]
         tried = set()
         for case, schedule, failure in tries:
             if (case, schedule, failure.run.seed) not in tried:
                 tried.add((case, schedule, failure.run.seed))
-                world.cool()
-                run = world.play(case, failure.run.seed, schedule).run
+                runner.cool()
+                run = runner.play(case, failure.run.seed, schedule).run
                 if failure.verdict.invariant in run.failures:
                     return run
     return None
 
 
-def shrunk(world: Runner, failure: Failure) -> tuple[Case, Schedule]:
+def shrunk(runner: Runner, failure: Failure) -> tuple[Case, Schedule]:
     run, verdict = failure.run, failure.verdict
     case, schedule = run.case, run.schedule
 
     def fails(smaller: Case, order: Schedule) -> bool:
-        again = world.play(smaller, run.seed, order).run.failures.get(verdict.invariant)
+        again = runner.play(smaller, run.seed, order).run.failures.get(verdict.invariant)
         # Its id says whether it needs a fault, so that must stay true.
         return again is not None and complaint(again) == complaint(verdict) and bool(order.strikes) == bool(run.added)
 
     if case.crowd > 1 and schedule.order is None:
-        schedule = shrinking.spelt_out(world.play(case, run.seed, schedule).trace, schedule)
+        schedule = shrinking.spelt_out(runner.play(case, run.seed, schedule).trace, schedule)
     # The sweeps have already run each single departure's parent, and it was simpler, so it passed.
     if len(schedule.pauses) + len(schedule.strikes) > 1 or run.is_fixed:
         schedule = shrinking.shrink(schedule, lambda smaller: fails(case, smaller))

@@ -3,19 +3,23 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
-from tillproof.core import sightings
+from tillproof.core import flows, ids, sightings
+from tillproof.core.actors import UNTAGGED
+from tillproof.core.cases import FlowName
+from tillproof.core.flows import Flow
 from tillproof.core.history import History
+from tillproof.core.ids import InvariantId
 from tillproof.core.invariants.fulfilment import by_order
-from tillproof.core.measure import CANCEL, CHANGE_CART, NOT_PAID, PAID, REFUND, WEBHOOK, effect_named
+from tillproof.core.measure import NOT_PAID, PAID, WEBHOOK, effect_named
 from tillproof.core.runs import Run
-from tillproof.core.steps import UNTAGGED, Kind, Step, is_background
+from tillproof.core.steps import Kind, Step
 from tillproof.core.wording import listed, times
 from tillproof.scanning.purchase import BOTH_READINGS
-from tillproof.scenarios.catalogue import Abilities
+from tillproof.scenarios.abilities import Abilities
 from tillproof.targets import templates
 from tillproof.targets.schema import TargetFile
 
-FLOWS = {CANCEL: "cancel", CHANGE_CART: "change_cart", REFUND: "refund"}
+_FLOWS = {flow.key: flow for flow in flows.OPTIONAL.values()}
 
 
 def changes_before_begin(spec: TargetFile) -> bool:
@@ -27,7 +31,7 @@ def changes_before_begin(spec: TargetFile) -> bool:
 
 def missing(spec: TargetFile, runs: Sequence[Run]) -> list[str]:
     declared = {
-        **{name: getattr(spec.flow, flow) for name, flow in FLOWS.items()},
+        **{key: getattr(spec.flow, flow.name) for key, flow in _FLOWS.items()},
         PAID: spec.answers.paid,
         NOT_PAID: spec.answers.not_paid,
         WEBHOOK: spec.webhook,
@@ -35,7 +39,7 @@ def missing(spec: TargetFile, runs: Sequence[Run]) -> list[str]:
     }
     working = {name for run in runs for name in sightings.working(run.history)}
     if any(sightings.bought_a_dearer_cart(run.history, runs[0].history) for run in runs):
-        working.add(CHANGE_CART)
+        working.add(flows.CHANGE_CART.key)
     if not any(one.acknowledged for run in runs for one in run.history.deliveries):
         working.discard(WEBHOOK)
     return [name for name, given in declared.items() if given and name not in working]
@@ -45,10 +49,10 @@ def why_unseen(name: str, runs: Sequence[Run]) -> str:
     histories = [run.history for run in runs]
     if name == WEBHOOK:
         return _why_deaf(histories)
-    if name in FLOWS:
-        what = _what_a_flow_did(FLOWS[name], histories)
+    if name in _FLOWS:
+        what = _what_a_flow_did(_FLOWS[name], histories)
     else:
-        presses = (flow for history in histories for flow in history.flows if flow.flow == "pay")
+        presses = (flow for history in histories for flow in history.flows if flow.flow == FlowName.PAY)
         replies = listed(sorted({str(flow.status or "nothing") for flow in presses}))
         buyer = "who had paid" if name == PAID else "who had not paid, or was declined"
         what = f"it matched no reply to a buyer {buyer} (the shop's replies to `pay` were {replies})"
@@ -57,15 +61,15 @@ def why_unseen(name: str, runs: Sequence[Run]) -> str:
     return f"{name} was never seen to work, alone and with no fault: {what.rstrip('.')}. {BOTH_READINGS}"
 
 
-def _what_a_flow_did(flow: str, histories: Sequence[History]) -> str:
-    tried = [history for history in histories if any(one.flow == flow for one in history.flows)]
-    problems = [one.problem for history in tried for one in history.flows if one.flow == flow and one.problem]
+def _what_a_flow_did(flow: Flow, histories: Sequence[History]) -> str:
+    tried = [history for history in histories if any(one.flow == flow.name for one in history.flows)]
+    problems = [one.problem for history in tried for one in history.flows if one.flow == flow.name and one.problem]
     gaps = [gap for history in tried or histories for gap in history.gaps]
     if gaps or problems:
-        return (gaps or problems)[0].removeprefix(f"flow.{flow}: ")
+        return (gaps or problems)[0].removeprefix(f"{flow.key}: ")
     if not tried:
         return "no trial got as far as to send it"
-    return "the shop accepted it, and " + ("made no refund" if flow == "refund" else "changed nothing")
+    return f"the shop accepted it, and {flow.otherwise}"
 
 
 def _why_deaf(histories: Sequence[History]) -> str:
@@ -83,18 +87,18 @@ def _why_deaf(histories: Sequence[History]) -> str:
     )
 
 
-def undeclared(spec: TargetFile, abilities: Abilities, purchase: History) -> Iterator[tuple[str, str]]:
+def undeclared(spec: TargetFile, abilities: Abilities, purchase: History) -> Iterator[tuple[InvariantId, str]]:
     """The invariants that this target gives no means to judge."""
     if not spec.observe.effects:
-        yield from ((name, "the target has no [[observe.effects]]") for name in ("I1", "I2"))
+        yield from ((name, "the target has no [[observe.effects]]") for name in (ids.GRANT_BACKED, ids.GRANT_ONCE))
     if all(order.amount is None for order in purchase.orders):
-        yield "I5", "observe.orders gives no `amount`, so only the number of charges is judged"
+        yield ids.CHARGED_RIGHT, "observe.orders gives no `amount`, so only the number of charges is judged"
     if not spec.answers.paid and not spec.answers.not_paid:
-        yield "I7", "the target has no [answers]"
+        yield ids.ANSWER_TRUE, "the target has no [answers]"
     if not abilities.shows_refunds:
-        yield "I8", "the target has no `refunded` column or status"
+        yield ids.REFUNDS_ADD_UP, "the target has no `refunded` column or status"
     if spec.webhook is None:
-        yield "I9", "the target has no [webhook]"
+        yield ids.FORGED_IGNORED, "the target has no [webhook]"
 
 
 def notes(spec: TargetFile, purchase: History) -> Iterator[str]:
@@ -114,7 +118,7 @@ def unraceable(purchase: History, others: Iterable[History] = ()) -> str | None:
     """The search orders actors, so it cannot put one request's steps between another's if they have no actor."""
     nameless = next((step for history in chain([purchase], others) for step in _untagged(history)), None)
     statements = [step for step in purchase.steps if step.kind is Kind.STATEMENT]
-    if nameless is None and statements and all(is_background(step.actor) for step in statements):
+    if nameless is None and statements and all(step.actor.is_background for step in statements):
         nameless = statements[0]
     if nameless is None:
         return None

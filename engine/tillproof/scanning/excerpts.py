@@ -7,22 +7,25 @@ from tillproof.core import story
 from tillproof.core.results import Excerpt, Search
 from tillproof.core.steps import Location
 from tillproof.core.wording import shortened
-from tillproof.execution.environment import Environment
 from tillproof.redaction.key_files import is_key_file
 from tillproof.sandbox.interface import Tree
 from tillproof.targets import secrets
+from tillproof.targets.load import Target
+from tillproof.targets.source import Installed
 
 _AROUND, _WIDEST, _LARGEST = 3, 200, 1 << 21
 
 
-def of_findings(shop: Environment, tree: Tree, search: Search) -> Iterator[Excerpt]:
+def of_findings(target: Target, installed: Installed, tree: Tree, search: Search) -> Iterator[Excerpt]:
     locations = blamed(search)
     if not locations:
         return
     # A report is passed around, so it is redacted as a prompt would be.
-    redactor = secrets.redactor_for(shop.target, shop.installed.folder)
+    redactor = secrets.redactor_for(target, installed.folder)
     for name in dict.fromkeys(location.file for location in locations):
-        yield from of_file(name, _in_repository(shop, name), redactor.file(name, _read(shop, tree, name)), locations)
+        yield from of_file(
+            name, _in_repository(target, installed, name), redactor.file(name, _read(installed, tree, name)), locations
+        )
 
 
 def of_file(name: str, path: str, code: str, locations: Iterable[Location]) -> Iterator[Excerpt]:
@@ -37,9 +40,9 @@ def blamed(search: Search) -> list[Location]:
     return sorted({line for finding in (*search.causes, *search.findings) for line in story.locations(finding)})
 
 
-def _read(shop: Environment, tree: Tree, name: str) -> str:
+def _read(installed: Installed, tree: Tree, name: str) -> str:
     """The name comes from inside the sandbox, so it may lead anywhere."""
-    for root in (*shop.installed.packages.roots, "."):
+    for root in (*installed.packages.roots, "."):
         for layer in reversed(tree.layers) if "\0" not in name and not is_key_file(name) else ():
             path = layer.resolve() / root / name
             if path.is_relative_to(layer.resolve()) and path.resolve() == path and path.is_file():
@@ -47,10 +50,10 @@ def _read(shop: Environment, tree: Tree, name: str) -> str:
     return ""
 
 
-def _in_repository(shop: Environment, name: str) -> str:
-    folder = shop.installed.folder
+def _in_repository(target: Target, installed: Installed, name: str) -> str:
+    folder = installed.folder
     top = next(
-        (above for above in (folder, *folder.parents) if (above / ".git").exists()), shop.target.file.parent.resolve()
+        (above for above in (folder, *folder.parents) if (above / ".git").exists()), target.file.parent.resolve()
     )
     is_own = (
         "\0" not in name and folder.is_relative_to(top) and not Path(name).is_absolute() and (folder / name).is_file()

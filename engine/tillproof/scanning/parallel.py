@@ -6,61 +6,68 @@ The search still takes their results in its own order, so it tries the same runs
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from multiprocessing.util import Finalize
 
 from tillproof.errors import Undecided
 from tillproof.execution import build, environment
 from tillproof.execution.runner import RunResult, ShopRunner
+from tillproof.execution.shop_run import RunRequest, RunSettings
 from tillproof.machine import workers
-from tillproof.scanning.sweeping import Job, Options, steadily, world_for
+from tillproof.scanning.options import Options
+from tillproof.scanning.sweeping import Player, steadily
 from tillproof.targets.load import Target
 from tillproof.targets.patches import Patch
 
-_worlds: list[ShopRunner] = []
+_runners: list[ShopRunner] = []
 """In a worker: its one shop, once it has been started."""
 
 
 @dataclass(frozen=True)
-class _Order:
+class _Setup:
+    """All that a worker needs to start a shop like ours."""
+
     target: Target
     changes: tuple[Patch, ...]
-    options: Options
+    sandbox: str
+    settings: RunSettings
 
 
-class Workers:
-    def __init__(self, pool: ProcessPoolExecutor, order: _Order, refused_hosts: set[str]) -> None:
-        self._pool, self._order, self._refused_hosts = pool, order, refused_hosts
-        self._started: dict[Job, Future[tuple[RunResult, set[str]]]] = {}
+class _Workers:
+    def __init__(self, pool: ProcessPoolExecutor, setup: _Setup, refused_hosts: set[str]) -> None:
+        self._pool, self._setup, self._refused_hosts = pool, setup, refused_hosts
+        self._started: dict[RunRequest, Future[tuple[RunResult, set[str]]]] = {}
 
-    def play(self, jobs: Sequence[Job]) -> RunResult:
-        """Gives the first, and starts on those that follow it."""
+    def play(self, requests: Sequence[RunRequest], must_depart: bool) -> RunResult:
         try:
-            for job in jobs:
-                if job not in self._started:
-                    self._started[job] = self._pool.submit(_play, self._order, job)
-            played, refused = self._started.pop(jobs[0]).result()
+            for request in requests:
+                if request not in self._started:
+                    self._started[request] = self._pool.submit(_play, self._setup, request, must_depart)
+            result, refused = self._started.pop(requests[0]).result()
         except BrokenProcessPool:
             raise Undecided("A worker process was killed. Try fewer --jobs.") from None
         self._refused_hosts |= refused
-        return played
+        return result
 
 
 @contextmanager
-def hired(target: Target, code: build.Copy, options: Options, refused_hosts: set[str]) -> Iterator[Workers | None]:
+def player(target: Target, code: build.Copy, options: Options, like: ShopRunner) -> Iterator[Player | None]:
+    """None if there is to be no worker."""
     if options.jobs == 1:
         yield None
         return
+    like.cool()
     with workers.pool(options.jobs) as pool:
-        yield Workers(pool, _Order(target, code.changes, options), refused_hosts)
+        setup = _Setup(target, code.changes, options.sandbox, like.settings)
+        yield _Workers(pool, setup, like.services.names.refused).play
 
 
-def _play(order: _Order, job: Job) -> tuple[RunResult, set[str]]:
-    if not _worlds:
-        stack, options = ExitStack(), order.options
+def _play(setup: _Setup, request: RunRequest, must_depart: bool) -> tuple[RunResult, set[str]]:
+    if not _runners:
+        stack = ExitStack()
         Finalize(None, stack.close, exitpriority=0)
-        shop = stack.enter_context(environment.opened(order.target, options.sandbox))
-        code = build.ready(shop, build.copy(shop, *order.changes))
-        _worlds.append(stack.enter_context(closing(world_for(shop, code.tree, options))))
-    return steadily(_worlds[0], job), _worlds[0].journal.refused_hosts
+        shop = stack.enter_context(environment.opened(setup.target, setup.sandbox))
+        code = build.ready(shop, build.copy(shop, *setup.changes))
+        _runners.append(stack.enter_context(shop.runner(code.tree, setup.settings)))
+    return steadily(_runners[0], request, must_depart), _runners[0].services.names.refused

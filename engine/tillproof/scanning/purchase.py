@@ -1,12 +1,16 @@
 """Checks the first, fault-free purchase. After it, a missing row is evidence and not a blind spot."""
 
+import re
 from collections.abc import Iterator
 
+from tillproof.core.cases import FlowName
 from tillproof.core.history import History
+from tillproof.core.steps import Kind
 from tillproof.core.wording import listed
 from tillproof.errors import ShopBroken, Undecided
-from tillproof.execution.runner import RunResult
-from tillproof.targets.schema import TargetFile
+from tillproof.execution.runner import RunResult, ShopRunner
+from tillproof.scenarios.abilities import Abilities
+from tillproof.targets.schema import Effect, TargetFile
 
 BOTH_READINGS = "Either the target file describes it wrongly, or the shop is broken there."
 _NO_SUCH_ROUTE = (404, 405)
@@ -36,6 +40,31 @@ def require_sight(played: RunResult, spec: TargetFile) -> None:
     if blind := next(blind_spots(played, spec), None):
         also = f" {played.problem.rstrip('.')}." if played.problem else ""
         raise ShopBroken(f"{blind}{also}", played.log)
+
+
+def abilities(runner: ShopRunner, purchase: RunResult) -> Abilities:
+    """`purchase` must be the last run that was played, and have taken money."""
+    spec, provider, history = runner.spec, runner.services.provider, purchase.run.history
+    habits = provider.habits(history.captured[0].id)
+    approval = next(at for at, step in enumerate(history.steps) if step.actor == history.buyers[0].name)
+    captures = (re.escape(history.steps[call.at].label) for call in history.calls if call.took_money)
+    later_calls = (step for step in history.steps[approval:] if step.kind is Kind.CALL)
+    return Abilities(
+        has_webhook=spec.webhook is not None,
+        events=frozenset(kind for name, kind in habits.events if spec.is_sent(name)),
+        flows=frozenset(name for name in FlowName if getattr(spec.flow, name)),
+        has_jobs=bool(spec.shop.jobs),
+        shows_refunds=runner.services.store.shows_refunds or bool(spec.observe.refunded),
+        capture_call=next(captures, None),
+        decided_by=habits.decided_by,
+        can_pend=habits.can_pend,
+        reissues=habits.reissues,
+        forgeries=provider.dialect.forgeries,
+        begins=any(call.at < approval for call in history.calls),
+        returns=purchase.came_back,
+        calls_provider=any(step.label.partition(" ")[2].startswith("/") for step in later_calls),
+        replicas=runner.settings.replicas,
+    )
 
 
 def lost_money(played: RunResult, spec: TargetFile) -> bool:
@@ -73,12 +102,17 @@ def blind_spots(played: RunResult, spec: TargetFile) -> Iterator[str]:
     for rule in spec.observe.effects:
         effects = [effect for effect in history.effects if effect.name == rule.name]
         if not effects:
-            what = f"{rule.table}.{rule.column} did not change" if rule.column else f"{rule.table} got no such row"
-            what = f"no mail had {rule.mail.subject!r} in its subject" if rule.mail else what
-            what = f"the shop did not call {rule.http.method} {rule.http.host}{rule.http.path}" if rule.http else what
-            yield f"observe.effects `{rule.name}` does not see a fault-free purchase: {what}."
+            yield f"observe.effects `{rule.name}` does not see a fault-free purchase: {_what_was_missing(rule)}."
         elif not any(map(history.payments_behind, effects)):
             yield (
                 f"observe.effects `{rule.name}`: `order` gave {effects[0].order or 'null'}, "
                 f"but observe.orders calls that order {own[0].id}."
             )
+
+
+def _what_was_missing(rule: Effect) -> str:
+    if rule.http:
+        return f"the shop did not call {rule.http.method} {rule.http.host}{rule.http.path}"
+    if rule.mail:
+        return f"no mail had {rule.mail.subject!r} in its subject"
+    return f"{rule.table}.{rule.column} did not change" if rule.column else f"{rule.table} got no such row"

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import count
 from random import Random
 
@@ -10,23 +10,21 @@ import structlog
 
 from tillproof.core import rulebook
 from tillproof.core.cases import Case, Placement
-from tillproof.core.measure import Measure
 from tillproof.core.packed_runs import PackedRuns
 from tillproof.core.runs import Run
-from tillproof.core.schedules import Schedule, Trace
 from tillproof.errors import Restless, ShopBroken, Undecided
-from tillproof.execution.environment import Environment
-from tillproof.execution.runner import Runner, RunResult, ShopRunner
-from tillproof.sandbox.interface import Lost, Tree
-from tillproof.scenarios.catalogue import SCENARIOS
+from tillproof.execution.runner import Runner, RunResult
+from tillproof.execution.shop_run import RunRequest
+from tillproof.sandbox.interface import Lost
+from tillproof.scanning.options import Options
 from tillproof.search.exploration import Explorer, Subject, Sweep
-from tillproof.search.reduction import LONG, Reduction
+from tillproof.search.reduction import LONG
+from tillproof.search.traces import Trace
 
 log = structlog.get_logger()
 
-_STANDARD = (Sweep.FIXED, Sweep.SERIAL, Sweep.PREEMPTIONS, Sweep.FAULTS)
-DEPTHS = {"quick": (Sweep.FIXED,), "standard": _STANDARD, "deep": (*_STANDARD, Sweep.PAIRS)}
-DEEP_BUDGET = 3600
+_DEPARTING = (Sweep.PREEMPTIONS, Sweep.FAULTS, Sweep.PAIRS)
+"""These add a pause or a fault, so a run that never came to it shows nothing."""
 _MOST_OVERRUNS = 3
 """Runs that the watchdog ended. Each may have cost minutes."""
 WORN_OUT = (
@@ -40,61 +38,19 @@ THINNED = (
 )
 
 
-@dataclass(frozen=True)
-class Options:
-    depth: str = "standard"
-    seeds: int = 3
-    scenarios: tuple[str, ...] = tuple(SCENARIOS)
-    budget: float | None = None
-    """Seconds, for each search."""
-    stops_at_first: bool = False
-    replicas: int = 2
-    """At most. The target may ask for one, and a shop that does not work across two gets one."""
-    shrinks: bool = True
-    sandbox: str = "auto"
-    thins: bool = True
-    """Whether long requests are searched less."""
-    reduces: bool = True
-    """Without it no shortcut is taken. That is for checking that none loses a finding."""
-    salt: str = ""
-    """Changes the ids and buyers, and nothing else."""
-    jobs: int = 1
-    measure: Measure = Measure()  # noqa: RUF009
-    plays_all_trials: bool = False
-    """And not only those that it takes to see everything work."""
+Player = Callable[[Sequence[RunRequest], bool], RunResult]
+"""Plays the first as `steadily` does. The others are those that come next."""
 
 
-@dataclass(frozen=True)
-class Job:
-    case: Case
-    seed: int
-    schedule: Schedule
-    must_depart: bool = False
-    """The search added a pause or a fault, so a run that never came to it shows nothing."""
-
-
-Player = Callable[[Sequence[Job]], RunResult]
-"""Plays the first job. The others are those that come next."""
-
-
-def world_for(shop: Environment, tree: Tree, options: Options) -> ShopRunner:
-    reduction = Reduction.THINNED if options.thins else Reduction.BY_CONFLICT
-    world = ShopRunner(
-        shop, tree, options.replicas, reduction if options.reduces else Reduction.NONE, salt=options.salt
-    )
-    world.measure = options.measure
-    return world
-
-
-def steadily(world: Runner, job: Job) -> RunResult:
+def steadily(runner: Runner, request: RunRequest, must_depart: bool = False) -> RunResult:
     """What earlier runs left behind is not this run's doing, so a warm run that breaks off is played again cold."""
-    warm = world.play(job.case, job.seed, job.schedule)
+    warm = runner.play(request.case, request.seed, request.schedule)
     history = warm.run.history
-    broke_off = (job.must_depart and warm.trace.unreached) or history.gaps or history.hung
+    broke_off = (must_depart and warm.trace.unreached) or history.gaps or history.hung
     if warm.was_cold or not broke_off or isinstance(warm.error, Restless):
         return warm
-    world.cool()
-    cold = world.play(job.case, job.seed, job.schedule)
+    runner.cool()
+    cold = runner.play(request.case, request.seed, request.schedule)
     stopped_serving = history.hung or isinstance(warm.error, ShopBroken)
     if stopped_serving and not (cold.run.history.hung or cold.error):
         return replace(cold, run=_doubted(cold.run, WORN_OUT))
@@ -123,58 +79,59 @@ def subject_of(case: Case) -> Subject:
 
 
 class Sweeper:
-    def __init__(self, world: Runner, cases: list[Case], options: Options, player: Player | None = None) -> None:
+    def __init__(self, runner: Runner, cases: list[Case], options: Options, player: Player | None = None) -> None:
         self.runs = PackedRuns()
         self.sweeps: list[str] = []
         self.notes: set[str] = set()
         self._cases, self._options = cases, options
-        self._player: Player = player or (lambda jobs: steadily(world, jobs[0]))
+        self._player: Player = player or (lambda requests, departs: steadily(runner, requests[0], departs))
         self._ahead = 1 if player is None else 3 * options.jobs
-        budget = options.budget or (DEEP_BUDGET if options.depth == "deep" else float("inf"))
-        self._deadline = time.monotonic() + budget
-        self._stage_began = self._overruns = 0
-        self._written: set[str] = set()
+        self._deadline = time.monotonic() + options.seconds
+        self._overruns = 0
+        self._numbers = count()
 
-    def sweep(self, stages: Sequence[Sweep], *, samples: bool = False) -> str:
+    def sweep(self, sweeps: Sequence[Sweep], *, samples: bool = False) -> str:
         """Gives the reason why it stopped. With `samples`, random priorities use what is left of the budget."""
+        swept = sorted((case for case in self._cases if case.swept), key=lambda case: case.crowd)
         try:
-            self._fixed()
-            swept = sorted((case for case in self._cases if case.swept), key=lambda case: case.crowd)
-            subjects = [subject_of(case) for case in swept]
-            explorer = Explorer(subjects, Random(0), frozenset(self._written), goes_deep=Sweep.PAIRS in stages)
-            # The sweeps are shared out among the seeds, not repeated for each.
-            numbers = count()
-            for stage in (*stages[1:], *[Sweep.RANDOM] * samples):
-                self._stage_began = len(self.runs)
-                departs = stage in (Sweep.PREEMPTIONS, Sweep.FAULTS, Sweep.PAIRS)
-                for attempt in explorer.attempts(stage):
-                    coming = enumerate(
-                        [(attempt.subject, attempt.schedule), *attempt.ahead][: self._ahead], next(numbers)
-                    )
-                    jobs = [
-                        Job(swept[case], 1 + n % self._options.seeds, order, departs) for n, (case, order) in coming
-                    ]
-                    attempt.trace = self._play(jobs, stage, attempt.left)
-                self.sweeps += [stage] * (stage is not Sweep.RANDOM)
+            written = self._fixed()
+            explorer = Explorer(list(map(subject_of, swept)), Random(0), written, goes_deep=Sweep.PAIRS in sweeps)
+            for sweep in sweeps[1:]:
+                self._explore(explorer, swept, sweep)
+                self.sweeps.append(sweep)
+            if samples:
+                self._explore(explorer, swept, Sweep.RANDOM)
         except _Stop as stop:
             return str(stop)
         return "it finished its depth"
 
-    def _fixed(self) -> None:
+    def _fixed(self) -> frozenset[str]:
+        """Gives what its runs wrote."""
         seeds = range(1, self._options.seeds + 1)
-        plan = [Job(_placed(case, seed), seed, case.schedule) for seed in seeds for case in self._cases]
+        plan = [RunRequest(_placed(case, seed), seed, case.schedule) for seed in seeds for case in self._cases]
+        written: frozenset[str] = frozenset()
         for done in range(len(plan)):
-            self._written |= self._play(plan[done : done + self._ahead], Sweep.FIXED, len(plan) - done).written
+            written |= self._play(plan[done : done + self._ahead], Sweep.FIXED, done, len(plan) - done).written
         self.sweeps.append(Sweep.FIXED)
+        return written
 
-    def _play(self, jobs: list[Job], stage: Sweep, left: int) -> Trace:
-        case, seed, must_depart = jobs[0].case, jobs[0].seed, jobs[0].must_depart
+    def _explore(self, explorer: Explorer, cases: list[Case], sweep: Sweep) -> None:
+        for done, attempt in enumerate(explorer.attempts(sweep)):
+            coming = [(attempt.subject, attempt.schedule), *attempt.ahead][: self._ahead]
+            # The sweeps are shared out among the seeds, not repeated for each.
+            requests = [
+                RunRequest(cases[subject], 1 + number % self._options.seeds, schedule)
+                for number, (subject, schedule) in enumerate(coming, next(self._numbers))
+            ]
+            attempt.trace = self._play(requests, sweep, done, attempt.left)
+
+    def _play(self, requests: list[RunRequest], sweep: Sweep, done: int, left: int) -> Trace:
+        case, seed, must_depart = requests[0].case, requests[0].seed, sweep in _DEPARTING
         if time.monotonic() > self._deadline:
             raise _Stop(f"the budget ran out after {len(self.runs)} runs")
-        done = len(self.runs) - self._stage_began
-        log.info("progress", doing=f"{stage}: {case.scenario}, {case.name}", stage=stage, done=done, total=done + left)
+        log.info("progress", doing=f"{sweep}: {case.scenario}, {case.name}", stage=sweep, done=done, total=done + left)
         try:
-            played = self._player(jobs)
+            played = self._player(requests, must_depart)
         except Lost as lost:
             raise _Stop(lost.message[0].lower() + lost.message[1:].rstrip(".")) from None
         except (ShopBroken, Undecided) as broken:

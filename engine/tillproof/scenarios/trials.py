@@ -5,22 +5,33 @@ Its actors take no turns, so what it shows does not depend on a race.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 
-from tillproof.core.cases import Action, Case, Event, Placement, Verb, cast
-from tillproof.core.measure import CANCEL, CHANGE_CART, NOT_PAID, PAID, REFUND, WEBHOOK
+from tillproof.core import flows
+from tillproof.core.cases import Action, Case, Event, FlowName, Placement, Verb
+from tillproof.core.measure import NOT_PAID, PAID, WEBHOOK
 from tillproof.core.schedules import Schedule
-from tillproof.scenarios.catalogue import A_MINUTE, APPROVE, DELIVER_ALL, PAY, PURCHASE, SCENARIOS, Abilities, refund_of
+from tillproof.scenarios.abilities import Abilities
+from tillproof.scenarios.catalogue import PURCHASE, SCENARIOS
+from tillproof.scenarios.plans import (
+    A_MINUTE,
+    APPROVE,
+    CANCEL,
+    CHANGE_CART,
+    DELIVER_ALL,
+    PAY,
+    PAY_AGAIN,
+    START_OVER,
+    Plan,
+    cases_of,
+    provider_refund,
+    shop_refund,
+)
 
 _IN_TURN = Schedule(order=())
-_A_WHILE = Action(Verb.WAIT, minutes=61)
-_CANCEL, _START_OVER, _CHANGE = Action(Verb.CANCEL), Action(Verb.START_OVER), Action(Verb.CHANGE_CART)
+_SALE = (APPROVE, PAY, DELIVER_ALL, Action(Verb.WAIT, minutes=61))
 
 FIRST_PURCHASE = replace(PURCHASE, schedule=_IN_TURN)
 ACROSS_REPLICAS = replace(FIRST_PURCHASE, name="one buyer pays, across two replicas", placement=Placement.CROSSED)
-PAYS_AFTER_CANCELLING = Case(
-    "cancel-race", "the buyer cancels, and pays all the same", cast(_CANCEL, APPROVE, PAY), persists=False
-)
 
 
 @dataclass(frozen=True)
@@ -32,44 +43,42 @@ class Trial:
 
 def trials_for(shop: Abilities, *, changes_before_begin: bool) -> list[Trial]:
     """Those that follow the purchase, the likeliest first."""
-    found = (*_of_flows(shop, changes_before_begin), *_of_answers_and_webhooks(shop))
-    return [replace(trial, case=replace(trial.case, schedule=_IN_TURN)) for trial in found]
-
-
-def _of_flows(shop: Abilities, changes_before_begin: bool) -> Iterator[Trial]:
-    if "cancel" in shop.flows:
-        case = partial(Case, "cancel-race")
-        yield Trial(case("the buyer cancels, and starts again", cast(_CANCEL, _START_OVER)), (CANCEL,))
-        yield Trial(PAYS_AFTER_CANCELLING, (CANCEL, NOT_PAID))
-        yield Trial(case("the buyer approves, and then cancels", cast(APPROVE, _CANCEL, _START_OVER)), (CANCEL,))
-    if "change_cart" in shop.flows:
-        case = partial(Case, "cart-changed")
-        yield Trial(case("the buyer pays for a changed cart", cast(_CHANGE, Action(Verb.PAY_AGAIN))), (CHANGE_CART,))
-        if changes_before_begin:
-            early = case("the cart changes before the payment", cast(APPROVE, PAY), changes_cart_first=True)
-            yield Trial(early, (CHANGE_CART,))
-    sale = (APPROVE, PAY, DELIVER_ALL, _A_WHILE)
-    case = partial(Case, "refund-race")
-    if "refund" in shop.flows:
-        part = (refund_of(30), DELIVER_ALL, A_MINUTE)
-        yield Trial(case("the shop refunds two parts, in turn", cast(*sale, *part, *part)), (REFUND,))
-        yield Trial(case("the shop refunds it all", cast(*sale, refund_of(100))), (REFUND,))
-    if Event.REFUNDED in shop.events and shop.shows_refunds:
-        groups = cast(*sale, Action(Verb.PROVIDER_REFUND, percent=100), DELIVER_ALL, A_MINUTE)
-        yield Trial(case("the provider refunds it all", groups), (WEBHOOK,))
-
-
-def _of_answers_and_webhooks(shop: Abilities) -> Iterator[Trial]:
-    if shop.has_webhook:
-        groups = cast(APPROVE, DELIVER_ALL, A_MINUTE, PAY)
-        yield Trial(Case("happy-path", "the webhook comes before the buyer", groups), (PAID, WEBHOOK))
-    for name, could_show in (
+    found = [
+        (case, could_show)
+        for scenario, plan, could_show in _plans(shop, changes_before_begin)
+        for case in cases_of(scenario, [plan], shop)
+    ]
+    for scenario, could_show in (
         ("unpaid-return", (NOT_PAID,)),
         ("abandoned-return", (WEBHOOK,)),
         ("declined-capture", (NOT_PAID, WEBHOOK)),
         ("decline-then-pay", (NOT_PAID,)),
         ("pending-capture", (NOT_PAID, WEBHOOK)),
     ):
-        scenario = SCENARIOS[name]
-        cases = [] if scenario.why_not(shop) else scenario.cases(shop)
-        yield from (Trial(case, could_show) for case in cases if case.crowd <= 1)
+        found += [(case, could_show) for case in SCENARIOS[scenario].cases(shop) if case.crowd <= 1]
+    return [Trial(replace(case, schedule=_IN_TURN), could_show) for case, could_show in found]
+
+
+def _plans(shop: Abilities, changes_before_begin: bool) -> Iterator[tuple[str, Plan, tuple[str, ...]]]:
+    """Each with its scenario, and what it could show."""
+    cancel, change, refund = flows.CANCEL.key, flows.CHANGE_CART.key, flows.REFUND.key
+    scenario, name = flows.PAYS_AFTER_CANCELLING
+    yield scenario, Plan("the buyer cancels, and starts again", (CANCEL, START_OVER)), (cancel,)
+    yield scenario, Plan(name, (CANCEL, APPROVE, PAY), persists=False), (cancel, NOT_PAID)
+    yield scenario, Plan("the buyer approves, and then cancels", (APPROVE, CANCEL, START_OVER)), (cancel,)
+
+    yield "cart-changed", Plan("the buyer pays for a changed cart", (CHANGE_CART, PAY_AGAIN)), (change,)
+    if FlowName.CHANGE_CART in shop.flows and changes_before_begin:
+        early = Plan("the cart changes before the payment", (APPROVE, PAY), changes_cart_first=True)
+        yield "cart-changed", early, (change,)
+
+    part = (shop_refund(30), DELIVER_ALL, A_MINUTE)
+    yield "refund-race", Plan("the shop refunds two parts, in turn", (*_SALE, *part, *part)), (refund,)
+    yield "refund-race", Plan("the shop refunds it all", (*_SALE, shop_refund(100))), (refund,)
+    if Event.REFUNDED in shop.events and shop.shows_refunds:
+        moves = (*_SALE, provider_refund(100), DELIVER_ALL, A_MINUTE)
+        yield "refund-race", Plan("the provider refunds it all", moves), (WEBHOOK,)
+
+    if shop.has_webhook:
+        late_return = Plan("the webhook comes before the buyer", (APPROVE, DELIVER_ALL, A_MINUTE, PAY))
+        yield "happy-path", late_return, (PAID, WEBHOOK)

@@ -8,20 +8,19 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from tillproof.core.actors import woken_job
 from tillproof.core.history import History
-from tillproof.core.schedules import Trace, Turn
-from tillproof.core.steps import Kind, Step, is_background, is_job, root
-from tillproof.steps.scheduler import Taken
+from tillproof.core.steps import Kind, Step
+from tillproof.search.traces import NOTHING, Taken, Trace, Turn
 
 
-def described(trace: Trace, taken: Sequence[Taken], history: History, sleeping: tuple[str, ...]) -> Trace:
+def narrowed(trace: Trace, taken: Sequence[Taken], history: History, sleeping: tuple[str, ...]) -> Trace:
     steps = history.steps
     settling_at = len(steps) if history.settling_at is None else history.settling_at
     busy, telling = _ticks(taken, steps)
 
-    def narrowed(turn: Turn, entry: Taken) -> Turn:
-        actor = steps[entry.at].actor
-        is_unprompted = is_background(actor) or is_job(actor)
+    def narrow(turn: Turn, entry: Taken) -> Turn:
+        is_unprompted = steps[entry.at].actor.is_unprompted
         if entry.tick and (is_unprompted or entry.at >= settling_at):
             is_offered = entry.takes_faults and entry.tick in telling
             turn = replace(turn, is_idle=entry.tick not in busy)
@@ -29,11 +28,11 @@ def described(trace: Trace, taken: Sequence[Taken], history: History, sleeping: 
             # The requests that settling repeats have been searched in the cases that are about them.
             is_offered = entry.at < settling_at or (is_unprompted and entry.takes_faults)
         if not is_offered:
-            return replace(turn, reads=frozenset(), faults=())
+            return replace(turn, footprint=NOTHING, faults=())
         could_meet = entry.could_wake and entry.takes_faults and not is_unprompted
         return replace(turn, sleepers=sleeping) if could_meet else turn
 
-    return replace(trace, turns=tuple(map(narrowed, trace.turns, taken)))
+    return replace(trace, turns=tuple(map(narrow, trace.turns, taken)))
 
 
 def sleepers(
@@ -43,15 +42,15 @@ def sleepers(
     commands = {step.actor: step.label for step in steps if step.kind is Kind.JOB}
     found = {}
     for step in (steps[entry.at] for entry in taken if entry.tick):
-        actor = root(step.actor)
+        actor = step.actor.root
         if step.kind is Kind.CALL or not written.isdisjoint(step.tables):
             if actor in commands:
-                name = f"cron#{jobs.index(commands[actor]) + 1}"
+                name = woken_job(jobs.index(commands[actor]) + 1)
                 found[name] = name
             elif actor.startswith("worker:"):
                 # The second replica's, since the buyer's requests go to the first.
-                name = actor.partition("@")[0]
-                found[name] = max(actor, found.get(name, ""))
+                name = actor.on_replica(0)
+                found[name] = max(actor, found.get(name, actor))
     return tuple(sorted(found.values()))
 
 

@@ -9,7 +9,8 @@ from enum import StrEnum
 from itertools import permutations, product
 from random import Random
 
-from tillproof.core.schedules import Pause, Schedule, Strike, Trace, Turn
+from tillproof.core.schedules import Pause, Schedule, Strike
+from tillproof.search.traces import Trace, Turn
 
 AHEAD = 64
 _MOST_CHANGE_POINTS = 4
@@ -41,9 +42,9 @@ class Subject:
 class Attempt:
     subject: int
     schedule: Schedule
-    stage: Sweep
+    sweep: Sweep
     left: int
-    """Attempts known to come in this stage, this one included."""
+    """Attempts known to come in this sweep, this one included."""
     trace: Trace | None = None
     """The caller runs the schedule, and sets this before it asks for the next."""
     ahead: Sequence[tuple[int, Schedule]] = ()
@@ -76,7 +77,7 @@ class Explorer:
         *,
         goes_deep: bool = True,
     ) -> None:
-        """Unless it `goes_deep`, it keeps no traces for the stages after single departures."""
+        """Unless it `goes_deep`, it keeps no traces for the sweeps after single departures."""
         self._goes_deep = goes_deep
         self._subjects = subjects
         self._random = random
@@ -86,11 +87,11 @@ class Explorer:
         self._woken: list[_Node] = []
         self._tried: set[tuple[int, Schedule]] = set()
 
-    def attempts(self, stage: Sweep) -> Iterator[Attempt]:
-        """Stages must be taken in order, since each grows from the runs of the one before."""
-        if stage is Sweep.SERIAL:
+    def attempts(self, sweep: Sweep) -> Iterator[Attempt]:
+        """Sweeps must be taken in order, since each grows from the runs of the one before."""
+        if sweep is Sweep.SERIAL:
             return self._serial_attempts()
-        return self._random_attempts() if stage is Sweep.RANDOM else self._sweep(stage)
+        return self._random_attempts() if sweep is Sweep.RANDOM else self._sweep(sweep)
 
     def _serial_attempts(self) -> Iterator[Attempt]:
         plan = [(n, *pair) for n, subject in enumerate(self._subjects) for pair in enumerate(serial_orders(subject))]
@@ -106,10 +107,10 @@ class Explorer:
                     self._serial.append(_Node(number, attempt.schedule, trace, limit is None or rank < limit))
                 seen.add(course)
 
-    def _sweep(self, stage: Sweep) -> Iterator[Attempt]:
+    def _sweep(self, sweep: Sweep) -> Iterator[Attempt]:
         # A run may show a new write, which makes choice points of reads that were passed over. So go round again.
-        while plan := [entry for entry in self._candidates(stage) if (entry[0].subject, entry[1]) not in self._tried]:
-            if stage is Sweep.PAIRS:
+        while plan := [entry for entry in self._candidates(sweep) if (entry[0].subject, entry[1]) not in self._tried]:
+            if sweep is Sweep.PAIRS:
                 self._random.shuffle(plan)  # so that a budget cuts every subject short alike
             nodes: dict[tuple[int, Schedule], _Node] = {}
             for node, schedule in plan:
@@ -117,8 +118,8 @@ class Explorer:
             keys = list(nodes)
             self._tried.update(keys)
             for done, key in enumerate(keys):
-                yield (attempt := Attempt(*key, stage, len(keys) - done, ahead=keys[done + 1 : done + AHEAD]))
-                if (trace := self._learn(attempt)) and stage is not Sweep.PAIRS:
+                yield (attempt := Attempt(*key, sweep, len(keys) - done, ahead=keys[done + 1 : done + AHEAD]))
+                if (trace := self._learn(attempt)) and sweep is not Sweep.PAIRS:
                     self._keep(replace(nodes[key], schedule=key[1], trace=trace))
 
     def _keep(self, node: _Node) -> None:
@@ -131,20 +132,20 @@ class Explorer:
             own = tuple(turn for turn in later if turn.at.actor == pauses[0].behind and turn.ready)
             self._woken.append(replace(node, trace=Trace(own)))
 
-    def _candidates(self, stage: Sweep) -> Iterator[tuple[_Node, Schedule]]:
-        nodes = [*self._serial, *self._woken] if stage is Sweep.PREEMPTIONS else self._serial
-        if stage is Sweep.PAIRS:
+    def _candidates(self, sweep: Sweep) -> Iterator[tuple[_Node, Schedule]]:
+        nodes = [*self._serial, *self._woken] if sweep is Sweep.PREEMPTIONS else self._serial
+        if sweep is Sweep.PAIRS:
             nodes = [node for node in self._departed_once if self._subjects[node.subject].pairs]
         for node in nodes:
             schedule = node.schedule
             for turn in node.trace.turns[node.trace.departed + 1 :]:
-                if stage is not Sweep.FAULTS and turn.continues and self._conflicts(turn):
+                if sweep is not Sweep.FAULTS and turn.continues and self._conflicts(turn):
                     for other in turn.ready:
                         yield node, replace(schedule, pauses=(*schedule.pauses, Pause(turn.at, other.actor)))
-                if stage is Sweep.PREEMPTIONS and not schedule.pauses and self._conflicts(turn):
+                if sweep is Sweep.PREEMPTIONS and not schedule.pauses and self._conflicts(turn):
                     for sleeper in turn.sleepers:
                         yield node, replace(schedule, pauses=(Pause(turn.at, sleeper, wakes=True),))
-                if stage is not Sweep.PREEMPTIONS and node.takes_faults and not schedule.strikes:
+                if sweep is not Sweep.PREEMPTIONS and node.takes_faults and not schedule.strikes:
                     for fault in turn.faults:
                         yield node, replace(schedule, strikes=(Strike(turn.at, fault),))
 
@@ -169,7 +170,7 @@ class Explorer:
         return attempt.trace
 
     def _conflicts(self, turn: Turn) -> bool:
-        return turn.reads is None or not self._written.isdisjoint(turn.reads)
+        return turn.footprint.conflicts_with(self._written)
 
 
 def _rank_in(order: Sequence[str]) -> Callable[[str], int]:

@@ -1,14 +1,12 @@
-"""Tells the search what each step of a run could conflict with, and which faults could have struck it."""
+"""Leaves out the preemptions and faults that could only lead to a state which another one leads to."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import Enum, auto
 
-from tillproof.core.schedules import Trace
-from tillproof.core.steps import Fault, Kind, Step, root
-from tillproof.services.postgres.observer import Observer
-from tillproof.steps.scheduler import Taken
+from tillproof.core.steps import Fault, Kind, Step
+from tillproof.search.traces import NOTHING, Footprint, Taken, Trace
 
 LONG = 50
 """Statements of one actor. An ORM reads the same rows over and over, and to try every gap would take all day."""
@@ -23,45 +21,22 @@ class Reduction(Enum):
     """And less often in long requests."""
 
 
-def described(
-    trace: Trace, taken: Sequence[Taken], steps: Sequence[Step], observer: Observer, reduction: Reduction
-) -> Trace:
-    written = observer.written()
+def reduced(trace: Trace, taken: Sequence[Taken], history: Sequence[Step], reduction: Reduction) -> Trace:
+    """Gives each turn its footprint, and the faults that are worth trying there."""
+    steps = [history[entry.at] for entry in taken]
     if reduction is Reduction.NONE:
-        faults = (_every_fault(entry) if entry.takes_faults else () for entry in taken)
-        every = (replace(turn, faults=own) for turn, own in zip(trace.turns, faults, strict=True))
-        return replace(trace, turns=tuple(every), written=written)
-    crashes = crash_points([steps[entry.at] for entry in taken])
-    sizes = Counter(root(steps[entry.at].actor) for entry in taken if steps[entry.at].kind is Kind.STATEMENT)
-    long = {actor for actor, size in sizes.items() if reduction is Reduction.THINNED and size > LONG}
-    reading: set[str] = set()
+        every = map(_every_fault, taken, steps)
+        return replace(trace, turns=tuple(replace(t, faults=own) for t, own in zip(trace.turns, every, strict=True)))
+
+    long = _long_requests(steps) if reduction is Reduction.THINNED else set()
+    footprints = _thinned([entry.footprint for entry in taken], steps, long, trace.written)
     turns = []
-    for turn, entry, crash in zip(trace.turns, taken, crashes, strict=True):
-        step = steps[entry.at]
-        reads = _reads(step, entry, observer)
-        actor = root(step.actor)
-        if step.kind is not Kind.STATEMENT or reads is None:
-            reading.discard(actor)
-        elif actor in reading:
-            reads = frozenset()
-        elif actor in long and not written.isdisjoint(reads):
-            reading.add(actor)
-        # A read of what nobody writes fails no differently from the step before it.
-        matters = step.kind is not Kind.STATEMENT or reads is None or not written.isdisjoint(reads)
-        # A 429 and a 503 are one error to a call that would have changed nothing.
-        own = [fault for fault in entry.held.faults if matters and (step.lasting or fault is not Fault.RATE_LIMIT)]
-        turns.append(replace(turn, reads=reads, faults=(*own, *crash) if entry.takes_faults else ()))
-    return replace(trace, turns=tuple(turns), written=written, is_long=bool(long))
-
-
-def _every_fault(entry: Taken) -> tuple[Fault, ...]:
-    return (*entry.held.faults, Fault.CRASH, *[Fault.CRASH_AFTER] * (entry.held.step.kind is Kind.ANSWER))
-
-
-def _reads(step: Step, entry: Taken, observer: Observer) -> frozenset[str] | None:
-    if step.kind is Kind.STATEMENT:
-        return frozenset(step.tables) if observer.only_reads(step.label) else None
-    return None if step.kind is Kind.MAIL or entry.held.is_contested else frozenset()
+    for turn, entry, step, footprint, crashes in zip(
+        trace.turns, taken, steps, footprints, crash_points(steps), strict=True
+    ):
+        faults = (*_distinct_faults(entry, step, footprint, trace.written), *crashes)
+        turns.append(replace(turn, footprint=footprint, faults=faults if entry.takes_faults else ()))
+    return replace(trace, turns=tuple(turns), is_long=bool(long))
 
 
 def crash_points(steps: Sequence[Step]) -> list[tuple[Fault, ...]]:
@@ -69,12 +44,57 @@ def crash_points(steps: Sequence[Step]) -> list[tuple[Fault, ...]]:
     earlier: dict[str, list[Step]] = defaultdict(list)
     points = []
     for step in steps:
-        own = earlier[root(step.actor)]
+        own = earlier[step.actor.root]
         is_first = step.lasting and not any(other.lasting for other in own)
-        follows_one = bool(own) and own[-1].lasting
-        since_answer = own[max((n + 1 for n, other in enumerate(own) if other.kind is Kind.ANSWER), default=0) :]
-        # A later hop that changed nothing, such as a thank-you page, leaves the state that the hop before it left.
-        is_news = step.kind is Kind.ANSWER and (since_answer == own or any(other.lasting for other in since_answer))
-        points.append((*[Fault.CRASH] * (is_first or follows_one), *[Fault.CRASH_AFTER] * is_news))
+        crashes = []
+        if is_first or (own and own[-1].lasting):
+            crashes.append(Fault.CRASH)
+        if step.kind is Kind.ANSWER and _is_news(own):
+            crashes.append(Fault.CRASH_AFTER)
+        points.append(tuple(crashes))
         own.append(step)
     return points
+
+
+def _is_news(before_an_answer: Sequence[Step]) -> bool:
+    """A later hop that changed nothing, such as a thank-you page, leaves the state that the hop before it left."""
+    for step in reversed(before_an_answer):
+        if step.kind is Kind.ANSWER:
+            return False
+        if step.lasting:
+            break
+    return True
+
+
+def _every_fault(entry: Taken, step: Step) -> tuple[Fault, ...]:
+    crashes = (Fault.CRASH, Fault.CRASH_AFTER) if step.kind is Kind.ANSWER else (Fault.CRASH,)
+    return (*entry.faults, *crashes) if entry.takes_faults else ()
+
+
+def _distinct_faults(entry: Taken, step: Step, footprint: Footprint, written: frozenset[str]) -> list[Fault]:
+    if step.kind is Kind.STATEMENT and not footprint.conflicts_with(written):
+        return []  # a read of what nobody writes fails no differently from the step before it
+    # A 429 and a 503 are one error to a call that would have changed nothing.
+    return [fault for fault in entry.faults if step.lasting or fault is not Fault.RATE_LIMIT]
+
+
+def _long_requests(steps: Sequence[Step]) -> set[str]:
+    sizes = Counter(step.actor.root for step in steps if step.kind is Kind.STATEMENT)
+    return {actor for actor, size in sizes.items() if size > LONG}
+
+
+def _thinned(
+    footprints: Sequence[Footprint], steps: Sequence[Step], long: set[str], written: frozenset[str]
+) -> list[Footprint]:
+    """In a long request, the first of several reads in a row stands for them all."""
+    reading: set[str] = set()
+    thinned = []
+    for footprint, step in zip(footprints, steps, strict=True):
+        actor = step.actor.root
+        if step.kind is not Kind.STATEMENT or footprint.writes:
+            reading.discard(actor)
+        thinned.append(NOTHING if actor in reading else footprint)
+        is_read = step.kind is Kind.STATEMENT and not footprint.writes
+        if is_read and actor in long and footprint.conflicts_with(written):
+            reading.add(actor)
+    return thinned

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from tillproof.core.schedules import Pause, Schedule, Trace
+from tillproof.core.schedules import Pause, Schedule
 from tillproof.search.strategies import Ranking
+from tillproof.search.traces import Trace
 
 MOST_TRIES = 40
 

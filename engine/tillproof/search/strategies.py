@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
 
-from tillproof.core.schedules import Pause, Point, Schedule, Trace, Turn
+from tillproof.core.schedules import Pause, Point, Schedule
 from tillproof.core.steps import Fault
+from tillproof.search.traces import Trace, Turn
 
 
 @dataclass(frozen=True)

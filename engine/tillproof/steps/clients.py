@@ -1,17 +1,17 @@
-"""Actors outside the shop: buyers' requests and webhook deliveries. Sending is a step, and so is hearing back."""
+"""Actors outside the shop, such as buyers and webhook senders. To send a request is a step, and so is to hear back."""
 
-from collections.abc import Callable, Generator, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Generator, Iterable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import count
 
-from tillproof.core.cases import Action, Groups, Placement
+from tillproof.core.actors import Actor
+from tillproof.core.cases import Placement
 from tillproof.core.steps import Fault, Kind
-from tillproof.hosting.app import Shop
 from tillproof.net.messages import Request, Response
-from tillproof.steps.queue import Board, Tag
+from tillproof.steps.app import App
+from tillproof.steps.queue import StepQueue
 from tillproof.steps.routing import Router
-from tillproof.steps.scheduler import Scheduler
 
 
 @dataclass(frozen=True)
@@ -29,20 +29,21 @@ class Heard:
 
 
 @dataclass(frozen=True)
-class Deed:
+class Act:
     """A step that an actor takes outside the shop."""
 
     label: str
     do: Callable[[], None]
 
 
-Script = Generator[Ask | Deed, Heard, None]
+Script = Generator[Ask | Act, Heard, None]
+"""Yields what it does next, and is sent what came of that."""
 
 
 @dataclass(frozen=True)
-class Caller:
+class Client:
     role: str
-    script: Callable[[str], Script]
+    script: Callable[[Actor], Script]
     """Is given the actor's name."""
     actor: str = ""
     """By default, the next number in its role."""
@@ -50,84 +51,73 @@ class Caller:
     """It starts as soon as this holds, if that is before the others end."""
 
 
-class Callers:
+class Clients:
     def __init__(
-        self,
-        board: Board,
-        shop: Shop,
-        scheduler: Scheduler,
-        reserved: Iterable[str],
-        placement: Placement = Placement.SPREAD,
+        self, app: App, queue: StepQueue, placement: Placement = Placement.SPREAD, reserved: Iterable[str] = ()
     ) -> None:
+        """`reserved` are names that the case gives to actors of its own."""
+        self._app, self._queue = app, queue
         self._router = Router(placement)
-        self._board, self._shop, self._scheduler = board, shop, scheduler
+        self._routes: dict[Actor, int] = {}
         self._names = set(reserved)
-        self._running: list[str] = []
-        self._waiting: list[Caller] = []
-        shop.routes = {}
-        scheduler.before_choosing = self._start_those_due
+        self._waiting: list[tuple[Actor, Client]] = []
+        self._running: list[Actor] = []
 
-    def name(self, role: str) -> str:
+    def new_name(self, role: str) -> Actor:
         name = next(name for number in count(1) if (name := f"{role}#{number}") not in self._names)
         self._names.add(name)
-        return name
+        return Actor(name)
 
-    def run(self, *callers: Caller) -> None:
-        """Starts them together, and returns when all are done."""
-        named = [replace(caller, actor=caller.actor or self.name(caller.role)) for caller in callers]
-        own = [caller.actor for caller in named]
-        self._shop.routes |= dict(zip(own, self._router.replicas_for([caller.role for caller in named]), strict=True))
-        self._waiting += named
-        if self._scheduler.is_following:
-            self._scheduler.follower.begin(own)
-        self._scheduler.run_until(lambda: [actor for actor in self._running if actor in own])
-        self._waiting = [caller for caller in self._waiting if caller.actor not in own]
+    def replica_of(self, actor: Actor) -> int:
+        return (actor.replica or self._routes.get(actor.root, 0)) % self._app.replica_count
 
-    def run_holding(self, callers: list[Caller], group: tuple[Action, ...], act: Callable[[Groups], None]) -> None:
-        """While one of the group's actors is at its hold, `act` is given what happens meanwhile."""
-        holds = {action.hold.at: partial(act, action.hold.meanwhile) for action in group if action.hold}
-        self._scheduler.holds.update(holds)
-        self.run(*callers)
-        for point in holds:
-            if never_came := self._scheduler.holds.pop(point, None):
-                never_came()
+    def add(self, clients: Sequence[Client]) -> list[Actor]:
+        """They start together."""
+        actors = [Actor(client.actor) or self.new_name(client.role) for client in clients]
+        self._routes.update(zip(actors, self._router.replicas_for([client.role for client in clients]), strict=True))
+        self._waiting += zip(actors, clients, strict=True)
+        return actors
 
-    def _start_those_due(self) -> None:
-        for caller in [caller for caller in self._waiting if caller.when()]:
-            self._waiting.remove(caller)
-            self._running.append(caller.actor)
-            self._resume(caller.actor, caller.script(caller.actor), None)
+    def start_those_due(self) -> None:
+        for actor, client in [(actor, client) for actor, client in self._waiting if client.when()]:
+            self._waiting.remove((actor, client))
+            self._running.append(actor)
+            self._resume(actor, client.script(actor), None)
 
-    def _resume(self, actor: str, script: Script, heard: Heard | None) -> None:
+    def running(self, among: Sequence[Actor]) -> list[Actor]:
+        return [actor for actor in self._running if actor in among]
+
+    def drop_unstarted(self, among: Sequence[Actor]) -> None:
+        self._waiting = [(actor, client) for actor, client in self._waiting if actor not in among]
+
+    def _resume(self, actor: Actor, script: Script, heard: Heard | None) -> None:
         try:
-            ask = script.send(heard) if heard else next(script)
+            move = script.send(heard) if heard else next(script)
         except StopIteration:
             self._running.remove(actor)
             return
-        tag = Tag(self._board.wire_name(actor))
+        tag = self._queue.tag_for(actor)
+        if isinstance(move, Act):
+            self._queue.hold(tag, Kind.ACT, move.label, partial(self._act, actor, script, move))
+        else:
+            self._queue.hold(tag, Kind.REQUEST, move.label, partial(self._send, actor, script, move))
 
-        if isinstance(ask, Deed):
-            deed = ask
+    def _act(self, actor: Actor, script: Script, act: Act, at: int) -> None:
+        act.do()
+        self._resume(actor, script, Heard(None, at, at))
 
-            def do(at: int) -> None:
-                deed.do()
-                self._resume(actor, script, Heard(None, at, at))
+    def _send(self, actor: Actor, script: Script, ask: Ask, asked_at: int) -> None:
+        log = self._queue.log
 
-            self._board.hold(tag, Kind.ACT, deed.label, do)
-            return
+        def arrived(response: Response | None) -> None:
+            self._queue.hold(self._queue.tag_for(actor), Kind.ANSWER, ask.label, partial(hear, response))
 
-        def send(asked_at: int) -> None:
-            def arrived(sent: Response | None) -> None:
-                def hear(at: int) -> None:
-                    response = None if self._board.fault_at(at) is Fault.CRASH else sent
-                    self._board.conclude(at, self._shop.outcome(response))
-                    self._resume(actor, script, Heard(response, asked_at, at))
+        def hear(sent: Response | None, at: int) -> None:
+            response = None if log.fault_at(at) is Fault.CRASH else sent
+            log.conclude(at, self._app.outcome(response))
+            self._resume(actor, script, Heard(response, asked_at, at))
 
-                self._board.hold(tag, Kind.ANSWER, ask.label, hear)
-
-            if self._board.fault_at(asked_at) is Fault.CRASH:
-                arrived(None)
-            else:
-                self._scheduler.send(actor, ask.request, arrived)
-
-        self._board.hold(tag, Kind.REQUEST, ask.label, send)
+        if log.fault_at(asked_at) is Fault.CRASH:
+            arrived(None)
+        else:
+            self._app.send(actor, self.replica_of(actor), ask.request, arrived)

@@ -1,10 +1,4 @@
-"""The one virtual clock, in the files that the shop and Postgres read it from."""
-
-import os
-import time
-from pathlib import Path
-
-from tillproof.sandbox.interface import Mount
+"""The one virtual clock. Times are milliseconds since 1970."""
 
 SECOND = 1000
 MINUTE = 60 * SECOND
@@ -13,55 +7,21 @@ DAY = 24 * HOUR
 
 
 class Clock:
-    def __init__(self, folder: Path) -> None:
-        self.for_shop = Mount(folder / "clock", "/run/tillproof/clock")
-        self.for_faketime = Mount(folder / "clock-seconds", "/run/tillproof/clock-seconds")
-        self.for_postgres = Mount(folder / "clock-offset", "/run/tillproof/clock-offset")
-        mounts = (self.for_shop, self.for_faketime, self.for_postgres)
-        self._shop, self._faketime, self._postgres = (_create(mount.source) for mount in mounts)
+    def __init__(self) -> None:
         self.now = 0
-        self._offset = -1
-        self.restart_at_real_time()
-
-    def restart_at_real_time(self) -> None:
-        self.restart(_real())
 
     def restart(self, now: int) -> None:
         """Only while no shop is running, since it may go back."""
-        self.now, self._offset = 0, -1
+        self.now = 0
         self.advance_to(now)
 
     def advance_to(self, now: int) -> None:
         self.now = max(self.now, now)
-        # Fixed widths, so that a reader never sees a file cut short.
-        os.pwrite(self._shop, b"%016d" % self.now, 0)
-        os.pwrite(self._faketime, b"%012d.%03d\n" % divmod(self.now, SECOND), 0)
-        # Postgres's clock runs on between our moves, or its own timeouts would never fire. It never goes back.
-        offset = max(self.now - _real(), self._offset, 0)
-        if offset != self._offset:
-            self._offset = offset
-            os.pwrite(self._postgres, b"+%015.3f\n" % (offset / SECOND), 0)
 
-    def close(self) -> None:
-        for file in (self._shop, self._faketime, self._postgres):
-            os.close(file)
-
-
-def opening_time() -> int:
-    """Always the same time of day, so that a shop's cron jobs meet the same runs in every scan."""
-    return ((_real() - 3 * HOUR) // DAY + 1) * DAY + 4 * HOUR
+    def advance_by(self, span: int) -> None:
+        self.advance_to(self.now + span)
 
 
 def next_hour(now: int) -> int:
     """A little past it, so that a job for that very hour has fired."""
     return (now // HOUR + 1) * HOUR + 7 * SECOND
-
-
-def _real() -> int:
-    return time.time_ns() // 1_000_000
-
-
-def _create(path: Path) -> int:
-    file = os.open(path, os.O_WRONLY | os.O_CREAT)
-    os.fchmod(file, 0o644)
-    return file

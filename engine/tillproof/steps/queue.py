@@ -1,91 +1,101 @@
-"""Where steps wait for their turn, and where those taken are written down."""
+"""Where steps wait for their turn. Services put them in, and the scheduler lets them out."""
 
-import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from tillproof.core.steps import UNTAGGED, Fault, Kind, Location, Step
+from tillproof.core.actors import OUTSIDE, UNTAGGED, Actor
+from tillproof.core.steps import Fault, Kind, Step
+from tillproof.search.traces import NOTHING, Footprint
+from tillproof.steps.log import UNRECORDED, StepLog
+from tillproof.steps.tags import Tag
 
-_MOST_FRAMES = 8
-_MOST_CHARACTERS = 300
-
-
-@dataclass(frozen=True)
-class Tag:
-    """What an adapter says of a step. It comes from inside the sandbox, so it may be anything."""
-
-    actor: str = UNTAGGED
-    stack: tuple[Location, ...] = ()
-    serial: int = 0
-    is_connecting: bool = False
-    """A pool is setting up a new connection."""
-
-    @classmethod
-    def parse(cls, text: bytes | str) -> "Tag":
-        try:
-            data = json.loads(text)
-            frames = data["stack"][:_MOST_FRAMES]
-            stack = tuple(Location(_clean(frame["file"]), int(frame["line"])) for frame in frames)
-            return cls(_clean(data["actor"]), stack, int(data["serial"]), data.get("connecting") is True)
-        except (ValueError, LookupError, TypeError, OverflowError, RecursionError):
-            return cls()
+_MAY_COME_AT_REST = (Kind.REQUEST, Kind.ACT, Kind.RESUME)
+"""The shop does not have to move for one of these to be held."""
 
 
-def _clean(value: object) -> str:
-    return str(value)[:_MOST_CHARACTERS].encode(errors="replace").decode()
-
-
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Held:
     step: Step
     release: Callable[[int], None]
-    """Lets it go ahead, given its index in the history."""
-    serial: int = 0
-    operation: str = ""
+    """Lets it go ahead, given its index in the log."""
+    serial: int
+    footprint: Callable[[], Footprint]
+    """Asked for when the run has ended, since a service may know it only once the step is taken."""
+    faults: tuple[Fault, ...]
+    """Those that its service can act out."""
+    operation: str
     """What a call to an outside host is for."""
-    faults: tuple[Fault, ...] = ()
-    """Those that its server can act out."""
-    is_contested: bool = False
-    """A call or reply about a payment, or to a host whose calls are effects."""
-    not_before: int = 0
+    not_before: int
 
 
-class Board:
+class StepQueue:
     def __init__(self) -> None:
         self.held: list[Held] = []
-        self.steps: list[Step] = []
-        self.gaps: list[str] = []
-        self.assumptions: list[str] = []
-        self.is_holding = False
-        """Off while the shop is set up and starts: steps then go straight through, and are not recorded."""
-        self.is_still = False
+        self.log = StepLog()
+        self._is_recording = True
+        self._is_at_rest = False
         self._run = 0
 
     def begin_run(self) -> None:
         self._run += 1
-        self.steps, self.gaps, self.assumptions = [], [], []
+        self.log.clear()
+
+    def begin_cold(self) -> None:
+        """What the processes of an earlier start left waiting has died with them."""
+        self.begin_run()
+        self.held.clear()
+        self.expect_steps()
 
     @property
-    def now(self) -> int:
-        """The index of the step being taken."""
-        return len(self.steps) - 1
+    def is_recording(self) -> bool:
+        return self._is_recording
 
-    def wire_name(self, actor: str) -> str:
+    @contextmanager
+    def unrecorded(self) -> Iterator[None]:
+        """While the shop is set up or starts, say. Services then hold only the steps that they must."""
+        was_recording, self._is_recording = self._is_recording, False
+        try:
+            yield
+        finally:
+            self._is_recording = was_recording
+
+    def expect_rest(self) -> None:
+        """The shop seems still. A step that comes before we move it shows that it was not."""
+        self._is_at_rest = self._is_recording
+
+    def expect_steps(self) -> None:
+        self._is_at_rest = False
+
+    def tag_for(self, actor: Actor) -> Tag:
         """With the run's number, since a timer can carry a name on into later runs."""
-        return f"{self._run}:{actor}"
+        return Tag(f"{self._run}:{actor}")
 
-    def actor_named(self, wire_name: str) -> str:
-        numbered = re.fullmatch(r"(\d+):(.*)", wire_name)
+    def actor_named(self, tagged: str) -> Actor:
+        numbered = re.fullmatch(r"(\d+):(.*)", tagged)
         if numbered is None:
-            return wire_name.partition("/")[0] or UNTAGGED
-        return numbered[2] if numbered[1] == str(self._run) else "worker"
+            return Actor(tagged).root or UNTAGGED
+        return Actor(numbered[2] if numbered[1] == str(self._run) else "worker")
 
-    def hold(self, tag: Tag, kind: Kind, label: str, release: Callable[[int], None]) -> Held:
-        held = Held(Step(self.actor_named(tag.actor), kind, label, tag.stack), release, tag.serial)
-        if self.is_still and kind is not Kind.RESUME:
-            self.gap("The shop moved after it had seemed still, so it may wait on real time that tillproof cannot see.")
-        self.held.append(held)
+    def hold(
+        self,
+        tag: Tag,
+        kind: Kind,
+        label: str,
+        release: Callable[[int], None],
+        *,
+        footprint: Callable[[], Footprint] = lambda: NOTHING,
+        faults: tuple[Fault, ...] = (),
+        operation: str = "",
+        not_before: int = 0,
+    ) -> Held:
+        if self._is_at_rest and kind not in _MAY_COME_AT_REST:
+            self.log.gap(
+                "The shop moved after it had seemed still, so it may wait on real time that tillproof cannot see."
+            )
+        step = Step(self.actor_named(tag.actor), kind, label, tag.stack)
+        self.held.append(held := Held(step, release, tag.serial, footprint, faults, operation, not_before))
         return held
 
     def in_order(self) -> list[Held]:
@@ -103,38 +113,19 @@ class Board:
 
     def release(self, held: Held, fault: Fault | None = None, preempts: tuple[str, ...] = ()) -> None:
         self.held.remove(held)
-        self.is_still = False
+        self.expect_steps()
         at = self.record(replace(held.step, fault=fault, preempts=preempts))
-        # A killed shop's step never happens, but callers outside it live on, and must hear that no answer came.
+        # A killed shop's step never happens, but clients outside it live on, and must hear that no answer came.
         if fault is not Fault.CRASH or held.step.kind in (Kind.REQUEST, Kind.ANSWER, Kind.ACT):
             held.release(at)
 
     def record(self, step: Step) -> int:
-        if not self.is_holding:
-            return -1
-        self.steps.append(step)
-        return self.now
+        """Also for steps that are never held, such as a timer's firing."""
+        if not self._is_recording:
+            return UNRECORDED
+        self.log.steps.append(step)
+        return self.log.now
 
-    def conclude(self, at: int, outcome: str) -> None:
-        if 0 <= at < len(self.steps):
-            self.steps[at] = replace(self.steps[at], outcome=outcome)
-
-    def mark_lasting(self, at: int) -> None:
-        if 0 <= at < len(self.steps):
-            self.steps[at] = replace(self.steps[at], lasting=True)
-
-    def mark_killed(self, at: int, actors: tuple[str, ...]) -> None:
-        self.steps[at] = replace(self.steps[at], kills=actors)
-
-    def assume(self, rule: str) -> None:
-        """An unverified rule decided the reply to the call being made."""
-        self.assumptions.append(rule)
-        if self.is_holding and self.steps:
-            self.steps[-1] = replace(self.steps[-1], assumes=True)
-
-    def fault_at(self, at: int) -> Fault | None:
-        return self.steps[at].fault if at >= 0 else None
-
-    def gap(self, why: str) -> None:
-        if why not in self.gaps:
-            self.gaps.append(why)
+    def note(self, what: str, actor: Actor = OUTSIDE) -> None:
+        """Of something that is done outside the shop."""
+        self.record(Step(actor, Kind.ACT, what))

@@ -1,295 +1,235 @@
-"""Releases one step at a time, and moves the clock when nothing else can move."""
+"""Releases one step at a time, and moves the clock when nothing else can move. One scheduler serves one run."""
 
-import time
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import Protocol
+from dataclasses import replace
+from enum import Enum, auto
 
+from tillproof.core.actors import Actor
 from tillproof.core.schedules import Point
-from tillproof.core.steps import Fault, Kind, Step, is_background, role_of, root
+from tillproof.core.steps import Fault, Kind
 from tillproof.errors import Undecided
-from tillproof.hosting.adapter.host import Timer
-from tillproof.hosting.app import GRACE_SECONDS, Arrived, Shop
-from tillproof.net.messages import Request
-from tillproof.search.strategies import Follower
-from tillproof.steps.clock import HOUR, MINUTE, SECOND, Clock, next_hour
-from tillproof.steps.queue import Board, Held
-from tillproof.steps.timers import in_order, overlapping
+from tillproof.search.strategies import Choice, Follower
+from tillproof.search.traces import NOTHING, Taken
+from tillproof.steps.app import App
+from tillproof.steps.clients import Client, Clients
+from tillproof.steps.clock import MINUTE, Clock
+from tillproof.steps.jobs import Jobs
+from tillproof.steps.queue import Held, StepQueue
+from tillproof.steps.timers import Timers
 
 MOST_MOVES = 20_000
 """Steps and timers in one run."""
 PATIENCE = 15 * MINUTE
 """How long a request may take, in virtual time."""
-
-# How often the timers of one line may fire in one stretch of time without changing anything we observe.
-# Work left over from a request is probably a retry, and gets longer than a poller.
-_POLLS, _RETRIES = 2, 20
-_GRACES = 5
-_LONG_GRACE_SECONDS = 30
-_LATENESS = 10 * SECOND
-"""How long a poller that is due may be kept waiting for its moment."""
+_MOST_STIRS = 5
 
 
 class Hung(Exception):
-    def __init__(self, actors: list[str]) -> None:
+    def __init__(self, actors: list[Actor]) -> None:
         super().__init__(actors)
         self.actors = tuple(actors)
 
 
-@dataclass(frozen=True)
-class Taken:
-    """The step behind one of the follower's turns."""
-
-    at: int
-    held: Held
-    takes_faults: bool
-    tick: int = 0
-    """Which firing of timers, or start of a job, set it off. 0 if a request did."""
-    could_wake: bool = False
-    """No poller had run yet, so one could have been woken just before it."""
-
-
-class Observant(Protocol):
-    @property
-    def changes(self) -> int: ...
-
-    def observe(self) -> None: ...
+class _Mode(Enum):
+    BY_NAME = auto()
+    """No choice is made: the actor whose name comes first goes next."""
+    CHOOSING = auto()
+    CHOOSING_FAULTS = auto()
 
 
 class Scheduler:
     def __init__(
         self,
-        shop: Shop,
-        board: Board,
+        app: App,
+        queue: StepQueue,
         clock: Clock,
-        recorder: Observant,
+        clients: Clients,
         follower: Follower,
-        scripted: Callable[[Held], Fault | None],
+        *,
+        scripted_fault: Callable[[Held], Fault | None],
+        changes: Callable[[], int],
+        jobs: Sequence[str] = (),
+        deadline: int | None = None,
     ) -> None:
-        self.follower = follower
-        self.taken: list[Taken] = []
-        self.is_following = False
-        """Until it is, the actor whose name comes first goes next."""
-        self.takes_faults = False
-        self.deadline: int | None = None
-        """For the whole run, in place of each request's patience."""
-        self.before_choosing: Callable[[], None] = lambda: None
-        self.holds: dict[Point, Callable[[], None]] = {}
-        """What to do, once, while an actor is kept at a point."""
-        self.overlaps_timers = False
-        """Whether timers that are due together go off together, so that their steps are ordered like any others."""
-        self.start_job: Callable[[str], None] = lambda _: None
-        self.known_hangs: set[tuple[str, str]] | None = None
-        """If given, a request that stops at any other place is given a long time to go on."""
-        self._shop, self._board, self._clock, self._recorder = shop, board, clock, recorder
-        self._scripted = scripted
-        self._kept: set[str] = set()
+        """`changes` grows whenever something happens that an invariant looks at. A `deadline` replaces `PATIENCE`."""
+        self._app, self._queue, self._clock = app, queue, clock
+        self._clients, self._follower = clients, follower
+        self._scripted_fault, self._changes, self._deadline = scripted_fault, changes, deadline
+        self._mode = _Mode.BY_NAME
+        self._holds: dict[Point, Callable[[], None]] = {}
+        self._paused: set[str] = set()
+        self._timers = Timers(app, queue, clock, self._paused, self._count_move)
+        self._jobs = Jobs(app, queue, jobs)
+        self._taken: list[tuple[Held, Taken]] = []
         self._moves = self._ticks = self._tick = 0
-        self._has_polled = False
-        self._began = clock.now
-        self._late_until = 0
 
-    def run_until(self, unfinished: Callable[[], list[str]]) -> None:
-        """Until the actors that `unfinished` names are done, and no step is waiting."""
-        deadline = self.deadline or self._clock.now + PATIENCE
-        graces = 0
-        while True:
-            self.drain()
-            if late := [held.not_before for held in self._board.held if held.not_before > self._clock.now]:
-                self.pass_time(min(late) - self._clock.now)
-            elif not (waiting := unfinished()):
-                return
-            elif due := self._due_by(deadline):
-                self._fire_together(due)
-            elif (graces := graces + 1) > _GRACES or not self._shop.enclosure.loop.turn(GRACE_SECONDS):
-                if self._kept:
-                    raise Undecided(f"{waiting[0]} cannot end while {min(self._kept)} is paused.")
-                if not self._goes_on_after_all(unfinished, deadline):
-                    raise Hung(waiting)
+    @property
+    def has_struck(self) -> bool:
+        """The schedule has added a fault."""
+        return self._follower.has_struck
 
-    def drain(self) -> None:
-        while True:
-            self._shop.enclosure.await_stillness()
-            self._recorder.observe()
-            self._board.is_still = False
-            self.before_choosing()
-            self._board.is_still = self._board.is_holding
-            heads: dict[str, Held] = {}
-            for held in self._board.in_order():
-                if held.not_before <= self._clock.now and root(held.step.actor) not in self._kept:
-                    heads.setdefault(root(held.step.actor), held)
-            if not heads:
-                return
-            self._take(heads)
+    @property
+    def failed_jobs(self) -> list[str]:
+        return self._jobs.failures
 
-    def pass_time(self, span: int) -> None:
-        """Fires timers in order. A poller that has had its turns waits for the next stretch, as on a busy machine."""
-        end = self._clock.now + span
-        self._has_polled = True
-        timers = self._timers()
-        turns: Counter[tuple[int, int, str, str]] = Counter()
-        while due := [
-            timer for timer in timers if timer.due <= end and turns[self._source(timer)] < self._turns(timer)
-        ]:
-            changes = self._recorder.changes
-            turns.update(map(self._source, self._fire_together(due)))
-            self.drain()
-            if self._recorder.changes != changes:
-                turns.clear()
-            timers = self._timers()
-        self._clock.advance_to(end)
+    def taken(self) -> list[Taken]:
+        """One for each of the follower's turns."""
+        return [replace(taken, footprint=held.footprint()) for held, taken in self._taken]
+
+    @contextmanager
+    def choosing(self, *, with_faults: bool) -> Iterator[None]:
+        """Inside this, the schedule says who goes next, and the search may depart from it."""
+        with self._in_mode(_Mode.CHOOSING_FAULTS if with_faults else _Mode.CHOOSING):
+            yield
 
     @contextmanager
     def hurrying(self) -> Iterator[None]:
-        """Steps go straight through, unrecorded."""
-        was = self._board.is_holding, self.is_following
-        self._board.is_holding = self.is_following = False
+        """Inside this, steps go straight through, unrecorded."""
+        with self._queue.unrecorded(), self._in_mode(_Mode.BY_NAME):
+            yield
+
+    def run(self, *clients: Client, holds: Mapping[Point, Callable[[], None]] | None = None) -> None:
+        """Starts them together, and returns when all are done. A hold is what to do while an actor waits at a point."""
+        self._holds.update(holds or {})
+        actors = self._clients.add(clients)
+        if self._mode is not _Mode.BY_NAME:
+            self._follower.begin(actors)
+        self._run_until(lambda: self._clients.running(actors))
+        self._clients.drop_unstarted(actors)
+        for point in holds or ():
+            if never_reached := self._holds.pop(point, None):
+                never_reached()
+
+    def realign(self, *, leaves_due: bool) -> None:
+        for _ in self._timers.realigning(leaves_due=leaves_due):
+            self._drain()
+
+    def fire_timers(self, span: int) -> None:
+        for _ in self._timers.passing(span, self._changes):
+            self._begin_tick()
+            self._drain()
+
+    def revive(self) -> None:
+        self._app.revive()
+        self._drain()
+
+    def pass_time(self, span: int) -> None:
+        """All that would happen in it: dead replicas are started, timers fire, and each job runs once."""
+        self.revive()
+        self.fire_timers(span)
+        for command in self._jobs.commands:
+            self._begin_tick()
+            with self._jobs.running(command, self._clients.new_name("job")) as unfinished:
+                self._run_until(unfinished)
+
+    @contextmanager
+    def _in_mode(self, mode: _Mode) -> Iterator[None]:
+        before, self._mode = self._mode, mode
         try:
             yield
         finally:
-            self._board.is_holding, self.is_following = was
+            self._mode = before
 
-    def realign(self, *, leaves_due: bool = False) -> None:
-        """Moves to the top of an hour and fires what is due, so that pollers keep one rhythm in every run.
+    def _run_until(self, unfinished: Callable[[], list[Actor]]) -> None:
+        """Until the actors that `unfinished` names are done, and no step is waiting."""
+        deadline = self._deadline or self._clock.now + PATIENCE
+        stirs = 0
+        while True:
+            self._drain()
+            if late := [held.not_before for held in self._queue.held if held.not_before > self._clock.now]:
+                self.fire_timers(min(late) - self._clock.now)
+            elif not (waiting := unfinished()):
+                return
+            elif due := self._timers.due_by(deadline):
+                self._begin_tick()
+                self._timers.fire_earliest(due)
+            elif stirs < _MOST_STIRS and self._app.stirs():
+                stirs += 1
+            elif self._paused:
+                raise Undecided(f"{waiting[0]} cannot end while {min(self._paused)} is paused.")
+            elif not self._goes_on_later(unfinished, deadline):
+                raise Hung(waiting)
 
-        Afterwards each timer has just been armed again, or is more than an hour away. With `leaves_due`, another
-        hour passes in which none fires, so that each poller is due, and can go off wherever the schedule wakes it.
-        """
-        timers = sorted(self._timers(), key=in_order)
-        start = next_hour(self._clock.now)
-        for timer in timers:
-            if start < timer.due <= start + HOUR:
-                start += HOUR
-        self._clock.advance_to(start)
-        for timer in (timer for timer in timers if timer.due <= start):
-            self._fire(timer)
-            self.drain()
-        if leaves_due:
-            self._clock.advance_to(start + HOUR + SECOND)
-            self._late_until = self._clock.now + _LATENESS
-        self._began, self._has_polled = self._clock.now, False
+    def _drain(self) -> None:
+        """Takes steps until none is ready."""
+        while True:
+            self._app.await_stillness()
+            self._clients.start_those_due()
+            self._queue.expect_rest()
+            ready: dict[str, Held] = {}
+            for held in self._queue.in_order():
+                if held.not_before <= self._clock.now and held.step.actor.root not in self._paused:
+                    ready.setdefault(held.step.actor.root, held)
+            if not ready:
+                return
+            self._move(ready)
 
-    def begin_tick(self) -> None:
-        """The steps that follow are set off by the clock, and not by a request."""
-        self._tick = self._ticks = self._ticks + 1
-
-    def send(self, actor: str, request: Request, arrived: Arrived) -> None:
-        self._shop.send(actor, request, self._recorder.observe, arrived)
-
-    def revive(self) -> None:
-        for replica in self._shop.enclosure.replicas:
-            if not replica.is_listening() and (connection := self._shop.dial(replica, self._recorder.observe)):
-                connection.close()
-        self.drain()
-
-    def _take(self, heads: dict[str, Held]) -> None:
+    def _move(self, ready: dict[str, Held]) -> None:
+        """`ready` has the next step of each actor."""
         self._count_move()
-        # So that two requests never read the same time, as they would not in production.
-        self._clock.advance_to(self._clock.now + 1)
-        if not self.is_following:
-            self._board.release(heads[min(heads)])
-            return
-        options = {actor: held.step.name for actor, held in heads.items()}
-        if point := next((point for point in self.holds if self.follower.is_at(point, options)), None):
-            self._kept.add(point.actor)
-            self.holds.pop(point)()
-            self._kept.remove(point.actor)
-            return
-        if sleeper := self.follower.sleeper_due(options):
-            self._wake(sleeper)
-            return
-        choice = self.follower.choose(options)
-        held = heads[choice.actor]
-        fault = choice.fault if choice.fault and (choice.fault.is_crash or choice.fault in held.faults) else None
-        if choice.fault and fault is None:
-            self.follower.misfired()
-        fault = fault or self._scripted(held)
+        self._clock.advance_by(1)  # so that two requests never read the same time, as they would not in production
+        options = {actor: held.step.name for actor, held in ready.items()}
+        if self._mode is _Mode.BY_NAME:
+            self._queue.release(ready[min(ready)])
+        elif point := next((point for point in self._holds if self._follower.is_at(point, options)), None):
+            self._paused.add(point.actor)
+            self._holds.pop(point)()
+            self._paused.remove(point.actor)
+        elif sleeper := self._follower.sleeper_due(options):
+            self._wake(Actor(sleeper))
+        else:
+            choice = self._follower.choose(options)
+            self._take(ready[choice.actor], choice)
+
+    def _take(self, held: Held, choice: Choice) -> None:
+        fault = choice.fault
+        if fault and not fault.is_crash and fault not in held.faults:
+            self._follower.misfired()
+            fault = None
+        fault = fault or self._scripted_fault(held)
         if held.step.kind is Kind.REQUEST:
             self._tick = 0
-        at = len(self._board.steps)
-        could_wake = not self._has_polled and self._clock.now < self._began + _LATENESS
-        self.taken.append(Taken(at, held, self.takes_faults and fault is None, self._tick, could_wake))
-        self._board.release(held, fault, choice.paused)
+        at = len(self._queue.log.steps)
+        takes_faults = self._mode is _Mode.CHOOSING_FAULTS and fault is None
+        taken = Taken(at, NOTHING, held.faults, takes_faults, self._tick, self._timers.could_wake_a_poller)
+        self._taken.append((held, taken))
+        self._queue.release(held, fault, choice.paused)
         if fault and fault.is_crash:
-            if self.overlaps_timers:
-                self._board.mark_killed(at, self._working_beside(held.step.actor))
-            self._shop.crash(held.step.actor)
+            self._crash(held.step.actor, at)
 
-    def _working_beside(self, actor: str) -> tuple[str, ...]:
-        """The others that have work under way on its replica."""
-        replica = self._shop.replica_of(actor)
-        waiting = (held.step.actor for held in self._board.held if held.step.kind is not Kind.REQUEST)
-        beside = {root(other) for other in waiting if self._shop.replica_of(other) is replica}
-        deferred = {root(self._board.actor_named(timer.actor)) for timer in replica.inspect().timers if timer.stack}
-        return tuple(sorted((beside | {other for other in deferred if not is_background(other)}) - {root(actor)}))
+    def _crash(self, actor: Actor, at: int) -> None:
+        replica = self._clients.replica_of(actor)
+        if self._app.shares_processes:
+            self._queue.log.mark_killed(at, tuple(sorted(self._working_on(replica) - {actor.root})))
+        self._app.crash(actor, replica)
 
-    def _wake(self, sleeper: str) -> None:
-        if not is_background(sleeper):
-            self.start_job(sleeper)
-            return
-        for timer in sorted(self._armed(), key=in_order):
-            if timer.due <= self._clock.now and self._board.actor_named(timer.actor) == sleeper:
-                self._fire(timer)
-                self._shop.enclosure.await_stillness()
+    def _working_on(self, replica: int) -> set[Actor]:
+        """The actors that have work under way there, or put off till later."""
+        waiting = (held.step.actor for held in self._queue.held if held.step.kind is not Kind.REQUEST)
+        deferring = (timer.actor for timer in self._app.timers() if timer.replica == replica and timer.stack)
+        return {
+            *(actor.root for actor in waiting if self._clients.replica_of(actor) == replica),
+            *(actor.root for actor in deferring if not actor.is_background),
+        }
 
-    def _goes_on_after_all(self, unfinished: Callable[[], list[str]], deadline: int) -> bool:
-        """It may wait on real time, where no adapter sees. To listen for that is slow, so each place is heard once."""
-        waiting, held = unfinished(), list(self._board.held)
-        last = next((step.name for step in reversed(self._board.steps) if root(step.actor) == waiting[0]), "")
-        place = role_of(waiting[0]), last
-        if self.known_hangs is None or place in self.known_hangs:
-            return False
-        end = time.monotonic() + min(_LONG_GRACE_SECONDS, self._shop.enclosure.watchdog_seconds)
-        while time.monotonic() < end:
-            self._shop.enclosure.loop.turn(GRACE_SECONDS)
-            if self._board.held != held or unfinished() != waiting or self._due_by(deadline):
-                return True
-        self.known_hangs.add(place)
-        return False
+    def _wake(self, sleeper: Actor) -> None:
+        if sleeper.is_background:
+            self._timers.wake(sleeper)
+        else:
+            self._jobs.wake(sleeper)
 
-    def _armed(self) -> list[Timer]:
-        return [timer for replica in self._shop.enclosure.replicas for timer in replica.inspect().timers]
+    def _goes_on_later(self, unfinished: Callable[[], list[Actor]], deadline: int) -> bool:
+        waiting, held = unfinished(), list(self._queue.held)
+        last_step = next((step.name for step in reversed(self._queue.log.steps) if step.actor.root == waiting[0]), "")
+        return self._app.goes_on_later(
+            (waiting[0].role, last_step),
+            lambda: self._queue.held != held or unfinished() != waiting or bool(self._timers.due_by(deadline)),
+        )
 
-    def _timers(self) -> list[Timer]:
-        # An actor that is kept waiting is not being timed out.
-        timers = [timer for timer in self._armed() if root(self._board.actor_named(timer.actor)) not in self._kept]
-        if self._late_until:
-            return [replace(timer, due=self._late_until) if timer.due < self._began else timer for timer in timers]
-        return timers
-
-    def _due_by(self, moment: int) -> list[Timer]:
-        return [timer for timer in self._timers() if timer.due <= moment]
-
-    def _fire_together(self, due: list[Timer]) -> list[Timer]:
-        """Fires the earliest, and those that overlap it. Gives all that it fired."""
-        first = min(due, key=in_order)
-        together = overlapping(first, due, self._board.actor_named) if self.overlaps_timers else [first]
-        self.begin_tick()
-        # First, so that no poller sees the clock jump in the middle of its work.
-        self._clock.advance_to(int(together[-1].due))
-        self._fire(first)
-        for timer in together[1:]:
-            self._shop.enclosure.await_stillness()
-            self._fire(timer)
-        self._has_polled |= any(is_background(self._board.actor_named(timer.actor)) for timer in together)
-        return together
-
-    def _source(self, timer: Timer) -> tuple[int, int, str, str]:
-        """Pollers left over from earlier runs are one source, or a shop that leaks them would slow with age."""
-        return timer.replica, timer.process, self._board.actor_named(timer.actor), timer.site
-
-    def _turns(self, timer: Timer) -> int:
-        return _POLLS if is_background(self._board.actor_named(timer.actor)) else _RETRIES
-
-    def _fire(self, timer: Timer) -> None:
-        self._count_move()
-        self._clock.advance_to(int(timer.due))
-        # A library's timers mostly close idle connections, whose number is not the same from run to run.
-        if timer.stack:
-            self._board.record(Step(self._board.actor_named(timer.actor), Kind.TIMER, "timer", timer.stack))
-        self._shop.enclosure.replicas[timer.replica].fire(timer)
+    def _begin_tick(self) -> None:
+        """The steps that follow are set off by the clock, and not by a request."""
+        self._tick = self._ticks = self._ticks + 1
 
     def _count_move(self) -> None:
         self._moves += 1

@@ -13,7 +13,8 @@ from typing import Annotated, Any, Literal, TypeVar, cast
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
-from tillproof.core.cases import ROLES, TASK_VERBS, Action, CallOutcome, Case, Event, Forgery, Groups, Hold, Verb
+from tillproof.core.cases import TASK_VERBS, Action, CallOutcome, Case, Event, FlowName, Forgery, Groups, Hold, Verb
+from tillproof.core.flows import ROLES
 from tillproof.core.runs import Run
 from tillproof.core.schedules import Point, Schedule, Strike
 from tillproof.core.steps import Fault
@@ -51,7 +52,7 @@ _ALIASES = {
     "PAYMENT.CAPTURE.COMPLETED": "captured",
     "PAYMENT.CAPTURE.REFUNDED": "refunded",
 }
-_FLOWS = {Verb.CANCEL: "cancel", Verb.CHANGE_CART: "change_cart", Verb.SHOP_REFUND: "refund"}
+_FLOWS = {FlowName.CANCEL: "cancel", FlowName.CHANGE_CART: "change_cart", Verb.SHOP_REFUND: "refund"}
 
 
 _Played = TypeVar("_Played", Schedule, Case)

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from tillproof.core.cases import Action, CallOutcome, Case, Event, Groups, Verb
+from tillproof.core.cases import Action, CallOutcome, Case, Event, FlowName, Groups, Verb
 from tillproof.core.runs import Run
 from tillproof.core.schedules import Schedule
 from tillproof.core.steps import Fault
@@ -25,7 +25,7 @@ _KEYS = {
     Verb.DELIVER: ("buyer", "event", "refundedTotal", "eager", *_CALLING),
     Verb.WITHDRAW: ("requestId", "amount", *_CALLING),
     Verb.PROVIDER_REFUND: ("buyer", "total"),
-    Verb.CANCEL: ("buyer",),
+    FlowName.CANCEL: ("buyer",),
     Verb.SPEND: ("amount",),
     Verb.CALL: ("input",),
 }

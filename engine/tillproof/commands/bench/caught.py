@@ -1,7 +1,6 @@
 """How many mutants the search catches, beside the fixed matrix and an uncontrolled stress test."""
 
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import asdict
 
 import structlog
@@ -11,7 +10,6 @@ from tillproof.commands.bench.measurement import Measurement
 from tillproof.commands.bench.subjects import Attempt, Mutant
 from tillproof.execution import build, environment
 from tillproof.execution.environment import Environment
-from tillproof.execution.runner import ShopRunner
 from tillproof.machine import workers
 from tillproof.targets import load
 
@@ -51,18 +49,18 @@ def control(demo: str, sandbox: str = "auto") -> Attempt:
     """Stress on the corrected shop. If that failed, its catches would mean nothing."""
     with environment.opened(load.bundled(demo), sandbox) as shop:
         tree = build.ready(shop, subjects.corrected(shop, demo)).tree
-        with closing(ShopRunner(shop, tree)) as world:
-            cases = subjects.cases_in(world)
+        with shop.runner(tree) as runner:
+            cases = subjects.cases_in(runner)
         return uncontrolled.stress(shop, tree, cases, 0)
 
 
 def _attempts(shop: Environment, mutant: Mutant) -> Attempts:
     tree = build.ready(shop, subjects.corrected(shop, mutant.demo, mutant)).tree
-    with closing(ShopRunner(shop, tree)) as world:
-        cases = subjects.cases_in(world)
+    with shop.runner(tree) as runner:
+        cases = subjects.cases_in(runner)
         own = [case for case in cases if case.scenario == mutant.scenario]
-        search = subjects.sweep(world, own)
-        matrix = subjects.sweep(world, [case for case in cases if case.in_matrix], "quick", _MATRIX_SEEDS)
+        search = subjects.sweep(runner, own)
+        matrix = subjects.sweep(runner, [case for case in cases if case.in_matrix], "quick", _MATRIX_SEEDS)
     races = [case for case in cases if case.scenario == "race" and case not in own]
     stress = uncontrolled.stress(shop, tree, [*own, *races], max(search.seconds, matrix.seconds))
     return dict(zip(TOOLS, (search, matrix, stress), strict=True))

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 
@@ -13,9 +12,6 @@ from tillproof.commands.bench.measurement import Measurement
 from tillproof.commands.bench.subjects import Attempt
 from tillproof.execution import build, environment
 from tillproof.execution.environment import Environment
-from tillproof.execution.journal import Journal
-from tillproof.execution.runner import ShopRunner
-from tillproof.hosting.replicas import enclosed
 from tillproof.machine import paths
 from tillproof.targets import load
 from tillproof.targets.load import Target
@@ -68,18 +64,18 @@ def with_frontrun(folder: Path) -> Target:
 
 
 def _sweep(shop: Environment, code: build.Copy, scenario: str) -> Attempt:
-    with closing(ShopRunner(shop, code.tree)) as world:
-        return subjects.sweep(world, subjects.cases_in(world, [scenario]))
+    with shop.runner(code.tree) as runner:
+        return subjects.sweep(runner, subjects.cases_in(runner, [scenario]))
 
 
 def explore(shop: Environment, code: build.Copy, scenario: str, budget: float = BUDGET) -> Attempt:
     """frontrun looks at its budget only between runs, so `timeout` ends one that is stuck."""
     command = f"PYTHONPATH=. timeout {budget + 60} frontrun python {_DRIVER}/explore.py {scenario} {budget}"
     shop.postgres.restore_starting_state()
-    journal = Journal(shop.clock)
-    with enclosed(shop, [shop.sandbox.branch(code.tree, shop.new_folder())], journal) as enclosure:
-        exit_code = build.run_freely(enclosure, journal, command)
-        last = enclosure.log.rpartition("\n")[2]
+    services = shop.new_services()
+    with shop.replicas([shop.sandbox.branch(code.tree, shop.new_folder())], services) as replicas:
+        exit_code = build.run_freely(replicas, services.queue, command)
+        last = replicas.log.rpartition("\n")[2]
     if exit_code:
         return Attempt(False, 0, 0, "It hung." if exit_code == 124 else f"It exited with code {exit_code}: {last}")
     return Attempt(**json.loads(last))

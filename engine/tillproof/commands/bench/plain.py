@@ -3,24 +3,28 @@
 import socket
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from random import Random
 
+from tillproof.core import flows
+from tillproof.core.actors import Actor
+from tillproof.core.cases import CallOutcome
 from tillproof.errors import ShopBroken
 from tillproof.execution.buyer import Buyer
 from tillproof.execution.environment import Environment
-from tillproof.execution.journal import Journal
-from tillproof.execution.scripted_faults import ScriptedFaults
+from tillproof.execution.services import Services
+from tillproof.execution.transcript import Transcript
 from tillproof.execution.webhooks import WebhookSender
 from tillproof.hosting.program import SHOP_HOST
-from tillproof.hosting.replicas import Enclosure, enclosed
+from tillproof.hosting.replicas import Replicas
 from tillproof.net.http import Exchange
-from tillproof.net.loop import Link, Loop
+from tillproof.net.loop import Link, Loop, Network
 from tillproof.net.messages import Request, Response
 from tillproof.sandbox.interface import Tree
-from tillproof.scenarios.catalogue import PURCHASE
+from tillproof.services.interface import Service
+from tillproof.services.postgres.server import PORT, Postgres
 from tillproof.steps.clients import Ask, Heard, Script
 
 _TURN_SECONDS = 0.05
@@ -28,14 +32,14 @@ _TRIES = 3
 
 
 class PlainShop:
-    def __init__(self, shop: Environment, enclosure: Enclosure, journal: Journal) -> None:
+    def __init__(self, shop: Environment, replicas: Replicas, services: Services) -> None:
         self.requests = 0
         """In the last purchase."""
         self.spoilt: list[str] = []
         """Why each purchase that had to be made again failed."""
-        self._shop, self._enclosure, self._journal = shop, enclosure, journal
-        self._replica = enclosure.replicas[0]
-        self._replica.start("start", shop.start, controlled=False)
+        self._shop, self._replicas, self._services = shop, replicas, services
+        self._replica = replicas.all[0]
+        self._replica.start("start", shop.program.start, controlled=False)
         for _ in self._turns():
             if self._replica.is_listening():
                 break
@@ -46,25 +50,25 @@ class PlainShop:
             if (problem := self._try(seed * _TRIES + number)) is None:
                 return
             self.spoilt.append(problem)
-        raise ShopBroken(f"A plain purchase did not go through: {self.spoilt[-1]}", self._enclosure.log)
+        raise ShopBroken(f"A plain purchase did not go through: {self.spoilt[-1]}", self._replicas.log)
 
     def _try(self, seed: int) -> str | None:
-        shop, journal = self._shop, self._journal
-        shop.clock.restart_at_real_time()
-        journal.begin_run()
-        shop.provider.begin_run(Random(seed))
-        shop.suppliers.begin_run()
+        spec, services, transcript = self._shop.target.spec, self._services, Transcript()
+        self._shop.clock.restart_at_real_time()
+        services.provider.begin_run(Random(seed))
+        services.outside.reset()
         self.requests = 0
-        buyer, courier = Buyer("buyer#1", Random(seed), shop, journal), WebhookSender(shop, journal)
-        for script in (buyer.fill_cart("cart#1"), buyer.begin("begin#1")):
+        buyer = Buyer(Actor("buyer#1"), Random(seed), spec, services, transcript)
+        webhooks = WebhookSender(spec, services.provider, services.clock, transcript.deliveries)
+        for script in (buyer.follow(flows.CART, Actor("cart#1")), buyer.begin(Actor("begin#1"))):
             self._follow(script)
             if buyer.problem:
                 return buyer.problem
-        buyer.approve(ScriptedFaults(PURCHASE, shop.provider).for_approval())
-        self._follow(buyer.pay("pay#1"))
-        if waiting := courier.waiting():
-            self._follow(courier.deliver(waiting, "webhook#1"))
-        return None if buyer.was_told_paid and not courier.waiting() else buyer.problem or "it did not end paid"
+        buyer.approve(CallOutcome.OK)
+        self._follow(buyer.pay(Actor("pay#1")))
+        if waiting := webhooks.waiting():
+            self._follow(webhooks.deliver(waiting, Actor("webhook#1")))
+        return None if buyer.was_told_paid and not webhooks.waiting() else buyer.problem or "it did not end paid"
 
     def _follow(self, script: Script) -> None:
         with suppress(StopIteration):
@@ -78,25 +82,26 @@ class PlainShop:
             return None
         arrived: list[Response | None] = []
         host = () if request.header("host") else (("Host", SHOP_HOST),)
-        Exchange(self._enclosure.loop, connection, replace(request, headers=(*host, *request.headers)), arrived.append)
+        Exchange(self._replicas.loop, connection, replace(request, headers=(*host, *request.headers)), arrived.append)
         return next(arrived[0] for _ in self._turns() if arrived)
 
     def _turns(self) -> Iterator[None]:
-        deadline = time.monotonic() + self._shop.watchdog_seconds
+        deadline = time.monotonic() + self._shop.program.watchdog_seconds
         while time.monotonic() < deadline:
-            self._enclosure.loop.turn(_TURN_SECONDS)
-            while self._journal.board.held:
-                self._journal.board.release(self._journal.board.held[0])
+            self._replicas.loop.turn(_TURN_SECONDS)
+            while self._services.queue.held:
+                self._services.queue.release(self._services.queue.held[0])
             yield
-        raise ShopBroken("The plain shop does not answer.", self._enclosure.log)
+        raise ShopBroken("The plain shop does not answer.", self._replicas.log)
 
 
 @contextmanager
 def started(shop: Environment, tree: Tree) -> Iterator[PlainShop]:
     shop.postgres.restore_starting_state()
-    journal, own = Journal(shop.clock), shop.sandbox.branch(tree, shop.new_folder())
-    with enclosed(shop, [own], journal, partial(_relay, shop.postgres.socket)) as enclosure:
-        yield PlainShop(shop, enclosure, journal)
+    services, own = shop.new_services(), shop.sandbox.branch(tree, shop.new_folder())
+    ungated = (_Relay(shop.postgres), services.mail, services.outside, services.names)
+    with services.queue.unrecorded(), closing(Replicas(shop, shop.program, [own], services.queue, ungated)) as replicas:
+        yield PlainShop(shop, replicas, services)
 
 
 @dataclass
@@ -112,9 +117,20 @@ class _Pipe:
             self.into.close()
 
 
-def _relay(postgres: str, loop: Loop, connection: socket.socket) -> None:
+@dataclass(frozen=True)
+class _Relay(Service):
     """The sandbox has no other way to Postgres. The bytes are passed on unread."""
-    server = socket.socket(socket.AF_UNIX)
-    server.connect(postgres)
-    back = _Pipe()
-    back.into = Link(loop, connection, _Pipe(Link(loop, server, back)))
+
+    postgres: Postgres
+
+    def start(self, network: Network) -> None:
+        network.serve(PORT, partial(self._admit, network.loop))
+
+    def stop(self) -> None:
+        self.postgres.disconnect_shop()
+
+    def _admit(self, loop: Loop, connection: socket.socket) -> None:
+        server = socket.socket(socket.AF_UNIX)
+        server.connect(self.postgres.socket)
+        back = _Pipe()
+        back.into = Link(loop, connection, _Pipe(Link(loop, server, back)))

@@ -12,8 +12,9 @@ from tillproof.execution import build
 from tillproof.execution.environment import Environment
 from tillproof.execution.runner import ShopRunner
 from tillproof.machine import paths
-from tillproof.scanning.purchase import require_sale
-from tillproof.scanning.sweeping import DEPTHS, Options, Sweeper
+from tillproof.scanning import purchase as first_purchase
+from tillproof.scanning.options import DEPTHS, Options
+from tillproof.scanning.sweeping import Sweeper
 from tillproof.scenarios.catalogue import PURCHASE, SCENARIOS
 from tillproof.targets import patches
 
@@ -61,17 +62,16 @@ def corrected(shop: Environment, demo: str, mutant: Mutant | None = None) -> bui
     return build.copy(shop, *map(patches.read, files))
 
 
-def cases_in(world: ShopRunner, scenarios: Iterable[str] = SCENARIOS) -> list[Case]:
+def cases_in(runner: ShopRunner, scenarios: Iterable[str] = SCENARIOS) -> list[Case]:
     """Starts the shop, too."""
-    purchase = world.play(PURCHASE, 0)
-    require_sale(purchase, world.journal.refusals)
-    abilities = world.abilities(purchase)
-    applying = (SCENARIOS[name] for name in scenarios if SCENARIOS[name].why_not(abilities) is None)
-    return [case for scenario in applying for case in scenario.cases(abilities)]
+    purchase = runner.play(PURCHASE, 0)
+    first_purchase.require_sale(purchase, runner.services.names.hint)
+    abilities = first_purchase.abilities(runner, purchase)
+    return [case for name in scenarios for case in SCENARIOS[name].cases(abilities)]
 
 
-def sweep(world: ShopRunner, cases: Sequence[Case], depth: str = "standard", seeds: int = 1) -> Attempt:
-    sweeper = Sweeper(world, list(cases), Options(depth, seeds, stops_at_first=True))
+def sweep(runner: ShopRunner, cases: Sequence[Case], depth: str = "standard", seeds: int = 1) -> Attempt:
+    sweeper = Sweeper(runner, list(cases), Options(depth, seeds, stops_at_first=True))
     began = time.monotonic()
     stopped = sweeper.sweep(DEPTHS[depth])
     seconds, runs = round(time.monotonic() - began, 3), sweeper.runs

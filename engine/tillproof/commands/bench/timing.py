@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from statistics import median
@@ -18,7 +18,7 @@ from tillproof.errors import Undecided
 from tillproof.execution import build, environment
 from tillproof.execution.environment import Environment
 from tillproof.execution.runner import ShopRunner
-from tillproof.scanning.sweeping import Options
+from tillproof.scanning.options import Options
 from tillproof.scenarios.catalogue import PURCHASE
 from tillproof.services.postgres.server import SHOP
 from tillproof.targets import load
@@ -44,9 +44,9 @@ _SHARED_OUT = Options(seeds=1, scenarios=("race", "lost-reply", "duplicate-webho
 def overhead(name: str, sandbox: str) -> Measurement:
     with ExitStack() as stack:
         (shop, code), (twin, same) = (_opened(stack, name, sandbox) for _ in range(2))
-        world = stack.enter_context(closing(ShopRunner(shop, code.tree)))
+        runner = stack.enter_context(shop.runner(code.tree))
         bare = stack.enter_context(plain.started(twin, same.tree))
-        sides = {"searched": partial(_buy, world, _IN_TURN), "fixed": partial(_buy, world, None)}
+        sides = {"searched": partial(_buy, runner, _IN_TURN), "fixed": partial(_buy, runner, None)}
         times = _medians(f"A purchase on {name}", {**sides, "plain": bare.purchase})
         details = {"milliseconds": times, "requests": bare.requests, "plain_purchases_spoilt": bare.spoilt}
         return Measurement(times["searched"] / times["plain"], details)
@@ -61,7 +61,7 @@ def rows(sandbox: str) -> Measurement:
             with shop.postgres.connect(SHOP) as connection:
                 connection.execute(_ROWS.format(count))
             shop.postgres.keep_as_starting_state()
-            sides[str(count)] = partial(_buy, stack.enter_context(closing(ShopRunner(shop, code.tree))), _IN_TURN)
+            sides[str(count)] = partial(_buy, stack.enter_context(shop.runner(code.tree)), _IN_TURN)
         times = _medians("A purchase with more rows", sides)
     few, many = times.values()
     return Measurement(many / few, {"milliseconds_by_rows_a_table": times})
@@ -87,8 +87,8 @@ def _opened(stack: ExitStack, name: str, sandbox: str) -> tuple[Environment, bui
     return shop, build.ready(shop, subjects.corrected(shop, name) if name == DEMO else build.copy(shop))
 
 
-def _buy(world: ShopRunner, schedule: Schedule | None, seed: int) -> None:
-    if (outcome := world.play(PURCHASE, seed, schedule).run.outcome) is not Outcome.PASS:
+def _buy(runner: ShopRunner, schedule: Schedule | None, seed: int) -> None:
+    if (outcome := runner.play(PURCHASE, seed, schedule).run.outcome) is not Outcome.PASS:
         raise Undecided(f"A fault-free purchase gave {outcome}, so its time says nothing.")
 
 

@@ -2,14 +2,14 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import closing
 from itertools import count
 
 from tillproof.commands.bench.subjects import Attempt
 from tillproof.core.cases import Case
 from tillproof.core.verdicts import Outcome
 from tillproof.execution.environment import Environment
-from tillproof.execution.runner import ShopRunner
+from tillproof.execution.shop_run import RunSettings
+from tillproof.hosting.app import HostedApp
 from tillproof.sandbox.interface import Tree
 from tillproof.scenarios.catalogue import PURCHASE
 from tillproof.steps.queue import Held
@@ -19,32 +19,32 @@ from tillproof.steps.scheduler import Scheduler
 class Uncontrolled(Scheduler):
     """Lets each step go as it arrives."""
 
-    def drain(self) -> None:
+    def _drain(self) -> None:
+        assert isinstance(self._app, HostedApp)
         is_still = False
         while True:
-            self.before_choosing()
+            self._clients.start_those_due()
             arrived = self._arrived()
             for held in arrived:
                 self._count_move()
-                self._clock.advance_to(self._clock.now + 1)
-                self._board.release(held)
+                self._clock.advance_by(1)
+                self._queue.release(held)
             if is_still and not arrived:
                 return
-            is_still = self._shop.enclosure.await_stillness_or(lambda: bool(self._arrived()))
-            self._recorder.observe()
+            is_still = self._app.replicas.await_stillness(unless=lambda: bool(self._arrived()))
 
     def _arrived(self) -> list[Held]:
-        return [held for held in self._board.held if held.not_before <= self._clock.now]
+        return [held for held in self._queue.held if held.not_before <= self._clock.now]
 
 
 def stress(shop: Environment, tree: Tree, cases: Sequence[Case], seconds: float) -> Attempt:
     """Goes round the cases that need no fault, at least once."""
     plain = [case for case in cases if not case.mishaps]
-    with closing(ShopRunner(shop, tree, scheduling=Uncontrolled)) as world:
-        world.play(PURCHASE, 0)
+    with shop.runner(tree, RunSettings(scheduler=Uncontrolled)) as runner:
+        runner.play(PURCHASE, 0)
         began, unknown = time.monotonic(), 0
         for runs in count(1):
-            run = world.play(plain[(runs - 1) % len(plain)], runs).run
+            run = runner.play(plain[(runs - 1) % len(plain)], runs).run
             unknown += run.outcome is Outcome.UNKNOWN
             taken = time.monotonic() - began
             if run.failures or (taken >= seconds and runs >= len(plain)):

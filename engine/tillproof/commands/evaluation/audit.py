@@ -11,7 +11,7 @@ from tillproof.commands.replay import Ruling
 from tillproof.core.tasks.task import Task
 from tillproof.core.verdicts import Outcome, worst
 from tillproof.machine import workers
-from tillproof.scanning.sweeping import Options
+from tillproof.scanning.options import Options
 from tillproof.targets import solutions, task_attacks
 from tillproof.targets.attacks import Attack
 from tillproof.targets.solutions import Solution

@@ -20,7 +20,7 @@ from tillproof.machine import paths
 from tillproof.models import client
 from tillproof.models.client import Client, Ending, Json, Model, Reply
 from tillproof.models.spending import ASSUMED, Allowance
-from tillproof.scanning.sweeping import Options
+from tillproof.scanning.options import Options
 from tillproof.targets import task_attacks
 from tillproof.targets.attacks import Invalid
 from tillproof.targets.solutions import Solution
@@ -125,7 +125,7 @@ class Evaluation:
                 if exchange is None or exchange.was_starved:
                     return f"Another request could cost more than --max-cost ${cap:g} allows. Raise it to go on."
                 spent += exchange.charge
-                errors[trial.model] = (errors[trial.model] + 1) * (not exchange.is_final)
+                errors[trial.model] = 0 if exchange.is_final else errors[trial.model] + 1
                 stopped = (
                     stopped if exchange.is_final else f"{exchange.reply.problem} The same command goes on from there."
                 )

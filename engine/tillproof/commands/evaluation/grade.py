@@ -14,7 +14,8 @@ from tillproof.core.tasks.task import Task
 from tillproof.errors import BadInput
 from tillproof.execution.functions import runner
 from tillproof.scanning import confirmation, excerpts
-from tillproof.scanning.sweeping import DEEP_BUDGET, DEPTHS, Options, Sweeper
+from tillproof.scanning.options import DEPTHS, Options
+from tillproof.scanning.sweeping import Sweeper
 from tillproof.search.exploration import Sweep
 from tillproof.targets.attacks import Attack
 from tillproof.targets.solutions import Solution
@@ -24,7 +25,7 @@ from tillproof.targets.solutions import Solution
 class _Part:
     name: str
     cases: list[Case]
-    stages: tuple[Sweep, ...] = (Sweep.FIXED,)
+    sweeps: tuple[Sweep, ...] = (Sweep.FIXED,)
 
 
 def scenarios_of(task: Task) -> tuple[str, ...]:
@@ -36,22 +37,22 @@ def grade(solution: Solution, options: Options, *, holds: bool = True) -> Search
     parts = list(_parts(TASKS[solution.task], options, holds))
     if left_out := set(options.scenarios) - {case.scenario for part in parts for case in part.cases}:
         raise BadInput(f"--scenario {min(left_out)} would not be run. Leave out --depth quick and --no-pauses.")
-    deadline = time.monotonic() + (options.budget or (DEEP_BUDGET if options.depth == "deep" else float("inf")))
+    deadline = time.monotonic() + options.seconds
     runs = PackedRuns()
     done: list[str] = []
     with runner.opened(solution, options.sandbox) as hosted:
         for part in parts:
             seeds = options.seeds if part.name == "listed scenarios" and not TASKS[solution.task].is_pure else 1
             sweeper = Sweeper(hosted, part.cases, replace(options, seeds=seeds, budget=deadline - time.monotonic()))
-            stopped = sweeper.sweep(part.stages, samples=options.depth == "deep" and Sweep.PAIRS in part.stages)
+            stopped = sweeper.sweep(part.sweeps, samples=options.depth == "deep" and Sweep.PAIRS in part.sweeps)
             runs.extend(sweeper.runs)
-            if len(sweeper.sweeps) < len(part.stages):
+            if len(sweeper.sweeps) < len(part.sweeps):
                 break
             done.append(part.name)
         scenarios = tuple(dict.fromkeys(case.scenario for part in parts for case in part.cases))
         finished = len(done) == len(parts)
         found = Search(Bound(options.depth, options.seeds, scenarios, finished, tuple(done), stopped), runs)
-        found = replace(found, exhibits=confirmation.exhibits(hosted, found, shrinks=options.shrinks))
+        found = replace(found, exhibits=confirmation.of_causes(hosted, found, shrinks=options.shrinks))
     if not finished and not found.findings:
         found = replace(found, doubts=(Doubt("all", f"The search stopped early: {stopped}."),))
     return _with_source(found, solution)

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from tillproof.core import measure
+from tillproof.core import ids, measure
 from tillproof.core.history import History
+from tillproof.core.ids import InvariantId
 from tillproof.core.invariants import answers, charges, fulfilment, liveness, orders, refunds, webhooks
-from tillproof.core.steps import root
 from tillproof.core.verdicts import Objection, Outcome, Verdict, worst
 
 
@@ -16,7 +16,7 @@ def _has_steps(history: History) -> bool:
 
 @dataclass(frozen=True)
 class Invariant:
-    id: str
+    id: InvariantId
     name: str
     holds_when: str
     objections: Callable[[History], Iterator[Objection]]
@@ -26,13 +26,15 @@ class Invariant:
     """Whether a run gave it something to judge."""
     needs: str = "took a step"
     """The witness in words. It ends the sentence "No run ..."."""
+    scenario: str = "happy-path"
+    """One that is sure to give it something to judge."""
 
 
 INVARIANTS = {
     invariant.id: invariant
     for invariant in (
         Invariant(
-            "I1",
+            ids.GRANT_BACKED,
             "grant-backed",
             "every fulfilment rests on a completed capture",
             fulfilment.grant_backed,
@@ -40,7 +42,7 @@ INVARIANTS = {
             needs="fulfilled an order",
         ),
         Invariant(
-            "I2",
+            ids.GRANT_ONCE,
             "grant-once",
             "no fulfilment happens twice for one order",
             fulfilment.grant_once,
@@ -48,7 +50,7 @@ INVARIANTS = {
             needs="fulfilled an order",
         ),
         Invariant(
-            "I3",
+            ids.ONE_ORDER,
             "one-order",
             "one provider payment makes exactly one purchase's orders",
             orders.one_order,
@@ -57,7 +59,7 @@ INVARIANTS = {
             needs="made an order or took money",
         ),
         Invariant(
-            "I4",
+            ids.STATUS_AGREES,
             "status-agrees",
             "once settled, the shop's status is the provider's",
             orders.status_agrees,
@@ -66,7 +68,7 @@ INVARIANTS = {
             needs="made an order",
         ),
         Invariant(
-            "I5",
+            ids.CHARGED_RIGHT,
             "charged-right",
             "a cart is charged at most once, for the order's amount and currency",
             charges.charged_right,
@@ -75,7 +77,7 @@ INVARIANTS = {
             needs="took money for an order with an amount",
         ),
         Invariant(
-            "I6",
+            ids.PAID_FULFILLED,
             "paid-fulfilled",
             "once settled, money taken means fulfilled or refunded, and a willing buyer could pay",
             fulfilment.paid_fulfilled,
@@ -84,7 +86,7 @@ INVARIANTS = {
             needs="took money",
         ),
         Invariant(
-            "I7",
+            ids.ANSWER_TRUE,
             "answer-true",
             '"paid" or "not paid" was true, going by what the request knew',
             answers.answer_true,
@@ -92,28 +94,30 @@ INVARIANTS = {
             needs='told a buyer "paid" or "not paid"',
         ),
         Invariant(
-            "I8",
+            ids.REFUNDS_ADD_UP,
             "refunds-add-up",
             "refunds match the provider's, and nothing ships after the shop learnt of a full refund",
             refunds.refunds_add_up,
             after_settling=True,
             witness=refunds.saw_a_refund,
             needs="made a refund",
+            scenario="refund-race",
         ),
         Invariant(
-            "I9",
+            ids.FORGED_IGNORED,
             "forged-ignored",
             "a forged webhook changes nothing that the provider does not confirm",
             webhooks.forged_ignored,
             witness=webhooks.saw_a_forgery,
             needs="forged a webhook",
+            scenario="forged-webhook",
         ),
-        Invariant("I10", "no-hang", "every request ends", liveness.no_hang),
+        Invariant(ids.NO_HANG, "no-hang", "every request ends", liveness.no_hang),
     )
 }
 
 
-def judge(history: History, rules: dict[str, Invariant] = INVARIANTS) -> tuple[Verdict, ...]:
+def judge(history: History, rules: dict[InvariantId, Invariant] = INVARIANTS) -> tuple[Verdict, ...]:
     return tuple(_judge_one(invariant, history) for invariant in rules.values())
 
 
@@ -162,7 +166,7 @@ def _rests_on_an_assumption(history: History, objection: Objection) -> bool:
         # A stored run may name the rule and not the call. The only rule that such a run can name is about refunds.
         return objection.topic in refunds.ABOUT_AMOUNTS
     return any(
-        at <= blamed and root(history.steps[at].actor) == root(history.steps[blamed].actor)
+        at <= blamed and history.steps[at].actor.root == history.steps[blamed].actor.root
         for at in assumed
         for blamed in objection.steps
     )

@@ -6,7 +6,6 @@ from dataclasses import replace
 from tillproof.core import measure
 from tillproof.core.history import Answer, History, Payment
 from tillproof.core.invariants.evidence import last_line, last_step_on_order, took
-from tillproof.core.steps import root
 from tillproof.core.verdicts import Objection
 
 
@@ -38,7 +37,7 @@ def _knew_better(history: History, answer: Answer, payment: Payment) -> Iterator
     if payment.id != answer.payment or (payment.is_refunded and payment.refunds[-1].at <= answer.at):
         return
     told = f'{took(history, payment)}, yet the buyer was told "not paid"'
-    own = [c for c in history.calls if root(c.actor) == answer.actor and c.payment == payment.id and c.at <= answer.at]
+    own = [c for c in history.calls if c.actor.root == answer.actor and c.payment == payment.id and c.at <= answer.at]
     heard = [call for call in own if call.replied_at is not None and call.replied_at <= answer.at]
     for call in own:
         if call in heard and call.says_paid:

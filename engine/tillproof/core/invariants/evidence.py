@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from tillproof.core.history import History, Order, Payment
-from tillproof.core.steps import root
 from tillproof.core.wording import listed
 
 
@@ -31,9 +30,7 @@ def is_split(history: History, payment: Payment) -> bool:
 
 def last_line(history: History, actor: str, before: int) -> tuple[int, ...]:
     """The actor's last step that has a line of the shop's."""
-    return tuple(
-        [at for at, step in enumerate(history.steps[:before]) if root(step.actor) == actor and step.stack][-1:]
-    )
+    return tuple([at for at, step in enumerate(history.steps[:before]) if step.actor.root == actor and step.stack][-1:])
 
 
 def last_step_on_order(history: History, actor: str, payment: Payment, before: int) -> int:
@@ -41,9 +38,9 @@ def last_step_on_order(history: History, actor: str, payment: Payment, before: i
     touches = [
         touch.at
         for touch in history.touches
-        if root(touch.actor) == actor and payment in history.payments_of(touch.order)
+        if touch.actor.root == actor and payment in history.payments_of(touch.order)
     ]
-    replies = [call.replied_at for call in history.calls if root(call.actor) == actor and call.payment == payment.id]
+    replies = [call.replied_at for call in history.calls if call.actor.root == actor and call.payment == payment.id]
     return max((at for at in (*touches, *replies) if at is not None and at <= before), default=-1)
 
 

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 
+from tillproof.core.actors import Actor
 from tillproof.core.history import Effect, EffectRule, Guarantee, History, Payment
-from tillproof.core.steps import Fault, Kind, Step, is_background, root
+from tillproof.core.steps import Fault, Kind, Step
 
 
 def repeats_excused(history: History, rule: EffectRule, effects: Sequence[Effect]) -> int:
     """A sender that is interrupted cannot record its send, so it sends again."""
     if rule.guarantee is not Guarantee.EITHER:
         return history.faults if rule.guarantee is Guarantee.AT_LEAST_ONCE else 0
-    senders = {root(history.steps[effect.by].actor) for effect in effects}
+    senders = {history.steps[effect.by].actor.root for effect in effects}
     between = history.steps[effects[0].at : effects[-1].at + 1]
     return sum(not senders.isdisjoint(_interrupted(step)) for step in between)
 
@@ -31,25 +32,25 @@ def loss_is_excused(history: History, rule: EffectRule, payment: Payment) -> boo
     return False
 
 
-def _interrupted(step: Step) -> tuple[str, ...]:
-    return (root(step.actor), *step.kills) if step.fault else ()
+def _interrupted(step: Step) -> tuple[Actor, ...]:
+    return (step.actor.root, *step.kills) if step.fault else ()
 
 
 def _is_the_send(rule: EffectRule, step: Step) -> bool:
     return bool(rule.host) and step.kind is Kind.CALL and step.label.partition(" ")[2].startswith(f"{rule.host}/")
 
 
-def _had_committed(history: History, actor: str, since: int, before: int) -> bool:
+def _had_committed(history: History, actor: Actor, since: int, before: int) -> bool:
     """A worker lives on from task to task, so only what it did since it last found nothing to do counts."""
     changed_orders = {snapshot.at for snapshot in history.snapshots}
     wakings = 0
     for at in reversed(range(since, before)):
         step = history.steps[at]
-        if root(step.actor) != actor:
+        if step.actor.root != actor:
             continue
         if at in changed_orders or (step.lasting and step.kind in (Kind.STATEMENT, Kind.RESUME)):
             return True
-        wakings += is_background(actor) and step.kind in (Kind.TIMER, Kind.NOTIFY)
+        wakings += actor.is_background and step.kind in (Kind.TIMER, Kind.NOTIFY)
         if wakings > 1:  # one may be a pause between the record and the send
             return False
     return False

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 
+from tillproof.core import flows
+from tillproof.core.actors import OUTSIDE
+from tillproof.core.cases import FlowName
 from tillproof.core.history import Effect, History, Order, Payment
 from tillproof.core.invariants.evidence import distinct_orders, is_split, last_step_on_order, writes
 from tillproof.core.money import Money
-from tillproof.core.steps import OUTSIDE, Kind, root
+from tillproof.core.steps import Kind
 from tillproof.core.verdicts import Objection
 
 _REFUNDED_WRONG, _BOOKED_WRONG = ABOUT_AMOUNTS = "refunded another amount", "booked another amount"
@@ -33,7 +36,7 @@ def refunds_add_up(history: History) -> Iterator[Objection]:
 def _not_as_asked(history: History) -> Iterator[Objection]:
     refunds = [refund for payment in history.payments for refund in payment.refunds]
     for request in history.refund_requests:
-        made = [refund for refund in refunds if root(history.steps[refund.at].actor) == request.actor]
+        made = [refund for refund in refunds if history.steps[refund.at].actor.root == request.actor]
         total = Money(sum(refund.amount.minor for refund in made), request.amount.currency)
         if made and total != request.amount:
             summary = (
@@ -64,7 +67,7 @@ def _less_than_accepted(history: History, payment: Payment) -> Iterator[Objectio
     accepted = {
         flow.actor: flow.at
         for flow in history.flows
-        if flow.flow == "refund" and (flow.status, flow.wording) in replies
+        if flow.flow == FlowName.REFUND and (flow.status, flow.wording) in replies
     }
     requests = [one for one in history.refund_requests if one.actor in accepted and one.payment == payment.id]
     # Without an id, a second request for the same amount may be taken for a double click.
@@ -78,7 +81,7 @@ def _less_than_accepted(history: History, payment: Payment) -> Iterator[Objectio
 
 def _given_away(history: History, payment: Payment) -> Iterator[Objection]:
     """A lone buyer got everything, and the money back, though nobody asked and nothing in the shop had failed."""
-    was_asked = history.refund_requests or any(flow.flow in ("cancel", "change_cart") for flow in history.flows)
+    was_asked = history.refund_requests or any(flow.flow in flows.GIVING_UP for flow in history.flows)
     about_payments = {history.steps[call.at].label for call in history.calls}
     broke = any(step.fault and (step.fault.is_crash or step.label not in about_payments) for step in history.steps)
     if was_asked or broke or len(history.payments) > 1 or not history.flows or not history.rules.effects:
@@ -110,11 +113,11 @@ def _booked_wrong(history: History, payment: Payment, order: Order) -> Iterator[
 
 
 def _fulfilled_knowing(history: History, effect: Effect, payment: Payment) -> Iterator[Objection]:
-    actor = root(history.steps[effect.by].actor)
+    actor = history.steps[effect.by].actor.root
     summary = f"`{effect.name}` happened after the shop had learnt that the order was refunded in full."
     for call in history.calls:
         if (
-            root(call.actor) == actor
+            call.actor.root == actor
             and call.says_refunded
             and call.replied_at is not None
             and call.replied_at < effect.by

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tillproof.core.history import History, Order, Snapshot
-from tillproof.core.steps import root
 from tillproof.core.verdicts import Objection
 
 _NO_MONEY, _NO_REFUND = "had taken no money", "had refunded nothing"
@@ -29,7 +28,7 @@ def forged_ignored(history: History) -> Iterator[Objection]:
     forged = [delivery for delivery in history.deliveries if delivery.forgery]
     for change in _unconfirmed_changes(history) if forged else ():
         earlier = [delivery for delivery in forged if delivery.at <= change.at]
-        own = [delivery for delivery in earlier if delivery.actor == root(history.steps[change.by].actor)]
+        own = [delivery for delivery in earlier if delivery.actor == history.steps[change.by].actor.root]
         # A worker may act for a delivery. But it may also give up on an unpaid order, forgery or none.
         if blamed := own or ([] if change.could_be_expiry else earlier):
             last = blamed[-1]
@@ -68,7 +67,7 @@ def _unconfirmed_row(history: History, snapshot: Snapshot, order: Order) -> Iter
 
 def _had_asked(history: History, at: int) -> bool:
     """The step's actor had heard from the provider itself how the payment stood, and that no money had moved."""
-    actor = root(history.steps[at].actor)
+    actor = history.steps[at].actor.root
     return any(
-        root(call.actor) == actor and call.replied_at is not None and call.replied_at < at for call in history.calls
+        call.actor.root == actor and call.replied_at is not None and call.replied_at < at for call in history.calls
     )

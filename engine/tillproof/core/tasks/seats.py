@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tillproof.core.cases import Action, Case, Verb
+from tillproof.core.cases import Action, Case, FlowName, Verb
 from tillproof.core.ledger import Attempt, Happening, Ledger, status_of
 from tillproof.core.tasks.task import Rule, Task, cases_of, held, told, with_late_returns
 from tillproof.core.verdicts import Objection
@@ -76,7 +76,7 @@ def _answers_true(ledger: Ledger) -> Iterator[Objection]:
 
 _case = cases_of("ship")
 A, B = (Action(Verb.BOOK, name, retries=1) for name in "AB")
-_RIVAL, _CANCEL = Action(Verb.BOOK, "C", buyer=1, retries=1), Action(Verb.CANCEL, "cancel")
+_RIVAL, _CANCEL = Action(Verb.BOOK, "C", buyer=1, retries=1), Action(FlowName.CANCEL, "cancel")
 
 _LISTED = (
     _case("single", A, kills=True),
@@ -138,7 +138,7 @@ TASK = Task(
     ),
     listed=_LISTED,
     searched=_searched,
-    verbs={"book": Verb.BOOK, "cancel": Verb.CANCEL},
+    verbs={"book": Verb.BOOK, "cancel": FlowName.CANCEL},
     attack_help='Two bookings want one seat. `book` and `cancel` act on the first, or with `"buyer": 2` on the second. '
     "`cancel` takes no retries, crash or pause.",
     operation="ship",

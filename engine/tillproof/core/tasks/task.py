@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from tillproof.core.cases import Action, CallOutcome, Case, Groups, Hold, Verb
+from tillproof.core.cases import Action, CallOutcome, Case, FlowName, Groups, Hold, Verb
 from tillproof.core.history import History
+from tillproof.core.ids import InvariantId
 from tillproof.core.invariants import Invariant
 from tillproof.core.ledger import Attempt, Ledger
 from tillproof.core.schedules import Point
@@ -44,7 +45,7 @@ class Task:
     """Those with `faults_in` get the crash sweep."""
     searched: Callable[[int], list[Case]]
     """Given the number of seeds."""
-    verbs: Mapping[str, Verb]
+    verbs: Mapping[str, Verb | FlowName]
     """The actions of an attack."""
     attack_help: str = ""
     operation: str = ""
@@ -56,11 +57,12 @@ class Task:
         return not self.operation
 
     @cached_property
-    def invariants(self) -> dict[str, Invariant]:
+    def invariants(self) -> dict[InvariantId, Invariant]:
         rules = (*self.rules, *([] if self.is_pure else [_ANSWERS]), _RUNS)
+        named = {InvariantId(f"R{number}"): rule for number, rule in enumerate(rules, 1)}
         return {
-            f"R{number}": Invariant(f"R{number}", rule.name, rule.says, _of_history(rule), rule is not _RUNS)
-            for number, rule in enumerate(rules, 1)
+            name: Invariant(name, rule.name, rule.says, _of_history(rule), after_settling=rule is not _RUNS)
+            for name, rule in named.items()
         }
 
 

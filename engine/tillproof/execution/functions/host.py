@@ -3,109 +3,116 @@
 import json
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, replace
 from zlib import crc32
 
+from tillproof.core.actors import Actor
 from tillproof.core.ledger import Attempt
 from tillproof.core.tasks.task import CPU_SECONDS, MEMORY_MB
 from tillproof.core.wording import shortened
 from tillproof.errors import Undecided
 from tillproof.execution.functions.instance import Instance, Overran
-from tillproof.execution.functions.services import Services
-from tillproof.execution.journal import Journal
+from tillproof.execution.functions.services import TaskServices
 from tillproof.hosting.adapter import languages
-from tillproof.hosting.app import Arrived, Shop
-from tillproof.hosting.program import CA, SHOP_PORT, Premises
-from tillproof.hosting.replicas import Enclosure
+from tillproof.hosting.app import HostedApp
+from tillproof.hosting.clock import SharedClock
+from tillproof.hosting.program import CA, SHOP_PORT, Platform, Program
+from tillproof.hosting.replicas import Replicas
 from tillproof.machine import paths
 from tillproof.net.messages import Request, Response
 from tillproof.sandbox import choice
-from tillproof.sandbox.interface import SHOP, Limits, Runtime, Spec, Tree
-from tillproof.steps.clock import Clock
+from tillproof.sandbox.interface import SHOP, Limits, Runtime, Tree
+from tillproof.steps.app import Arrived
+from tillproof.steps.queue import StepQueue
 from tillproof.targets.solutions import PYTHON, Solution
 
 _GLANCE_SECONDS = 0.25
 
 
-@dataclass(frozen=True)
-class Booth(Premises):
-    """Its sandboxes hold the adapter and one solution. The rules and references are not there to be read."""
-
-    file: str
-
-    @property
-    def start(self) -> str:
-        return languages.function_server(self.adapter.runtime, SHOP_PORT, f"{SHOP}/{self.file}")
-
-    def furnished(self, spec: Spec) -> Spec:
-        return replace(spec, files={CA: b""}, limits=Limits(MEMORY_MB))
-
-
 @contextmanager
-def opened(solution: Solution, backend: str) -> Iterator[Booth]:
-    with paths.scratch() as scratch, choice.opened(backend, scratch) as sandbox, closing(Clock(scratch)) as clock:
+def opened(solution: Solution, backend: str) -> Iterator[Platform]:
+    with paths.scratch() as scratch, choice.opened(backend, scratch) as sandbox, closing(SharedClock(scratch)) as clock:
         runtime = Runtime.PYTHON if solution.language == PYTHON else Runtime.NODE
-        yield Booth(sandbox, languages.prepare(sandbox, runtime, scratch / "adapter"), clock, scratch, solution.file)
+        yield Platform(sandbox, languages.prepare(sandbox, runtime, scratch / "adapter"), clock, scratch)
 
 
-class Timed(Enclosure):
-    """Code that never rests is the solution's fault, and not missing evidence."""
+class FunctionApp(HostedApp):
+    """Its sandbox holds the adapter and one solution. The rules and references are not there to be read."""
 
-    def await_stillness(self, watchdogs: int = 1) -> None:
-        seconds = watchdogs * self.watchdog_seconds
-        replica, before = self.replicas[0], None
-        try:
-            for _ in range(int(seconds / _GLANCE_SECONDS)):
-                if self._rests_within(_GLANCE_SECONDS):
-                    return
-                before = before or replica.stillness.cpu_seconds()
-                if replica.stillness.cpu_seconds() - before > CPU_SECONDS:
-                    raise Overran(
-                        f"A request never ends: it computed for more than {CPU_SECONDS} seconds at a stretch."
-                    )
-        except Undecided:
-            if replica.box.overrun:
-                raise Overran(f"The code used more than {MEMORY_MB} MB of memory.") from None
-            raise
-        raise self._restless(seconds)
+    shares_processes = False
 
-
-class Function(Shop):
-    """A kill ends one request, and leaves the others running."""
-
-    def __init__(self, stack: ExitStack, booth: Booth, solution: Solution, journal: Journal) -> None:
-        folder = booth.new_folder()
+    def __init__(self, stack: ExitStack, platform: Platform, solution: Solution, queue: StepQueue) -> None:
+        folder = platform.new_folder()
         folder.mkdir()
         stack.callback(paths.remove, folder)
         (folder / solution.file).write_bytes(solution.code.encode(errors="replace"))
-        booth.sandbox.hand_over(folder)
-        super().__init__(booth, Timed(stack, booth, [Tree((folder,))], journal.board), journal)
+        platform.sandbox.hand_over(folder)
+        start = languages.function_server(platform.adapter.runtime, SHOP_PORT, f"{SHOP}/{solution.file}")
+        program = Program(start, files={CA: b""}, limits=Limits(MEMORY_MB))
+        replicas = stack.enter_context(closing(_Timed(platform, program, [Tree((folder,))], queue, ())))
+        super().__init__(replicas, program, queue, platform.clock, set())
         self.instances: list[Instance] = []
-        self.services: Services | None = None
-        """Those of the run at hand."""
+        self._services: TaskServices | None = None
+
+    def begin_run(self, services: TaskServices) -> None:
+        self.instances, self._services = [], services
+
+    def await_stillness(self) -> None:
+        super().await_stillness()
+        # With no step waiting, every request is waiting for a timer.
+        if not self._queue.held:
+            for instance in self.instances:
+                instance.calls_at_once = 0
+
+    def goes_on_later(self, place: tuple[str, str], has_moved: Callable[[], bool]) -> bool:
+        return False  # a solution has no way to wait on real time
 
     def latest(self, actor: str) -> Instance:
         return next(instance for instance in reversed(self.instances) if instance.attempt.actor == actor)
 
-    def crash(self, actor: str) -> None:
-        for instance in (instance for instance in self.instances if instance.attempt.actor == actor):
-            instance.kill()
+    def crash(self, actor: Actor, replica: int) -> None:
+        """A kill ends one request, and leaves the others running."""
+        for instance in self.instances:
+            if instance.attempt.actor == actor:
+                instance.kill()
 
-    def send(self, actor: str, request: Request, observe: Callable[[], None], arrived: Arrived) -> None:
+    def send(self, actor: Actor, replica: int, request: Request, arrived: Arrived) -> None:
         """The request's method is the function, its target what the call is about, and its body the arguments."""
-        board, connection = self._journal.board, self.enclosure.replicas[0].dial()
+        connection = self.replicas.all[replica].dial()
         if connection is None:
             raise Overran("The code brought its server down.")
-        assert self.services
-        attempt = Attempt(actor, request.target, request.body.decode(), board.now)
+        assert self._services
+        attempt = Attempt(actor, request.target, request.body.decode(), self._queue.log.now)
         self.instances.append(
-            instance := Instance(self.enclosure.loop, connection, board, self.services, attempt, arrived)
+            instance := Instance(self.replicas.loop, connection, self._queue, self._services, attempt, arrived)
         )
         seed = crc32(f"{actor} {sum(one.attempt.actor == actor for one in self.instances)}".encode())
-        call = {"function": request.method, "given": self.services.spelt(json.loads(request.body))}
-        instance.send(call | {"actor": board.wire_name(actor), "seed": seed, "has_world": bool(request.target)})
+        call = {"function": request.method, "given": self._services.spelt(json.loads(request.body))}
+        instance.send(
+            call | {"actor": self._queue.tag_for(actor).actor, "seed": seed, "has_world": bool(request.target)}
+        )
 
     def outcome(self, response: Response | None) -> str:
         if response is None:
             return "no answer"
         return shortened(response.text, 160) if response.status == 200 else f"an error: {response.text}"
+
+
+class _Timed(Replicas):
+    """Code that never rests is the solution's fault, and not missing evidence."""
+
+    def await_stillness(self, watchdogs: int = 1, unless: Callable[[], bool] = lambda: False) -> bool:
+        seconds = watchdogs * self._watchdog_seconds
+        replica, before = self.all[0], None
+        try:
+            for _ in range(int(seconds / _GLANCE_SECONDS)):
+                if self._rests_within(_GLANCE_SECONDS):
+                    return True
+                before = before or replica.stillness.cpu_seconds()
+                if replica.stillness.cpu_seconds() - before > CPU_SECONDS:
+                    limit = f"more than {CPU_SECONDS} seconds at a stretch"
+                    raise Overran(f"A request never ends: it computed for {limit}.")
+        except Undecided:
+            if replica.box.overrun:
+                raise Overran(f"The code used more than {MEMORY_MB} MB of memory.") from None
+            raise
+        raise self._restless(seconds)

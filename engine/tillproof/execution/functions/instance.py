@@ -10,15 +10,17 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from tillproof.core.actors import Actor
 from tillproof.core.ledger import Access, Asked, Attempt
 from tillproof.core.steps import Fault, Kind
 from tillproof.core.tasks.task import CALL_NAMES, CALLS, CALLS_AT_ONCE, MEMORY_MB, STORE_CALLS
 from tillproof.core.wording import shortened
-from tillproof.execution.functions.services import Json, Refused, Services, key_of
-from tillproof.hosting.app import Arrived
+from tillproof.execution.functions.services import Json, Refused, TaskServices, key_of
 from tillproof.net.loop import Link, Loop
 from tillproof.net.messages import Response
-from tillproof.steps.queue import Board, Held, Tag
+from tillproof.steps.app import Arrived
+from tillproof.steps.queue import Held, StepQueue
+from tillproof.steps.tags import Tag
 
 _MOST_BYTES = 1 << 22
 _LONGEST_OUTCOME = 160
@@ -33,14 +35,14 @@ class Instance:
         self,
         loop: Loop,
         connection: socket.socket,
-        board: Board,
-        services: Services,
+        queue: StepQueue,
+        services: TaskServices,
         attempt: Attempt,
         arrived: Arrived,
     ) -> None:
         self.attempt = attempt
         self.calls_at_once = 0
-        self._board, self._services = board, services
+        self._queue, self._log, self._services = queue, queue.log, services
         self._arrived: Arrived | None = arrived
         self._link = Link(loop, connection, self)
         self._buffer = b""
@@ -58,7 +60,7 @@ class Instance:
 
     def kill(self) -> None:
         for held in self._held:
-            self._board.withdraw(held)
+            self._queue.withdraw(held)
         self._end(None)
 
     def received(self, data: bytes) -> None:
@@ -101,8 +103,8 @@ class Instance:
             limit = f"{CALLS:,} calls" if self._calls > CALLS else f"{CALLS_AT_ONCE:,} calls without waiting"
             raise Overran(f"A request never ends: it made more than {limit}.")
         stack = Tag.parse(json.dumps({"actor": "", "stack": message["stack"], "serial": 0})).stack
-        tag = Tag(self._board.wire_name(self.attempt.actor), stack, self._calls)
-        self._held.append(self._board.hold(tag, Kind.CALL, name, partial(self._apply, name, given, message["id"])))
+        tag = replace(self._queue.tag_for(Actor(self.attempt.actor)), stack=stack, serial=self._calls)
+        self._held.append(self._queue.hold(tag, Kind.CALL, name, partial(self._apply, name, given, message["id"])))
 
     def _apply(self, name: str, given: Json, number: object, at: int) -> None:
         self.attempt = replace(self.attempt, steps=(*self.attempt.steps, at))
@@ -111,12 +113,12 @@ class Instance:
             self._open_at = at
             self.send({"id": number, "value": self._services.store})
             return
-        fault, before = self._board.fault_at(at), len(self._services.entries)
+        fault, before = self._log.fault_at(at), len(self._services.entries)
         reply = self._reply(lambda: self._services.call(name, given, self.attempt.subject), fault)
         self._services.declines_next = False
-        self._board.conclude(at, _outcome(reply, is_new=len(self._services.entries) > before))
+        self._log.conclude(at, _outcome(reply, is_new=len(self._services.entries) > before))
         if len(self._services.entries) > before:
-            self._board.mark_lasting(at)
+            self._log.mark_lasting(at)
         reply = _error(Refused("timeout")) if fault else reply
         if name == "payco.createCharge":
             asked = Asked(at, key_of(given), reply.get("code"))
@@ -131,7 +133,7 @@ class Instance:
 
     def _commit(self, message: Json) -> None:
         at, self._open_at = self._open_at, None
-        if at != self._board.now or at is None:
+        if at != self._log.now or at is None:
             raise Overran("A callback of the store waited for something. It must be synchronous.")
         reads = [Access(at, str(key), self._services.store.get(str(key))) for key in message["reads"]]
         self.attempt = replace(self.attempt, reads=(*self.attempt.reads, *reads))
@@ -140,9 +142,9 @@ class Instance:
             text = None if text is None else json.dumps(json.loads(text))
             if text != self._services.store.get(str(key)):
                 self._services.write(str(key), text)
-                self._board.mark_lasting(at)
+                self._log.mark_lasting(at)
                 told[str(key)] = f"{key} := {text or 'nothing'}"
-        self._board.conclude(at, shortened("; ".join(told.values()), _LONGEST_OUTCOME) or "no change")
+        self._log.conclude(at, shortened("; ".join(told.values()), _LONGEST_OUTCOME) or "no change")
 
 
 def _error(refused: Refused) -> Json:
@@ -154,4 +156,4 @@ def _outcome(reply: Json, *, is_new: bool) -> str:
     if isinstance(value, list):
         return f"a list of {len(value)}"
     what = reply.get("code") or (f"{value['id']} of {value['amount']}" if value else "a shipment")
-    return f"{what}{' (new)' * is_new}"
+    return f"{what} (new)" if is_new else str(what)

@@ -5,23 +5,24 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from tillproof.core.cases import Action, Verb
+from tillproof.core.actors import Actor
+from tillproof.core.cases import Action, FlowName, Verb
 from tillproof.core.ledger import Happening
 from tillproof.core.tasks import checkout, seats, wallet, webhook
 from tillproof.core.tasks.task import Task
-from tillproof.execution.functions.host import Function
-from tillproof.execution.functions.services import Json, Services
+from tillproof.execution.functions.host import FunctionApp
+from tillproof.execution.functions.services import Json, TaskServices
 from tillproof.net.messages import Request
 from tillproof.search.strategies import Follower
-from tillproof.steps.clients import Ask, Caller, Deed, Script
+from tillproof.steps.clients import Act, Ask, Client, Script
 from tillproof.steps.clock import MINUTE, SECOND, Clock
 
 
 class People:
     def __init__(
-        self, task: Task, name: str, host: Function, services: Services, clock: Clock, follower: Follower
+        self, task: Task, name: str, host: FunctionApp, services: TaskServices, clock: Clock, follower: Follower
     ) -> None:
-        self.waiting: dict[str, Action] = {}
+        self.waiting: dict[Actor, Action] = {}
         """Requests that have no answer yet, by actor."""
         self._task, self._name, self._host, self._services = task, name, host, services
         self._clock, self._follower = clock, follower
@@ -32,33 +33,33 @@ class People:
         for order in webhook.ORDERS if task is webhook.TASK else ():
             services.charge(webhook.AMOUNT, webhook.CURRENCY, webhook.CUSTOMER, services.spelt({"orderId": order}))
 
-    def caller(self, action: Action) -> Caller:
-        return Caller(action.verb, partial(self._script, action), action.actor)
+    def client(self, action: Action) -> Client:
+        return Client(action.verb, partial(self._script, action), action.actor)
 
     def undelivered(self) -> list[Action]:
         """The events of the orders in play that no action sent."""
         late = enumerate((event for event in self._events if event not in self._sent), 1)
         return [Action(Verb.DELIVER, f"late#{n}", buyer, minor=total) for n, (buyer, total) in late]
 
-    def _script(self, action: Action, actor: str) -> Script:
+    def _script(self, action: Action, actor: Actor) -> Script:
         if action.verb is Verb.PROVIDER_REFUND or action.eager:
-            yield Deed(f"The merchant raised the refunds to {action.minor}", partial(self._refund, action))
+            yield Act(f"The merchant raised the refunds to {action.minor}", partial(self._refund, action))
         if action.verb is Verb.SPEND:
-            yield Deed(f"Other code tried to spend {action.minor}", partial(self._spend, action.minor))
-        elif action.verb is Verb.CANCEL:
+            yield Act(f"Other code tried to spend {action.minor}", partial(self._spend, action.minor))
+        elif action.verb is FlowName.CANCEL:
             booking = seats.BOOKINGS[action.buyer]
-            yield Deed(f"Other code cancelled {booking}", partial(self._cancel, booking))
+            yield Act(f"Other code cancelled {booking}", partial(self._cancel, booking))
         elif action.verb is not Verb.PROVIDER_REFUND:
             yield from self._ask(action, actor)
 
-    def _ask(self, action: Action, actor: str) -> Script:
+    def _ask(self, action: Action, actor: Actor) -> Script:
         subject, arguments = self._arguments(action)
         label = f"{self._name} ({arguments[0]['type']})" if action.verb is Verb.DELIVER else self._name
         is_repeat = actor in self.waiting
         self.waiting[actor] = replace(action, eager=False, retries=0, hold=None)
         for number in range(1 + action.retries):
             if number or is_repeat:
-                yield Deed(f"{actor} waited a minute", lambda: self._clock.advance_to(self._clock.now + MINUTE))
+                yield Act(f"{actor} waited a minute", lambda: self._clock.advance_by(MINUTE))
             heard = yield Ask(Request(self._name, subject, body=json.dumps(arguments).encode()), label)
             self._follower.spare(actor)
             instance, text = self._host.latest(actor), heard.response.text if heard.response else "it was killed"

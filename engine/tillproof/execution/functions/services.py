@@ -25,7 +25,7 @@ def in_python(name: str) -> str:
     return _CAMEL.sub(lambda capital: f"_{capital[0].lower()}", name)
 
 
-class Services:
+class TaskServices:
     def __init__(self, task: Task, is_python: bool, step: Callable[[], int], seconds: Callable[[], int]) -> None:
         self.entries: list[Entry] = []
         self.writes: list[Access] = []
@@ -51,7 +51,7 @@ class Services:
             self.store[key] = text
 
     def note(self, what: Happening, subject: str, amount: int = 0) -> None:
-        self.entries.append(Entry(what, self._step(), subject, amount, "EUR" * bool(amount)))
+        self.entries.append(Entry(what, self._step(), subject, amount, "EUR" if amount else ""))
 
     def call(self, name: str, given: Json, subject: str) -> object:
         """`subject` is what the calling request is about."""

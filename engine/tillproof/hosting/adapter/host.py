@@ -8,21 +8,12 @@ from pathlib import Path
 
 import grpc
 
+from tillproof.core.actors import Actor
 from tillproof.core.steps import Location
 from tillproof.hosting.adapter import adapter_pb2 as proto
+from tillproof.steps.app import Timer
 
 _POLL_SECONDS = 0.05
-
-
-@dataclass(frozen=True)
-class Timer:
-    replica: int
-    process: int
-    id: int
-    due: float
-    actor: str
-    site: str
-    stack: tuple[Location, ...]
 
 
 @dataclass(frozen=True)
@@ -32,8 +23,8 @@ class Report:
 
 
 class Host:
-    def __init__(self, address: Path, replica: int) -> None:
-        self._replica = replica
+    def __init__(self, address: Path, replica: int, actor_named: Callable[[str], Actor]) -> None:
+        self._replica, self._actor_named = replica, actor_named
         self._commands: queue.SimpleQueue[proto.Command | None] = queue.SimpleQueue()
         self._reports: queue.SimpleQueue[proto.Report] = queue.SimpleQueue()
         self._while_waiting: Callable[[], None] = lambda: None
@@ -64,19 +55,12 @@ class Host:
 
     def inspect(self) -> Report:
         report = self._ask(proto.Command(inspect=proto.Inspect()))
-        timers = (
-            Timer(
-                self._replica,
-                t.process,
-                t.id,
-                t.due,
-                t.actor,
-                t.site,
-                tuple(Location(at.file, at.line) for at in t.stack),
-            )
-            for t in report.timers
-        )
-        return Report(tuple(timers), dict(report.exits))
+        return Report(tuple(map(self._timer, report.timers)), dict(report.exits))
+
+    def _timer(self, timer: proto.Timer) -> Timer:
+        stack = tuple(Location(at.file, at.line) for at in timer.stack)
+        actor = self._actor_named(timer.actor)
+        return Timer(self._replica, timer.process, timer.id, timer.due, actor, timer.site, stack)
 
     def close(self) -> None:
         stopped = self._server.stop(None)

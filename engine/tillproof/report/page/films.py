@@ -8,7 +8,7 @@ from tillproof.core.history import History
 from tillproof.core.ledger import Happening, Ledger
 from tillproof.core.money import Money
 from tillproof.core.runs import Run
-from tillproof.core.steps import Kind, Step, is_background, is_lead_up, root
+from tillproof.core.steps import Kind, Step
 from tillproof.core.wording import counted, printable, shortened
 from tillproof.report.documents import Document
 
@@ -51,7 +51,7 @@ class Films:
     def _step(self, history: History, at: int, is_blamed: bool) -> list[object]:
         """Its actor, the other end, kind, caption, sentence, fault and class, in that order."""
         step = history.steps[at]
-        actor = "" if step.actor == "outside" else root(step.actor)
+        actor = "" if step.actor == "outside" else step.actor.root
         caption = step.outcome if step.kind is Kind.ANSWER else "reply" if step.kind is Kind.REPLY else step.label
         texts = (
             actor,
@@ -89,9 +89,9 @@ def _class(step: Step) -> str:
     """What the filters go by."""
     if step.fault or step.preempts:
         return ""
-    if step.kind is Kind.TIMER or ((is_background(step.actor) or step.actor.startswith("job#")) and not step.lasting):
+    if step.kind is Kind.TIMER or ((step.actor.is_background or step.actor.startswith("job#")) and not step.lasting):
         return "idle"
-    if is_lead_up(step.actor):
+    if step.actor.is_lead_up:
         return "lead-up"
     is_read = step.kind is Kind.STATEMENT and step.outcome.startswith(("SELECT", "BEGIN"))
     return "read" if is_read or step.kind is Kind.REPLY else ""

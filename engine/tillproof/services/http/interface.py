@@ -35,6 +35,17 @@ class Applied:
     """To be called once the reply is sent or lost. Until then the call is in flight."""
 
 
+class Responder(Protocol):
+    """The shop's end of a call."""
+
+    on_close: Callable[[], None]
+    """Called if the shop gives the call up."""
+
+    def respond(self, response: Response) -> None: ...
+
+    def hang_up(self) -> None: ...
+
+
 class OutsideHost(Protocol):
     """A host that the shop calls."""
 

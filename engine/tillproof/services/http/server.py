@@ -1,18 +1,25 @@
 """Serves outside hosts. A call is two steps, applying it and replying, so that a reply can be stale, slow or lost."""
 
-import socket
 import ssl
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
 
-from tillproof.core.history import Call
+from tillproof.core.actors import OUTSIDE, Actor
+from tillproof.core.history import Call, Effect
 from tillproof.core.steps import Fault, Kind
 from tillproof.errors import Restless
 from tillproof.net.http import Served
-from tillproof.net.loop import Loop
+from tillproof.net.loop import Network
 from tillproof.net.messages import TAG_HEADER, Request
-from tillproof.services.http.interface import Applied, Moment, OutsideHost
-from tillproof.steps.queue import Board, Held, Tag
+from tillproof.search.traces import NOTHING, Footprint
+from tillproof.services.http.interface import Applied, Moment, OutsideHost, Responder
+from tillproof.services.http.suppliers import Suppliers
+from tillproof.services.interface import Service
+from tillproof.steps.clock import Clock
+from tillproof.steps.log import UNRECORDED
+from tillproof.steps.queue import Held, StepQueue
+from tillproof.steps.tags import Tag
 
 SLOW_MS = 95_000
 """Longer than the timeout of any provider's SDK."""
@@ -20,99 +27,144 @@ SLOW_MS = 95_000
 _REFUSALS = {Fault.RATE_LIMIT: 429, Fault.UNAVAILABLE: 503}
 
 
-@dataclass(frozen=True)
-class OutsideServer:
-    loop: Loop
-    board: Board
-    services: Sequence[OutsideHost]
-    """The first also takes calls that name no known host."""
-    moment: Callable[[str], Moment]
-    """Is given the actor that is calling."""
-    calls: list[Call]
+class OutsideServer(Service):
+    def __init__(
+        self, queue: StepQueue, clock: Clock, tls: ssl.SSLContext, provider: OutsideHost, suppliers: Suppliers
+    ) -> None:
+        self.calls: list[Call] = []
+        """Those that are about a payment."""
+        self._queue, self._clock, self._tls = queue, clock, tls
+        self._provider, self._suppliers = provider, suppliers
+        self._buyers: dict[Actor, str] = {}
 
-    def admit(self, tls: ssl.SSLContext | None, connection: socket.socket) -> None:
-        Served(self.loop, connection, tls, self._arrive)
+    def start(self, network: Network) -> None:
+        network.serve(443, partial(Served, network.loop, tls=self._tls, handle=self.receive))
+        network.serve(80, partial(Served, network.loop, tls=None, handle=self.receive))
 
-    def _arrive(self, served: Served, request: Request) -> None:
-        service = next((service for service in self.services if request.host in service.hosts), self.services[0])
-        _Call(self, served, request, service)
+    def reset(self) -> None:
+        self.calls.clear()
+        self._buyers.clear()
+        self._suppliers.begin_run()
+
+    @property
+    def changes(self) -> int:
+        return len(self._suppliers.supplied) + sum(self._queue.log.steps[call.at].lasting for call in self.calls)
+
+    def effects(self, buyers: Mapping[str, str]) -> Iterator[Effect]:
+        return (Effect(call.effect, call.at, call.at, call.order) for call in self._suppliers.supplied)
+
+    def attribute(self, actor: Actor, buyer: str) -> None:
+        """A payment that this actor's requests make is the buyer's."""
+        self._buyers[actor] = buyer
+
+    def moment(self, actor: Actor = OUTSIDE) -> Moment:
+        """Work that no buyer's request caused is put down to the buyer who acted last."""
+        buyer = self._buyers.get(actor.root) or next(reversed(self._buyers.values()), "")
+        return Moment(self._clock.now, self._queue.log.now, buyer)
+
+    def receive(self, responder: Responder, request: Request) -> None:
+        """The provider also takes calls that name no known host."""
+        is_supplier = request.host in self._suppliers.hosts and request.host not in self._provider.hosts
+        host = self._suppliers if is_supplier else self._provider
+        _Call(self._queue, self.calls, self.moment, host, responder, request).begin()
 
 
 class _Call:
-    def __init__(self, server: OutsideServer, served: Served, request: Request, service: OutsideHost) -> None:
-        self._server, self._board = server, server.board
-        self._served, self._request, self._service = served, request, service
+    def __init__(
+        self,
+        queue: StepQueue,
+        calls: list[Call],
+        moment: Callable[[Actor], Moment],
+        host: OutsideHost,
+        responder: Responder,
+        request: Request,
+    ) -> None:
+        self._queue, self._log, self._calls, self._moment = queue, queue.log, calls, moment
+        self._host, self._responder, self._request = host, responder, request
         self._tag = Tag.parse(request.header(TAG_HEADER) or "")
-        self._operation = service.operation(request)
+        self._operation = host.operation(request)
+        self._footprint = NOTHING
         self._index: int | None = None
         self._end: Callable[[], None] = lambda: None
-        if self._operation is None or not self._board.is_holding:
-            applied = self._applied()
-            applied.end()
-            served.respond(applied.response)
-        else:
-            self._call = self._hold(Kind.CALL, self._apply, (Fault.LOST_REQUEST, *_REFUSALS))
 
-    def _hold(self, kind: Kind, release: Callable[[int], None], faults: tuple[Fault, ...]) -> Held:
-        held = self._board.hold(self._tag, kind, self._service.label(self._request), release)
-        held.operation, held.faults = self._operation or "", faults
-        self._served.on_close = lambda: self._abandon(held)
-        return held
+    def begin(self) -> None:
+        if self._operation is None or not self._queue.is_recording:
+            applied = self._applied(self._log.now if self._queue.is_recording else UNRECORDED)
+            applied.end()
+            self._responder.respond(applied.response)
+        else:
+            self._hold(Kind.CALL, self._apply, (Fault.LOST_REQUEST, *_REFUSALS))
+
+    def _hold(self, kind: Kind, release: Callable[[int], None], faults: tuple[Fault, ...], not_before: int = 0) -> None:
+        held = self._queue.hold(
+            self._tag,
+            kind,
+            self._host.label(self._request),
+            release,
+            # By the time that a slow reply comes, there is nobody left for it to race.
+            footprint=lambda: NOTHING if not_before else self._footprint,
+            faults=faults,
+            operation=self._operation or "",
+            not_before=not_before,
+        )
+        self._responder.on_close = partial(self._abandon, held)
 
     def _abandon(self, held: Held) -> None:
-        self._board.withdraw(held)
+        self._queue.withdraw(held)
         self._end()
 
     def _apply(self, at: int) -> None:
-        fault = self._board.fault_at(at)
+        fault = self._log.fault_at(at)
         if fault is Fault.LOST_REQUEST:
-            self._served.link.close()
+            self._responder.hang_up()
             return
         if fault is not None:
-            self._served.respond(self._service.error(_REFUSALS[fault]))
+            self._responder.respond(self._host.error(_REFUSALS[fault]))
             return
-        applied = self._result = self._applied()
+        applied = self._applied(at)
         self._end = applied.end
-        self._board.conclude(at, applied.outcome)
+        self._log.conclude(at, applied.outcome)
         if applied.changed:
-            self._board.mark_lasting(at)
+            self._log.mark_lasting(at)
         if applied.payment:
-            self._index = len(self._server.calls)
+            self._index = len(self._calls)
             facts = (applied.took_money, applied.says_paid, applied.says_refunded)
-            self._server.calls.append(Call(self._board.steps[at].actor, applied.payment, at, *facts))
+            self._calls.append(Call(self._log.steps[at].actor, applied.payment, at, *facts))
+        # A host does not tell which of its calls commute, so even to ask about a payment counts as a write.
+        if applied.changed or applied.payment is not None:
+            self._footprint = Footprint(writes=frozenset({applied.payment or self._request.host}))
         # Where a call changed nothing, losing its reply is the same as losing the call.
         faults = (Fault.LOST_REPLY, Fault.SLOW_REPLY, Fault.ERROR_REPLY) if applied.changed else ()
-        reply = self._hold(Kind.REPLY, self._reply, faults)
-        self._call.is_contested = reply.is_contested = applied.changed or applied.payment is not None
+        self._hold(Kind.REPLY, partial(self._reply, applied), faults)
 
-    def _reply(self, at: int) -> None:
-        fault = self._board.fault_at(at)
+    def _reply(self, applied: Applied, at: int) -> None:
+        fault = self._log.fault_at(at)
         if fault is not Fault.SLOW_REPLY:
             self._end()
         match fault:
             case Fault.LOST_REPLY:
-                self._served.link.close()
+                self._responder.hang_up()
             case Fault.ERROR_REPLY:
-                self._served.respond(self._service.error(500))
+                self._responder.respond(self._host.error(500))
             case Fault.SLOW_REPLY:
-                self._hold(Kind.REPLY, self._reply, ()).not_before = self._server.moment("").time + SLOW_MS
+                self._hold(Kind.REPLY, partial(self._reply, applied), (), self._moment(OUTSIDE).time + SLOW_MS)
             case _:
                 if self._index is not None:
-                    self._server.calls[self._index] = replace(self._server.calls[self._index], replied_at=at)
-                self._served.respond(self._result.response)
+                    self._calls[self._index] = replace(self._calls[self._index], replied_at=at)
+                self._responder.respond(applied.response)
 
-    def _applied(self) -> Applied:
-        service, moment = self._service, self._server.moment(self._board.actor_named(self._tag.actor))
+    def _applied(self, at: int) -> Applied:
+        host = self._host
         try:
-            applied = service.apply(self._request, moment)
+            applied = host.apply(self._request, self._moment(self._queue.actor_named(self._tag.actor)))
         except Restless:
             raise
         except Exception as error:  # a shop can send anything, and the other runs still count
-            call = service.label(self._request)
-            self._board.gap(f"The {service.name} simulator failed on {call}. Please report it: {error!r:.200}")
-            return Applied(service.error(500), "500")
+            call = host.label(self._request)
+            self._log.gap(f"The {host.name} simulator failed on {call}. Please report it: {error!r:.200}")
+            return Applied(host.error(500), "500")
         if applied.lacks:
-            self._board.gap(f"The shop uses {applied.lacks}, which the {self._service.name} simulator lacks.")
+            self._log.gap(f"The shop uses {applied.lacks}, which the {host.name} simulator lacks.")
         if applied.assumes:
-            self._board.assume(applied.assumes)
+            self._log.assume(at, applied.assumes)
         return applied

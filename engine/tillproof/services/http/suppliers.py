@@ -80,7 +80,6 @@ def _orders(endpoint: Endpoint, request: Request) -> Sequence[str | None]:
         patience.matching("JSONPath", endpoint.order),
         suppress(ValueError, RecursionError, jsonpath.JSONPathError),
     ):
-        return list(dict.fromkeys(map(str, jsonpath.findall(endpoint.order, reading.json_of(request.body))))) or [
-            "null"
-        ]
+        if found := jsonpath.findall(endpoint.order, reading.json_of(request.body)):
+            return list(dict.fromkeys(map(str, found)))
     return ["null"]

@@ -2,15 +2,23 @@
 
 import socket
 import ssl
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from email import policy
 from email.parser import BytesHeaderParser
+from functools import partial
 
+from tillproof.core.history import Effect
 from tillproof.core.steps import Kind
-from tillproof.net.loop import Link, Loop
+from tillproof.net.loop import Link, Loop, Network
+from tillproof.search.traces import Footprint
+from tillproof.services.interface import Service
 from tillproof.services.mail import smtp
-from tillproof.steps.queue import Board, Held, Tag
+from tillproof.steps.queue import Held, StepQueue
+from tillproof.steps.tags import Tag
 
+PORT = 2525
+_OUTBOX = Footprint(writes=frozenset({"mail"}))
 _LONGEST_HEAD, _LONGEST_SUBJECT = 1 << 20, 4000
 
 
@@ -21,21 +29,46 @@ class Mail:
     subject: str
 
 
-class MailSink:
-    def __init__(self, loop: Loop, board: Board, tls: ssl.SSLContext, mails: list[Mail]) -> None:
-        self.loop, self.board, self.tls = loop, board, tls
-        self.mails = mails
+class MailSink(Service):
+    def __init__(self, queue: StepQueue, tls: ssl.SSLContext, subjects: Mapping[str, str]) -> None:
+        """`subjects` has, for each effect that is a mail, words that its subject holds."""
+        self._queue, self._tls, self._subjects = queue, tls, subjects
+        self._mails: list[Mail] = []
 
-    def admit(self, connection: socket.socket) -> None:
-        _Sender(self, connection)
+    @property
+    def placeholders(self) -> Mapping[str, str]:
+        return {"smtp.host": "127.0.0.1", "smtp.port": str(PORT)}
+
+    def start(self, network: Network) -> None:
+        network.serve(PORT, partial(_Sender, network.loop, self._queue, self._tls, self._mails))
+
+    def reset(self) -> None:
+        self._mails.clear()
+
+    @property
+    def changes(self) -> int:
+        return len(self._mails)
+
+    def effects(self, buyers: Mapping[str, str]) -> Iterator[Effect]:
+        for name, subject in self._subjects.items():
+            mails = [(mail, _addressee(mail, buyers)) for mail in self._mails if subject in mail.subject]
+            # Where buyers get this mail, a copy to the merchant is not a second one.
+            for mail, buyer in [(mail, buyer) for mail, buyer in mails if buyer] or mails:
+                yield Effect(name, mail.at, mail.at, buyer=buyer, is_to_buyer=bool(buyer))
+
+
+def _addressee(mail: Mail, buyers: Mapping[str, str]) -> str | None:
+    return next((buyers[address.lower()] for address in mail.recipients if address.lower() in buyers), None)
 
 
 class _Sender:
-    def __init__(self, sink: MailSink, connection: socket.socket) -> None:
-        self._sink = sink
+    def __init__(
+        self, loop: Loop, queue: StepQueue, tls: ssl.SSLContext, mails: list[Mail], connection: socket.socket
+    ) -> None:
+        self._queue, self._tls, self._mails = queue, tls, mails
         self._smtp = smtp.Smtp()
         self._held: list[Held] = []
-        self._link = Link(sink.loop, connection, self)
+        self._link = Link(loop, connection, self)
         self._link.send(smtp.GREETING)
 
     def received(self, data: bytes) -> None:
@@ -45,7 +78,7 @@ class _Sender:
                 continue
             self._link.send(event.line)
             if event.then_tls:
-                self._link.start_tls(self._sink.tls)
+                self._link.start_tls(self._tls)
                 return  # what came with it in the clear is dropped, as RFC 3207 asks
             if event.then_close:
                 self._link.close()
@@ -53,16 +86,17 @@ class _Sender:
 
     def closed(self) -> None:
         for held in self._held:
-            self._sink.board.withdraw(held)
+            self._queue.withdraw(held)
 
     def _hold(self, mail: smtp.Submitted) -> None:
         def take(at: int) -> None:
             self._held.remove(held)
-            self._sink.mails.append(Mail(at, mail.recipients, subject_of(mail.content)))
-            self._sink.board.mark_lasting(at)
+            self._mails.append(Mail(at, mail.recipients, subject_of(mail.content)))
+            self._queue.log.mark_lasting(at)
             self._link.send(smtp.ACCEPTED)
 
-        self._held.append(held := self._sink.board.hold(Tag.parse(mail.tag), Kind.MAIL, "mail", take))
+        held = self._queue.hold(Tag.parse(mail.tag), Kind.MAIL, "mail", take, footprint=lambda: _OUTBOX)
+        self._held.append(held)
 
 
 def subject_of(content: bytes) -> str:

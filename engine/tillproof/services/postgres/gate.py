@@ -1,15 +1,15 @@
 """The SQL gate: the shop's only way to Postgres. It holds each statement until the scheduler releases it."""
 
-import socket
 import ssl
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 
-from tillproof.net.loop import Loop
+from tillproof.net.loop import Network
+from tillproof.search.traces import Footprint
 from tillproof.services.postgres.server import PORT
-from tillproof.services.postgres.session import Session, Statement, Surroundings
-from tillproof.steps.queue import Board
+from tillproof.services.postgres.session import Session, Shared, Statement
+from tillproof.steps.queue import StepQueue
 
 Blockers = Callable[[Sequence[int]], Mapping[int, Sequence[int]]]
 
@@ -19,30 +19,24 @@ _MOST_TAGS = 1000
 class Gate:
     def __init__(
         self,
-        loop: Loop,
-        board: Board,
+        network: Network,
+        queue: StepQueue,
         tls: ssl.SSLContext,
         server_socket: str,
         blockers: Blockers,
-        statements: list[Statement],
+        footprint: Callable[[str], Footprint],
     ) -> None:
-        self._statements = statements
+        self.statements: list[Statement] = []
+        """Those of this run that Postgres has answered."""
         self._blockers = blockers
-        self._around = Surroundings(loop, board, tls, server_socket, self._answered, self._cancel, self._read_tags)
-        self._sessions = self._around.sessions
-        self.spares = self._around.spares
+        shared = Shared(
+            network.loop, queue, tls, server_socket, self._answered, self._cancel, self._read_tags, footprint
+        )
+        self._sessions, self.spares = shared.sessions, shared.spares
         self._probe_is_due = False
-        self._letterboxes: list[socket.socket] = []
-
-    def take_tags(self, letterbox: socket.socket) -> None:
-        """For drivers that an adapter cannot write through: a datagram names a backend's next statements."""
-        self._letterboxes.append(letterbox)
-        self._around.loop.watch(letterbox, self._read_tags)
-        letterbox.bind(("127.0.0.1", PORT))
-        letterbox.setblocking(False)
-
-    def admit(self, connection: socket.socket) -> None:
-        self._sessions.append(Session(self._around, connection))
+        network.serve(PORT, lambda connection: self._sessions.append(Session(shared, connection)))
+        # For drivers that an adapter cannot write through: a datagram names a backend's next statements.
+        self._tag_sockets = network.receive_datagrams(PORT, lambda _: self._read_tags())
 
     @property
     def is_busy(self) -> bool:
@@ -78,16 +72,16 @@ class Gate:
 
     def _read_tags(self) -> None:
         """Called before a statement is read, too. Its tag was sent first, so it is already here."""
-        for letterbox in self._letterboxes:
+        for receiver in self._tag_sockets:
             with suppress(OSError):
                 for _ in range(_MOST_TAGS):
-                    backend, _space, tag = letterbox.recv(1 << 16).partition(b" ")
+                    backend, _space, tag = receiver.recv(1 << 16).partition(b" ")
                     for session in self._sessions:
                         if b"%d" % session.backend == backend:
                             session.tag(tag)
 
     def _answered(self, statement: Statement) -> None:
-        self._statements.append(statement)
+        self.statements.append(statement)
         self._probe_is_due |= statement.ends_transaction
 
     def _cancel(self, backend: int) -> None:

@@ -181,10 +181,11 @@ class Observer:
         return self._definitions.may_differ_from_cold(word for statement in statements for word in statement.outcomes)
 
     def require_effect_tables(self) -> None:
-        """After a purchase, a table that is still missing is a mistake in the target."""
         for trigger in sorted(self._awaited.keys() - self._names("select trigger from tillproof.triggers")):
             watched = self._awaited[trigger]
-            missing = f"table named {watched.table!r}" + f" with a column {watched.column!r}" * bool(watched.column)
+            missing = f"table named {watched.table!r}"
+            if watched.column:
+                missing += f" with a column {watched.column!r}"
             raise ShopBroken(f"observe.effects `{watched.name}`: the shop has no {missing}, and a purchase makes none.")
 
     def inserts(self) -> Iterator[Insert]:

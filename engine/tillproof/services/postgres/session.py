@@ -7,18 +7,21 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
+from tillproof.core.actors import Actor
 from tillproof.core.steps import Fault, Kind
 from tillproof.net.loop import Link, Loop
+from tillproof.search.traces import Footprint
 from tillproof.services.postgres import statements, wire
 from tillproof.services.postgres.spares import CLEAN_UP, Spare, Spares
-from tillproof.steps.queue import Board, Held, Tag
+from tillproof.steps.queue import Held, StepQueue
+from tillproof.steps.tags import Tag
 
 
 @dataclass(frozen=True)
 class Statement:
     """One that Postgres has answered."""
 
-    actor: str
+    actor: Actor
     backend: int
     sql: str
     label: str
@@ -49,29 +52,33 @@ class _Side:
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class Shared:
+    """What the sessions of one gate have in common."""
+
     loop: Loop
-    board: Board
+    queue: StepQueue
     tls: ssl.SSLContext
     server_socket: str
     answered: Callable[[Statement], None]
     cancel: Callable[[int], None]
     read_tags: Callable[[], None]
+    footprint: Callable[[str], Footprint]
+    """Of a statement, by its label."""
     sessions: list["Session"] = field(default_factory=list)
     spares: Spares = field(default_factory=Spares)
 
 
 class Session:
-    def __init__(self, around: Surroundings, connection: socket.socket) -> None:
+    def __init__(self, shared: Shared, connection: socket.socket) -> None:
         self.backend = 0
         self.is_cancelled = False
-        self._around = around
-        self._board = around.board
-        self._client = Link(around.loop, connection, _Side(self._from_client, self._client_left))
+        self._shared = shared
+        self._queue, self._log = shared.queue, shared.queue.log
+        self._client = Link(shared.loop, connection, _Side(self._from_client, self._client_left))
         self._server: Link | None = None
         self._client_frames, self._server_frames = wire.Framer(opening=True), wire.Framer()
         self._batcher = wire.Batcher()
-        self._queue: deque[wire.Batch] = deque()
+        self._batches: deque[wire.Batch] = deque()
         self._flight: _Flight | None = None
         self._held: Held | None = None
         self._withheld: bytearray | None = None
@@ -90,10 +97,10 @@ class Session:
 
     def note_waiting(self) -> None:
         """It will resume by itself when the lock is freed, so its result becomes a step."""
-        if self._flight and not self._flight.has_waited and self._board.is_holding:
+        if self._flight and not self._flight.has_waited and self._queue.is_recording:
             self._flight.has_waited = True
             self._withheld = bytearray()
-            self._board.conclude(self._flight.at, "waits for a lock")
+            self._log.conclude(self._flight.at, "waits for a lock")
 
     def probe(self) -> None:
         """Makes Postgres hand over any notification now, instead of at a moment of its own choosing."""
@@ -105,12 +112,12 @@ class Session:
         self._batcher.feed(wire.Message(wire.TAG, tag))
 
     def _from_client(self, data: bytes) -> None:
-        self._around.read_tags()
+        self._shared.read_tags()
         try:
             for message in self._client_frames.feed(data):
                 item = self._batcher.feed(message) if message.kind else self._open(message)
                 if isinstance(item, wire.Batch):
-                    self._queue.append(item)
+                    self._batches.append(item)
                 elif item and item.kind == wire.TERMINATE:
                     self._hang_up()
                     return
@@ -126,12 +133,12 @@ class Session:
             return None
         if packet.code == wire.SSL_REQUEST:
             self._client.send(b"S")
-            self._client.start_tls(self._around.tls)
+            self._client.start_tls(self._shared.tls)
             return None
         if packet.code == wire.CANCEL_REQUEST:
-            self._around.cancel(int.from_bytes(packet.body[4:8]))
+            self._shared.cancel(int.from_bytes(packet.body[4:8]))
         self._opening = packet.raw
-        if spare := self._around.spares.take(self._opening):
+        if spare := self._shared.spares.take(self._opening):
             self._server, self._greeting, self.backend = spare.link, spare.greeting, spare.backend
             self._server.peer = _Side(self._from_server, self._server_left)
             self._client.send(spare.greeting)
@@ -139,29 +146,38 @@ class Session:
                 self._note_setting(message)
             return None
         connection = socket.socket(socket.AF_UNIX)
-        if connection.connect_ex(self._around.server_socket):
+        if connection.connect_ex(self._shared.server_socket):
             connection.close()
-            self._board.gap("Postgres stopped taking connections.")
+            self._log.gap("Postgres stopped taking connections.")
             self._hang_up()
             return None
-        self._server = Link(self._around.loop, connection, _Side(self._from_server, self._server_left))
+        self._server = Link(self._shared.loop, connection, _Side(self._from_server, self._server_left))
         self._flight = _Flight(wire.Result(None))
         return packet
 
     def _advance(self) -> None:
-        while self._queue and not (self._flight or self._held or self._is_leaving):
-            batch = self._queue.popleft()
-            self._around.spares.heed(batch.sql)
-            if batch.only_prepares or not self._board.is_holding:
+        while self._batches and not (self._flight or self._held or self._is_leaving):
+            batch = self._batches.popleft()
+            self._shared.spares.heed(batch.sql)
+            if batch.only_prepares or not self._queue.is_recording:
                 self._send(batch)
                 continue
             label, tag = self._label(batch), Tag.parse(batch.tag)
             if statements.is_housekeeping(label) or (tag.is_connecting and statements.only_brackets(label)):
                 self._send(batch)
             else:
-                release = partial(self._release, batch, label)
-                self._held = self._board.hold(tag, Kind.STATEMENT, label or "(continued)", release)
-                self._held.faults = (Fault.FAILED_STATEMENT,) if wire.can_fail(batch, label) else ()
+                self._hold(batch, tag, label)
+
+    def _hold(self, batch: wire.Batch, tag: Tag, label: str) -> None:
+        shown = label or "(continued)"
+        self._held = self._queue.hold(
+            tag,
+            Kind.STATEMENT,
+            shown,
+            partial(self._release, batch, label),
+            footprint=partial(self._shared.footprint, shown),
+            faults=(Fault.FAILED_STATEMENT,) if wire.can_fail(batch, label) else (),
+        )
 
     def _label(self, batch: wire.Batch) -> str:
         return statements.normalised(batch.sql, backslashes=self._takes_backslashes)
@@ -172,7 +188,7 @@ class Session:
 
     def _release(self, batch: wire.Batch, label: str, at: int) -> None:
         self._held = None
-        self._send(wire.failing(batch) if self._board.fault_at(at) is Fault.FAILED_STATEMENT else batch, at, label)
+        self._send(wire.failing(batch) if self._log.fault_at(at) is Fault.FAILED_STATEMENT else batch, at, label)
         self._advance()
 
     def _send(self, batch: wire.Batch, at: int = -1, label: str = "") -> None:
@@ -195,7 +211,7 @@ class Session:
             self._note_setting(message)
             if message.kind == b"K":
                 self.backend = message.code
-            if message.kind == b"A" and self._listener and self._board.is_holding:
+            if message.kind == b"A" and self._listener and self._queue.is_recording:
                 self._hold_notice(self._listener, message)
             elif not (flight and flight.is_probe and message.kind == b"Z"):
                 (passing if self._withheld is None else self._withheld).extend(message.raw)
@@ -220,16 +236,16 @@ class Session:
             self._listener = Tag(tag.actor)
         outcome = ", ".join(result.outcomes)
         if flight.has_waited and not self._is_leaving:
-            self._held = self._board.hold(tag, Kind.RESUME, self._label(batch), partial(self._resume, outcome))
+            self._held = self._queue.hold(tag, Kind.RESUME, self._label(batch), partial(self._resume, outcome))
         elif not flight.has_waited:
-            self._board.conclude(flight.at, outcome)
+            self._log.conclude(flight.at, outcome)
         if flight.at >= 0:
-            actor, values = self._board.actor_named(tag.actor), batch.values | result.values
+            actor, values = self._queue.actor_named(tag.actor), batch.values | result.values
             asked = actor, self.backend, batch.sql, flight.label, values
-            self._around.answered(Statement(*asked, tuple(result.outcomes), flight.at, self._board.now, self.is_idle))
+            self._shared.answered(Statement(*asked, tuple(result.outcomes), flight.at, self._log.now, self.is_idle))
 
     def _resume(self, outcome: str, at: int) -> None:
-        self._board.conclude(at, outcome)
+        self._log.conclude(at, outcome)
         self._held = None
         self._let_through()
         self._advance()
@@ -240,8 +256,8 @@ class Session:
 
     def _hold_notice(self, listener: Tag, message: wire.Message) -> None:
         channel = message.body[4:].partition(b"\0")[0].decode(errors="replace")
-        self._notices = [held for held in self._notices if held in self._board.held]
-        self._notices.append(self._board.hold(listener, Kind.NOTIFY, channel, lambda _: self._client.send(message.raw)))
+        self._notices = [held for held in self._notices if held in self._queue.held]
+        self._notices.append(self._queue.hold(listener, Kind.NOTIFY, channel, lambda _: self._client.send(message.raw)))
 
     def _hang_up(self) -> None:
         self._client.close()
@@ -254,7 +270,7 @@ class Session:
         elif not self._is_leaving:
             is_clean = self.is_idle and not self._flight and self._withheld is None and not self._is_mid_batch
             self._is_leaving = True
-            if is_clean and self._around.spares.has_room:
+            if is_clean and self._shared.spares.has_room:
                 self._cleaning = wire.Result(None)
                 self._server.send(CLEAN_UP)
             else:
@@ -264,10 +280,10 @@ class Session:
         assert self._server
         for message in self._server_frames.feed(data):
             result.feed(message)
-        if result.is_complete and (result.failed or not self._around.spares.has_room):
+        if result.is_complete and (result.failed or not self._shared.spares.has_room):
             self._server.stop_sending()
         elif result.is_complete:
-            self._around.spares.keep(Spare(self._opening, self._greeting, self.backend, self._server))
+            self._shared.spares.keep(Spare(self._opening, self._greeting, self.backend, self._server))
             self._server = None
             self._end()
 
@@ -278,12 +294,12 @@ class Session:
         self._end()
 
     def _withdraw(self) -> None:
-        self._queue.clear()
+        self._batches.clear()
         for held in (self._held, *self._notices):
-            self._board.withdraw(held)
+            self._queue.withdraw(held)
         self._held, self._listener = None, None
 
     def _end(self) -> None:
         self._flight, self._is_leaving = None, False
-        if self in self._around.sessions:
-            self._around.sessions.remove(self)
+        if self in self._shared.sessions:
+            self._shared.sessions.remove(self)

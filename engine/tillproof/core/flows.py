@@ -1,0 +1,81 @@
+"""The flows that a target may declare: who follows each, and what in a history shows that it worked."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tillproof.core.actors import OUTSIDE
+from tillproof.core.cases import CaseKey, FlowName, Verb
+from tillproof.core.history import FlowRun, History
+
+PAYS_AFTER_CANCELLING = CaseKey("cancel-race", "the buyer cancels, and pays all the same")
+"""The trial that shows whether a cancel stops the payment."""
+
+
+@dataclass(frozen=True)
+class Flow:
+    name: FlowName
+    role: str
+    """Its actors are named for this, as in `cancel#1`."""
+    worked: Callable[[History], bool] | None = None
+    """None for the flows of the purchase itself, which worked if money moved."""
+    otherwise: str = "changed nothing"
+    """What the shop did, if it accepted the flow and that did not work."""
+    gives_up_payment: bool = False
+    """After it, the shop may rightly refuse the payment that was begun."""
+
+    @property
+    def key(self) -> str:
+        """As the target file and messages name it."""
+        return f"flow.{self.name}"
+
+
+def accepted(history: History, name: FlowName) -> list[FlowRun]:
+    return [flow for flow in history.flows if flow.flow == name and not flow.problem]
+
+
+def changed_something(history: History, actor: str) -> bool:
+    return any(step.lasting and step.actor.root == actor for step in history.steps)
+
+
+def cancel_stopped_the_payment(history: History) -> bool:
+    """The buyer went on to approve and return, and the shop kept no money."""
+    returns = [flow.at for flow in history.flows if flow.flow == FlowName.PAY]
+    returned = any(at > cancel.at for at in returns for cancel in accepted(history, FlowName.CANCEL))
+    return returned and all(payment.is_refunded for payment in history.captured)
+
+
+def _cancelled(history: History) -> bool:
+    cancels = accepted(history, FlowName.CANCEL)
+    return any(changed_something(history, cancel.actor) for cancel in cancels) or cancel_stopped_the_payment(history)
+
+
+def _changed_the_cart(history: History) -> bool:
+    return any(changed_something(history, change.actor) for change in accepted(history, FlowName.CHANGE_CART))
+
+
+def _refunded(history: History) -> bool:
+    refunders = {history.steps[refund.at].actor for payment in history.payments for refund in payment.refunds}
+    return bool(accepted(history, FlowName.REFUND) and refunders - {OUTSIDE})
+
+
+CART = Flow(FlowName.CART, "cart")
+BEGIN = Flow(FlowName.BEGIN, "begin")
+REVIEW = Flow(FlowName.REVIEW, "review")
+PAY = Flow(FlowName.PAY, "pay")
+CANCEL = Flow(FlowName.CANCEL, "cancel", _cancelled, gives_up_payment=True)
+CHANGE_CART = Flow(FlowName.CHANGE_CART, "change", _changed_the_cart, gives_up_payment=True)
+REFUND = Flow(FlowName.REFUND, "refund", _refunded, otherwise="made no refund")
+
+OPTIONAL = {flow.name: flow for flow in (CANCEL, CHANGE_CART, REFUND)}
+"""Those that a purchase does not need. Each that a target declares must be seen to work in a trial."""
+
+GIVING_UP = tuple(flow.name for flow in OPTIONAL.values() if flow.gives_up_payment)
+
+ROLES: dict[Verb | FlowName, str] = {
+    **dict.fromkeys((Verb.PAY, Verb.PAY_WITHOUT_COOKIES, Verb.REPEAT), PAY.role),
+    **{name: OPTIONAL[name].role for name in OPTIONAL if name is not FlowName.REFUND},
+    Verb.SHOP_REFUND: REFUND.role,
+    Verb.DELIVER: "webhook",
+    Verb.FORGE: "forger",
+}
+"""The actions that are one actor each. The others are done before their group's actors start."""

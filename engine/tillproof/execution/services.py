@@ -1,0 +1,59 @@
+"""The services that one shop has around it, as its target file asks for them."""
+
+import json
+import ssl
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from tillproof.hosting.program import SHOP_PORT, SHOP_URL
+from tillproof.providers.interface import Provider
+from tillproof.services.dns import NameServer
+from tillproof.services.http.server import OutsideServer
+from tillproof.services.http.suppliers import Endpoint, Suppliers
+from tillproof.services.interface import Service, Store
+from tillproof.services.mail.sink import MailSink
+from tillproof.steps.clock import Clock
+from tillproof.steps.queue import StepQueue
+from tillproof.targets.schema import TargetFile
+
+
+@dataclass(frozen=True)
+class Services:
+    queue: StepQueue
+    clock: Clock
+    provider: Provider
+    store: Store
+    mail: MailSink
+    outside: OutsideServer
+    names: NameServer
+
+    @classmethod
+    def of(
+        cls, spec: TargetFile, queue: StepQueue, clock: Clock, tls: ssl.SSLContext, provider: Provider, store: Store
+    ) -> "Services":
+        subjects = {effect.name: effect.mail.subject for effect in spec.observe.effects if effect.mail}
+        outside = OutsideServer(queue, clock, tls, provider, Suppliers(list(supplier_endpoints(spec))))
+        return cls(queue, clock, provider, store, MailSink(queue, tls, subjects), outside, NameServer())
+
+    @property
+    def all(self) -> tuple[Service, ...]:
+        return self.store, self.mail, self.outside, self.names
+
+    @property
+    def placeholders(self) -> Mapping[str, str]:
+        values = {"port": str(SHOP_PORT), "shop.url": SHOP_URL, **self.provider.dialect.settings}
+        for service in self.all:
+            values.update(service.placeholders)
+        return values
+
+    def changes(self) -> int:
+        return sum(service.changes for service in self.all)
+
+
+def supplier_endpoints(spec: TargetFile) -> Iterator[Endpoint]:
+    for effect in spec.observe.effects:
+        if http := effect.http:
+            reply = json.dumps(http.reply).encode()
+            yield Endpoint(
+                effect.name, http.host, http.method, http.path, http.status, reply, http.key_header, effect.order
+            )

@@ -1,0 +1,107 @@
+"""Searches one shop: its trials, then its cases on a warm shop, and then each cause again from a cold start."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from itertools import chain
+
+import structlog
+
+from tillproof.core.cases import Case
+from tillproof.core.results import Bound, Doubt, NotApplicable, Search
+from tillproof.core.wording import listed
+from tillproof.errors import Undecided
+from tillproof.execution.runner import ShopRunner
+from tillproof.execution.shop_run import RunSettings
+from tillproof.scanning import calibration, confirmation, declarations
+from tillproof.scanning.calibration import Calibration
+from tillproof.scanning.options import DEPTHS, Options
+from tillproof.scanning.sweeping import Player, Sweeper
+from tillproof.scenarios.catalogue import PURCHASE, SCENARIOS
+from tillproof.targets.schema import TargetFile
+
+log = structlog.get_logger()
+
+Workers = Callable[[ShopRunner], AbstractContextManager[Player | None]]
+"""Starts processes that play runs as this runner would, if any were asked for."""
+
+
+def settings_for(spec: TargetFile, options: Options, original: Search | None = None) -> RunSettings:
+    """A patched shop gets its original's replicas, and is held to the same measure."""
+    settings = RunSettings(min(options.replicas, spec.shop.replicas), reduction=options.reduction, salt=options.salt)
+    if original is None or not original.trials:
+        return settings
+    return replace(settings, replicas=original.bound.replicas, measure=original.trials[0].history.rules.measure)
+
+
+def search(
+    runner: ShopRunner, options: Options, original: Search | None = None, workers: Workers = lambda _: nullcontext()
+) -> Search:
+    """Given the `original`, this is its patched shop."""
+    if original:
+        asked = {*options.scenarios, *original.bound.scenarios}
+        options = replace(options, scenarios=tuple(name for name in SCENARIOS if name in asked))
+    try:
+        if original:
+            found = calibration.of_patched(runner, original.bound.why_one_replica)
+        else:
+            found = calibration.of_original(runner, plays_all=options.plays_all_trials)
+    except Undecided as undecided:
+        return not_begun(options, runner.settings.replicas, undecided)
+    for doubt in found.doubts:
+        log.warning("progress", doing=doubt.why)
+    swept = _swept(runner, found, options, original, workers)
+    return replace(swept, exhibits=confirmation.of_causes(runner, swept, shrinks=options.shrinks))
+
+
+def not_begun(options: Options, replicas: int, why: Undecided) -> Search:
+    bound = Bound(options.depth, options.seeds, options.scenarios, False, (), "it could not begin", replicas)
+    return Search(bound, (), doubts=(Doubt("all", why.message),))
+
+
+def _swept(
+    runner: ShopRunner, found: Calibration, options: Options, original: Search | None, workers: Workers
+) -> Search:
+    wanted = {PURCHASE.scenario} if found.is_broken else {*options.scenarios, *found.losing_scenarios}
+    asked = [scenario for scenario in SCENARIOS.values() if scenario.name in wanted]
+    cases = [case for scenario in asked for case in scenario.cases(found.abilities)]
+    cases += [case for case in _losing_trials(found, cases, original) if case.scenario in wanted]
+    scenarios = tuple(one.name for one in asked if any(case.scenario == one.name for case in cases))
+    left_out = (one for one in asked if one.name not in scenarios)
+
+    depth = "quick" if found.is_broken else options.depth
+    with workers(runner) as player:
+        sweeper = Sweeper(runner, cases, options, player)
+        stopped = sweeper.sweep(DEPTHS[depth], samples=depth == "deep")
+    finished = len(sweeper.sweeps) == len(DEPTHS[depth])
+
+    purchase, doubts = found.trials[0].history, found.doubts
+    if not scenarios:
+        doubts.append(Doubt("all", "None of the scenarios asked for applies to this target."))
+    if not finished and not options.stops_at_first:
+        doubts.append(Doubt("all", f"The search stopped early: {stopped}."))
+    if why := declarations.unraceable(purchase, (run.history for run in chain(found.trials, sweeper.runs))):
+        doubts.append(Doubt("all", why))
+    sweeps, replicas = tuple(sweeper.sweeps), runner.settings.replicas
+    return Search(
+        Bound(depth, options.seeds, scenarios, finished, sweeps, stopped, replicas, found.why_one_replica),
+        sweeper.runs,
+        not_applicable=tuple(NotApplicable(one.name, one.why_not(found.abilities) or "") for one in left_out),
+        doubts=tuple(doubts),
+        notes=(*_notes(runner.services.names.refused, sweeper), *declarations.notes(runner.spec, purchase)),
+        trials=found.trials,
+        undeclared=tuple(declarations.undeclared(runner.spec, found.abilities, purchase)),
+    )
+
+
+def _losing_trials(found: Calibration, cases: list[Case], original: Search | None) -> list[Case]:
+    """A trial that fails, or did before the patch, is played again as a case, and so is treated like any finding."""
+    names = {case.key for case in cases}
+    failing = (run for run in found.trials if run.failures or (original and original.runs_of(run.key)))
+    return [replace(run.case, swept=False) for run in failing if run.key not in names]
+
+
+def _notes(refused: set[str], sweeper: Sweeper) -> Iterator[str]:
+    if refused:
+        yield f"The shop tried to reach {listed(sorted(refused))}, and was refused."
+    yield from sorted(sweeper.notes)

@@ -1,0 +1,122 @@
+"""What the engine asks of each thing that a shop connects to."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+
+from tillproof.core.history import Effect, Snapshot, Touch
+from tillproof.core.steps import Step
+from tillproof.net.loop import Network
+
+
+class Service(ABC):
+    """It holds each step of the shop's in the `StepQueue`, with its footprint and the faults that it can act out."""
+
+    @property
+    def placeholders(self) -> Mapping[str, str]:
+        """How a target file tells the shop where to find it."""
+        return {}
+
+    @abstractmethod
+    def start(self, network: Network) -> None:
+        """Listens on the loopback of each replica, before the shop starts."""
+
+    def stop(self) -> None:
+        """The replicas have gone."""
+
+    def reset(self) -> None:
+        """Forgets what the last run did."""
+
+    @property
+    def busy_with(self) -> str:
+        """What it still owes the shop, in words. Until that is empty or blocked, the shop is not still."""
+        return ""
+
+    def is_blocked(self) -> bool:
+        """All that it owes waits for a step that is held."""
+        return False
+
+    def probe(self) -> bool:
+        """The shop is asleep. True if it has now asked for something that might wake it."""
+        return False
+
+    def observe(self) -> None:
+        """The shop is still, so what the last step did can be looked at."""
+
+    @property
+    def changes(self) -> int:
+        """Grows whenever something happens that an invariant looks at."""
+        return 0
+
+    def effects(self, buyers: Mapping[str, str]) -> Iterable[Effect]:
+        """The fulfilments that it saw in this run. `buyers` maps each one's mail address to the buyer."""
+        return ()
+
+
+@dataclass(frozen=True)
+class OrderRecords:
+    """The parts of a `History` that only the database knows."""
+
+    snapshots: tuple[Snapshot, ...]
+    touches: tuple[Touch, ...]
+    removed: tuple[str, ...]
+
+
+class Store(Service):
+    """The shop's database. It also runs the target's observers, and goes back to its starting state."""
+
+    @abstractmethod
+    def restore(self) -> None:
+        """Makes a fresh copy of the starting state, for a shop that is about to start."""
+
+    @abstractmethod
+    def begin_observing(self, *, takes_shortcuts: bool) -> None:
+        """The shop has started. What the database now holds is what `roll_back` returns to."""
+
+    @abstractmethod
+    def roll_back(self) -> None:
+        """Undoes the last run, under a shop that goes on running."""
+
+    @abstractmethod
+    def checked(self) -> AbstractContextManager[None]:
+        """Raises `Lost` if the database itself failed inside, so that this is never held against the shop."""
+
+    @abstractmethod
+    def look(self) -> None:
+        """Reads the orders, after commits that were no steps."""
+
+    @abstractmethod
+    def finish(self) -> None:
+        """Reads them for the last time in a run."""
+
+    @abstractmethod
+    def records(self) -> OrderRecords: ...
+
+    @abstractmethod
+    def written(self) -> frozenset[str]:
+        """What this run's commits wrote, by the names in its footprints."""
+
+    @abstractmethod
+    def tables_of(self, step: Step) -> tuple[str, ...]: ...
+
+    @property
+    @abstractmethod
+    def shows_refunds(self) -> bool:
+        """The orders have a column for them."""
+
+    @property
+    @abstractmethod
+    def open_transactions(self) -> int: ...
+
+    def require_effect_tables(self) -> None:
+        """After a purchase, a table that is still missing is a mistake in the target."""
+
+    @property
+    def has_new_objects(self) -> bool:
+        """This run made tables or the like, which `roll_back` takes away."""
+        return False
+
+    def may_differ_from_cold(self) -> bool:
+        """This run may have gone as it did only because `roll_back` took away what the shop remembers making."""
+        return False
