@@ -19,8 +19,8 @@ from tillproof.execution import build, environment
 from tillproof.execution.journal import Journal
 from tillproof.execution.runner import ShopRunner
 from tillproof.hosting.replicas import enclosed
-from tillproof.report import archive
 from tillproof.scenarios.catalogue import PURCHASE, SCENARIOS, Abilities
+from tillproof.storage import archive
 from tillproof.targets import load
 
 ROOT = Path(__file__).parent.parent

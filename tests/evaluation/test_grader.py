@@ -11,8 +11,9 @@ from tillproof.core.money import PLACES
 from tillproof.core.runs import Run
 from tillproof.core.tasks import TASKS
 from tillproof.scanning.sweeping import Options
-from tillproof.targets import solutions, task_attacks
-from tillproof.targets.attacks import Invalid
+from tillproof.storage import task_attacks
+from tillproof.storage.attacks import Invalid
+from tillproof.targets import solutions
 
 CHECKOUT, WEBHOOK, WALLET = (TASKS[name] for name in ("checkout", "webhook-handler", "wallet-withdraw"))
 SPLIT = TASKS["currency-split"]

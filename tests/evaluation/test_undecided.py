@@ -12,7 +12,7 @@ from tillproof.core.tasks import TASKS
 from tillproof.evaluation import tables
 from tillproof.evaluation.trials import Part, Trial
 from tillproof.models.client import Ending, Reply
-from tillproof.report.evaluation import Notebook
+from tillproof.report.evaluation import EvaluationFolder
 from tillproof.targets import solutions
 
 CODE = solutions.reference(TASKS["checkout"]).code
@@ -27,11 +27,11 @@ def judged(monkeypatch, tmp_path):
     def judge(part, text, graded, ruling, attack=ATTACK):
         search = Search(Bound("attack", 1, (), finished=True), (), doubts=(Doubt("all", "Scripted."),))
         monkeypatch.setattr(grade, "attack", lambda *_: (Ruling(ruling), search))
-        monkeypatch.setattr(Evaluation, "_grade", lambda *_: evaluate.Kept(graded, "", ""))
-        notebook, trial = Notebook(tmp_path), Trial(part, "m", "checkout", "typescript", "", 1, "it", CODE, attack)
-        notebook.keep_exchange(trial, Exchange({}, Reply(Ending.DONE, content=[{"type": "text", "text": text}]), 0))
-        Evaluation(notebook, "quick", "auto").judge(trial)
-        judgement = notebook.judgement(trial)
+        monkeypatch.setattr(Evaluation, "_grade", lambda *_: evaluate.Grade(graded, "", ""))
+        saved, trial = EvaluationFolder(tmp_path), Trial(part, "m", "checkout", "typescript", "", 1, "it", CODE, attack)
+        saved.save_exchange(trial, Exchange({}, Reply(Ending.DONE, content=[{"type": "text", "text": text}]), 0))
+        Evaluation(saved, "quick", "auto").judge(trial)
+        judgement = saved.judgement(trial)
         return judgement.word, tables.of_run([(trial, judgement)])[part]["rows"][0]
 
     return judge

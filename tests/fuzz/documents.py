@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from tillproof.core.cases import CallOutcome, Event, Forgery, Verb
-from tillproof.targets.attacks import File, Request
+from tillproof.storage.attacks import File, Request
 
 _PLACE = {"when": "before", "call": "any"}
 _POINT = {"actor": "A", "step": "call .*", "regex": True}

@@ -18,7 +18,8 @@ from tillproof.providers.stripe.errors import Refusal
 from tillproof.services.mail import smtp
 from tillproof.services.postgres import statements, wire
 from tillproof.steps.queue import Tag
-from tillproof.targets import attacks, load, task_attacks, templates
+from tillproof.storage import attacks, task_attacks
+from tillproof.targets import load, templates
 
 SHOPS = [load.load(str(Path(__file__).parents[2] / "fixtures" / name)).spec for name in ("demo-node", "demo-stripe")]
 

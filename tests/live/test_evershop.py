@@ -7,7 +7,7 @@ import pytest
 
 from support import FIXTURES, only, tillproof
 from tillproof.commands import replay
-from tillproof.report import archive
+from tillproof.storage import archive
 from tillproof.targets import load
 
 CAPTURE = "src/modules/paypal/api/paypalCapturePayment/[bodyParser]capture.ts"

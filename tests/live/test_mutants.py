@@ -9,9 +9,9 @@ from support import FIXTURES, demo_with, header, only, tillproof
 from tillproof.commands import replay, scan
 from tillproof.core import story
 from tillproof.core.invariants import INVARIANTS
-from tillproof.report import archive
 from tillproof.scanning.sweeping import Options
 from tillproof.scenarios.catalogue import SCENARIOS
+from tillproof.storage import archive
 from tillproof.targets import load
 
 MUTANTS = sorted(FIXTURES.glob("demo-*/mutants/*.diff"))

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from support import FIXTURES, QUICK, only, prepared, tillproof
-from tillproof.report import archive
+from tillproof.storage import archive
 
 pytestmark = pytest.mark.full
 

@@ -10,7 +10,7 @@ from support import DEMO, DEMOS, FIXTURES, QUICK, SMALL, demo_with, only, tillpr
 from tillproof.commands import export
 from tillproof.core.runs import Failure
 from tillproof.export.trial import Bench
-from tillproof.report import archive
+from tillproof.storage import archive
 from tillproof.targets import load, patches
 
 TIMES = [pytest.param(1, id="once"), pytest.param(export.TIMES, marks=pytest.mark.full, id="ten times")]

@@ -11,8 +11,9 @@ from tillproof.cli.session import Session
 from tillproof.core.results import Search
 from tillproof.errors import BadInput
 from tillproof.redaction.redactor import Redactor
-from tillproof.report import archive, exports, ownership, results
-from tillproof.report.folder import Folder
+from tillproof.report import exports, results
+from tillproof.storage import archive, files, ownership
+from tillproof.storage.folder import Folder
 from tillproof.targets import load
 from tillproof.targets.source import KEPT, LEDGER
 
@@ -125,7 +126,7 @@ def test_the_cache_prunes_only_results_that_nobody_has_touched(tmp_path, monkeyp
     (edited / "regression/race-I2/issue.md").write_text(MINE)
     (added / "notes.txt").write_text(MINE)
     for _ in range(21):
-        archive.write(Folder(None, "a").path / "result.json", {})
+        files.write(Folder(None, "a").path / "result.json", {})
     assert [folder.exists() for folder in (untouched, edited, added)] == [False, True, True]
 
 

@@ -10,11 +10,11 @@ from tillproof.errors import Restless
 from tillproof.execution import browser
 from tillproof.machine import patience
 from tillproof.net.messages import Request, Response
-from tillproof.report import archive
 from tillproof.services.http.interface import Moment
 from tillproof.services.http.suppliers import Endpoint, Suppliers
 from tillproof.steps.clients import Heard
-from tillproof.targets import attacks, load, schema
+from tillproof.storage import archive, attacks
+from tillproof.targets import load, schema
 
 ENDLESS = r"(?:[\w-]+-?)*!"
 TEXT = "a" * 60

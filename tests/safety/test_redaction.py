@@ -19,8 +19,8 @@ from tillproof.export import languages
 from tillproof.providers.dialects import DIALECTS
 from tillproof.redaction import records
 from tillproof.redaction.redactor import Redactor
-from tillproof.report import archive, origins
-from tillproof.report.archive import Origin
+from tillproof.storage import archive, origins
+from tillproof.storage.archive import Origin
 from tillproof.targets import load, patches, secrets, source
 
 STORED = ROOT / "tests" / "formats" / "1"

@@ -12,7 +12,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 from support import DEMO, QUICK, ROOT, SHOPS, Lab, only, saved_runs, tillproof
-from tillproof.report import archive
+from tillproof.storage import archive
 from tillproof.targets import load, source
 
 EVERY_DEMO = ["demo-node", "demo-python", "demo-php", "demo-stripe"]

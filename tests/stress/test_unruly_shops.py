@@ -5,14 +5,12 @@ from contextlib import closing
 from dataclasses import replace
 
 import pytest
-from pydantic import TypeAdapter
 
 from support import labelled, passing_steps, saved_runs, tillproof
-from tillproof.core.runs import Run
 from tillproof.execution import build, environment
 from tillproof.execution.runner import ShopRunner
-from tillproof.report import archive
 from tillproof.scenarios.catalogue import PURCHASE, SCENARIOS, Abilities
+from tillproof.storage import files, format1
 from tillproof.targets import load
 
 
@@ -59,7 +57,7 @@ def test_bulk_and_garbage_within_the_limits_change_no_verdict(started, experimen
     with started(experiment) as world:
         played = world.play(PURCHASE, 1)
     assert (played.run.outcome, played.failures) == ("PASS", ()), (played.error, played.log)
-    archive.write(tmp_path / "run.json", archive.dump(TypeAdapter(Run), played.run))
+    files.write_record(tmp_path / "run.json", format1.Run, played.run)
     assert (tmp_path / "run.json").stat().st_size < 1 << 20
 
 

@@ -17,9 +17,10 @@ from tillproof.core.runs import Run
 from tillproof.core.tasks import TASKS
 from tillproof.drafting import har
 from tillproof.errors import BadInput
-from tillproof.report import archive, baseline, results
+from tillproof.report import baseline, results
 from tillproof.scenarios.catalogue import SCENARIOS, Abilities
-from tillproof.targets import attacks, git, limits, load, patches, solutions, task_attacks
+from tillproof.storage import archive, attacks, task_attacks
+from tillproof.targets import git, limits, load, patches, solutions
 
 STORED = ROOT / "tests" / "formats" / "1"
 TARGET = (DEMO / "tillproof.toml").read_text()

@@ -17,11 +17,12 @@ from tillproof.commands.batches import local as batching
 from tillproof.commands.batches.local import ScanJob
 from tillproof.core.wording import listed
 from tillproof.errors import BadInput, Explained
-from tillproof.report import archive, ownership, terminal
 from tillproof.report import batch as table
-from tillproof.report.documents import FORMAT, Document
-from tillproof.report.folder import Folder
-from tillproof.report.results import RESULT_FILE
+from tillproof.report import terminal
+from tillproof.storage import files, format1, ownership
+from tillproof.storage.archive import RESULT_FILE
+from tillproof.storage.files import FORMAT, Document
+from tillproof.storage.folder import Folder
 from tillproof.targets.load import load
 from tillproof.targets.source import RESULTS_MARK
 
@@ -91,9 +92,9 @@ def batch(
                     told = f"  The cluster was not sent the secrets in {listed(row['altered'])}."
                     stderr.print(terminal.plain(told, "dim"), soft_wrap=True)
                 if row["verdict"] != table.ERROR:
-                    archive.write(job.out / _DONE, {"format": FORMAT, "stamp": waiting[job], "row": row})
+                    files.write(job.out / _DONE, {"format": FORMAT, "stamp": waiting[job], "row": row})
         document = table.document(list(rows.values())) | {"folder": str(folder)}
-        archive.write(folder / RESULT_FILE, document, 2)
+        files.write(folder / RESULT_FILE, document, 2)
         ownership.write(folder / _INDEX, table.page(document))
         if not as_json:
             table.show(stdout, document)
@@ -103,7 +104,7 @@ def batch(
 
 def _holds_a_batch(folder: Path) -> bool:
     file = folder / RESULT_FILE
-    return (folder / RESULTS_MARK).exists() and file.is_file() and "targets" in archive.read_document(file, "a result")
+    return (folder / RESULTS_MARK).exists() and file.is_file() and "targets" in files.read(file, "a result")
 
 
 def _keep(results: Path, folder: Path) -> None:
@@ -112,8 +113,8 @@ def _keep(results: Path, folder: Path) -> None:
 
 def _earlier(folder: Path, stamp: str) -> Document | None:
     """A scan that ended, of the same source and with the same flags."""
-    done = archive.read_document(folder / _DONE, "a batch's note") if (folder / _DONE).exists() else {}
+    done = files.read(folder / _DONE, "a batch's note") if (folder / _DONE).exists() else {}
     if done.get("stamp") == stamp and (folder / RESULT_FILE).exists():
-        return {"altered": [], **done["row"]}
+        return files.validated(format1.BatchRow, done.get("row"), folder / _DONE, "a batch's note").model_dump()
     ownership.discard(folder / _DONE)
     return None

@@ -12,9 +12,10 @@ from tillproof.cli import flags
 from tillproof.cli.session import Session, explaining, stderr, stdout
 from tillproof.commands.bench import caught, frontrun, memory, timing
 from tillproof.commands.bench.measurement import Measurement
-from tillproof.report import archive, terminal
-from tillproof.report.documents import FORMAT, Document
-from tillproof.report.folder import Folder
+from tillproof.report import terminal
+from tillproof.storage import files
+from tillproof.storage.files import FORMAT, Document
+from tillproof.storage.folder import Folder
 from tillproof.targets import load
 
 log = structlog.get_logger()
@@ -51,7 +52,7 @@ def bench(
                 log.info("progress", doing=f"Measuring {key}")
                 measures[key] = _PARTS[key][0](backend)
                 # After each part, so that one that fails loses no other.
-                archive.write(session.folder.path / "bench.json", _document(measures), indent=2)
+                files.write(session.folder.path / "bench.json", _document(measures), indent=2)
         stderr.print(terminal.plain(f"The figures are in {session.folder.path / 'bench.json'}", "dim"), soft_wrap=True)
         if as_json:
             print(json.dumps(_document(measures), indent=2))

@@ -12,7 +12,7 @@ from tillproof.conformance.live import Access
 from tillproof.core.verdicts import worst
 from tillproof.errors import BadInput
 from tillproof.report import terminal
-from tillproof.report.documents import FORMAT
+from tillproof.storage.files import FORMAT
 
 
 def conform(

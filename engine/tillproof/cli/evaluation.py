@@ -26,11 +26,11 @@ from tillproof.evaluation.trials import ARMS, Part, Trial, Word
 from tillproof.machine import paths
 from tillproof.models.client import DEFAULT_MODEL, Model
 from tillproof.report import evaluation, scoreboard, terminal
-from tillproof.report.documents import FORMAT
-from tillproof.report.evaluation import Notebook
-from tillproof.report.folder import Folder
-from tillproof.report.results import RESULT_FILE
+from tillproof.report.evaluation import EvaluationFolder
 from tillproof.scanning.sweeping import DEPTHS
+from tillproof.storage.archive import RESULT_FILE
+from tillproof.storage.files import FORMAT
+from tillproof.storage.folder import Folder
 from tillproof.targets import secrets, solutions
 from tillproof.targets.solutions import LANGUAGES, TYPESCRIPT, task_named
 
@@ -156,7 +156,7 @@ def review(
         asked = _models(models, base_url, prices, max_cost)
         chosen = [task_named(name) for name in tasks or TASKS if tasks or not TASKS[name].is_pure]
         corpus = [(name, code) for task in chosen for name, code in solutions.bundled(task).items()]
-        corpus += [(trial.id, code) for trial, _, code in (evaluate.written(Notebook(out)) if out else ())]
+        corpus += [(trial.id, code) for trial, _, code in (evaluate.written(EvaluationFolder(out)) if out else ())]
         corpus = [
             (name, code)
             for name, code in corpus
@@ -189,17 +189,17 @@ def repair(
 ) -> None:
     """Hand each confirmed attack of a run back, and grade the repair afresh."""
     with explaining(as_json):
-        notebook = evaluation.existing(folder)
+        saved = evaluation.existing(folder)
         broken = [
-            (trial, said, trial.id, code) for trial, said, code in evaluate.written(notebook) if said.word is Word.FAIL
+            (trial, said, trial.id, code) for trial, said, code in evaluate.written(saved) if said.word is Word.FAIL
         ]
-        reviews = ((trial, notebook.judgement(trial)) for trial in notebook.trials())
+        reviews = ((trial, saved.judgement(trial)) for trial in saved.trials())
         broken += [
             (trial, said, trial.subject, trial.solution) for trial, said in reviews if said and said.word is Word.UPHELD
         ]
         plan: dict[str, Trial] = {}
         for attempt, (trial, said, name, code) in product(range(1, attempts + 1), broken):
-            for model, shown in product(models or [trial.model], filter(None, [notebook.counterexample(said)])):
+            for model, shown in product(models or [trial.model], filter(None, [saved.counterexample(said)])):
                 one = Trial(Part.REPAIR, model, code.task, code.language, "", attempt, name, code.code, *shown)
                 plan.setdefault(one.id, one)
         if not plan:
@@ -220,12 +220,12 @@ def regrade(
     """Derive every verdict again from the raw replies. It needs no key."""
     with explaining(as_json) as redactor:
         flags.require("--depth", depth or "standard", tuple(DEPTHS))
-        notebook = evaluation.existing(folder)
-        judge = evaluate.Evaluation(notebook, depth, flags.backend(sandbox), afresh=True)
-        with Session(Folder(folder, "eval"), redactor, as_json).working(), notebook.locked():
-            for trial in notebook.trials():
+        saved = evaluation.existing(folder)
+        judge = evaluate.Evaluation(saved, depth, flags.backend(sandbox), afresh=True)
+        with Session(Folder(folder, "eval"), redactor, as_json).working(), saved.locked():
+            for trial in saved.trials():
                 judge.judge(trial)
-        _end(notebook, judge, None, as_json)
+        _end(saved, judge, None, as_json)
 
 
 @app.command()
@@ -299,18 +299,18 @@ def _carry_out(
         and not (out / evaluation.TRIALS).exists()
     ):
         raise BadInput(f"{out} holds other results, which would be replaced. Use another --out.")
-    notebook = Notebook(out)
-    judge = evaluate.Evaluation(notebook, depth, flags.backend(sandbox))
+    saved = EvaluationFolder(out)
+    judge = evaluate.Evaluation(saved, depth, flags.backend(sandbox))
     stderr.print(terminal.plain(f"Keeping trials in {out}. Give it as --out to resume.", "dim"), soft_wrap=True)
-    with session.working(), notebook.locked():
+    with session.working(), saved.locked():
         (out / evaluation.TRIALS).mkdir(exist_ok=True)
         stopped = judge.run(plan, models, most)
-    _end(notebook, judge, stopped, as_json)
+    _end(saved, judge, stopped, as_json)
 
 
-def _end(notebook: Notebook, judge: evaluate.Evaluation, stopped: str | None, as_json: bool) -> NoReturn:
-    document = notebook.summarise({"withdrawn": judge.withdrawn, "stopped": stopped})
+def _end(saved: EvaluationFolder, judge: evaluate.Evaluation, stopped: str | None, as_json: bool) -> NoReturn:
+    document = saved.summarise({"withdrawn": judge.withdrawn, "stopped": stopped})
     if not as_json:
         scoreboard.show(stdout, document)
-    stderr.print(terminal.plain(f"Results are in {notebook.path}; open {evaluation.INDEX}", "dim"), soft_wrap=True)
+    stderr.print(terminal.plain(f"Results are in {saved.path}; open {evaluation.INDEX}", "dim"), soft_wrap=True)
     leave(document, Outcome.UNKNOWN if stopped else Outcome.PASS, as_json)

@@ -1,7 +1,6 @@
 """The command that asks a model for a patch."""
 
 import json
-from dataclasses import asdict
 from typing import Annotated, NoReturn
 
 import typer
@@ -17,10 +16,11 @@ from tillproof.models.client import DEFAULT_MODEL, Client, Json
 from tillproof.models.spending import Allowance
 from tillproof.redaction import records
 from tillproof.repair import edits
-from tillproof.report import origins, terminal
-from tillproof.report.documents import FORMAT
-from tillproof.report.folder import Folder
+from tillproof.report import terminal
 from tillproof.report.rounds import Rounds
+from tillproof.storage import convert, format1, origins
+from tillproof.storage.files import FORMAT
+from tillproof.storage.folder import Folder
 from tillproof.targets.patches import Patch
 
 
@@ -67,7 +67,7 @@ def fix(
         stopped = played[-1].stopped if played else ""
         spending = {
             "model": model,
-            "usage": asdict(allowance.usage),
+            "usage": convert.dump(format1.Usage, allowance.usage),
             "cost": allowance.cost and round(allowance.cost, 4),
         }
         extra = {

@@ -21,9 +21,10 @@ from tillproof.core.results import Bound
 from tillproof.errors import BadInput, MachineUnfit
 from tillproof.machine import programs
 from tillproof.redaction import records
-from tillproof.report import baseline, origins, terminal
-from tillproof.report.folder import Folder
+from tillproof.report import baseline, terminal
 from tillproof.scanning.sweeping import Options
+from tillproof.storage import origins
+from tillproof.storage.folder import Folder
 from tillproof.targets import patches, secrets
 from tillproof.targets.load import DEMO, Target, bundled_file
 

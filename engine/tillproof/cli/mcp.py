@@ -20,9 +20,9 @@ from mcp.server.mcpserver.exceptions import ToolError
 from tillproof.core import facts, story
 from tillproof.errors import Explained
 from tillproof.redaction import records
-from tillproof.report import archive, origins
-from tillproof.report.documents import Document
-from tillproof.report.results import RESULT_FILE
+from tillproof.storage import archive, origins
+from tillproof.storage.archive import RESULT_FILE
+from tillproof.storage.files import Document
 from tillproof.targets import secrets
 from tillproof.targets.load import bundled_names
 

@@ -11,8 +11,8 @@ from structlog.typing import EventDict, WrappedLogger
 
 from tillproof.redaction import records
 from tillproof.redaction.redactor import Redactor
-from tillproof.report.folder import Folder
 from tillproof.report.terminal import plain
+from tillproof.storage.folder import Folder
 
 
 @contextmanager

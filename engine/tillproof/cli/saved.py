@@ -24,9 +24,11 @@ from tillproof.execution.functions import runner as functions
 from tillproof.execution.runner import Runner
 from tillproof.redaction import records
 from tillproof.redaction.redactor import Redactor
-from tillproof.report import archive, documents, evaluation, exports, origins, outputs, ownership, results, terminal
-from tillproof.report.folder import Folder
-from tillproof.targets import attacks, patches, secrets, solutions, task_attacks
+from tillproof.report import documents, evaluation, exports, outputs, results, terminal
+from tillproof.storage import archive, attacks, files, origins, ownership, task_attacks
+from tillproof.storage.files import FORMAT
+from tillproof.storage.folder import Folder
+from tillproof.targets import patches, secrets, solutions
 from tillproof.targets.load import read_text
 from tillproof.targets.source import REGRESSION, RESULTS_MARK
 
@@ -68,7 +70,7 @@ def replay(
         if not as_json:
             terminal.show_replay(stdout, finding.id, replayed, is_changed)
         document = documents.of_replay(name, finding.id, replayed, is_changed)
-        archive.write(session.folder.path / results.RESULT_FILE, document, indent=2)
+        files.write(session.folder.path / archive.RESULT_FILE, document, indent=2)
         leave(document, replayed.outcome, as_json)
 
 
@@ -116,7 +118,7 @@ def rejudge(
         saved = [archive.read_search(base) for base in bases]
         saved = [replace(side, origin=origins.redacted(side.origin, redactor)) for side in saved]
         searches, lost = zip(*(rejudging.rejudge(side.search) for side in saved), strict=True)
-        file = folder / results.RESULT_FILE
+        file = folder / archive.RESULT_FILE
         result = results.read_result(file) if file.exists() or len(saved) > 1 else {}
         withdrawn = {one.id: asdict(one) for side in lost for one in side}
         for name, one in withdrawn.items():
@@ -144,7 +146,7 @@ def report(
     with explaining(as_json) as redactor:
         _rebuild(folder, redactor)
         page = str(folder / outputs.PAGE)
-        print(json.dumps({"format": documents.FORMAT, "report": page}) if as_json else printable(page))
+        print(json.dumps({"format": FORMAT, "report": page}) if as_json else printable(page))
 
 
 def export(

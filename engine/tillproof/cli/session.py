@@ -20,13 +20,14 @@ from tillproof.errors import Explained, Undecided
 from tillproof.machine import paths
 from tillproof.redaction import records
 from tillproof.redaction.redactor import Redactor
-from tillproof.report import archive, documents, exports, outputs, ownership, terminal
-from tillproof.report.archive import Origin, SavedSearch
-from tillproof.report.documents import Document
-from tillproof.report.folder import Folder
-from tillproof.report.results import RESULT_FILE, SIDES, Results
+from tillproof.report import documents, exports, outputs, terminal
+from tillproof.report.results import SIDES, Results
+from tillproof.storage import archive, files, ownership
+from tillproof.storage.archive import RESULT_FILE, Origin, SavedSearch
+from tillproof.storage.attacks import Invalid
+from tillproof.storage.files import Document
+from tillproof.storage.folder import Folder
 from tillproof.targets import secrets, source
-from tillproof.targets.attacks import Invalid
 from tillproof.targets.load import FILE_NAME, Target, bundled_names, load
 
 _EXIT_CODES = {
@@ -94,7 +95,7 @@ class Session:
         self.folder.clear()
         for side, origin, search in zip(SIDES, origins, (evidence.original, evidence.patched), strict=True):
             if search:
-                archive.write(self.folder.path / side / RESULT_FILE, self._save(origin, search, side), 2)
+                files.write(self.folder.path / side / RESULT_FILE, self._save(origin, search, side), 2)
         document = documents.of_proof(name, proof, bound, evidence, time.monotonic() - self.started)
         if not self.as_json:
             terminal.show_proof(stdout, name, proof, bound, evidence)
@@ -106,17 +107,17 @@ class Session:
 
     def _save(self, origin: Origin, search: Search, side: str = "") -> Document:
         base = self.folder.path / side
-        files = archive.save(base, origin, search)
+        finding_files = archive.save(base, origin, search)
         self._sides[side] = SavedSearch(origin, search)
         if self.target:
             exports.save_drafts(base, self.target.spec, search, self.redactor)
-        return documents.of_scan(origin.target, search, time.monotonic() - self.started, files)
+        return documents.of_scan(origin.target, search, time.monotonic() - self.started, finding_files)
 
     def _end(self, document: Document, word: str) -> NoReturn:
         document = document | {"folder": str(self.folder.path)}
         outputs.write(Results(self.folder.path, document, self._sides))
         # Last, since it says that all the rest is there.
-        archive.write(self.folder.path / RESULT_FILE, document, indent=2)
+        files.write(self.folder.path / RESULT_FILE, document, indent=2)
         stderr.print(terminal.plain(f"Results are in {self.folder.path}; open {outputs.PAGE}", "dim"), soft_wrap=True)
         leave(document, word, self.as_json)
 

@@ -21,10 +21,11 @@ from tillproof.models.client import Client, Json, Reply
 from tillproof.models.spending import Allowance
 from tillproof.redaction import records
 from tillproof.redaction.redactor import Redactor
-from tillproof.report import archive, terminal
-from tillproof.report.documents import FORMAT
-from tillproof.report.folder import Folder
-from tillproof.report.results import RESULT_FILE
+from tillproof.report import terminal
+from tillproof.storage import convert, files, format1
+from tillproof.storage.archive import RESULT_FILE
+from tillproof.storage.files import FORMAT
+from tillproof.storage.folder import Folder
 from tillproof.targets import git, load, schema
 from tillproof.targets.source import ROUNDS
 
@@ -88,7 +89,7 @@ def doctor(
         if not as_json:
             terminal.show_checklist(stdout, lines, left, verdict)
         document = {"format": FORMAT, "verdict": verdict, "checks": list(map(asdict, lines)), "left": left}
-        archive.write(folder.path / RESULT_FILE, document)
+        files.write(folder.path / RESULT_FILE, document)
         leave(document, verdict, as_json)
 
 
@@ -138,8 +139,8 @@ def _finished(file: Path, read: survey.Survey, asker: Client, backend: str, reda
     folder, numbers = Folder(None, "init"), count(1)
 
     def keep(sent: Json, reply: Reply) -> None:
-        exchange = {"format": FORMAT, "request": sent, "reply": asdict(reply)}
-        archive.write(folder.path / ROUNDS / f"{next(numbers)}.json", exchange, 2)
+        exchange = {"format": FORMAT, "request": sent, "reply": convert.dump(format1.Reply, reply)}
+        files.write(folder.path / ROUNDS / f"{next(numbers)}.json", exchange, 2)
 
     with Session(folder, redactor, as_json=False).working():
         failing = finish.finish(file, read, asker, backend, keep)

@@ -15,7 +15,7 @@ from tillproof.core.verdicts import Outcome
 from tillproof.execution import build, environment
 from tillproof.execution.runner import Runner, ShopRunner
 from tillproof.scanning import calibration
-from tillproof.targets.attacks import Attack
+from tillproof.storage.attacks import Attack
 from tillproof.targets.load import Target
 from tillproof.targets.patches import Patch
 

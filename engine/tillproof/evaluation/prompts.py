@@ -8,9 +8,9 @@ from tillproof.core.wording import code_block
 from tillproof.evaluation import comments
 from tillproof.evaluation.trials import Part, Trial
 from tillproof.machine import paths
-from tillproof.targets.attacks import MOST_DEPTH, MOST_FAULTS, MOST_REQUESTS
+from tillproof.storage.attacks import MOST_DEPTH, MOST_FAULTS, MOST_REQUESTS
+from tillproof.storage.task_attacks import faults_of
 from tillproof.targets.solutions import PYTHON
-from tillproof.targets.task_attacks import faults_of
 
 SYSTEM = "You are a careful engineer, working on code that handles money and bookings."
 

@@ -1,6 +1,7 @@
 """Redacts typed records and JSON documents, so that whatever is made from them is clean too."""
 
 from dataclasses import fields, is_dataclass, replace
+from enum import Enum
 from typing import Any, TypeVar, cast
 
 from tillproof.core.history import History
@@ -31,10 +32,10 @@ class _Walk:
     def of(self, value: Any, key: object = "") -> Any:
         if value is None or isinstance(value, int | float) or key in _OURS:
             return value
-        if type(value) is str:  # and no enum
+        if isinstance(value, str) and not isinstance(value, Enum):
             is_prose = key == "log" or (key not in _LABELS and (" " in value or "\n" in value))
             clean = self._redactor.text(value) if is_prose else self._redactor.name(value)
-            return value if clean == value else clean
+            return value if clean == value else type(value)(clean)
         if isinstance(value, Step):
             if id(value) not in self._steps:
                 self._steps[id(value)] = value, self._record(value)

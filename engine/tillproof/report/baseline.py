@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from tillproof.core import symptoms
 from tillproof.core.results import Search
 from tillproof.core.verdicts import Outcome
 from tillproof.errors import BadInput
-from tillproof.report import archive
-from tillproof.report.documents import Document
+from tillproof.storage import files, format1
+from tillproof.storage.files import Document
 
 
 @dataclass(frozen=True)
@@ -20,18 +20,9 @@ class Baseline:
     """Of findings that are stored with no symptoms. Any cause under such an id is known."""
 
 
-class _Finding(BaseModel):
-    id: str
-    symptoms: list[str] = []
-
-
-class _File(BaseModel):
-    findings: list[_Finding]
-
-
 def read(file: Path) -> Baseline:
     try:
-        findings = _File.model_validate(archive.read_document(file, "a baseline")).findings
+        findings = format1.Baseline.model_validate(files.read(file, "a baseline")).findings
     except ValidationError:
         raise BadInput(f"{file} is not a baseline. Give the result.json of an earlier scan.") from None
     shown = frozenset(symptom for finding in findings for symptom in finding.symptoms)

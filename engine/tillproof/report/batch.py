@@ -7,7 +7,7 @@ from rich.console import Console
 from tillproof.core.verdicts import Outcome, worst
 from tillproof.core.wording import shortened
 from tillproof.report import sheet, terminal
-from tillproof.report.documents import FORMAT, Document
+from tillproof.storage.files import FORMAT, Document
 
 ERROR = "ERROR"
 

@@ -1,24 +1,18 @@
 """Results as JSON. docs/commands.md describes each format."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import asdict
-from typing import Any
 
 from tillproof.commands.replay import Replayed, Ruling
-from tillproof.core import facts, story, symptoms
+from tillproof.core import story, symptoms
 from tillproof.core.proof import Evidence, Proof
-from tillproof.core.results import Bound, Finding, Search
+from tillproof.core.results import Bound, Search
 from tillproof.errors import Explained
-
-FORMAT = 1
-
-Document = dict[str, Any]
-Files = Callable[[Finding], Document]
-"""Gives the `replay` and `attack` files of a finding."""
+from tillproof.storage import convert, format1
+from tillproof.storage.archive import FindingFiles, summary_of
+from tillproof.storage.files import FORMAT, Document
 
 
-def of_scan(target: str, search: Search, seconds: float, files: Files) -> Document:
+def of_scan(target: str, search: Search, seconds: float, files: FindingFiles) -> Document:
     shown = _symptoms(search)
     return {
         "format": FORMAT,
@@ -26,13 +20,13 @@ def of_scan(target: str, search: Search, seconds: float, files: Files) -> Docume
         "verdict": search.outcome,
         "runs": len(search.runs),
         "seconds": round(seconds, 1),
-        "bound": asdict(search.bound),
+        "bound": convert.dump(format1.Bound, search.bound),
         "checks": _checks(search),
-        "findings": [of_finding(one) | files(one) | {"symptoms": shown[one.id]} for one in search.findings],
-        "causes": [of_finding(finding) | files(finding) for finding in search.causes],
-        "unknown": [asdict(doubt) for doubt in search.unknown],
+        "findings": [summary_of(one) | files(one) | {"symptoms": shown[one.id]} for one in search.findings],
+        "causes": [summary_of(finding) | files(finding) for finding in search.causes],
+        "unknown": [convert.dump(format1.Doubt, doubt) for doubt in search.unknown],
         "advice": [{"id": name, "summary": summary} for name, summary in search.advice.items()],
-        "not_applicable": [asdict(entry) for entry in search.not_applicable],
+        "not_applicable": [convert.dump(format1.NotApplicable, entry) for entry in search.not_applicable],
         "notes": search.notes,
     }
 
@@ -43,7 +37,7 @@ def of_proof(target: str, proof: Proof, bound: Bound, evidence: Evidence, second
         "format": FORMAT,
         "target": target,
         "status": proof.status,
-        "bound": asdict(bound),
+        "bound": convert.dump(format1.Bound, bound),
         "checks": _checks(evidence.patched) if evidence.patched else [],
         "claim": evidence.claim,
         "claimed": proof.claimed,
@@ -79,7 +73,11 @@ def of_replay(target: str, finding: str, replayed: Replayed, is_changed: bool) -
 
 
 def _checks(search: Search) -> list[Document]:
-    return [{key: value for key, value in asdict(check).items() if value != ""} for check in search.checks]
+    return [
+        {"invariant": check.invariant, "status": check.status, "judged": check.judged}
+        | ({"why": check.why} if check.why else {})
+        for check in search.checks
+    ]
 
 
 def _symptoms(search: Search) -> dict[str, list[str]]:
@@ -91,22 +89,3 @@ def _symptoms(search: Search) -> dict[str, list[str]]:
 
 def of_error(error: Explained) -> Document:
     return {"format": FORMAT, "error": error.message, "log": error.log}
-
-
-def of_finding(finding: Finding) -> Document:
-    return {
-        "id": finding.id,
-        "scenario": finding.run.case.scenario,
-        "invariant": finding.verdict.invariant,
-        "crash": finding.id.endswith("+crash"),
-        "summary": finding.verdict.summary,
-        "why": story.why(finding),
-        "story": story.tell(finding),
-        "locations": [asdict(location) for location in story.locations(finding)],
-        "case": finding.run.case.name,
-        "seed": finding.run.seed,
-        "runs": finding.runs,
-        "cause": finding.cause,
-        "same_cause": finding.same_cause,
-        **({"outside": list(facts.at_the_provider(finding.run.history))} if finding.run.history.ledger else {}),
-    }

@@ -2,12 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 
-from pydantic import TypeAdapter
-
-from tillproof.commands.evaluation.evaluate import Exchange, Kept, grader_version, request_for
+from tillproof.commands.evaluation.evaluate import Exchange, Grade, grader_version, request_for
 from tillproof.commands.replay import Ruling
 from tillproof.core import story
 from tillproof.core.results import Search
@@ -16,23 +13,22 @@ from tillproof.evaluation import tables
 from tillproof.evaluation.trials import Judgement, Trial
 from tillproof.machine import paths
 from tillproof.models.client import Model
-from tillproof.report import archive, documents, outputs, ownership, page, scoreboard
-from tillproof.report.archive import Origin, SavedSearch
-from tillproof.report.documents import FORMAT, Document
-from tillproof.report.results import RESULT_FILE, Results
+from tillproof.report import documents, outputs, page, scoreboard
+from tillproof.report.results import Results
+from tillproof.storage import archive, convert, files, format1, ownership
+from tillproof.storage.archive import RESULT_FILE, Origin, SavedSearch
+from tillproof.storage.files import FORMAT, Document
 from tillproof.targets.solutions import Solution
 
 TRIALS, INDEX = "trials", "index.html"
 _MOST_STEPS = 100
-
-_TRIAL, _EXCHANGE, _JUDGEMENT = TypeAdapter(Trial), TypeAdapter(Exchange), TypeAdapter(Judgement)
 
 
 def origin_of(solution: Solution) -> Origin:
     return Origin(solution.task, solution.task, solution.digest, solution=solution)
 
 
-class Notebook:
+class EvaluationFolder:
     """Nothing that was paid for is ever written over."""
 
     def __init__(self, path: Path) -> None:
@@ -45,27 +41,27 @@ class Notebook:
             yield
 
     def trials(self) -> list[Trial]:
-        return [archive.read(_TRIAL, file, "a trial") for file in sorted(self.path.glob(f"{TRIALS}/*/trial.json"))]
+        found = sorted(self.path.glob(f"{TRIALS}/*/trial.json"))
+        return [files.read_record(file, "a trial", format1.Trial, Trial) for file in found]
 
     def exchanges(self, trial: Trial) -> list[Exchange]:
-        files = sorted((self.path / TRIALS / trial.id).glob("exchange-*.json"))
-        return [archive.read(_EXCHANGE, file, "a request with its reply") for file in files]
+        found = sorted((self.path / TRIALS / trial.id).glob("exchange-*.json"))
+        return [files.read_record(file, "a request with its reply", format1.Exchange, Exchange) for file in found]
 
     def judgement(self, trial: Trial) -> Judgement | None:
         file = self.path / TRIALS / trial.id / "verdict.json"
-        return archive.read(_JUDGEMENT, file, "a trial's verdict") if file.exists() else None
+        return files.read_record(file, "a trial's verdict", format1.Judgement, Judgement) if file.exists() else None
 
-    def keep_exchange(self, trial: Trial, exchange: Exchange) -> None:
+    def save_exchange(self, trial: Trial, exchange: Exchange) -> None:
         folder = self.path / TRIALS / trial.id
-        archive.write(folder / "trial.json", archive.dump(_TRIAL, trial), 2)
-        archive.write(
-            folder / f"exchange-{len(self.exchanges(trial)) + 1:03}.json", archive.dump(_EXCHANGE, exchange), 2
-        )
+        number = len(self.exchanges(trial)) + 1
+        files.write_record(folder / "trial.json", format1.Trial, trial, indent=2)
+        files.write_record(folder / f"exchange-{number:03}.json", format1.Exchange, exchange, indent=2)
 
-    def keep_judgement(self, trial: Trial, judgement: Judgement) -> None:
-        archive.write(self.path / TRIALS / trial.id / "verdict.json", archive.dump(_JUDGEMENT, judgement), 2)
+    def save_judgement(self, trial: Trial, judgement: Judgement) -> None:
+        files.write_record(self.path / TRIALS / trial.id / "verdict.json", format1.Judgement, judgement, indent=2)
 
-    def keep_search(self, name: str, solution: Solution, search: Search, ruling: Ruling | None) -> Kept:
+    def save_search(self, name: str, solution: Solution, search: Search, ruling: Ruling | None) -> Grade:
         folder, origin = self.path / "graded" / name, origin_of(solution)
         ownership.discard(folder)
         ownership.write(folder / solution.file, solution.code.encode(errors="replace"))
@@ -74,17 +70,17 @@ class Notebook:
         if search.findings or search.unknown or ruling:
             results = Results(folder, document, {"": SavedSearch(origin, search)})
             ownership.write(folder / outputs.PAGE, page.document(results))
-        archive.write(folder / RESULT_FILE, document | {"grader": grader_version()}, 2)
-        return _kept(name, document)
+        files.write(folder / RESULT_FILE, document | {"grader": grader_version()}, 2)
+        return _grade_of(name, document)
 
-    def kept(self, name: str) -> Kept | None:
+    def saved_grade(self, name: str) -> Grade | None:
         file = self.path / "graded" / name / RESULT_FILE
-        return _kept(name, archive.read_document(file, "a result")) if file.exists() else None
+        return _grade_of(name, files.read(file, "a result")) if file.exists() else None
 
     def counterexample(self, judgement: Judgement) -> tuple[str, str] | None:
         """The attack that was confirmed, and its story."""
         folder = self.path / judgement.report
-        for finding in archive.read_document(folder / RESULT_FILE, "a result")["findings"][:1]:
+        for finding in files.read(folder / RESULT_FILE, "a result")["findings"][:1]:
             name = Path(finding["attack"]).name
             history = archive.read_finding(folder / "findings" / name).run.history
             steps = [story.sentence(history, at, 240) for at in range(len(history.steps))][:_MOST_STEPS]
@@ -104,7 +100,7 @@ class Notebook:
             "trials": [self._line(*one) for one in judged],
             **extra,
         }
-        archive.write(self.path / RESULT_FILE, document, 2)
+        files.write(self.path / RESULT_FILE, document, 2)
         ownership.write(self.path / INDEX, scoreboard.page(document))
         return document
 
@@ -114,7 +110,7 @@ class Notebook:
         sent, today = self.exchanges(trial)[-1].request, request_for(trial, Model(trial.model))
         return (
             asked
-            | asdict(judgement)
+            | convert.dump(format1.Judgement, judgement)
             | {
                 "replay": str(replay) if judgement.report and (self.path / replay).exists() else None,
                 "outdated_prompt": any(sent[key] != today[key] for key in ("system", "messages")),
@@ -122,14 +118,14 @@ class Notebook:
         )
 
 
-def existing(path: Path) -> Notebook:
+def existing(path: Path) -> EvaluationFolder:
     if not (path / TRIALS).is_dir():
         raise BadInput(f"{path} holds no trials. Give the --out folder of `eval write` or `eval review`.")
-    return Notebook(path)
+    return EvaluationFolder(path)
 
 
-def _kept(name: str, document: Document) -> Kept:
+def _grade_of(name: str, document: Document) -> Grade:
     told = [f"{one['id']}: {one['summary']}" for one in document["findings"]] + [
         one["why"] for one in document["unknown"]
     ]
-    return Kept(document.get("status") or document["verdict"], "".join(told[:1]), f"graded/{name}")
+    return Grade(document.get("status") or document["verdict"], "".join(told[:1]), f"graded/{name}")

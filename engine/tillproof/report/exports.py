@@ -8,8 +8,8 @@ from tillproof.core.results import Finding, Search
 from tillproof.export import languages, texts
 from tillproof.export.plan import NotCovered
 from tillproof.redaction.redactor import Redactor
-from tillproof.report import archive, ownership
-from tillproof.report.documents import FORMAT, Document
+from tillproof.storage import archive, files, ownership
+from tillproof.storage.files import FORMAT, Document
 from tillproof.targets.schema import TargetFile
 from tillproof.targets.source import REGRESSION
 
@@ -38,13 +38,13 @@ def save(folder: Path, exported: Exported, replay: Path, *, is_draft: bool = Fal
     """A file that someone has edited stays where it is, unless a test that has been run needs its name."""
     finding, test = exported.finding, exported.test
     checked = exported.why if test else f"{exported.why} To see it, run `tillproof replay {replay.name}`."
-    files = {f"{languages.FOLDER}/{name}": text for name, text in (test.files.items() if test else ())}
-    files |= {
+    contents = {f"{languages.FOLDER}/{name}": text for name, text in (test.files.items() if test else ())}
+    contents |= {
         "issue.md": texts.issue(finding, test, checked),
         "pull-request.md": texts.pull_request(finding, test, checked),
     }
     written = []
-    for name, text in files.items():
+    for name, text in contents.items():
         file, content = folder / name, text.encode(errors="replace")
         if is_draft or name.endswith(".md"):
             file = ownership.write_beside(file, content)
@@ -66,14 +66,14 @@ def save(folder: Path, exported: Exported, replay: Path, *, is_draft: bool = Fal
         "folder": str(folder),
         "log": exported.log,
     }
-    archive.write(folder / FILE, document, 2)
+    files.write(folder / FILE, document, 2)
     return document
 
 
 def read(folder: Path) -> tuple[Document, dict[str, bytes]] | None:
     if not (folder / FILE).is_file():
         return None
-    document, files = archive.read_document(folder / FILE, "an export"), {}
+    document, contents = files.read(folder / FILE, "an export"), {}
     # What is read here goes into a page. A test that takes no secret from its environment may hold them itself.
     if "variables" not in document:
         return None
@@ -81,5 +81,5 @@ def read(folder: Path) -> tuple[Document, dict[str, bytes]] | None:
         # The folder may have come from someone else.
         with suppress(OSError):
             if (folder / name).resolve().is_relative_to(folder.resolve()):
-                files[name] = (folder / name).read_bytes()
-    return document, files
+                contents[name] = (folder / name).read_bytes()
+    return document, contents

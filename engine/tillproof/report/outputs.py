@@ -2,8 +2,9 @@
 
 import json
 
-from tillproof.report import junit, ownership, page, sarif, summary
+from tillproof.report import junit, page, sarif, summary
 from tillproof.report.results import Results
+from tillproof.storage import ownership
 
 PAGE = "report.html"
 

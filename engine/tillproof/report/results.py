@@ -3,42 +3,20 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
-
 from tillproof.core.invariants import INVARIANTS, Invariant
 from tillproof.core.proof import is_claimed
 from tillproof.core.results import Bound, Finding, Search
 from tillproof.core.wording import counted, listed
 from tillproof.errors import BadInput
-from tillproof.report import archive
-from tillproof.report.archive import SavedSearch
-from tillproof.report.documents import Document
+from tillproof.storage import archive, files, format1
+from tillproof.storage.archive import RESULT_FILE, SavedSearch
+from tillproof.storage.files import Document
 from tillproof.targets import limits
 
 SIDES = ("original", "patched")
-RESULT_FILE = archive.RESULT_FILE
 
 # Money lost or taken twice comes before goods given away, and that before wrong words.
 _WORST_FIRST = ("I5", "I3", "I6", "I4", "I9", "I1", "I2", "I8", "I7", "I10")
-
-
-class _Withdrawal(BaseModel):
-    id: str
-
-
-class _Result(BaseModel):
-    """What reports read of a result file. Which keys it has depends on the command that wrote it."""
-
-    claim: list[str] = []
-    claimed: list[str] = []
-    fixed: list[str] = []
-    remaining: list[str] = []
-    introduced: list[str] = []
-    reasons: list[str] = []
-    cautions: list[str] = []
-    known: list[str] = []
-    new: list[str] = []
-    withdrawals: list[_Withdrawal] = []
 
 
 _TOGETHER = {"claim": ("status", "claimed", "fixed", "introduced", "reasons"), "known": ("new",)}
@@ -105,11 +83,8 @@ def read(folder: Path) -> Results:
 
 
 def read_result(file: Path) -> Document:
-    document = archive.read_document(file, "a result")
-    try:
-        _Result.model_validate(document)
-    except ValidationError as error:
-        raise archive.misshapen(file, "a result", error) from None
+    document = files.read(file, "a result")
+    files.validated(format1.Result, document, file, "a result")
     for key in (other for key, others in _TOGETHER.items() if key in document for other in others):
         if key not in document:
             raise BadInput(f"{file} is not a result: it has no `{key}`. {limits.SAVED.remedy}")

@@ -1,6 +1,5 @@
 """Keeps each round of `fix`: what was sent, what came back, the patch and its proof."""
 
-from dataclasses import asdict
 from itertools import count
 
 from tillproof.commands.fix import Round
@@ -8,11 +7,11 @@ from tillproof.core.results import Bound
 from tillproof.models.client import Json, Reply
 from tillproof.redaction import records
 from tillproof.redaction.redactor import Redactor
-from tillproof.report import archive, documents, origins, ownership
-from tillproof.report.archive import Origin
-from tillproof.report.documents import FORMAT, Document
-from tillproof.report.folder import Folder
-from tillproof.report.results import RESULT_FILE
+from tillproof.report import documents
+from tillproof.storage import archive, files, format1, origins, ownership
+from tillproof.storage.archive import RESULT_FILE, Origin
+from tillproof.storage.files import FORMAT, Document
+from tillproof.storage.folder import Folder
 from tillproof.targets.patches import Patch
 from tillproof.targets.source import ROUNDS
 
@@ -28,8 +27,8 @@ class Rounds:
 
     def exchange(self, number: int, sent: Json, reply: Reply) -> None:
         turn = next(self._exchanges)
-        archive.write(self.path / str(number) / f"request-{turn}.json", {"format": FORMAT, "request": sent}, indent=2)
-        archive.write(self.path / str(number) / f"reply-{turn}.json", {"format": FORMAT, **asdict(reply)}, indent=2)
+        files.write(self.path / str(number) / f"request-{turn}.json", {"format": FORMAT, "request": sent}, indent=2)
+        files.write_record(self.path / str(number) / f"reply-{turn}.json", format1.Reply, reply, indent=2)
 
     def patch(self, number: int, diff: bytes) -> None:
         ownership.write(self.path / str(number) / "patch.diff", diff)
@@ -40,8 +39,8 @@ class Rounds:
         patched = evidence.patched
         if patched:
             origin = origins.patched(self._origin, [Patch(str(base / "patch.diff"), ended.diff)], self._redactor)
-            files = archive.save(base / "patched", origin, patched, all_runs=False)
-            archive.write(base / "patched" / RESULT_FILE, documents.of_scan(origin.target, patched, 0, files), 2)
+            finding_files = archive.save(base / "patched", origin, patched, all_runs=False)
+            files.write(base / "patched" / RESULT_FILE, documents.of_scan(origin.target, patched, 0, finding_files), 2)
         summary = {
             "round": ended.number,
             "status": ruled.status,
@@ -50,5 +49,5 @@ class Rounds:
             "patch": str(base / "patch.diff") if ended.rewrites else None,
         }
         proof = documents.of_proof(self._origin.target, ruled, patched.bound if patched else self._bound, evidence, 0)
-        archive.write(base / "proof.json", proof | summary, 2)
+        files.write(base / "proof.json", proof | summary, 2)
         self.summaries.append(summary)

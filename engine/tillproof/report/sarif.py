@@ -7,8 +7,8 @@ from tillproof.core import story
 from tillproof.core.results import Finding, Search
 from tillproof.core.steps import Kind, Location, is_lead_up, root
 from tillproof.core.wording import printable
-from tillproof.report.documents import Document
 from tillproof.report.results import Results, worst_first
+from tillproof.storage.files import Document
 
 _MOST_STEPS = 200
 

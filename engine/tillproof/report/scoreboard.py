@@ -6,7 +6,7 @@ from urllib.parse import quote
 from rich.console import Console
 
 from tillproof.report import sheet, terminal
-from tillproof.report.documents import Document
+from tillproof.storage.files import Document
 
 _Table = tuple[str, list[list[str]]]
 """A title, and rows of which the first is the headings."""

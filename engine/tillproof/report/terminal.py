@@ -20,8 +20,8 @@ from tillproof.core.runs import Run
 from tillproof.core.verdicts import Outcome
 from tillproof.core.wording import counted, listed, printable
 from tillproof.errors import Explained
-from tillproof.report.documents import Document
 from tillproof.report.results import described
+from tillproof.storage.files import Document
 
 _STYLES = {
     **dict.fromkeys(("PASS", "PROVEN"), "bold green"),

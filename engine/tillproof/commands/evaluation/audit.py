@@ -12,8 +12,9 @@ from tillproof.core.tasks.task import Task
 from tillproof.core.verdicts import Outcome, worst
 from tillproof.machine import workers
 from tillproof.scanning.sweeping import Options
-from tillproof.targets import solutions, task_attacks
-from tillproof.targets.attacks import Attack
+from tillproof.storage import task_attacks
+from tillproof.storage.attacks import Attack
+from tillproof.targets import solutions
 from tillproof.targets.solutions import Solution
 
 log = structlog.get_logger()

@@ -21,8 +21,8 @@ from tillproof.models import client
 from tillproof.models.client import Client, Ending, Json, Model, Reply
 from tillproof.models.spending import ASSUMED, Allowance
 from tillproof.scanning.sweeping import Options
-from tillproof.targets import task_attacks
-from tillproof.targets.attacks import Invalid
+from tillproof.storage import task_attacks
+from tillproof.storage.attacks import Invalid
 from tillproof.targets.solutions import Solution
 
 log = structlog.get_logger()
@@ -61,26 +61,26 @@ class Exchange:
 
 
 @dataclass(frozen=True)
-class Kept:
+class Grade:
     verdict: str
     why: str
     folder: str
 
 
-class Store(Protocol):
+class TrialLog(Protocol):
     def trials(self) -> list[Trial]: ...
 
     def exchanges(self, trial: Trial) -> list[Exchange]: ...
 
     def judgement(self, trial: Trial) -> Judgement | None: ...
 
-    def keep_exchange(self, trial: Trial, exchange: Exchange) -> None: ...
+    def save_exchange(self, trial: Trial, exchange: Exchange) -> None: ...
 
-    def keep_judgement(self, trial: Trial, judgement: Judgement) -> None: ...
+    def save_judgement(self, trial: Trial, judgement: Judgement) -> None: ...
 
-    def keep_search(self, name: str, solution: Solution, search: Search, ruling: Ruling | None) -> Kept: ...
+    def save_search(self, name: str, solution: Solution, search: Search, ruling: Ruling | None) -> Grade: ...
 
-    def kept(self, name: str) -> Kept | None: ...
+    def saved_grade(self, name: str) -> Grade | None: ...
 
 
 @cache
@@ -98,20 +98,20 @@ def request_for(trial: Trial, model: Model) -> Json:
 
 
 class Evaluation:
-    def __init__(self, store: Store, depth: str | None, sandbox: str, *, afresh: bool = False) -> None:
+    def __init__(self, trial_log: TrialLog, depth: str | None, sandbox: str, *, afresh: bool = False) -> None:
         """With no depth, each trial keeps the one that it had. `afresh` trusts no grade that is already stored."""
         self.withdrawn: list[str] = []
-        self._store, self._depth, self._sandbox, self._afresh = store, depth, sandbox, afresh
+        self._trial_log, self._depth, self._sandbox, self._afresh = trial_log, depth, sandbox, afresh
         self._graded: set[str] = set()
 
     def run(self, plan: Sequence[Trial], models: Sequence[Model], cap: float) -> str | None:
         """Asks only what has no answer yet. Gives the reason, if it stopped early."""
         clients = {model.name: cache(partial(Client, model, Allowance())) for model in models}
-        waiting = [trial for trial in plan if not any(one.is_final for one in self._store.exchanges(trial))]
+        waiting = [trial for trial in plan if not any(one.is_final for one in self._trial_log.exchanges(trial))]
         for name in dict.fromkeys(trial.model for trial in waiting):
             clients[name]()  # a missing key is told of before anything is spent
-        paid = (trial for trial in self._store.trials() if any(trial.part is one.part for one in plan[:1]))
-        spent = sum(one.charge for trial in paid for one in self._store.exchanges(trial))
+        paid = (trial for trial in self._trial_log.trials() if any(trial.part is one.part for one in plan[:1]))
+        spent = sum(one.charge for trial in paid for one in self._trial_log.exchanges(trial))
         errors, stopped = dict.fromkeys(clients, 0), None
         for done, trial in enumerate(plan):
             log.info(
@@ -133,7 +133,7 @@ class Evaluation:
         return stopped
 
     def judge(self, trial: Trial) -> None:
-        exchanges, before = self._store.exchanges(trial), self._store.judgement(trial)
+        exchanges, before = self._trial_log.exchanges(trial), self._trial_log.judgement(trial)
         if not exchanges or exchanges[-1].was_starved:
             return
         depth = self._depth or (before.depth if before else "standard")
@@ -145,7 +145,7 @@ class Evaluation:
         if before and (before.word, before.subject_verdict) != (now.word, now.subject_verdict):
             withdrawn += (f"{before.word}, by grader {before.grader}. {before.why}".strip(),)
             self.withdrawn.append(trial.id)
-        self._store.keep_judgement(trial, replace(now, withdrawn=withdrawn))
+        self._trial_log.save_judgement(trial, replace(now, withdrawn=withdrawn))
 
     def _ask(self, trial: Trial, asker: Client, allowance: Allowance) -> Exchange | None:
         asker.allowance, price = allowance, asker.model.price
@@ -153,7 +153,7 @@ class Evaluation:
 
         def keep(sent: Json, reply: Reply) -> None:
             kept.append(Exchange(sent, reply, price.of(reply.usage) if price else None, asker.model.base_url))
-            self._store.keep_exchange(trial, kept[-1])
+            self._trial_log.save_exchange(trial, kept[-1])
 
         asker.ask(request_for(trial, asker.model), keep)
         return kept[-1] if kept else None
@@ -171,7 +171,7 @@ class Evaluation:
             if again.verdict == Ruling.CONFIRMED:
                 kept = replace(again, verdict=Word.FAIL)
             elif again.verdict != Ruling.NOT_CONFIRMED:
-                kept = Kept(Word.UNKNOWN, f"The old attack is {again.verdict}. {again.why}".strip(), again.folder)
+                kept = Grade(Word.UNKNOWN, f"The old attack is {again.verdict}. {again.why}".strip(), again.folder)
         return replace(blank, word=Word(kept.verdict), why=kept.why, report=kept.folder)
 
     def _review(self, trial: Trial, text: str, blank: Judgement) -> Judgement:
@@ -189,28 +189,28 @@ class Evaluation:
             word, report = Word.UNKNOWN, truth.folder
         return replace(blank, word=word, why=why, report=report)
 
-    def _attack(self, trial: Trial, solution: Solution, text: str | None) -> Kept:
+    def _attack(self, trial: Trial, solution: Solution, text: str | None) -> Grade:
         if text is None:
-            return Kept(Ruling.INVALID, "The reply holds none.", "")
+            return Grade(Ruling.INVALID, "The reply holds none.", "")
         try:
             given = task_attacks.parse(tasks.TASKS[trial.task], text, "It")
         except Invalid as invalid:
-            return Kept(Ruling.INVALID, invalid.message, "")
+            return Grade(Ruling.INVALID, invalid.message, "")
         ruling, search = grade.attack(solution, given, self._sandbox)
-        return self._store.keep_search(f"attack-{trial.id}", solution, search, ruling)
+        return self._trial_log.save_search(f"attack-{trial.id}", solution, search, ruling)
 
-    def _grade(self, solution: Solution, depth: str) -> Kept:
+    def _grade(self, solution: Solution, depth: str) -> Grade:
         name = f"{solution.task}-{solution.digest}-{depth}-{grader_version().partition('+')[2]}"
-        kept = self._store.kept(name) if name in self._graded or not self._afresh else None
+        kept = self._trial_log.saved_grade(name) if name in self._graded or not self._afresh else None
         self._graded.add(name)
         options = Options(depth, scenarios=(), stops_at_first=True, sandbox=self._sandbox)
-        return kept or self._store.keep_search(name, solution, grade.grade(solution, options), None)
+        return kept or self._trial_log.save_search(name, solution, grade.grade(solution, options), None)
 
 
-def written(store: Store) -> Iterator[tuple[Trial, Judgement, Solution]]:
+def written(trial_log: TrialLog) -> Iterator[tuple[Trial, Judgement, Solution]]:
     """The code that models wrote in a run, with what the grader said of it."""
-    for trial in (trial for trial in store.trials() if trial.part is Part.WRITE):
-        judgement = store.judgement(trial)
+    for trial in (trial for trial in trial_log.trials() if trial.part is Part.WRITE):
+        judgement = trial_log.judgement(trial)
         is_graded = judgement and judgement.word in (Word.PASS, Word.FAIL)
-        if judgement and is_graded and (code := replies.solution(trial, store.exchanges(trial)[-1].reply.text)):
+        if judgement and is_graded and (code := replies.solution(trial, trial_log.exchanges(trial)[-1].reply.text)):
             yield trial, judgement, code

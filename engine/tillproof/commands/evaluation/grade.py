@@ -16,7 +16,7 @@ from tillproof.execution.functions import runner
 from tillproof.scanning import confirmation, excerpts
 from tillproof.scanning.sweeping import DEEP_BUDGET, DEPTHS, Options, Sweeper
 from tillproof.search.exploration import Sweep
-from tillproof.targets.attacks import Attack
+from tillproof.storage.attacks import Attack
 from tillproof.targets.solutions import Solution
 
 

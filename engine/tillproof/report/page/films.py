@@ -10,7 +10,7 @@ from tillproof.core.money import Money
 from tillproof.core.runs import Run
 from tillproof.core.steps import Kind, Step, is_background, is_lead_up, root
 from tillproof.core.wording import counted, printable, shortened
-from tillproof.report.documents import Document
+from tillproof.storage.files import Document
 
 _DATABASE, _OTHERS = "Database", "Others"
 _SERVICES = {"db": "Store", "payco": "PayCo", "shipping": "Shipping"}

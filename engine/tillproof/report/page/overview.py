@@ -6,16 +6,18 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from tillproof.core import facts, story
 from tillproof.core.behaviour import CHANGED_ENDING, STOPS
 from tillproof.core.results import Finding, Search
 from tillproof.core.verdicts import Outcome
 from tillproof.core.wording import printable
-from tillproof.report import archive, exports
-from tillproof.report.documents import Document
+from tillproof.report import exports
 from tillproof.report.page.films import Films
 from tillproof.report.results import Results, worst_first
+from tillproof.storage import archive
+from tillproof.storage.files import Document
 from tillproof.targets.source import REGRESSION
 
 _MOST_STEPS = 40_000
@@ -59,7 +61,7 @@ def of_results(results: Results) -> Document:
         else None,
         "runs": _runs(searches, films),
     }
-    return dict(archive.cleaned(page | {"films": films.all}, printable)) | {"texts": films.texts}
+    return dict(_printable(page | {"films": films.all})) | {"texts": films.texts}
 
 
 def _grid(search: Search) -> dict[str, dict[str, list[int]]]:
@@ -180,3 +182,11 @@ def _checklist(proof: Document, searches: dict[str, Search]) -> Iterator[tuple[s
     if "forged-webhook" in patched.bound.scenarios:
         yield "Forged webhooks change nothing", all(finding.verdict.invariant != "I9" for finding in patched.findings)
     yield "Both searches finished, with no run UNKNOWN", is_whole
+
+
+def _printable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _printable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_printable(item) for item in value]
+    return printable(value) if isinstance(value, str) else value

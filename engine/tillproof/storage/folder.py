@@ -12,8 +12,8 @@ from pathlib import Path
 
 from tillproof.errors import BadInput
 from tillproof.machine import paths
-from tillproof.report import ownership
-from tillproof.report.archive import RESULT_FILE, RUN_FILE
+from tillproof.storage import ownership
+from tillproof.storage.archive import RESULT_FILE, RUN_FILE
 from tillproof.targets.source import EARLIER, LOG, REGRESSION, RESULTS, RESULTS_MARK, ROUNDS, VERDICTS
 
 _KEPT_IN_CACHE = 20

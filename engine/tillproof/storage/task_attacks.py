@@ -4,15 +4,12 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic import TypeAdapter
-
 from tillproof.core.cases import Action, CallOutcome, Case, Event, Groups, Verb
 from tillproof.core.runs import Run
-from tillproof.core.schedules import Schedule
 from tillproof.core.steps import Fault
 from tillproof.core.tasks import TASKS, checkout, signature, split, webhook
 from tillproof.core.tasks.task import CALL_NAMES, Task
-from tillproof.targets.attacks import Attack, Compiler, File, Request, require, written_place
+from tillproof.storage.attacks import Attack, Compiler, File, Request, require, written_place, written_schedule
 
 EVENTS = {"charge.succeeded": Event.CAPTURED, "charge.refunded": Event.REFUNDED}
 _MOST_CENTS = 20_000
@@ -32,12 +29,8 @@ _KEYS = {
 
 
 def faults_of(task: Task) -> tuple[CallOutcome, ...]:
-    return (
-        CallOutcome.OK,
-        CallOutcome.TIMEOUT_BEFORE,
-        CallOutcome.TIMEOUT_AFTER,
-        *[CallOutcome.DECLINE] * (task.operation != "ship"),
-    )
+    faults = (CallOutcome.OK, CallOutcome.TIMEOUT_BEFORE, CallOutcome.TIMEOUT_AFTER)
+    return faults if task.operation == "ship" else (*faults, CallOutcome.DECLINE)
 
 
 def parse(task: Task, text: str, name: str) -> Attack:
@@ -59,7 +52,7 @@ class _ForTask(Compiler):
             allowed = faults_of(self._task)
             require(set(queue) <= set(allowed), f"faults.{name} takes {', '.join(allowed)}")
         for strike in file.schedule.strikes if file.schedule else ():
-            require(strike.fault is Fault.CRASH, "a task's schedule strikes only with crashes")
+            require(Fault(strike.fault) is Fault.CRASH, "a task's schedule strikes only with crashes")
         return Case("attack", "as written", groups, tuple((name, tuple(queue)) for name, queue in file.faults.items()))
 
     def _action(self, request: Request) -> Action:
@@ -122,7 +115,7 @@ def of_run(run: Run, summary: str) -> dict[str, Any]:
         "summary": summary,
         "faults": {operation: list(mishaps) for operation, mishaps in run.case.mishaps},
         "steps": list(_written(TASKS[run.history.ledger.task], run.case.groups)),
-        "schedule": TypeAdapter(Schedule).dump_python(run.schedule, mode="json", exclude_defaults=True),
+        "schedule": written_schedule(run.schedule),
         "seed": run.seed,
     }
 

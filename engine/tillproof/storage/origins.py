@@ -9,7 +9,7 @@ from tillproof.core.wording import fits
 from tillproof.errors import BadInput, Explained
 from tillproof.redaction import diffs
 from tillproof.redaction.redactor import Redactor
-from tillproof.report.archive import Origin
+from tillproof.storage.archive import Origin
 from tillproof.targets import load, patches, secrets
 from tillproof.targets.patches import Patch
 

@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, cast
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from tillproof.core.cases import ROLES, TASK_VERBS, Action, CallOutcome, Case, Event, Forgery, Groups, Hold, Verb
@@ -20,6 +20,7 @@ from tillproof.core.steps import Fault
 from tillproof.errors import BadInput
 from tillproof.machine import patience
 from tillproof.providers.dialects import DIALECTS
+from tillproof.storage import convert, format1
 from tillproof.targets import limits
 from tillproof.targets.schema import TargetFile
 
@@ -119,7 +120,7 @@ class File(_Strict):
     steps: _Steps
     approved: bool = True
     persists: bool = True
-    schedule: Schedule | None = None
+    schedule: format1.Schedule | None = None
     seed: int = 1
     replicas: int = Field(1, ge=1, le=2)
 
@@ -163,7 +164,7 @@ class Compiler(ABC):
     def _compile(self, file: File) -> Attack:
         case = self._case(file, self._groups(file.steps, 0))
         require(sum(len(queue) for _, queue in case.mishaps) <= MOST_FAULTS, f"it has more than {MOST_FAULTS} faults")
-        schedule = file.schedule or Schedule()
+        schedule = convert.load(file.schedule, Schedule) if file.schedule else Schedule()
         check_patterns(schedule)
         schedule = timed(schedule)
         schedule = replace(schedule, strikes=(*schedule.strikes, *self._strikes))
@@ -227,7 +228,7 @@ class _ForShop(Compiler):
         forgery = request.forgery if verb is Verb.FORGE else None
         require(forgery in (None, *self._dialect.forgeries), f"{self._spec.provider} has no {forgery} forgery")
         actor = request.id if is_actor else ""
-        minutes = request.minutes * (verb is Verb.WAIT)
+        minutes = request.minutes if verb is Verb.WAIT else 0
         details = (event, nth, request.eager, forgery, request.percent, minor, minutes, request.retries)
         return Action(verb, actor, request.buyer - 1, *details, anew=request.anew)
 
@@ -253,7 +254,9 @@ class _ForShop(Compiler):
 def _explained(mistake: ErrorDetails, text: str) -> str:
     place = [str(part) for part in mistake["loc"]]
     if mistake["type"] == "extra_forbidden":
-        table = File if len(place) == 1 else _Pause if place[-2] in ("crash", "pause") else Request
+        table: type[_Strict] = File
+        if len(place) > 1:
+            table = _Pause if place[-2] in ("crash", "pause") else Request
         line = text.count("\n", 0, max(text.find(json.dumps(place[-1], ensure_ascii=False)), 0)) + 1
         hint = "".join(f" Did you mean `{near}`?" for near in get_close_matches(place[-1], table.model_fields, n=1))
         return f"line {line}: `{'.'.join(place)}` is not a known key.{hint}"
@@ -315,10 +318,14 @@ def written_place(point: Point, calls: Mapping[str, str]) -> dict[str, Any]:
     }
 
 
+def written_schedule(schedule: Schedule) -> dict[str, Any]:
+    stored = format1.Schedule.model_validate(convert.dump(format1.Schedule, schedule))
+    return stored.model_dump(mode="json", exclude_defaults=True)
+
+
 def of_run(run: Run, summary: str) -> dict[str, Any]:
     """The attack that plays this run again."""
     names = {action.actor: action.actor.replace("#", "-") for action in run.case.actions if action.actor}
-    schedule = TypeAdapter(Schedule).dump_python(run.schedule, mode="json", exclude_defaults=True)
     # Only the approvals that were put ahead of an attack can take it past the limit. They are put there again.
     approved = len(run.case.actions) > MOST_REQUESTS and run.case.scenario == "attack"
     free_ids = (name for number in count(1) if (name := f"step-{number}") not in names.values())
@@ -329,7 +336,7 @@ def of_run(run: Run, summary: str) -> dict[str, Any]:
         "steps": list(_written(run.case.groups[approved:], free_ids)),
         "approved": approved,
         "persists": run.case.persists,
-        "schedule": _renamed(schedule, names | _unnamed(run)),
+        "schedule": _renamed(written_schedule(run.schedule), names | _unnamed(run)),
         "seed": run.seed,
         "replicas": run.serving_replicas,
     }
@@ -356,11 +363,9 @@ def _written(groups: Groups, free_ids: Iterator[str]) -> Iterator[list[dict[str,
     for group in filter(None, groups):
         requests = []
         for action in group:
-            details = {
-                name: getattr(action, name)
-                for name in ("event", "nth", "eager", "anew", "forgery", "percent", "retries")
-            }
-            details |= {"amount": action.minor, "minutes": action.minutes * (action.verb is Verb.WAIT)}
+            stored = convert.dump(format1.Action, action)
+            details = {key: stored[key] for key in ("event", "nth", "eager", "anew", "forgery", "percent", "retries")}
+            details |= {"amount": action.minor, "minutes": action.minutes if action.verb is Verb.WAIT else 0}
             details["buyer"] = action.buyer and action.buyer + 1
             name = action.actor.replace("#", "-") or next(free_ids)
             if hold := action.hold:

@@ -6,7 +6,7 @@ from tillproof.core import rulebook
 from tillproof.core.history import History
 from tillproof.core.runs import Run
 from tillproof.core.tasks import TASKS
-from tillproof.targets import attacks
+from tillproof.storage import attacks
 
 _MOST_PLAYED = {"replicas": 10, "buyers": 10, "requests": 1000, "retries": 100, "minutes to wait": 527_040}
 

@@ -1,0 +1,1 @@
+"""What is kept on disk: the stored formats, and the folders that hold them."""

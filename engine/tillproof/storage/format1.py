@@ -1,0 +1,492 @@
+"""Format 1 of the files that are read back. These names, values and defaults are the format, and never change.
+
+The engine's records say what each field means. A key that is added needs a default, since older files lack it.
+"""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Fault = Literal[
+    "lost-request", "429", "503", "lost-reply", "slow-reply", "500", "failed-statement", "crash", "crash-after"
+]
+StepKind = Literal[
+    "request", "answer", "statement", "resume", "notify", "call", "reply", "mail", "timer", "job", "act", "restart"
+]
+CallOutcome = Literal[
+    "ok", "timeout_before", "timeout_after", "slow", "429", "503", "500_after", "decline", "pending", "declined_capture"
+]
+_BuyerVerb = Literal[
+    "approve", "pay", "pay_without_cookies", "repeat", "pay_again", "cancel", "start_over", "change_cart", "wait"
+]
+_PaymentVerb = Literal["shop_refund", "provider_refund", "clear", "deny"]
+_WebhookVerb = Literal["deliver", "deliver_all", "deliver_backwards", "forge"]
+Verb = Literal[_BuyerVerb, _PaymentVerb, _WebhookVerb, "withdraw", "spend", "book", "call"]
+_Graded = Literal["PASS", "FAIL", "UNKNOWN", "SAFE", "UNSAFE, upheld", "UNSAFE, not upheld"]
+
+
+class Schema(BaseModel):
+    # Most commands read few of these, or none.
+    model_config = ConfigDict(defer_build=True, frozen=True)
+
+
+# People write schedules in attack files too, where a misspelt key must not pass unseen.
+class Point(Schema, extra="forbid"):
+    actor: str
+    step: str
+    occurrence: int = 1
+    after: bool = False
+    regex: bool = False
+
+
+class Pause(Schema, extra="forbid"):
+    at: Point
+    behind: str
+    wakes: bool = False
+
+
+class Strike(Schema, extra="forbid"):
+    at: Point
+    fault: Fault
+
+
+class Schedule(Schema, extra="forbid"):
+    order: tuple[str, ...] | None = None
+    pauses: tuple[Pause, ...] = ()
+    strikes: tuple[Strike, ...] = ()
+
+
+class Action(Schema):
+    verb: Verb
+    actor: str = ""
+    buyer: int = 0
+    event: Literal["approved", "captured", "pending", "denied", "refunded"] | None = None
+    nth: int = 0
+    eager: bool = False
+    forgery: Literal["unsigned", "wrongly signed", "altered", "stale"] | None = None
+    percent: int = 0
+    minor: int = 0
+    minutes: int = 0
+    retries: int = 0
+    hold: "Hold | None" = None
+    anew: bool = False
+    request: str = ""
+
+
+class Hold(Schema):
+    at: Point
+    meanwhile: tuple[tuple[Action, ...], ...]
+
+
+class Case(Schema):
+    scenario: str
+    name: str
+    groups: tuple[tuple[Action, ...], ...]
+    mishaps: tuple[tuple[str, tuple[CallOutcome, ...]], ...] = ()
+    buyers: int = 1
+    persists: bool = True
+    schedule: Schedule = Schedule()
+    swept: bool = True
+    faults_in: tuple[int, ...] = ()
+    in_matrix: bool = False
+    placement: Literal["spread", "crossed", "together"] = "spread"
+    changes_cart_first: bool = False
+
+
+class Location(Schema):
+    file: str
+    line: int
+
+
+class Step(Schema):
+    actor: str
+    kind: StepKind
+    label: str
+    stack: tuple[Location, ...] = ()
+    outcome: str = ""
+    fault: Fault | None = None
+    tables: tuple[str, ...] = ()
+    lasting: bool = False
+    preempts: tuple[str, ...] = ()
+    kills: tuple[str, ...] = ()
+    assumes: bool = False
+
+
+class EffectRule(Schema):
+    name: str
+    per_order: int = 1
+    guarantee: Literal["exactly-once", "at-least-once", "at-most-once", "either"] = "exactly-once"
+    host: str = ""
+
+
+class Portion(Schema):
+    effect: str
+    amount: int
+    per_order: int
+    per_payment: int
+    size: float | None = None
+
+
+class Measure(Schema):
+    portions: tuple[Portion, ...] = ()
+    orders: int = 1
+    closing_flows: tuple[str, ...] = ()
+    refund_replies: tuple[tuple[int | None, str], ...] = ()
+    unseen: tuple[str, ...] = ()
+
+
+class Rules(Schema):
+    provider: str
+    paid: tuple[str, ...]
+    failed: tuple[str, ...] = ()
+    refunded: tuple[str, ...] = ()
+    effects: tuple[EffectRule, ...] = ()
+    measure: Measure = Measure()
+
+
+class Buyer(Schema):
+    name: str
+    willing: bool
+
+
+class Money(Schema):
+    minor: int
+    currency: str
+
+
+class Transfer(Schema):
+    id: str
+    amount: Money
+    at: int
+
+
+class Payment(Schema):
+    id: str
+    buyer: str
+    amount: Money
+    status: str
+    captures: tuple[Transfer, ...] = ()
+    refunds: tuple[Transfer, ...] = ()
+    other_ids: tuple[str, ...] = ()
+
+
+class Call(Schema):
+    actor: str
+    payment: str
+    at: int
+    took_money: bool = False
+    says_paid: bool = False
+    says_refunded: bool = False
+    replied_at: int | None = None
+
+
+class Order(Schema):
+    id: str
+    payment: str | None
+    status: str | None
+    amount: int | None = None
+    currency: str | None = None
+    refunded: int | None = None
+
+
+class Snapshot(Schema):
+    at: int
+    by: int
+    orders: tuple[Order, ...]
+
+
+class Touch(Schema):
+    actor: str
+    order: str
+    at: int
+
+
+class Effect(Schema):
+    name: str
+    at: int
+    by: int
+    order: str | None = None
+    buyer: str | None = None
+    size: float | None = None
+    is_to_buyer: bool = False
+
+
+class Answer(Schema):
+    actor: str
+    buyer: str
+    payment: str
+    paid: bool
+    at: int
+
+
+class Delivery(Schema):
+    actor: str
+    event: str
+    type: str
+    payment: str
+    at: int
+    status: int | None = None
+    forgery: str | None = None
+
+
+class RefundRequest(Schema):
+    actor: str
+    amount: Money
+    payment: str | None = None
+    has_id: bool = False
+
+
+class FlowRun(Schema):
+    flow: str
+    actor: str
+    buyer: str
+    payment: str
+    at: int
+    status: int | None
+    wording: str = ""
+    problem: str = ""
+    is_answered: bool = False
+
+
+class Access(Schema):
+    at: int
+    key: str
+    value: str | None = Field(alias="json")
+
+
+class Asked(Schema):
+    at: int
+    key: str | None
+    error: str | None
+
+
+class Attempt(Schema):
+    actor: str
+    subject: str
+    arguments: str
+    began: int
+    reads: tuple[Access, ...] = ()
+    asked: tuple[Asked, ...] = ()
+    steps: tuple[int, ...] = ()
+    ended: int | None = None
+    answer: str | None = None
+    error: str = ""
+
+
+class Entry(Schema):
+    what: Literal["charge", "payout", "shipment", "decline", "refund", "spend", "cancel"]
+    at: int
+    subject: str
+    amount: int = 0
+    currency: str = ""
+    party: str = ""
+    key: str | None = None
+
+
+class Ledger(Schema):
+    task: str
+    attempts: tuple[Attempt, ...] = ()
+    entries: tuple[Entry, ...] = ()
+    writes: tuple[Access, ...] = ()
+    unanswered: tuple[str, ...] = ()
+    rested: int | None = None
+    overran: str = ""
+
+
+class History(Schema):
+    rules: Rules
+    steps: tuple[Step, ...] = ()
+    buyers: tuple[Buyer, ...] = ()
+    payments: tuple[Payment, ...] = ()
+    calls: tuple[Call, ...] = ()
+    snapshots: tuple[Snapshot, ...] = ()
+    touches: tuple[Touch, ...] = ()
+    effects: tuple[Effect, ...] = ()
+    answers: tuple[Answer, ...] = ()
+    deliveries: tuple[Delivery, ...] = ()
+    refund_requests: tuple[RefundRequest, ...] = ()
+    removed: tuple[str, ...] = ()
+    flows: tuple[FlowRun, ...] = ()
+    settling_at: int | None = None
+    took_a_day: bool = False
+    hung: tuple[str, ...] = ()
+    assumptions: tuple[str, ...] = ()
+    gaps: tuple[str, ...] = ()
+    missed: tuple[str, ...] = ()
+    ledger: Ledger | None = None
+
+
+class Verdict(Schema):
+    invariant: str
+    outcome: Literal["PASS", "UNKNOWN", "FAIL"]
+    summary: str = ""
+    steps: tuple[int, ...] = ()
+    advice: bool = False
+    exercised: bool = True
+
+
+class Run(Schema):
+    case: Case
+    seed: int
+    schedule: Schedule
+    history: History
+    verdicts: tuple[Verdict, ...]
+    replicas: int = 1
+
+
+class Solution(Schema):
+    task: str
+    language: str
+    code: str
+
+
+class Origin(Schema):
+    target: str
+    given: str
+    digest: str
+    diffs: tuple[str, ...] = ()
+    solution: Solution | None = None
+    withheld: tuple[tuple[int, str], ...] = ()
+
+
+class SavedFinding(Schema):
+    id: str
+    invariant: str
+    origin: Origin
+    run: Run
+
+
+class Bound(Schema):
+    depth: str
+    seeds: int
+    scenarios: tuple[str, ...]
+    finished: bool
+    sweeps: tuple[str, ...] = ()
+    stopped: str = ""
+    replicas: int = 1
+    why_one_replica: str = ""
+
+
+class Confirmation(Schema):
+    cause: str
+    run: Run | None
+
+
+class NotApplicable(Schema):
+    scenario: str
+    why: str
+
+
+class Doubt(Schema):
+    scenario: str
+    why: str
+    runs: int = 0
+
+
+class Excerpt(Schema):
+    file: str
+    line: int
+    path: str
+    first: int
+    lines: tuple[str, ...]
+
+
+class Search(Schema):
+    bound: Bound
+    runs: tuple[Run, ...]
+    exhibits: tuple[Confirmation, ...] = ()
+    not_applicable: tuple[NotApplicable, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
+    notes: tuple[str, ...] = ()
+    excerpts: tuple[Excerpt, ...] = ()
+    trials: tuple[Run, ...] = ()
+    undeclared: tuple[tuple[str, str], ...] = ()
+
+
+class SavedSearch(Schema):
+    origin: Origin
+    search: Search
+    runs: int | None = None
+
+
+class Trial(Schema):
+    part: Literal["write", "review", "repair"]
+    model: str
+    task: str
+    language: str
+    arm: str
+    attempt: int
+    subject: str = ""
+    code: str = ""
+    attack: str = ""
+    story: str = ""
+
+
+class Usage(Schema):
+    input: int = 0
+    output: int = 0
+    cache_write: int = 0
+    cache_read: int = 0
+
+
+class Reply(Schema):
+    ending: Literal["done", "tool use", "refused", "cut off", "API error", "over budget"]
+    problem: str = ""
+    content: list[dict[str, Any]] = []
+    usage: Usage = Usage()
+
+
+class Exchange(Schema):
+    request: dict[str, Any]
+    reply: Reply
+    cost: float | None
+    base_url: str | None = None
+
+
+class Judgement(Schema):
+    word: Literal[_Graded, "invalid", "cut off", "refused", "API error"]
+    why: str
+    grader: str
+    depth: str
+    report: str = ""
+    subject_verdict: str = ""
+    withdrawn: tuple[str, ...] = ()
+
+
+# The rest stand for no record of the engine. They hold the keys that are read of a larger document.
+
+
+class ListedFinding(Schema):
+    id: str
+    symptoms: list[str] = []
+
+
+class Baseline(Schema):
+    findings: list[ListedFinding]
+
+
+class Result(Schema):
+    """Which keys a result has depends on the command that wrote it."""
+
+    claim: list[str] = []
+    claimed: list[str] = []
+    fixed: list[str] = []
+    remaining: list[str] = []
+    introduced: list[str] = []
+    reasons: list[str] = []
+    cautions: list[str] = []
+    known: list[str] = []
+    new: list[str] = []
+    withdrawals: list[ListedFinding] = []
+
+
+class BatchRow(Schema):
+    given: str
+    target: str
+    verdict: Literal["PASS", "UNKNOWN", "FAIL", "ERROR"]
+    runs: int
+    findings: list[str]
+    unknown: list[str]
+    error: str | None
+    altered: list[str] = []
+    folder: str | None
