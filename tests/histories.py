@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from tillproof.core import history as h
+from tillproof.core.actors import Actor
 from tillproof.core.cases import Case
 from tillproof.core.invariants import judge
 from tillproof.core.measure import Measure
@@ -40,7 +41,7 @@ class Tale:
         return self
 
     def step(self, actor, kind=Kind.STATEMENT, fault=None, label="", **details):
-        self.add(steps=Step(actor, kind, label, fault=fault, **details))
+        self.add(steps=Step(Actor(actor), kind, label, fault=fault, **details))
         return len(self.history.steps) - 1
 
     def change_payment(self, **changes):
@@ -52,10 +53,12 @@ class Tale:
         if first:
             self.change_payment(captures=(h.Capture("C", price, at),))
         replied = self.step(actor, Kind.REPLY, Fault.LOST_REPLY if lost else None)
-        return self.add(calls=h.Call(actor, "P", at, first, True, replied_at=None if lost else replied))
+        return self.add(calls=h.Call(Actor(actor), "P", at, first, True, replied_at=None if lost else replied))
 
     def declined(self, actor):
-        return self.add(calls=h.Call(actor, "P", self.step(actor, Kind.CALL), replied_at=self.step(actor, Kind.REPLY)))
+        return self.add(
+            calls=h.Call(Actor(actor), "P", self.step(actor, Kind.CALL), replied_at=self.step(actor, Kind.REPLY))
+        )
 
     def crash(self, actor="A"):
         self.step(actor, fault=Fault.CRASH)
@@ -77,7 +80,7 @@ class Tale:
         return self.add(snapshots=h.Snapshot(at, at, (*others, h.Order(id, payment, status, **columns))))
 
     def read(self, actor):
-        return self.add(touches=h.Touch(actor, "1", self.step(actor)))
+        return self.add(touches=h.Touch(Actor(actor), "1", self.step(actor)))
 
     def grant(self, actor="A", order="1", name="licence", line=1, **details):
         at = self.step(actor, stack=(Location("shop.js", line),))

@@ -9,20 +9,17 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-
-from tillproof.execution.journal import Journal
 
 from tillproof.cli.main import main
 from tillproof.core.cases import Event
 from tillproof.execution import build, environment
-from tillproof.execution.runner import ShopRunner
-from tillproof.hosting.replicas import enclosed
-from tillproof.report import archive
+from tillproof.execution.shop_run import RunSettings
 from tillproof.scenarios.abilities import Abilities
 from tillproof.scenarios.catalogue import PURCHASE, SCENARIOS
+from tillproof.storage import archive
 from tillproof.targets import load
 
 ROOT = Path(__file__).parent.parent
@@ -119,16 +116,16 @@ class Lab:
 
 @contextmanager
 def bench(folder, backend="auto"):
-    """Gives a workshop, and a function that runs a command in the shop's sandbox and returns what it printed."""
+    """Gives an environment, and a function that runs a command in the shop's sandbox and returns what it printed."""
     with environment.opened(load.load(str(folder)), backend) as shop:
         shop.postgres.empty()
-        journal = Journal(shop.clock)
-        with enclosed(shop, [build.copy(shop).tree], journal) as enclosure:
+        services = shop.new_services()
+        with shop.replicas([build.copy(shop).tree], services) as replicas:
 
             def run(command):
-                before = enclosure.log
-                assert build.run_freely(enclosure, journal, command) == 0, enclosure.log
-                return enclosure.log.removeprefix(before).strip().splitlines()
+                before = replicas.log
+                assert build.run_freely(replicas, services.queue, command) == 0, replicas.log
+                return replicas.log.removeprefix(before).strip().splitlines()
 
             yield shop, run
 
@@ -158,7 +155,7 @@ def prepared(folder):
             spec = shop.target.spec
             keys["env"] = spec.shop.env | (env or {})
             spec = spec.model_copy(update={"shop": spec.shop.model_copy(update=keys)})
-            return closing(ShopRunner(replace(shop, target=replace(shop.target, spec=spec)), code.tree, replicas))
+            return replace(shop, target=replace(shop.target, spec=spec)).runner(code.tree, RunSettings(replicas))
 
         yield started
 

@@ -13,6 +13,7 @@ from tillproof.core.steps import Fault
 from tillproof.search import shrinking
 from tillproof.search.exploration import Explorer, Subject, Sweep, serial_orders
 from tillproof.search.strategies import Follower
+from tillproof.search.traces import Footprint
 
 OPERATION = st.tuples(st.sampled_from(["read", "write", "write if unseen"]), st.sampled_from("xyz"))
 PROGRAMS = st.lists(st.lists(OPERATION, min_size=1, max_size=3), min_size=2, max_size=3)
@@ -41,6 +42,11 @@ class Machine:
         return repr((sorted(self.memory.items()), self.seen))
 
 
+def footprint_of(step):
+    variable = frozenset(step[-1])
+    return Footprint(reads=variable) if "read" in step else Footprint(writes=variable)
+
+
 def run(program, schedule, seed=0):
     machine, follower = Machine(program), Follower(schedule, Random(seed))
     follower.begin(list(machine.left))
@@ -48,10 +54,7 @@ def run(program, schedule, seed=0):
         choice = follower.choose(options)
         machine.step(choice.actor, choice.fault is not None)
     trace = follower.end()
-    turns = tuple(
-        replace(turn, reads=frozenset(turn.at.step[-1]) if "read" in turn.at.step else None, faults=(Fault.CRASH,))
-        for turn in trace.turns
-    )
+    turns = tuple(replace(turn, footprint=footprint_of(turn.at.step), faults=(Fault.CRASH,)) for turn in trace.turns)
     return machine.ending(), replace(trace, turns=turns, written=frozenset(machine.memory))
 
 

@@ -27,7 +27,7 @@ def test_a_sessions_lock_keeps_one_buyers_requests_apart(started, replicas):
 def test_mail_goes_to_the_sink(started):
     with started(env={"EXPERIMENT": "mail"}) as runner:
         (step,) = (step for step in passing_steps(runner) if step.kind is Kind.MAIL)
-        (mail,) = runner.journal.mails
+        (mail,) = runner.services.mail.mails
     assert (step.actor, step.stack[0].file) == ("pay#1", "experiments.php")
     assert (mail.recipients, mail.subject) == (("buyer@example.com",), "Hello")
 

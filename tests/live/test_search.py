@@ -1,15 +1,13 @@
 """The search on small shops whose truth is known."""
 
 import shutil
-from dataclasses import replace
 
 import pytest
 
 from support import QUICK, SMALL, demo_with, only, saved_runs, tillproof
 from tillproof.commands import scan
-from tillproof.scenarios.abilities import Abilities
 from tillproof.scenarios.catalogue import SCENARIOS
-from tillproof.scenarios.plans import Scenario
+from tillproof.scenarios.plans import A_MINUTE, APPROVE, PAY, Plan, Scenario, together
 from tillproof.targets import load
 
 SMALL_SHOPS = ("outbox", "serializable")
@@ -23,8 +21,8 @@ LEVELS = {
 @pytest.mark.parametrize("level", LEVELS)
 @pytest.mark.parametrize("anomaly", sorted(LEVELS["READ COMMITTED"]))
 def test_it_finds_exactly_the_anomalies_that_each_isolation_level_allows(level, anomaly, tmp_path, monkeypatch):
-    two_calls = replace(SCENARIOS["race"].cases(Abilities())[1], faults_in=())
-    monkeypatch.setitem(SCENARIOS, "race", Scenario("race", lambda *_: iter([two_calls])))
+    two_calls = Plan("2 calls", (APPROVE, together(PAY, PAY), A_MINUTE))
+    monkeypatch.setitem(SCENARIOS, "race", Scenario("race", (two_calls,)))
     file = shutil.copytree(SMALL, tmp_path / "shop") / "anomalies.toml"
     file.write_text(file.read_text().replace("[shop.env]", f'[shop.env]\nLEVEL = "{level}"\nANOMALY = "{anomaly}"'))
     found = scan.scan(load.load(str(file)), scan.Options("standard", 1, ("race",)))

@@ -72,7 +72,9 @@ def test_a_backend_is_used_again_only_where_the_shop_cannot_tell(lab, experiment
         for seed in range(4):
             played = runner.play(PURCHASE, seed)
             assert (played.run.outcome, played.failures) == ("PASS", ()), played.log
-            backends += {statement.backend for statement in runner.journal.statements if "probe" in statement.sql}
+            backends += {
+                statement.backend for statement in runner.services.store.gate.statements if "probe" in statement.sql
+            }
     assert (len(backends), len(set(backends)) < 4) == (4, is_reused)
 
 

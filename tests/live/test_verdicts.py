@@ -71,4 +71,4 @@ def test_a_shop_that_leaves_the_capture_to_its_webhook_still_meets_the_faults(la
     lab.edit("[answers]\npaid = { status = 200 }\nnot_paid = { status = 402 }\n", "")
     ran = lab.scan("lost-reply", "outage", "duplicate-webhook")
     assert (ran.json["verdict"], ran.json["unknown"]) == ("PASS", [])
-    assert all(run.history.faults for run in saved_runs(lab.out) if run.case.mishaps)
+    assert all(run.history.faults for run in saved_runs(lab.out) if run.case.call_outcomes)

@@ -51,10 +51,10 @@ def reply_errors(method, path, status, body):
 
 def later_life(shop):
     whole = {"prefer": "return=representation"}
-    for mishap in (CallOutcome.DECLINE, CallOutcome.PENDING, CallOutcome.DECLINED_CAPTURE):
+    for outcome in (CallOutcome.DECLINE, CallOutcome.PENDING, CallOutcome.DECLINED_CAPTURE):
         order = shop.approved()
         shop.call("PATCH", f"{ORDERS}/{order}", [{"op": "add", "path": f"{UNIT}/custom_id", "value": "9"}])
-        shop.paypal.arrange(mishap)
+        shop.paypal.arrange(outcome)
         shop.call("POST", f"{ORDERS}/{order}/capture")
     for action in ("void", "capture"):
         order, authorization = shop.authorized()

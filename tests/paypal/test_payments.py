@@ -9,8 +9,8 @@ def shop():
     return Merchant()
 
 
-def capture(shop, order, mishap=CallOutcome.OK):
-    shop.paypal.arrange(mishap)
+def capture(shop, order, outcome=CallOutcome.OK):
+    shop.paypal.arrange(outcome)
     return shop.call("POST", f"{ORDERS}/{order}/capture")[1]["purchase_units"][0]["payments"]["captures"][0]
 
 

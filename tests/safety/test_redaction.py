@@ -19,8 +19,8 @@ from tillproof.export import languages
 from tillproof.providers.dialects import DIALECTS
 from tillproof.redaction import records
 from tillproof.redaction.redactor import Redactor
-from tillproof.report import archive, origins
-from tillproof.report.archive import Origin
+from tillproof.storage import archive, origins
+from tillproof.storage.archive import Origin
 from tillproof.targets import load, patches, secrets, source
 
 STORED = ROOT / "tests" / "formats" / "1"
@@ -157,7 +157,9 @@ def test_a_step_that_lost_a_secret_still_replays():
 
 def test_a_cause_that_a_cold_start_did_not_bear_out_stays_so_when_its_statement_is_redacted():
     search = archive.read_search(STORED).search
-    search = replace(search, exhibits=tuple(replace(exhibit, run=None) for exhibit in search.exhibits))
+    search = replace(
+        search, confirmations=tuple(replace(confirmation, run=None) for confirmation in search.confirmations)
+    )
     clean = records.redacted(search, Redactor(["INTO grants VALUES", "happened 2"]))
     assert (clean.runs is search.runs, clean.findings, clean.outcome) == (False, (), "UNKNOWN")
 

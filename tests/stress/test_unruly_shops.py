@@ -1,19 +1,15 @@
 """Whatever a shop does, it gets a verdict or a clear UNKNOWN, and the engine goes on to the next one."""
 
 import gc
-from contextlib import closing
 from dataclasses import replace
 
 import pytest
-from pydantic import TypeAdapter
 
 from support import labelled, passing_steps, saved_runs, tillproof
-from tillproof.core.runs import Run
 from tillproof.execution import build, environment
-from tillproof.execution.runner import ShopRunner
-from tillproof.report import archive
 from tillproof.scenarios.abilities import Abilities
 from tillproof.scenarios.catalogue import PURCHASE, SCENARIOS
+from tillproof.storage import files, format1
 from tillproof.targets import load
 
 
@@ -29,7 +25,7 @@ def started(shared_unruly):
             spec = shop.target.spec
             own = spec.shop.model_copy(update={"env": spec.shop.env | {"EXPERIMENT": experiment}})
             spec = spec.model_copy(update={"shop": own, "limits": spec.limits.model_copy(update=limits)})
-            return closing(ShopRunner(replace(shop, target=replace(shop.target, spec=spec)), code.tree))
+            return replace(shop, target=replace(shop.target, spec=spec)).runner(code.tree)
 
         yield start
 
@@ -60,7 +56,7 @@ def test_bulk_and_garbage_within_the_limits_change_no_verdict(started, experimen
     with started(experiment) as runner:
         played = runner.play(PURCHASE, 1)
     assert (played.run.outcome, played.failures) == ("PASS", ()), (played.error, played.log)
-    archive.write(tmp_path / "run.json", archive.dump(TypeAdapter(Run), played.run))
+    files.write_record(tmp_path / "run.json", format1.Run, played.run)
     assert (tmp_path / "run.json").stat().st_size < 1 << 20
 
 

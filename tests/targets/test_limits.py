@@ -17,10 +17,11 @@ from tillproof.core.runs import Run
 from tillproof.core.tasks import TASKS
 from tillproof.drafting import har
 from tillproof.errors import BadInput
-from tillproof.report import archive, baseline, results
+from tillproof.report import baseline, results
 from tillproof.scenarios.abilities import Abilities
 from tillproof.scenarios.catalogue import SCENARIOS
-from tillproof.targets import attacks, git, limits, load, patches, solutions, task_attacks
+from tillproof.storage import archive, attacks, task_attacks
+from tillproof.targets import git, limits, load, patches, solutions
 
 STORED = ROOT / "tests" / "formats" / "1"
 TARGET = (DEMO / "tillproof.toml").read_text()
@@ -308,7 +309,7 @@ def test_an_index_must_be_of_a_step(saved, place):
         ("findings/race-I2.json", "run.case.groups.0.0.retries", 101, "more than 100 retries"),
         ("findings/race-I2.json", "run.case.groups.0.0.minutes", 527_041, "more than 527,040 minutes"),
         ("findings/race-I2.json", "run.case.groups.0.0.buyer", 1, "names a buyer"),
-        ("search.json", "search.exhibits.0.run.history.steps", [], "it has 0 steps"),
+        ("search.json", "search.confirmations.0.run.history.steps", [], "it has 0 steps"),
         ("search.json", "search.bound.scenarios", [], "not a run of the search"),
         ("runs/000002-race.json", "verdicts.0.invariant", "X", "no invariant 'X'"),
         ("runs/000002-race.json", "history.ledger", {"task": "x"}, "no task 'x'"),

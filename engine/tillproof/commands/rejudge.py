@@ -16,9 +16,15 @@ class Withdrawal:
 
 
 def rejudge(saved: Search) -> tuple[Search, tuple[Withdrawal, ...]]:
-    exhibits = tuple(replace(exhibit, run=exhibit.run and _judged(exhibit.run)) for exhibit in saved.exhibits)
+    confirmations = tuple(
+        replace(confirmation, run=confirmation.run and _judged(confirmation.run))
+        for confirmation in saved.confirmations
+    )
     search = replace(
-        saved, runs=PackedRuns(map(_judged, saved.runs)), exhibits=exhibits, trials=tuple(map(_judged, saved.trials))
+        saved,
+        runs=PackedRuns(map(_judged, saved.runs)),
+        confirmations=confirmations,
+        trials=tuple(map(_judged, saved.trials)),
     )
     now, before = ([finding.id for finding in side.findings] for side in (search, saved))
     if new := [name for name in now if name not in before]:

@@ -17,7 +17,7 @@ from tillproof.execution import build, environment
 from tillproof.execution.runner import Runner, ShopRunner
 from tillproof.execution.shop_run import RunSettings
 from tillproof.scanning import calibration
-from tillproof.targets.attacks import Attack
+from tillproof.storage.attacks import Attack
 from tillproof.targets.load import Target
 from tillproof.targets.patches import Patch
 
@@ -101,7 +101,7 @@ def play_attack(runner: Runner, given: Attack) -> tuple[Ruling, Search]:
                 Confirmation(g.key, cold if g.failures[0].verdict.invariant in cold.failures else None)
                 for g in search.groups
             )
-            search = replace(search, exhibits=tuple(borne_out))
+            search = replace(search, confirmations=tuple(borne_out))
             return Ruling.CONFIRMED if search.findings else Ruling.INCONCLUSIVE, search
         if run.history.gaps:
             break

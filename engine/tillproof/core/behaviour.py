@@ -109,7 +109,7 @@ def _changed_ending(old: Run, new: Run) -> Iterator[str]:
     if old.outcome is not Outcome.PASS:
         # Even a purchase that fails in some other way pins its money.
         pins_money = len(history.captured) == case.buyers and _ABOUT_MONEY.isdisjoint(old.failures)
-        kept = 2 if pins_money and not is_undone and not case.mishaps else 0
+        kept = 2 if pins_money and not is_undone and not case.call_outcomes else 0
         was, now = was[:kept], now[:kept]
     elif not history.captured and not is_undone:
         return  # a fix may complete a sale that the original let go
@@ -123,7 +123,7 @@ def _changed_ending(old: Run, new: Run) -> Iterator[str]:
 
 
 def _has_faults(case: Case) -> bool:
-    return any(mishap not in _PAYMENT_OUTCOMES for _, queue in case.mishaps for mishap in queue)
+    return any(outcome not in _PAYMENT_OUTCOMES for _, queue in case.call_outcomes for outcome in queue)
 
 
 def _told_paid(history: History) -> set[str]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from tillproof.core.schedules import Point, Schedule
 
@@ -52,6 +52,10 @@ class FlowName(StrEnum):
     CANCEL = "cancel"
     CHANGE_CART = "change_cart"
     REFUND = "refund"
+
+
+PlainFlow = Literal[FlowName.CANCEL, FlowName.CHANGE_CART]
+"""Those that an action can name by themselves, since they are no more than their requests."""
 
 
 class Verb(StrEnum):
@@ -109,7 +113,7 @@ class Hold:
 
 @dataclass(frozen=True)
 class Action:
-    verb: Verb | FlowName
+    verb: Verb | PlainFlow
     actor: str = ""
     buyer: int = 0
     event: Event | None = None
@@ -144,7 +148,7 @@ class Case:
     name: str
     groups: Groups
     """Groups run one after another. The actions of a group start together, in the order given."""
-    mishaps: tuple[tuple[str, tuple[CallOutcome, ...]], ...] = ()
+    call_outcomes: tuple[tuple[str, tuple[CallOutcome, ...]], ...] = ()
     """For an operation of the provider, `any`, or the buyer's `approve`: how the next ones go, one each."""
     buyers: int = 1
     persists: bool = True

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import get_args
 
 from tillproof.core.actors import OUTSIDE
-from tillproof.core.cases import CaseKey, FlowName, Verb
+from tillproof.core.cases import CaseKey, FlowName, PlainFlow, Verb
 from tillproof.core.history import FlowRun, History
 
 PAYS_AFTER_CANCELLING = CaseKey("cancel-race", "the buyer cancels, and pays all the same")
@@ -73,7 +74,7 @@ GIVING_UP = tuple(flow.name for flow in OPTIONAL.values() if flow.gives_up_payme
 
 ROLES: dict[Verb | FlowName, str] = {
     **dict.fromkeys((Verb.PAY, Verb.PAY_WITHOUT_COOKIES, Verb.REPEAT), PAY.role),
-    **{name: OPTIONAL[name].role for name in OPTIONAL if name is not FlowName.REFUND},
+    **{name: OPTIONAL[name].role for name in get_args(PlainFlow)},
     Verb.SHOP_REFUND: REFUND.role,
     Verb.DELIVER: "webhook",
     Verb.FORGE: "forger",

@@ -115,7 +115,7 @@ class Excerpt:
 class Search:
     bound: Bound
     runs: Sequence[Run]
-    exhibits: tuple[Confirmation, ...] = ()
+    confirmations: tuple[Confirmation, ...] = ()
     not_applicable: tuple[NotApplicable, ...] = ()
     doubts: tuple[Doubt, ...] = ()
     """Those that belong to no one run."""
@@ -253,15 +253,15 @@ class Search:
         return list(filter(self._stands, self.groups))
 
     def _stands(self, group: Group) -> bool:
-        return all(exhibit.run for exhibit in self.exhibits if exhibit.cause == group.key)
+        return all(confirmation.run for confirmation in self.confirmations if confirmation.cause == group.key)
 
     def _finding(self, number: int, failure: Failure) -> Finding:
         group = self._standing[number - 1]
         run = failure.run
-        for exhibit in self.exhibits:
-            stands_for_it = exhibit.cause == group.key and run is group.failures[0].run
-            if stands_for_it and exhibit.run and failure.verdict.invariant in exhibit.run.failures:
-                run = exhibit.run
+        for confirmation in self.confirmations:
+            stands_for_it = confirmation.cause == group.key and run is group.failures[0].run
+            if stands_for_it and confirmation.run and failure.verdict.invariant in confirmation.run.failures:
+                run = confirmation.run
         others = dict.fromkeys(other.id for other in group.failures if other.id != failure.id)
         return Finding(failure.id, run, run.failures[failure.verdict.invariant], 0, number, tuple(others))
 

@@ -55,8 +55,8 @@ class Run:
     @property
     def complexity(self) -> tuple[int, ...]:
         """The one meaning of "simpler": fewer faults, then fewer actors at once, then fewer preemptions."""
-        mishaps = sum(len(mishaps) for _, mishaps in self.case.mishaps)
-        return len(self.schedule.strikes), self.history.faults, mishaps, self.case.crowd, self.preemptions
+        call_outcomes = sum(len(call_outcomes) for _, call_outcomes in self.case.call_outcomes)
+        return len(self.schedule.strikes), self.history.faults, call_outcomes, self.case.crowd, self.preemptions
 
 
 @dataclass(frozen=True)

@@ -58,8 +58,8 @@ def needed(failures: Sequence[Failure]) -> Iterator[tuple[Failure, Symptom]]:
 def _doings(case: Case) -> str:
     """The same for cases that differ only in their number of presses, or in who starts first."""
     acts = {" ".join(filter(None, [action.verb, action.event])) for action in case.actions if action.actor}
-    mishaps = {mishap.value for _, queue in case.mishaps for mishap in queue}
-    return ", ".join([*sorted(acts), *sorted(mishaps), "at once" if case.crowd > 1 else "in turn"])
+    call_outcomes = {outcome.value for _, queue in case.call_outcomes for outcome in queue}
+    return ", ".join([*sorted(acts), *sorted(call_outcomes), "at once" if case.crowd > 1 else "in turn"])
 
 
 def _fault(run: Run) -> str:

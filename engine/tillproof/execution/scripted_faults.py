@@ -1,4 +1,4 @@
-"""Makes provider calls go the way that a case says, one mishap for each call."""
+"""Makes provider calls go the way that a case says, one outcome for each call."""
 
 from collections import deque
 
@@ -22,9 +22,9 @@ _ON_THE_REPLY = {
 class ScriptedFaults:
     def __init__(self, case: Case, provider: Provider) -> None:
         self.has_struck = False
-        self._is_sure = any(operation in ("capture", "any") and queue for operation, queue in case.mishaps)
+        self._is_sure = any(operation in ("capture", "any") and queue for operation, queue in case.call_outcomes)
         self._provider = provider
-        self._queues = {operation: deque(mishaps) for operation, mishaps in case.mishaps}
+        self._queues = {operation: deque(call_outcomes) for operation, call_outcomes in case.call_outcomes}
         self._replies: dict[tuple[str, str], Fault] = {}
 
     @property
@@ -45,12 +45,12 @@ class ScriptedFaults:
         if held.step.kind is not Kind.CALL or not queue:
             return None
         self.has_struck = True
-        mishap = queue.popleft()
-        if mishap in _ON_THE_REPLY:
-            self._replies[call] = _ON_THE_REPLY[mishap]
-        elif mishap not in _ON_THE_CALL and held.operation in ("capture", "authorize"):
-            self._provider.arrange(mishap)
-        return _ON_THE_CALL.get(mishap)
+        outcome = queue.popleft()
+        if outcome in _ON_THE_REPLY:
+            self._replies[call] = _ON_THE_REPLY[outcome]
+        elif outcome not in _ON_THE_CALL and held.operation in ("capture", "authorize"):
+            self._provider.arrange(outcome)
+        return _ON_THE_CALL.get(outcome)
 
     def stop(self) -> None:
         self._queues.clear()

@@ -20,7 +20,7 @@ _HOW = {
     Fault.ERROR_REPLY: "500",
 }
 _FLOWS = {Verb.PAY: "pay", FlowName.CANCEL: "cancel", FlowName.CHANGE_CART: "change_cart"}
-_BEYOND = {
+_BEYOND: dict[str, str] = {
     **dict.fromkeys((Verb.SHOP_REFUND, Verb.PROVIDER_REFUND), "a refund"),
     Verb.FORGE: "a forged webhook",
     Verb.PAY_WITHOUT_COOKIES: "a buyer with no cookies",
@@ -89,14 +89,14 @@ def of_run(run: Run, verdict: Verdict) -> Plan:
     claims = dict.fromkeys(
         [*[Claim.CHARGED_ONCE] * (persists and verdict.invariant in ("I5", "I6")), _claim(run, verdict, bool(rule))]
     )
-    outcome = next((mishap for _, queue in run.case.mishaps for mishap in queue if mishap in _OUTCOMES), "")
+    outcome = next((outcome for _, queue in run.case.call_outcomes for outcome in queue if outcome in _OUTCOMES), "")
     effect = (rule.name, rule.per_order) if rule else ("", 1)
     return Plan((*steps, Do("settle", (persists,))), tuple(claims), outcome, *effect, has_race=run.preemptions > 0)
 
 
 def _require_simple(run: Run, verdict: Verdict) -> None:
     faults = [step.fault for step in run.history.steps if step.fault]
-    outcomes = [mishap for _, queue in run.case.mishaps for mishap in queue if mishap in _OUTCOMES]
+    outcomes = [outcome for _, queue in run.case.call_outcomes for outcome in queue if outcome in _OUTCOMES]
     beyond = {
         **{f"it needs {_BEYOND[action.verb]}": True for action in run.case.actions if action.verb in _BEYOND},
         f"a test cannot check {verdict.invariant}": verdict.invariant in ("I8", "I9", "I10"),
@@ -117,7 +117,7 @@ def _moves(run: Run) -> Iterator[tuple[str, tuple[Do, ...]]]:
     """What each outside actor does, up to the last that the case names or a fault strikes. The rest is settling."""
     steps = run.history.steps
     verbs = {action.actor: action.verb for action in run.case.actions if action.actor}
-    starts = {step.actor.root: at for at, step in reversed(list(enumerate(steps)))}
+    starts: dict[str, int] = {step.actor.root: at for at, step in reversed(list(enumerate(steps)))}
     restarts = any(action.verb in (Verb.PAY_AGAIN, Verb.START_OVER) for action in run.case.actions)
     approvals = sum(action.verb is Verb.APPROVE for action in run.case.actions)
     ends = [starts[actor] for actor in (*verbs, *["begin#2"] * restarts) if actor in starts]

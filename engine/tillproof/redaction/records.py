@@ -1,8 +1,10 @@
 """Redacts typed records and JSON documents, so that whatever is made from them is clean too."""
 
 from dataclasses import fields, is_dataclass, replace
+from enum import Enum
 from typing import Any, TypeVar, cast
 
+from tillproof.core.actors import Actor
 from tillproof.core.history import History
 from tillproof.core.packed_runs import PackedRuns
 from tillproof.core.results import Excerpt, Search
@@ -31,10 +33,12 @@ class _Walk:
     def of(self, value: Any, key: object = "") -> Any:
         if value is None or isinstance(value, int | float) or key in _OURS:
             return value
-        if type(value) is str:  # and no enum
+        if isinstance(value, str) and not isinstance(value, Enum):
             is_prose = key == "log" or (key not in _LABELS and (" " in value or "\n" in value))
             clean = self._redactor.text(value) if is_prose else self._redactor.name(value)
-            return value if clean == value else clean
+            return value if clean == value else type(value)(clean)
+        if isinstance(value, Actor):  # it may be named for one of the shop's scripts
+            return value if (clean := self._redactor.name(value)) == value else Actor(clean)
         if isinstance(value, Step):
             if id(value) not in self._steps:
                 self._steps[id(value)] = value, self._record(value)
@@ -65,12 +69,14 @@ class _Walk:
         return replace(record, **changes) if changes else record
 
     def _search(self, search: Search) -> Search:
-        """An exhibit names its cause by words drawn from the runs, and must go on naming it."""
+        """A confirmation names its cause by words drawn from the runs, and must go on naming it."""
         clean: Search = self._record(search)
-        if clean is search or not search.exhibits:
+        if clean is search or not search.confirmations:
             return clean
         before = [group.key for group in search.groups]
         after = before if clean.runs is search.runs else [group.key for group in clean.groups]
         keys = dict(zip(before, after, strict=True)) if len(before) == len(after) else {}
-        pairs = zip(search.exhibits, clean.exhibits, strict=True)
-        return replace(clean, exhibits=tuple(replace(new, cause=keys.get(old.cause, new.cause)) for old, new in pairs))
+        pairs = zip(search.confirmations, clean.confirmations, strict=True)
+        return replace(
+            clean, confirmations=tuple(replace(new, cause=keys.get(old.cause, new.cause)) for old, new in pairs)
+        )

@@ -51,7 +51,7 @@ def search(
     for doubt in found.doubts:
         log.warning("progress", doing=doubt.why)
     swept = _swept(runner, found, options, original, workers)
-    return replace(swept, exhibits=confirmation.of_causes(runner, swept, shrinks=options.shrinks))
+    return replace(swept, confirmations=confirmation.of_causes(runner, swept, shrinks=options.shrinks))
 
 
 def not_begun(options: Options, replicas: int, why: Undecided) -> Search:

@@ -157,7 +157,7 @@ def _with_actors(groups: Iterable[list[Action]]) -> Groups:
 def _can_play(shop: Abilities, case: Case) -> bool:
     if case.placement is not Placement.SPREAD and shop.replicas == 1:
         return False
-    for operation, outcomes in case.mishaps:
+    for operation, outcomes in case.call_outcomes:
         if operation != "approve" and not shop.calls_provider:
             return False
         if CallOutcome.PENDING in outcomes and not shop.can_pend:

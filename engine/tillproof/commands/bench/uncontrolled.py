@@ -39,7 +39,7 @@ class Uncontrolled(Scheduler):
 
 def stress(shop: Environment, tree: Tree, cases: Sequence[Case], seconds: float) -> Attempt:
     """Goes round the cases that need no fault, at least once."""
-    plain = [case for case in cases if not case.mishaps]
+    plain = [case for case in cases if not case.call_outcomes]
     with shop.runner(tree, RunSettings(scheduler=Uncontrolled)) as runner:
         runner.play(PURCHASE, 0)
         began, unknown = time.monotonic(), 0

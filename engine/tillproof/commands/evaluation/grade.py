@@ -17,7 +17,7 @@ from tillproof.scanning import confirmation, excerpts
 from tillproof.scanning.options import DEPTHS, Options
 from tillproof.scanning.sweeping import Sweeper
 from tillproof.search.exploration import Sweep
-from tillproof.targets.attacks import Attack
+from tillproof.storage.attacks import Attack
 from tillproof.targets.solutions import Solution
 
 
@@ -52,7 +52,7 @@ def grade(solution: Solution, options: Options, *, holds: bool = True) -> Search
         scenarios = tuple(dict.fromkeys(case.scenario for part in parts for case in part.cases))
         finished = len(done) == len(parts)
         found = Search(Bound(options.depth, options.seeds, scenarios, finished, tuple(done), stopped), runs)
-        found = replace(found, exhibits=confirmation.of_causes(hosted, found, shrinks=options.shrinks))
+        found = replace(found, confirmations=confirmation.of_causes(hosted, found, shrinks=options.shrinks))
     if not finished and not found.findings:
         found = replace(found, doubts=(Doubt("all", f"The search stopped early: {stopped}."),))
     return _with_source(found, solution)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from tillproof.core.cases import Action, CallOutcome, Case, FlowName, Groups, Hold, Verb
+from tillproof.core.cases import Action, CallOutcome, Case, Groups, Hold, PlainFlow, Verb
 from tillproof.core.history import History
 from tillproof.core.ids import InvariantId
 from tillproof.core.invariants import Invariant
@@ -45,7 +45,7 @@ class Task:
     """Those with `faults_in` get the crash sweep."""
     searched: Callable[[int], list[Case]]
     """Given the number of seeds."""
-    verbs: Mapping[str, Verb | FlowName]
+    verbs: Mapping[str, Verb | PlainFlow]
     """The actions of an attack."""
     attack_help: str = ""
     operation: str = ""
@@ -115,9 +115,9 @@ def held(action: Action, call: str, *meanwhile: Action | tuple[Action, ...], aft
 
 def cases_of(operation: str) -> Callable[..., Case]:
     def case(name: str, *groups: Action | tuple[Action, ...], faults: str = "", kills: bool = False) -> Case:
-        mishaps = ((operation, tuple(map(CallOutcome, faults.split()))),) if faults else ()
+        call_outcomes = ((operation, tuple(map(CallOutcome, faults.split()))),) if faults else ()
         killed = tuple(range(len(groups))) if kills else ()
-        return Case(name, name.replace("-", " "), in_turn(*groups), mishaps, faults_in=killed)
+        return Case(name, name.replace("-", " "), in_turn(*groups), call_outcomes, faults_in=killed)
 
     return case
 

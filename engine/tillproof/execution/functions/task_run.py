@@ -47,7 +47,7 @@ class TaskRun:
         is_python = solution.language == PYTHON
         self._services = TaskServices(task, is_python, lambda: queue.log.now, lambda: clock.now // SECOND)
         host.begin_run(self._services)
-        self._mishaps = deque(mishap for _, queue in case.mishaps for mishap in queue)
+        self._outcomes = deque(outcome for _, queue in case.call_outcomes for outcome in queue)
         # Not by the case's name, so that a saved attack takes the same turns.
         self._follower = follower = Follower(schedule, Random(f"order {seed}"))
         self._scheduler = Scheduler(
@@ -117,7 +117,7 @@ class TaskRun:
                     self._perform((group,))
         finally:
             self._trace = self._follower.end()
-            self._mishaps.clear()
+            self._outcomes.clear()
 
     def _perform(self, groups: Groups) -> None:
         for group in groups:
@@ -152,9 +152,9 @@ class TaskRun:
         if (
             held.step.kind is not Kind.CALL
             or not held.step.label.endswith(f".{self._task.operation}")
-            or not self._mishaps
+            or not self._outcomes
         ):
             return None
-        mishap = self._mishaps.popleft()
-        self._services.declines_next = mishap is CallOutcome.DECLINE
-        return _FAULTS.get(mishap)
+        outcome = self._outcomes.popleft()
+        self._services.declines_next = outcome is CallOutcome.DECLINE
+        return _FAULTS.get(outcome)

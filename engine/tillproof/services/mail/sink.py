@@ -33,25 +33,25 @@ class MailSink(Service):
     def __init__(self, queue: StepQueue, tls: ssl.SSLContext, subjects: Mapping[str, str]) -> None:
         """`subjects` has, for each effect that is a mail, words that its subject holds."""
         self._queue, self._tls, self._subjects = queue, tls, subjects
-        self._mails: list[Mail] = []
+        self.mails: list[Mail] = []
 
     @property
     def placeholders(self) -> Mapping[str, str]:
         return {"smtp.host": "127.0.0.1", "smtp.port": str(PORT)}
 
     def start(self, network: Network) -> None:
-        network.serve(PORT, partial(_Sender, network.loop, self._queue, self._tls, self._mails))
+        network.serve(PORT, partial(_Sender, network.loop, self._queue, self._tls, self.mails))
 
     def reset(self) -> None:
-        self._mails.clear()
+        self.mails.clear()
 
     @property
     def changes(self) -> int:
-        return len(self._mails)
+        return len(self.mails)
 
     def effects(self, buyers: Mapping[str, str]) -> Iterator[Effect]:
         for name, subject in self._subjects.items():
-            mails = [(mail, _addressee(mail, buyers)) for mail in self._mails if subject in mail.subject]
+            mails = [(mail, _addressee(mail, buyers)) for mail in self.mails if subject in mail.subject]
             # Where buyers get this mail, a copy to the merchant is not a second one.
             for mail, buyer in [(mail, buyer) for mail, buyer in mails if buyer] or mails:
                 yield Effect(name, mail.at, mail.at, buyer=buyer, is_to_buyer=bool(buyer))

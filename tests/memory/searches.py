@@ -1,0 +1,32 @@
+"""Whole searches and proofs of the shops in memory."""
+
+from functools import cache
+
+from memory.hosting import SPEC, runner_of
+from tillproof.commands.prove import for_proof
+from tillproof.core.proof import Evidence, decide
+from tillproof.scanning import searching
+from tillproof.scanning.options import Options
+
+
+def search(shop_class, options, original=None):
+    return searching.search(runner_of(shop_class, searching.settings_for(SPEC, options, original)), options, original)
+
+
+@cache
+def scan(shop_class, *scenarios, depth="standard", **options):
+    """With no scenario named, in all of them."""
+    return search(shop_class, Options(depth, 1, scenarios or Options().scenarios, **options))
+
+
+def prove(original_class, patched_class, scenario, claim="*", depth="standard"):
+    options = for_proof(Options(depth, 1, (scenario,), shrinks=False))
+    original = _original(original_class, options)
+    return decide(Evidence((claim,), original, search(patched_class, options, original)))
+
+
+def ids(search):
+    return {finding.id for finding in search.findings}
+
+
+_original = cache(search)
