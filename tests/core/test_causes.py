@@ -1,5 +1,7 @@
+from dataclasses import replace
+
 from histories import Tale
-from tillproof.core.cases import Case, cast
+from tillproof.core.cases import Case
 from tillproof.core.causes import by_cause
 from tillproof.core.invariants import judge
 from tillproof.core.runs import Failure, Run
@@ -9,7 +11,7 @@ from tillproof.scenarios.plans import PAY
 
 def no_order(presses, lost):
     history = Tale().capture(lost=lost).history
-    run = Run(Case("race", "", cast((PAY,) * presses)), 1, Schedule(), history, judge(history))
+    run = Run(Case("race", "", ((replace(PAY, actor="pay"),) * presses,)), 1, Schedule(), history, judge(history))
     return Failure("race/I3", run, run.failures["I3"])
 
 
