@@ -36,7 +36,7 @@ def test_a_fix_is_proven_and_the_users_files_stay_as_they_are(broken):
 
 SPELLINGS = {
     "Windows line ends": lambda diff: diff.replace("\n", "\r\n").encode(),
-    "PowerShell": lambda diff: diff.replace("\n", "\r\n").encode("utf-16"),
+    "a byte order mark": lambda diff: diff.encode("utf-8-sig"),
     "no prefixes, no last newline": lambda diff: diff.replace(" a/", " ").replace(" b/", " ").rstrip("\n").encode(),
     "diff -u": lambda diff: (
         diff.replace(" a/server.js", " server.js.orig\t2026-01-01 10:00:00 +0000")

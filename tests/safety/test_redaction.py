@@ -235,6 +235,14 @@ def test_a_cluster_is_sent_no_secret_and_stand_ins_that_agree(lab):
     assert spec.flow.pay[0].headers["Authorization"] == f"Bearer {spec.shop.env['ADMIN_TOKEN']}"
 
 
+@pytest.mark.parametrize(("name", "encoding"), [(".env", "utf-16"), ("app.ini", "utf-16-le"), ("app.ini", "utf-32")])
+def test_a_file_that_is_not_utf_8_lets_no_secret_through(lab, name, encoding):
+    (lab.folder / name).write_text(f"MAIL_PASSWORD={SECRET}\r\n", encoding)
+    target = load.load(str(lab.folder))
+    assert secrets.redactor_for(target, lab.folder).text(f"sent {SECRET}") == "sent [REDACTED]"
+    assert payload.of(target) is None
+
+
 def test_a_cluster_is_not_sent_a_shop_whose_password_is_a_word_of_its_code(lab):
     (lab.folder / ".env").write_text("DB_PASSWORD=orders\n")
     assert payload.of(load.load(str(lab.folder))) is None

@@ -82,12 +82,12 @@ EDGES = {
     "target size": (read_target, padded(TARGET + "#"), 1_000_000, "larger than 1 MB"),
     "target lists": (read_target, lambda n: target(f"json = {nested(n - 4)}"), 64, "more than 64 deep"),
     "target keys": (read_target, lambda n: target(f"json{'.a' * (n - 4)} = 1"), 64, "more than 64 deep"),
-    "target digits": (read_target, lambda n: target(f"json = {'9' * n}"), 100, "more than 100 digits"),
+    "target digits": (read_target, lambda n: target(f"json = {'9' * n}"), 4300, "4300 digits"),
     "list size": (read_list, padded("demo-node"), 1_000_000, "larger than 1 MB"),
     "solution size": (read_solution, padded(""), 200_000, "larger than 0.2 MB"),
     "patch files": (patches.read, lambda n: DIFF * n, 20_000, "more than 20,000 files"),
     "patch path": (patches.read, lambda n: DIFF.replace("/x", "/x" * n), 100, "more than 100 deep"),
-    "attack values": (read_attack, lambda n: attack(schedule={"order": ["A"] * (n - 3)}), 500_000, "500,000 values"),
+    "attack values": (read_attack, lambda n: attack(schedule={"order": ["A"] * (n - 8)}), 500_000, "500,000 values"),
     "attack strikes": (
         read_attack,
         lambda n: attack(schedule={"strikes": [{"at": POINT, "fault": "crash"}] * n}),
@@ -153,7 +153,7 @@ def test_a_large_file_is_refused_unread(read, _, most, words, tmp_path):
         (f"json = {'{a=' * 200_000}", "64 deep"),
         (f"json{'.a' * 200_000} = 1", "64 deep"),
         ("json" + '."a" ' * 100_000 + "= 1", "64 deep"),
-        (f"json = 0x{'f' * 9000}", "100 digits"),
+        (f"json = 0x{'f' * 9000}", "4300 digits"),
         (f"json = [{'1,' * 20_000}]", "20,000 values"),
         (f"save.a.regex = '{'(' * 5000}'", "nests or repeats too much"),
         ("save.a.regex = 'a{99999999999}'", "nests or repeats too much"),
@@ -171,11 +171,29 @@ def test_a_target_may_have_many_values(tmp_path):
     assert len(read_target(file).spec.flow.review[-1].json_body) == 19_900
 
 
-def test_an_attack_is_measured_for_depth_before_it_is_read(tmp_path):
+def test_an_attack_may_not_nest_without_end(tmp_path):
     file = tmp_path / "attack.json"
-    for depth, words in ((64, "valid string"), (65, "more than 64 deep"), (500_000, "more than 64 deep")):
+    for depth, words in ((64, "valid string"), (65, "more than 64 deep"), (500_000, "recursion limit")):
         file.write_text(attack().replace('""', nested(depth - 1)))
         assert words in refusal(read_attack, file)
+
+
+@pytest.mark.parametrize("read", [baseline.read, har.flows])
+def test_json_that_nests_without_end_is_refused(read, tmp_path):
+    (file := tmp_path / "deep.json").write_text(nested(500_000))
+    assert "nests more than" in refusal(read, file)
+
+
+@pytest.mark.parametrize(
+    ("read", "text"),
+    [(read_target, TARGET), (read_attack, attack()), (baseline.read, BASELINE), (patches.read, DIFF)],
+    ids=["target", "attack", "saved", "patch"],
+)
+def test_a_byte_order_mark_is_passed_over_and_utf_16_is_refused(read, text, tmp_path):
+    (file := tmp_path / "given").write_text(text, "utf-8-sig")
+    read(file)
+    file.write_text(text, "utf-16")
+    assert "UTF-" in refusal(read, file)
 
 
 def test_what_is_in_strings_and_comments_is_no_nesting(tmp_path):
@@ -200,7 +218,7 @@ def test_a_pipe_is_read_if_it_ends(tmp_path, monkeypatch):
     with subprocess.Popen(["sh", "-c", 'printf %s "$1" >"$0"', pipe, DIFF]):
         assert patches.read(pipe).diff == DIFF.encode()
     with subprocess.Popen(["sh", "-c", 'exec yes >"$0"', pipe]):
-        assert "larger than 1 MB" in refusal(load.read_text, pipe)
+        assert "larger than 1 MB" in refusal(limits.read_text, pipe)
     monkeypatch.setattr(limits, "_WRITER_SECONDS", 0)
     assert "nothing writes to" in refusal(patches.read, pipe)
 

@@ -29,7 +29,7 @@ from tillproof.storage import archive, attacks, files, origins, ownership, task_
 from tillproof.storage.files import FORMAT
 from tillproof.storage.folder import Folder
 from tillproof.targets import patches, secrets, solutions
-from tillproof.targets.load import read_text
+from tillproof.targets.limits import read_text
 from tillproof.targets.source import REGRESSION, RESULTS_MARK
 
 

@@ -17,7 +17,8 @@ from tillproof.providers.dialects import credentials_of
 from tillproof.sandbox import choice
 from tillproof.scanning import calibration, declarations, purchase
 from tillproof.scenarios.trials import FIRST_PURCHASE
-from tillproof.targets.load import Target, read_text
+from tillproof.targets.limits import read_text
+from tillproof.targets.load import Target
 from tillproof.targets.schema import TargetFile
 
 CHECKS = (

@@ -15,7 +15,7 @@ from tillproof.errors import BadInput
 from tillproof.models import client
 from tillproof.models.client import Client, Ending, Json, Reply
 from tillproof.redaction.redactor import Redactor
-from tillproof.targets import load, schema, secrets
+from tillproof.targets import limits, load, schema, secrets
 
 log = structlog.get_logger()
 
@@ -38,9 +38,11 @@ def finish(file: Path, survey: Survey, asker: Client, backend: str, keep: Callab
         if not failed or number == ROUNDS:
             return [f"{line.name}: {line.detail}" for line in failed]
         log.info("progress", doing=f"Asking {asker.model.name} to finish the draft, round {number + 1}")
-        redactor, draft = secrets.redactor_for_a_model(target, survey.folder), load.read_text(file)
+        redactor, draft = secrets.redactor_for_a_model(target, survey.folder), limits.read_text(file)
         report = [redactor.text(f"{line.name}: {line.detail}\n{line.log}") for line in failed]
-        shown = "".join(f"\n=== {name}\n{redactor.file(name, survey.texts[name])}" for name in survey.by_relevance)
+        # The redactor cannot find a secret in a file that is not UTF-8.
+        names = [name for name in survey.by_relevance if "\0" not in survey.texts[name]]
+        shown = "".join(f"\n=== {name}\n{redactor.file(name, survey.texts[name])}" for name in names)
         parts = [
             "The draft:",
             redactor.text(draft),
@@ -54,7 +56,7 @@ def finish(file: Path, survey: Survey, asker: Client, backend: str, keep: Callab
         reply = asker.ask(client.request(asker.model, _SYSTEM + schema.published(), messages), keep)
         if reply.ending is not Ending.DONE:
             return [reply.problem or "The model gave no file."]
-        if load.read_text(file) != draft:
+        if limits.read_text(file) != draft:
             return [f"{file} was changed while the model worked, and is left as it is."]
         try:
             file.write_text(_checked(_restored(reply.text, draft, redactor), draft, file), "utf-8")

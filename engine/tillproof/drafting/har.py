@@ -53,7 +53,7 @@ class _Exchange:
 
 def flows(file: Path) -> dict[str, list[Json]]:
     try:
-        entries = json.loads(limits.read_json_text(file, limits.HAR))["log"]["entries"]
+        entries = limits.read_json(file, limits.HAR)["log"]["entries"]
         limits.HAR.check_count(file, len(entries), MOST_ENTRIES, "requests")
         return _flows(list(_exchanges(entries)), file)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):

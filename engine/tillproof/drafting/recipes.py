@@ -9,7 +9,7 @@ from typing import Any
 import tomlkit
 
 from tillproof.drafting.survey import Survey
-from tillproof.targets import load
+from tillproof.targets import limits, load
 from tillproof.targets.load import Target
 
 STORE = "tillproof-store"
@@ -47,7 +47,7 @@ def find(survey: Survey) -> Match | None:
 
 
 def text(match: Match) -> str:
-    document: Any = tomlkit.parse(load.read_text(match.recipe.file))
+    document: Any = tomlkit.parse(limits.read_text(match.recipe.file))
     spec, shop, folder = match.recipe.spec, document["shop"], shlex.quote(f"./{match.folder}")
     others = [shlex.quote(package) for package in (*spec.source.npm, *spec.source.pypi) if package != match.package]
 

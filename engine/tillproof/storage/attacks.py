@@ -4,6 +4,7 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import astuple, dataclass, fields, is_dataclass, replace
 from difflib import get_close_matches
 from itertools import count
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, cast
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from pydantic_core import ErrorDetails
+from pydantic_core import ErrorDetails, from_json
 
 from tillproof.core.cases import ROLES, TASK_VERBS, Action, CallOutcome, Case, Event, Forgery, Groups, Hold, Verb
 from tillproof.core.runs import Run
@@ -126,11 +127,7 @@ class File(_Strict):
 
 
 def read(file: Path, spec: TargetFile) -> Attack:
-    return parse(spec, read_text(file), str(file))
-
-
-def read_text(file: Path) -> str:
-    return limits.decoded(file, limits.read_bytes(file, _LIMIT))
+    return parse(spec, limits.read_text(file, _LIMIT), str(file))
 
 
 def parse(spec: TargetFile, text: str, name: str) -> Attack:
@@ -146,7 +143,9 @@ class Compiler(ABC):
         self._strikes: list[Strike] = []
 
     def parse(self, text: str, name: str) -> Attack:
-        limits.check_json(name, text.encode(errors="replace"), _LIMIT)
+        _LIMIT.check_size(name, len(text.encode(errors="replace")))
+        with suppress(ValueError, TypeError):  # what is not JSON is explained below
+            limits.parsed(name, text, from_json, _LIMIT)
         try:
             return self._compile(File.model_validate_json(text))
         except ValidationError as error:

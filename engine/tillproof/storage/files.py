@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
-from pydantic_core import from_json
 
 from tillproof.errors import BadInput
 from tillproof.storage import convert, ownership
@@ -25,7 +24,7 @@ _Record = TypeVar("_Record")
 
 def read(file: Path, what: str) -> Document:
     try:
-        document = _parsed(file)
+        document = limits.read_json(file, limits.SAVED)
     except ValueError as error:
         raise BadInput(f"{file} is not {what}: {error}.") from None
     if not isinstance(document, dict) or not isinstance(document.get("format"), int):
@@ -35,16 +34,6 @@ def read(file: Path, what: str) -> Document:
     while (version := document["format"]) in MIGRATIONS:
         document = MIGRATIONS[version](document) | {"format": version + 1}
     return document
-
-
-def _parsed(file: Path) -> object:
-    data = limits.read_bytes(file, limits.SAVED)
-    try:
-        return from_json(data)  # quicker, and it has our limit on nesting built in
-    except ValueError:
-        # It also refuses half a surrogate pair, which a shop's text may hold.
-        limits.check_json(file, data, limits.SAVED)
-        return json.loads(limits.decoded(file, data))
 
 
 def validated(schema: type[_Schema], document: object, file: Path, what: str) -> _Schema:

@@ -1,14 +1,13 @@
-"""How large and how deep a user's files may be, checked before they are parsed. docs/limits.md states the figures."""
+"""How large and how deep a user's files may be. docs/limits.md states the figures."""
 
-import codecs
+import json
 import os
-import re
 import select
 import stat
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import accumulate
 from pathlib import Path
+from typing import Any
 
 from tillproof.errors import BadInput
 
@@ -17,14 +16,6 @@ MOST_PROBLEMS = 20
 """Of one file's mistakes, those that are told. Each costs a pass over its text."""
 
 _WRITER_SECONDS = 5
-_STEPS = bytes.maketrans(b"[{]}", b"\1\1\xff\xff")
-_NOT_PUNCTUATION = bytes(set(range(256)) - set(b'"[]{},'))
-_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
-# Each alternative always matches, to the end if need be, so that nothing is scanned twice.
-_TOML_TEXT = re.compile(
-    r'''"""(?:[^"\\]+|\\.|"(?!""))*"{0,5}|"(?:[^"\\\n]+|\\.)*"?|'{3}.*?(?:'{3,5}|\Z)|'[^'\n]*'?|#[^\n]*''', re.DOTALL
-)
-_MOST_DIGITS = 100
 
 
 @dataclass(frozen=True)
@@ -62,12 +53,12 @@ HAR = Limit("a HAR file", "Clear the browser's network panel, and record one che
 
 
 def read_bytes(file: Path, limit: Limit) -> bytes:
-    """Without a byte order mark. It may be a pipe, as from `<(git diff)`, or a device that never ends."""
+    """It may be a pipe, as from `<(git diff)`, or a device that never ends."""
     try:
         # Opened plainly, a named pipe would wait for ever for a writer.
         descriptor = os.open(file, os.O_RDONLY | os.O_NONBLOCK)
         try:
-            return _read_open(file, descriptor, limit).removeprefix(codecs.BOM_UTF8)
+            return _read_open(file, descriptor, limit)
         finally:
             os.close(descriptor)
     except OSError as error:
@@ -97,47 +88,27 @@ def drain(name: object, read: Callable[[], bytes], limit: Limit) -> bytes:
     return b"".join(chunks)
 
 
-def decoded(name: object, data: bytes) -> str:
+def read_text(file: Path, limit: Limit = TEXT) -> str:
     try:
-        return data.decode()
+        return read_bytes(file, limit).decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise BadInput(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
+        raise BadInput(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
 
 
-def read_json_text(file: Path, limit: Limit) -> str:
-    check_json(file, data := read_bytes(file, limit), limit)
-    return decoded(file, data)
+def read_json(file: Path, limit: Limit) -> Any:
+    """Raises ValueError if it is not JSON. Python's own parser, unlike pydantic's, takes half a surrogate pair."""
+    return parsed(file, read_text(file, limit), json.loads, limit)
 
 
-def check_json(name: object, data: bytes, limit: Limit) -> None:
-    """It takes no step in Python for each character, since a file may have hundreds of millions."""
-    limit.check_size(name, len(data))
-    unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"") if b"\\" in data else data
-    outside_strings = b"".join(unescaped.translate(None, _NOT_PUNCTUATION).replace(b'""', b"").split(b'"')[::2])
-    _check_brackets(name, outside_strings, limit)
-    limit.check_count(name, outside_strings.count(b",") + 1, limit.values, "values")
-
-
-def check_toml(name: object, text: str, limit: Limit) -> None:
-    """tomllib recurses on brackets, and takes quadratic memory for a key of many parts."""
-    limit.check_size(name, len(text.encode(errors="replace")))
-    bare = _TOML_TEXT.sub("_", text)
-    _check_brackets(name, bare.encode(errors="replace"), limit)
-    limit.check_depth(name, max((key.count(".") for key in re.findall(r"[\w. \t-]+", bare)), default=0))
-    digits = max(map(len, re.findall(r"[=,\[]\s*[+-]?(\d\w*)", bare)), default=0)
-    limit.check_count(name, digits, _MOST_DIGITS, "digits in a number")
-
-
-def check_document(name: object, document: object, limit: Limit) -> None:
-    """For TOML, where headers, dotted keys and brackets add up."""
+def parsed(name: object, text: str, parse: Callable[[str], Any], limit: Limit) -> Any:
+    """Nesting is limited for the sake of whatever walks the document later."""
+    try:
+        document = parse(text)
+    except RecursionError:
+        raise limit.refusal(name, f"nests more than {limit.depth} deep") from None
     level, depth, count = [document], 0, 0
-    while holders := [value for value in level if isinstance(value, dict | list)]:
-        level = [item for holder in holders for item in (holder.values() if isinstance(holder, dict) else holder)]
+    while holders := [value for value in level if type(value) in (dict, list)]:
+        level = [item for holder in holders for item in (holder.values() if type(holder) is dict else holder)]
         limit.check_depth(name, depth := depth + 1)
         limit.check_count(name, count := count + len(level), limit.values, "values")
-
-
-def _check_brackets(name: object, data: bytes, limit: Limit) -> None:
-    steps = memoryview(data.translate(_STEPS, _NOT_BRACKETS)).cast("b")
-    if limit.depth + 1 in accumulate(steps):
-        limit.check_depth(name, limit.depth + 1)
+    return document

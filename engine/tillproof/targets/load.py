@@ -1,5 +1,6 @@
 """Finds a target and reads its file."""
 
+import json
 import re
 import tomllib
 from dataclasses import dataclass
@@ -15,6 +16,9 @@ from tillproof.targets.schema import FORMAT, TargetFile
 
 FILE_NAME = "tillproof.toml"
 DEMO = "demo-node"
+# tomllib takes quadratic memory for a key of many parts.
+_KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_LONG_KEY = re.compile(rf"(?m)^[ \t\[]*+(?:{_KEY_PART}\.[ \t]*+){{{limits.TARGET.depth + 1}}}")
 
 
 @dataclass(frozen=True)
@@ -43,16 +47,18 @@ def bundled(name: str) -> Target:
 
 def load(given: str) -> Target:
     file = _locate(given)
-    return parse(file, read_text(file, limits.TARGET))
+    return parse(file, limits.read_text(file, limits.TARGET))
 
 
 def parse(file: Path, text: str) -> Target:
-    limits.check_toml(file, text, limits.TARGET)
+    limits.TARGET.check_size(file, len(text.encode(errors="replace")))
+    if _LONG_KEY.search(text):
+        limits.TARGET.check_depth(file, limits.TARGET.depth + 1)
     try:
-        document = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
+        document = limits.parsed(file, text, tomllib.loads, limits.TARGET)
+        json.dumps(document, default=str)  # refuses a number too long to print, as a message or a request would
+    except ValueError as error:
         raise BadInput(f"{file} is not valid TOML: {error}.") from None
-    limits.check_document(file, document, limits.TARGET)
     if isinstance(found := document.get("format"), int) and found > FORMAT:
         raise BadInput(f"{file} has format {found}, and this tillproof reads format {FORMAT}. Upgrade tillproof.")
     try:
@@ -81,7 +87,3 @@ def _locate(given: str) -> Path:
     if path.is_dir():
         raise BadInput(f"{path} has no {FILE_NAME}. `tillproof init` drafts one.")
     raise BadInput(f"{given!r} is not a file, a folder or a bundled target ({', '.join(bundled_names())}).")
-
-
-def read_text(file: Path, limit: limits.Limit = limits.TEXT) -> str:
-    return limits.decoded(file, limits.read_bytes(file, limit))

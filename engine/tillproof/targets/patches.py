@@ -55,12 +55,14 @@ class ForbiddenChange(BadInput):
 
 
 def read(file: Path) -> Patch:
-    diff = limits.read_bytes(file, limits.PATCH)
-    if diff.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        diff = diff.decode("utf-16", errors="replace").encode()  # PowerShell's `>` writes this
+    # It stays bytes, since a shop's files may be in any encoding.
+    diff = limits.read_bytes(file, limits.PATCH).removeprefix(codecs.BOM_UTF8)
     _require_whole(file, diff)
     if not re.search(rb"(?m)^(diff --git |\+\+\+ )", diff):
-        raise BadInput(f"{file} holds no change in unified diff format. Make it with `git diff` or `diff -u`.")
+        raise BadInput(
+            f"{file} holds no change in unified diff format, or is in UTF-16, as PowerShell's `>` writes it. "
+            "Make it with `git diff --output=FILE` or `diff -u`."
+        )
     _check_limits(patch := Patch(str(file), diff))
     return patch
 

@@ -122,4 +122,6 @@ def _in_environment() -> Iterator[str]:
 @cache
 def _in_file(folder: Path, name: Path, *_version: int) -> tuple[str, ...]:
     """One command asks several times, and a large shop takes seconds to read."""
-    return tuple(secrets_in(str(name), (folder / name).read_text("utf-8-sig", "replace")))
+    text = (folder / name).read_text("utf-8-sig", "replace")
+    # Without its zeros and its byte order mark, a file in a wider encoding shows its secrets too.
+    return tuple(secrets_in(str(name), text.replace("\0", "").lstrip("\ufffd")))

@@ -10,7 +10,7 @@ from tillproof.core.tasks import TASKS
 from tillproof.core.tasks.task import Task
 from tillproof.errors import BadInput
 from tillproof.machine import paths
-from tillproof.targets import limits, load
+from tillproof.targets import limits
 
 TYPESCRIPT, PYTHON = LANGUAGES = ("typescript", "python")
 LONGEST = limits.SOLUTION.size
@@ -58,7 +58,7 @@ def read(task: Task, given: str) -> Solution:
         return known[given]
     if file.suffix.lower() not in _SUFFIXES:
         raise BadInput(f"{file} is neither TypeScript nor Python. Give it the ending .ts or .py.")
-    code = load.read_text(file, limits.SOLUTION)
+    code = limits.read_text(file, limits.SOLUTION)
     return Solution(task.name, _SUFFIXES[file.suffix.lower()], code.replace("\r\n", "\n"))
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from tillproof.errors import BadInput
-from tillproof.targets import load
+from tillproof.targets import limits
 
 Json = dict[str, Any]
 
@@ -42,7 +42,7 @@ def expanded(given: Sequence[str]) -> list[str]:
         if not file.is_file() or file.suffix.lower() == ".toml":
             found.append(name)
             continue
-        lines = [line.strip() for line in load.read_text(file).splitlines()]
+        lines = [line.strip() for line in limits.read_text(file).splitlines()]
         for line in (line for line in lines if line and not line.startswith("#")):
             if "\0" in line or len(line.encode()) > 4000:
                 raise BadInput(f"{file} is not a list of targets. Put one name or path on each line.")

@@ -42,6 +42,8 @@ def of(target: Target) -> Payload | None:
             files[path] = None
         elif name not in withheld:
             texts[path] = _read(path)
+    if any(_is_unreadable(path, text) for path, text in texts.items()):
+        return None
 
     redactor = secrets.redactor()
     redactor.learn(secrets.of_target_file(target.spec) if target.spec.source.git else secrets.of_target(target, folder))
@@ -64,6 +66,12 @@ def of(target: Target) -> Payload | None:
         if sent != text:
             altered.add(path)
     return Payload(files, tuple(sorted(os.path.relpath(path, target.file.parent) for path in altered)))
+
+
+def _is_unreadable(file: Path, text: str) -> bool:
+    """It is text in a wider encoding than UTF-8, in which no secret would be found."""
+    has_wide_mark = text.startswith(("\udcff\udcfe", "\udcfe\udcff"))
+    return has_wide_mark or ("\0" in text and (file.suffix in secrets.SCANNED or key_files.is_env_file(file)))
 
 
 def _secrets(target: Target, name: Path, text: str, redactor: Redactor) -> Iterator[str]:
