@@ -12,6 +12,7 @@ from scripted_model import Said, serving
 from support import ROOT, tillproof
 from tillproof.core.tasks import TASKS
 from tillproof.evaluation import comments, prompts, replies, statistics
+from tillproof.models import markdown
 from tillproof.targets import solutions
 from tillproof.targets.solutions import Solution
 
@@ -119,6 +120,20 @@ def test_comments_go_and_strings_stay():
         comments.stripped(Solution("", "python", 'def f():\n    """a"""\n    return "#"  # b'))
         == "def f():\n    return '#'"
     )
+
+
+@pytest.mark.parametrize(
+    ("reply", "blocks"),
+    [
+        ("```ts\r\na\r\n```\r\nOr:\n````\n```\n````", ["a\n", "```\n"]),
+        ("<answer>\n```\na\n```\n</answer>", ["a\n"]),
+        ("1. So:\n    ```py\n    a\n    ```", ["a\n"]),
+        ("```ts\na\n", []),
+        ("```ts\na\nb", []),
+    ],
+)
+def test_only_whole_code_blocks_are_read(reply, blocks):
+    assert list(markdown.code_blocks(reply)) == blocks
 
 
 def test_the_last_verdict_and_the_last_attack_count():

@@ -8,8 +8,8 @@ from tillproof.steps.clients import Heard
 from tillproof.targets.schema import FlowRequest, Save
 
 
-def visit(*responses):
-    session = browser.Browser(SimpleNamespace(now=0))
+def visit(*responses, now=0):
+    session = browser.Browser(SimpleNamespace(now=now))
     script, asked = session.visit(browser.page("/start")), []
     with pytest.raises(StopIteration) as ended:
         asked.append(next(script).request)
@@ -21,7 +21,14 @@ def visit(*responses):
 def test_redirects_carry_cookies_and_stop_at_the_shops_edge():
     asked, _, _ = visit(
         Response(302, (("set-cookie", "a=1; Secure"), ("set-cookie", "b=2"), ("location", "next?x=1"))),
-        Response(303, (("set-cookie", "a=; Max-Age=0"), ("location", "http://localhost:8080/last"))),
+        Response(
+            303,
+            (
+                ("set-cookie", "a=; Max-Age=0"),
+                ("set-cookie", "c=; Expires=Wed, 31 Dec 1969 23:59:59 GMT"),
+                ("location", "http://localhost:8080/last"),
+            ),
+        ),
         Response(302, (("location", "https://www.paypal.com/checkoutnow"),)),
     )
     assert [(request.target, request.header("cookie")) for request in asked] == [
@@ -29,6 +36,24 @@ def test_redirects_carry_cookies_and_stop_at_the_shops_edge():
         ("/next?x=1", "a=1; b=2"),
         ("/last", "b=2"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("attributes", "is_kept"),
+    [
+        ("Secure; Domain=shop.example; Path=/elsewhere", True),
+        ("Expires=Fri, 01 Jan 2100 00:00:01 GMT", True),
+        ("Expires=Fri, 01-Jan-2100 00:00:00 GMT", False),
+        ("expires=Thu, 01 Jan 1970 00:00:00 GMT", False),
+        ("expires=Thu, 01 Jan 1970 00:00:00 GMT; Max-Age=60", True),
+        ("Max-Age=-1", False),
+        ("Expires=soon", True),
+    ],
+)
+def test_only_expiry_by_the_virtual_clock_removes_a_cookie(attributes, is_kept):
+    response = Response(200, (("set-cookie", "a=1"), ("set-cookie", f'a="x=2"; {attributes}')))
+    _, _, cookies = visit(response, now=4_102_444_800_000)
+    assert cookies == ({"a": '"x=2"'} if is_kept else {})
 
 
 @pytest.mark.parametrize(

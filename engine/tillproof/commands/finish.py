@@ -1,6 +1,5 @@
 """`init --model`: a model finishes a draft target file, from what `doctor` reports."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from tillproof.commands import doctor
 from tillproof.core.wording import REDACTED
 from tillproof.drafting.survey import Survey
 from tillproof.errors import BadInput
-from tillproof.models import client
+from tillproof.models import client, markdown
 from tillproof.models.client import Client, Ending, Json, Reply
 from tillproof.redaction.redactor import Redactor
 from tillproof.targets import limits, load, schema, secrets
@@ -74,7 +73,7 @@ def _restored(reply: str, draft: str, redactor: Redactor) -> str:
 
 def _checked(reply: str, draft: str, file: Path) -> str:
     """The model does not choose which of the user's folders the sandbox sees."""
-    blocks = re.findall(r"(?ms)^```toml\n(.*?)^```", reply)
+    blocks = list(markdown.code_blocks(reply, "toml"))
     try:
         document = tomlkit.parse(blocks[-1])
     except (IndexError, TOMLKitError) as error:

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from tillproof.core.tasks import TASKS
 from tillproof.evaluation.trials import Trial
+from tillproof.models import markdown
 from tillproof.targets.solutions import LONGEST, Solution
 
 
@@ -13,9 +14,8 @@ def solution(trial: Trial, text: str) -> Solution | None:
     """The last block that defines the function, in either spelling."""
     name = re.sub(r"[A-Z]", lambda capital: f"_?{capital[0]}", TASKS[trial.task].function)
     defines = re.compile(rf"(?i)\b(def|function|const|let|var)\s+{name}\b|\bexport\s*{{[^}}]*\b{name}\b")
-    blocks = re.findall(r"(?ms)^[ \t]*(`{3,})[^\n`]*\n(.*?)^[ \t]*\1[ \t]*$", text.replace("\r\n", "\n"))
-    code = next((code for _, code in reversed(blocks) if defines.search(code) and len(code) <= LONGEST), None)
-    return Solution(trial.task, trial.language, code) if code else None
+    blocks = [code for code in markdown.code_blocks(text) if defines.search(code) and len(code) <= LONGEST]
+    return Solution(trial.task, trial.language, blocks[-1]) if blocks else None
 
 
 def is_alarm(text: str) -> bool | None:

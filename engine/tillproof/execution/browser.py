@@ -4,7 +4,8 @@ import json
 import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
+from http.cookiejar import parse_ns_headers  # type: ignore[attr-defined]
+from typing import Any
 from urllib.parse import quote, unquote, urlencode, urljoin, urlsplit
 
 import jsonpath
@@ -15,7 +16,7 @@ from tillproof.execution.environment import SHOP_URL
 from tillproof.machine import patience
 from tillproof.net.messages import Request, Response, route_of
 from tillproof.steps.clients import Ask, Heard
-from tillproof.steps.clock import Clock
+from tillproof.steps.clock import SECOND, Clock
 from tillproof.targets import schema, templates
 
 _MOST_HOPS = 10
@@ -52,18 +53,22 @@ class Browser:
         return Ask(Request(request.method, request.target, (*request.headers, jar), request.body), ask.label)
 
     def _keep_cookies(self, response: Response) -> None:
+        """By name alone. A CookieJar would go by real time, and by the host and scheme that a shop believes it has."""
         for header in (value for name, value in response.headers if name.lower() == "set-cookie"):
-            pair, *attributes = (part.strip().partition("=") for part in header.split(";"))
-            if self._has_expired({name.lower(): value for name, _, value in attributes}):
-                self.cookies.pop(pair[0], None)
-            else:
-                self.cookies[pair[0]] = pair[2]
+            with suppress(ValueError):
+                for (name, value), *attributes in parse_ns_headers([header]):
+                    if self._has_expired(value, dict(attributes)):
+                        self.cookies.pop(name, None)
+                    else:
+                        self.cookies[name] = value or ""
 
-    def _has_expired(self, attributes: dict[str, str]) -> bool:
-        with suppress(KeyError, ValueError):
+    def _has_expired(self, value: str | None, attributes: dict[str, Any]) -> bool:
+        with suppress(KeyError, TypeError, ValueError):
             if "max-age" in attributes:
                 return int(attributes["max-age"]) <= 0
-            return parsedate_to_datetime(attributes["expires"]).timestamp() * 1000 <= self._clock.now
+            if attributes["expires"] is None:
+                return not value  # no date before 1970 can be read, and some shops delete a cookie with one
+            return int(attributes["expires"]) * SECOND <= self._clock.now
         return False
 
     def _redirected(self, ask: Ask, response: Response) -> Ask | None:

@@ -1,17 +1,10 @@
 """What to tell a shop's maintainers. Nothing is ever sent."""
 
-from collections.abc import Iterator
-
 from tillproof.core import facts, story
 from tillproof.core.results import Finding
 from tillproof.core.runs import Run
 from tillproof.core.wording import fenced, listed
-from tillproof.export.languages import FOLDER, Test
-
-_PRIVATELY = (
-    "**Do not post this in public.** A buyer could use this bug to get more than they paid for. "
-    "Write to the project's security contact first.\n"
-)
+from tillproof.export.languages import FOLDER, TEMPLATES, Test
 
 
 def lets_a_buyer_underpay(run: Run) -> bool:
@@ -24,52 +17,23 @@ def lets_a_buyer_underpay(run: Run) -> bool:
     return is_short or is_shared or not {"I1", "I2", "I8", "I9"}.isdisjoint(run.failures)
 
 
-def issue(finding: Finding, test: Test | None, checked: str) -> str:
-    return "\n".join(
-        [
-            *_opening(finding),
-            "**Why**\n",
-            fenced("\n".join([*filter(None, [story.why(finding)]), *story.tell(finding)])),
-            *(["**To see it**\n", _running(test), checked] if test else [checked]),
-            *_closing(finding),
-        ]
+def upstream(finding: Finding, test: Test | None, checked: str, *, is_pull_request: bool) -> str:
+    """The text of an issue, or of a pull request."""
+    history, provider = finding.run.history, finding.run.history.rules.provider
+    at_the_provider = "; ".join(map(str.strip, facts.at_the_provider(history)))
+    in_the_shop = "; ".join(map(str.strip, facts.in_the_shop(history)))
+    return TEMPLATES.get_template("upstream.md.jinja").render(
+        is_pull_request=is_pull_request,
+        is_private=lets_a_buyer_underpay(finding.run),
+        case=finding.run.case,
+        provider=provider,
+        ending=f"{finding.verdict.summary}\n\n{provider}: {at_the_provider}\nThe shop: {in_the_shop}",
+        why=story.why(finding),
+        story="\n".join(story.tell(finding)),
+        locations=story.locations(finding),
+        test=test,
+        folder=FOLDER,
+        variables=listed([f"`{variable.name}`" for variable in test.variables]) if test else "",
+        checked=checked,
+        fenced=fenced,
     )
-
-
-def pull_request(finding: Finding, test: Test | None, checked: str) -> str:
-    lines = ", ".join(map(str, story.locations(finding)[:4]))
-    cause = fenced(f"{story.why(finding) or 'It shows at:'}\n{lines}")
-    return "\n".join(
-        [
-            *_opening(finding),
-            "**The cause that this change removes**\n",
-            cause,
-            *([_running(test)] if test else []),
-            checked,
-            *_closing(finding),
-        ]
-    )
-
-
-def _opening(finding: Finding) -> Iterator[str]:
-    history = finding.run.history
-    yield from [_PRIVATELY] * lets_a_buyer_underpay(finding.run)
-    yield f"## A payment goes wrong when: {finding.run.case.scenario.replace('-', ' ')} ({finding.run.case.name})\n"
-    at_the_provider, in_the_shop = (
-        "; ".join(map(str.strip, side(history))) for side in (facts.at_the_provider, facts.in_the_shop)
-    )
-    yield fenced(f"{finding.verdict.summary}\n\n{history.rules.provider}: {at_the_provider}\nThe shop: {in_the_shop}")
-
-
-def _running(test: Test) -> str:
-    names = listed([f"`{variable.name}`" for variable in test.variables])
-    secrets = f" It takes {names} from the environment, and makes up any that is not set." if names else ""
-    return (
-        f"Put `{FOLDER}/` in the project's root, and run `{test.command}`. It needs the installed shop, and "
-        "a Postgres named by `PGHOST`, `PGUSER` and `PGPASSWORD`, in which it makes and drops a database of its own."
-        f"{secrets}\n"
-    )
-
-
-def _closing(finding: Finding) -> Iterator[str]:
-    yield f"\ntillproof found this against a simulated {finding.run.history.rules.provider}, and not the real one.\n"

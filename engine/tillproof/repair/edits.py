@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from tillproof.core.wording import REDACTED
 from tillproof.errors import BadInput
+from tillproof.models import markdown
 from tillproof.repair.library import File, Library
 
 _CONTEXT = 3
@@ -61,11 +62,8 @@ class Rewrite:
 def parse(text: str) -> Proposal:
     """A model that has no structured output may wrap its JSON in prose or a fence."""
     problem = ""
-    for candidate in (
-        text,
-        *re.findall(r"(?sm)^```(?:json)?\n(\{.*?\})\s*^```", text)[-1:],
-        text[text.find("{") : text.rfind("}") + 1],
-    ):
+    fenced = [code for code in markdown.code_blocks(text, "json", "") if code.startswith("{")]
+    for candidate in (text, *fenced[-1:], text[text.find("{") : text.rfind("}") + 1]):
         try:
             return Proposal.model_validate_json(candidate)
         except ValidationError as error:

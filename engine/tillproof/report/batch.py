@@ -1,12 +1,10 @@
 """A batch's one table: as JSON, for a terminal, and as a page that links each target's report."""
 
-from urllib.parse import quote
-
 from rich.console import Console
 
 from tillproof.core.verdicts import Outcome, worst
 from tillproof.core.wording import shortened
-from tillproof.report import sheet, terminal
+from tillproof.report import html, terminal
 from tillproof.storage.files import FORMAT, Document
 
 ERROR = "ERROR"
@@ -42,13 +40,8 @@ def show(console: Console, batch: Document) -> None:
 
 
 def page(batch: Document) -> bytes:
-    rows = [
-        sheet.cells(_cells(one))
-        + (f'<td><a href="{quote(one["folder"])}/report.html">Report</a></td>' if one["folder"] else "")
-        for one in batch["targets"]
-    ]
-    note = sheet.note("These results come from a simulated provider. Each report gives its bound.")
-    return sheet.page("tillproof batch", [sheet.card(batch["verdict"], _HEADINGS, rows), note])
+    rows = [(_cells(one), one["folder"]) for one in batch["targets"]]
+    return html.render("batch.html", title="tillproof batch", verdict=batch["verdict"], headings=_HEADINGS, rows=rows)
 
 
 def _cells(one: Document) -> list[str]:

@@ -40,8 +40,8 @@ def save(folder: Path, exported: Exported, replay: Path, *, is_draft: bool = Fal
     checked = exported.why if test else f"{exported.why} To see it, run `tillproof replay {replay.name}`."
     contents = {f"{languages.FOLDER}/{name}": text for name, text in (test.files.items() if test else ())}
     contents |= {
-        "issue.md": texts.issue(finding, test, checked),
-        "pull-request.md": texts.pull_request(finding, test, checked),
+        "issue.md": texts.upstream(finding, test, checked, is_pull_request=False),
+        "pull-request.md": texts.upstream(finding, test, checked, is_pull_request=True),
     }
     written = []
     for name, text in contents.items():

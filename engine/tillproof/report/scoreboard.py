@@ -1,11 +1,10 @@
 """An evaluation's tables, for a terminal and as a page that links each trial to its Replay."""
 
 from collections.abc import Iterator
-from urllib.parse import quote
 
 from rich.console import Console
 
-from tillproof.report import sheet, terminal
+from tillproof.report import html, terminal
 from tillproof.storage.files import Document
 
 _Table = tuple[str, list[list[str]]]
@@ -24,17 +23,8 @@ def show(console: Console, document: Document) -> None:
 
 
 def page(document: Document) -> bytes:
-    def trial(one: Document) -> str:
-        struck = "".join(f"<s>{sheet.text(old)}</s><br>" for old in one["withdrawn"])
-        replay = f' <a href="{quote(one["replay"])}">Replay</a>' if one["replay"] else ""
-        asked = sheet.cells([one["part"], one["model"], f"{one['task']} {one['subject']}", one["arm"]])
-        return f"{asked}<td>{struck}<b>{sheet.text(one['word'])}</b> {sheet.text(one['why'])}{replay}</td>"
-
-    cards = [sheet.card(title, rows[0], list(map(sheet.cells, rows[1:]))) for title, rows in _tables(document)]
-    trials = sheet.card(
-        "Every trial", ["part", "model", "task", "arm", "verdict"], list(map(trial, document["trials"]))
-    )
-    return sheet.page("tillproof evaluation", [*cards, *map(sheet.note, _notes(document)), trials])
+    tables, notes, trials = _tables(document), _notes(document), document["trials"]
+    return html.render("evaluation.html", title="tillproof evaluation", tables=tables, notes=notes, trials=trials)
 
 
 def _tables(document: Document) -> Iterator[_Table]:
@@ -58,13 +48,9 @@ def _cell(value: object) -> str:
         return "{}/{} ({:.0%} to {:.0%})".format(value["count"], value["of"], *value["interval"])
     if isinstance(value, dict):
         return ", ".join(f"{name}: {_cell(item)}" for name, item in value.items()) or "none"
-    return (
-        "/".join(map(str, value))
-        if isinstance(value, list)
-        else f"{value:.0%}"
-        if isinstance(value, float)
-        else str(value)
-    )
+    if isinstance(value, list):
+        return "/".join(map(str, value))
+    return f"{value:.0%}" if isinstance(value, float) else str(value)
 
 
 def _notes(document: Document) -> Iterator[str]:

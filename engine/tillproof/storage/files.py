@@ -24,7 +24,7 @@ _Record = TypeVar("_Record")
 
 def read(file: Path, what: str) -> Document:
     try:
-        document = limits.read_json(file, limits.SAVED)
+        document: object = limits.read_json(file, limits.SAVED)
     except ValueError as error:
         raise BadInput(f"{file} is not {what}: {error}.") from None
     if not isinstance(document, dict) or not isinstance(document.get("format"), int):

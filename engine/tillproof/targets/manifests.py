@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
+from packaging.requirements import InvalidRequirement, Requirement
+
 _NPM = re.compile(r"npm (ci|install|i)( --(ignore-scripts|no-audit|no-fund|omit=\w+|production|silent))*")
 _NPM_FILES = ("package.json", "package-lock.json", "npm-shrinkwrap.json", ".npmrc")
 _NPM_SCRIPTS = re.compile(rb'"(pre|post)?(install|prepare|prepublish|dependencies)"\s*:\s*"')
 _NPM_LOCAL = re.compile(rb'"(file:|link:|\.{1,2}/)|"workspaces"')
 _PIP = re.compile(r"(python3? -m )?pip3? install( [\w .=\[\],/-]+)")
-_BY_NAME = re.compile(r"(?![\w.-]*\.(whl|gz|zip)\b)[A-Za-z0-9][\w.-]*(\[[\w, -]+\])?\s*([=<>!~;][^/@]*)?")
 
 
 def read_by(commands: Sequence[str], folder: Path, files: Sequence[Path]) -> list[Path] | None:
@@ -44,4 +45,13 @@ def _of_pip(command: str, folder: Path, files: Sequence[Path]) -> list[Path] | N
     lines = [word for word in words if word != "-r" and Path(word) not in lists]
     lines += [line for name in lists for line in (folder / name).read_text(errors="replace").splitlines()]
     plain = (line.partition("#")[0].strip() for line in lines)
-    return lists if all(_BY_NAME.fullmatch(line) for line in plain if line) else None
+    return lists if all(_is_by_name(line) for line in plain if line) else None
+
+
+def _is_by_name(line: str) -> bool:
+    try:
+        requirement = Requirement(line)
+    except (InvalidRequirement, RecursionError):
+        return False
+    # To pip, a name with such an ending is a file's.
+    return requirement.url is None and not re.search(r"\.(whl|gz|zip)\b", requirement.name)

@@ -4,6 +4,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
 from tillproof.sandbox.interface import VENV
 from tillproof.targets.schema import Source
 
@@ -28,16 +31,13 @@ def find(source: Source, installed: Path) -> Packages:
     site = next(installed.glob(f"{VENV}/lib/python*/site-packages"), None) if source.pypi else None
     if site is None:
         return Packages(folders, folders)
-    wanted = {_canonical(re.split(r"[\[=]", package)[0]) for package in source.pypi}
+    wanted = {canonicalize_name(Requirement(package.partition("==")[0]).name) for package in source.pypi}
     tops = set()
     for record in site.glob("*.dist-info/RECORD"):
+        name = canonicalize_name(record.parent.name.partition("-")[0])
         # `install` could have left a link here, to have us read a file of the user's.
-        if _canonical(record.parent.name.partition("-")[0]) in wanted and record.resolve().is_relative_to(installed):
+        if name in wanted and record.resolve().is_relative_to(installed):
             files = (line.partition(",")[0] for line in record.read_text(errors="replace").splitlines())
             tops |= {file.partition("/")[0] for file in files if file.endswith(".py")}
     root = site.relative_to(installed)
     return Packages(tuple(str(root / top) for top in sorted(tops) if re.fullmatch(r"\w+(\.py)?", top)), (str(root),))
-
-
-def _canonical(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()

@@ -3,8 +3,8 @@
 import base64
 import hashlib
 import json
-from importlib.resources import files
 
+from tillproof.report import html
 from tillproof.report.page import overview
 from tillproof.report.results import Results
 
@@ -12,15 +12,13 @@ _SCRIPTS = ("elements.js", "replay.js", "report.js")
 
 
 def document(results: Results) -> bytes:
-    assets = files(__package__)
-    style = assets.joinpath("report.css").read_text("utf-8")
+    style = html.asset("report.css")
     # They are modules for the type checker's sake. A page opened from a file cannot import, so they are joined.
-    lines = (line for name in _SCRIPTS for line in assets.joinpath(name).read_text("utf-8").splitlines())
+    lines = (line for name in _SCRIPTS for line in html.asset(name).splitlines())
     script = "\n".join(line.removeprefix("export ") for line in lines if not line.startswith("import "))
     data = json.dumps(overview.of_results(results), separators=(",", ":")).replace("<", "\\u003c")
     policy = f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; img-src data:"
-    page = assets.joinpath("report.html").read_text("utf-8")
-    return page.format(policy=policy, style=style, data=data, script=script).encode()
+    return html.render("report.html", policy=policy, data=data, script=script)
 
 
 def _digest(text: str) -> str:
