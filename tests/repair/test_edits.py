@@ -14,7 +14,7 @@ from support import DEMOS, FIXTURES, SHOPS
 from tillproof.errors import BadInput
 from tillproof.repair import edits, tools
 from tillproof.repair.edits import Edit, Unfit
-from tillproof.repair.library import Library
+from tillproof.repair.visible_source import VisibleSource
 from tillproof.sandbox.interface import Tree
 from tillproof.targets import load, secrets
 from tillproof.targets.packages import Packages
@@ -23,7 +23,7 @@ from tillproof.targets.source import Installed
 SECRET = "const password = 'tr0ub4dor-and-3';"
 
 
-def library_of(folder, **files):
+def visible_source_of(folder, **files):
     shutil.copy(SHOPS / "lab-node" / "tillproof.toml", folder)
     for name, text in files.items():
         (folder / name).write_bytes(text.encode(errors="surrogateescape"))
@@ -32,7 +32,7 @@ def library_of(folder, **files):
 
 def opened(target, folder):
     installed = Installed(Tree((folder,)), folder, (), Packages(), ())
-    return Library(target, installed, secrets.redactor_for_a_model(target, folder))
+    return VisibleSource(target, installed, secrets.redactor_for_a_model(target, folder))
 
 
 @given(
@@ -47,11 +47,11 @@ def test_git_applies_the_diff_to_give_the_edited_file_and_no_secret_is_in_it(kin
     assume(changes and (ends or len(lines) > 1))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name).resolve()
-        library = library_of(folder, **{"a b.js": ending.join(lines) + ending * ends})
+        visible = visible_source_of(folder, **{"a b.js": ending.join(lines) + ending * ends})
         asked = [
             Edit(file="a b.js", old=f"{lines[n]}\n", new=new.format(f"{lines[n]}\n")) for n, new in changes.items()
         ]
-        diff = edits.diff(made := edits.rewrites(asked, library))
+        diff = edits.diff(made := edits.rewrites(asked, visible))
         subprocess.run(
             ["git", "apply", "--unidiff-zero", "--whitespace=nowarn"],
             input=diff,
@@ -79,14 +79,14 @@ def test_git_applies_the_diff_to_give_the_edited_file_and_no_secret_is_in_it(kin
     ],
 )
 def test_an_unfit_edit_says_why(tmp_path, file, old, new, why):
-    library = library_of(tmp_path, **{"a.js": f"one\ntwo\n{SECRET}\none\n", "NOTES.md": "The bug is in a.js."})
+    visible = visible_source_of(tmp_path, **{"a.js": f"one\ntwo\n{SECRET}\none\n", "NOTES.md": "The bug is in a.js."})
     with pytest.raises(Unfit, match=why):
-        edits.rewrites([Edit(file=file, old=old, new=new)], library)
+        edits.rewrites([Edit(file=file, old=old, new=new)], visible)
 
 
 def test_nothing_is_written_if_one_file_has_changed_since(tmp_path):
-    library = library_of(tmp_path, **{"a.js": "one\n", "b.js": "two\n"})
-    made = edits.rewrites([Edit(file="a.js", old="one", new="1"), Edit(file="b.js", old="two", new="2")], library)
+    visible = visible_source_of(tmp_path, **{"a.js": "one\n", "b.js": "two\n"})
+    made = edits.rewrites([Edit(file="a.js", old="one", new="1"), Edit(file="b.js", old="two", new="2")], visible)
     (tmp_path / "b.js").write_text("two\nthree\n")
     with pytest.raises(BadInput, match="no longer"):
         edits.write(made, tmp_path)
@@ -98,10 +98,10 @@ def test_the_tools_show_no_hint_key_file_or_link_and_search_only_what_is_redacte
     (tmp_path / "private.js").write_text("private")
     (shop / "link.js").symlink_to(tmp_path / "private.js")
     unshown = dict.fromkeys(("README.md", "fix.diff", ".env", "server.key", "buyers.csv", "secrets.yml"), "a hint")
-    library = library_of(shop, **{"[a]pay.js": f"pay();\n{SECRET}\n"}, **unshown)
+    visible = visible_source_of(shop, **{"[a]pay.js": f"pay();\n{SECRET}\n"}, **unshown)
 
     def use(name, **given):
-        return tools.result(library, {"id": "1", "name": name, "input": given})
+        return tools.result(visible, {"id": "1", "name": name, "input": given})
 
     assert use("list_files")["content"] == use("list_files", glob="[a]*")["content"] == "[a]pay.js"
     assert [use("search_files", text=text)["content"] for text in ("PAY(", "tr0ub", "hint")] == [
@@ -118,8 +118,8 @@ def test_the_tools_show_no_hint_key_file_or_link_and_search_only_what_is_redacte
 
 @pytest.mark.parametrize("demo", [*DEMOS, FIXTURES / "demo-stripe"], ids=lambda demo: demo.name)
 def test_ordinary_code_is_not_redacted(demo):
-    library = opened(load.load(str(demo)), demo / "shop")
-    files = list(map(library.read, library.names))
+    visible = opened(load.load(str(demo)), demo / "shop")
+    files = list(map(visible.read, visible.names))
     masked = [file.real[n] for file in files for n in range(len(file.real)) if file.is_masked(n)]
     assert len(files) > 8
     assert [line for line in masked if "@example.com" not in line] == []

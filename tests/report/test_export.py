@@ -9,7 +9,7 @@ import pytest
 from support import DEMO, DEMOS, FIXTURES, QUICK, SMALL, demo_with, only, tillproof
 from tillproof.commands import export
 from tillproof.core.runs import Failure
-from tillproof.export.trial import Bench
+from tillproof.export.trial import SandboxedTests
 from tillproof.storage import archive
 from tillproof.targets import load, patches
 
@@ -62,8 +62,8 @@ def test_other_findings_and_shops(demo, name, tmp_path):
 @pytest.mark.full
 @pytest.mark.parametrize("demo", DEMOS, ids=lambda demo: demo.name)
 def test_a_test_that_is_not_given_its_secrets_makes_them_up(demo, tmp_path, monkeypatch):
-    run = Bench.run
-    monkeypatch.setattr(Bench, "run", lambda bench, test, *rest: run(bench, replace(test, variables=()), *rest))
+    run = SandboxedTests.run
+    monkeypatch.setattr(SandboxedTests, "run", lambda own, test, *rest: run(own, replace(test, variables=()), *rest))
     file = found(demo.name, tmp_path, *QUICK, *only("race"), "--first")["race/I3"]
     result = exported(file, demo / "patches" / "fix.diff")
     assert (result.status, [variable.name for variable in result.test.variables]) == ("ready", ["ADMIN_TOKEN"])

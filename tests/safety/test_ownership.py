@@ -15,7 +15,7 @@ from tillproof.report import exports, results
 from tillproof.storage import archive, files, ownership
 from tillproof.storage.folder import Folder
 from tillproof.targets import load
-from tillproof.targets.source import KEPT, LEDGER
+from tillproof.targets.source import FILE_INDEX, SET_ASIDE
 
 STORED = ROOT / "tests" / "formats" / "1"
 MINE = "My own words."
@@ -63,13 +63,13 @@ def test_an_edited_file_whose_name_is_needed_is_moved_aside(tmp_path, name, caps
     (tmp_path / name).write_text(MINE)
     scan_into(tmp_path)
     (kept,) = holding(tmp_path, MINE)
-    assert (kept.startswith(KEPT), kept.endswith(name), (tmp_path / name).is_file()) == (True, True, True)
-    assert f"Moved to {tmp_path / KEPT}" in capsys.readouterr().err
+    assert (kept.startswith(SET_ASIDE), kept.endswith(name), (tmp_path / name).is_file()) == (True, True, True)
+    assert f"Moved to {tmp_path / SET_ASIDE}" in capsys.readouterr().err
 
 
 def test_a_folder_with_no_ledger_is_used_again_and_loses_nothing(tmp_path):
     scan_into(tmp_path)
-    (tmp_path / LEDGER).unlink()
+    (tmp_path / FILE_INDEX).unlink()
     before = {file.read_bytes() for file in tmp_path.rglob("*") if file.is_file()}
     scan_into(tmp_path, runs=())
     assert before <= {file.read_bytes() for file in tmp_path.rglob("*") if file.is_file()}
@@ -89,7 +89,7 @@ def test_a_link_is_not_followed_to_delete_or_to_overwrite(tmp_path):
 
 def test_rebuilding_a_report_keeps_an_edited_summary(tmp_path):
     (scan_into(tmp_path) / "summary.md").write_text(MINE)
-    assert (tillproof("report", tmp_path).code, holding(tmp_path, MINE)) == (0, [f"{KEPT}/1/summary.md"])
+    assert (tillproof("report", tmp_path).code, holding(tmp_path, MINE)) == (0, [f"{SET_ASIDE}/1/summary.md"])
 
 
 def test_an_export_keeps_an_edited_text_and_an_edited_test(tmp_path):
@@ -100,7 +100,7 @@ def test_an_export_keeps_an_edited_text_and_an_edited_test(tmp_path):
     for name in ("issue.md", "payment-tests/race_i2.test.cjs"):
         (tmp_path / name).write_text(MINE)
     assert "issue.md.new" in exports.save(tmp_path, exported, tmp_path)["files"]
-    assert holding(tmp_path, MINE) == [f"{KEPT}/1/payment-tests/race_i2.test.cjs", "issue.md"]
+    assert holding(tmp_path, MINE) == [f"{SET_ASIDE}/1/payment-tests/race_i2.test.cjs", "issue.md"]
 
 
 @pytest.mark.parametrize(("command", "inner"), [(("batch", "nowhere"), "targets"), (("eval", "write"), "trials")])
@@ -116,7 +116,7 @@ def test_a_batch_keeps_its_page_once_it_has_been_edited(tmp_path):
     (tmp_path / "index.html").write_text(MINE)
     assert (tillproof("batch", "nowhere", "--out", tmp_path).code, holding(tmp_path, MINE)) == (
         3,
-        [f"{KEPT}/1/index.html"],
+        [f"{SET_ASIDE}/1/index.html"],
     )
 
 

@@ -10,6 +10,7 @@ from pydantic.json_schema import models_json_schema
 
 from support import ROOT
 from tillproof.commands.evaluation.evaluate import Exchange
+from tillproof.commands.rejudge import Withdrawal
 from tillproof.core.runs import Run
 from tillproof.evaluation.trials import Judgement, Trial
 from tillproof.storage import archive, convert, files, format1
@@ -19,6 +20,7 @@ RECORDS = {
     format1.Run: Run,
     format1.SavedFinding: archive.SavedFinding,
     format1.SavedSearch: archive.SavedSearch,
+    format1.Withdrawal: Withdrawal,
     format1.Trial: Trial,
     format1.Exchange: Exchange,
     format1.Judgement: Judgement,

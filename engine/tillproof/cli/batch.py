@@ -11,14 +11,13 @@ from typing import Annotated
 import typer
 
 from tillproof.cli import flags
-from tillproof.cli.session import explaining, leave, origin_of, stderr, stdout
+from tillproof.cli.session import explaining, leave, origin_of, stdout, tell
 from tillproof.commands.batches import cluster
 from tillproof.commands.batches import local as batching
 from tillproof.commands.batches.local import ScanJob
 from tillproof.core.wording import listed
 from tillproof.errors import BadInput, Explained
 from tillproof.report import batch as table
-from tillproof.report import terminal
 from tillproof.storage import files, format1, ownership
 from tillproof.storage.archive import RESULT_FILE
 from tillproof.storage.files import FORMAT, Document
@@ -49,19 +48,16 @@ def batch(
     """Scan many targets."""
     with explaining(as_json) as redactor:
         flags.options(depth, scenarios, seeds, budget, sandbox)
-        passed = [
-            f"--depth={depth}",
-            f"--seeds={seeds}",
-            f"--sandbox={sandbox}",
-            *[f"--budget={budget}"] * bool(budget),
-        ]
+        passed = [f"--depth={depth}", f"--seeds={seeds}", f"--sandbox={sandbox}"]
+        if budget:
+            passed.append(f"--budget={budget}")
         passed += [f"--scenario={name}" for name in sorted(scenarios or ())]
         limit, names = flags.seconds("--timeout", timeout) if timeout else None, batching.expanded(targets)
         if out and not _holds_a_batch(out) and (taken := [n for n in (_INDEX, RESULT_FILE) if (out / n).exists()]):
             raise BadInput(f"{out / taken[0]} is not a batch's, and would be replaced. Use another --out.")
         folder = Folder(out, "batch", also=(_INDEX,)).path.absolute()
         (folder / _TARGETS).mkdir(exist_ok=True)
-        stderr.print(terminal.plain(f"Results go to {folder}. Give it as --out to resume.", "dim"), soft_wrap=True)
+        tell(f"Results go to {folder}. Give it as --out to resume.", "dim")
         rows: dict[str, Document] = {}
         waiting: dict[ScanJob, str] = {}
         for name in names:
@@ -84,13 +80,11 @@ def batch(
                 if "error" in scan:
                     scan["error"] = redactor.text(scan["error"])
                 row = rows[job.given] = table.row(job.given, str(job.out.relative_to(folder)), scan)
-                stderr.print(terminal.plain(f"{row['target']}: {row['verdict']}", "dim"), soft_wrap=True)
+                tell(f"{row['target']}: {row['verdict']}", "dim")
                 if scan.get("kept_here"):
-                    told = "  It was scanned here, since it cannot run on the cluster without its secrets."
-                    stderr.print(terminal.plain(told, "dim"), soft_wrap=True)
+                    tell("  It was scanned here, since it cannot run on the cluster without its secrets.", "dim")
                 if row["altered"]:
-                    told = f"  The cluster was not sent the secrets in {listed(row['altered'])}."
-                    stderr.print(terminal.plain(told, "dim"), soft_wrap=True)
+                    tell(f"  The cluster was not sent the secrets in {listed(row['altered'])}.", "dim")
                 if row["verdict"] != table.ERROR:
                     files.write(job.out / _DONE, {"format": FORMAT, "stamp": waiting[job], "row": row})
         document = table.document(list(rows.values())) | {"folder": str(folder)}
@@ -98,7 +92,7 @@ def batch(
         ownership.write(folder / _INDEX, table.page(document))
         if not as_json:
             table.show(stdout, document)
-        stderr.print(terminal.plain(f"Results are in {folder}; open {_INDEX}", "dim"), soft_wrap=True)
+        tell(f"Results are in {folder}; open {_INDEX}", "dim")
         leave(document, document["verdict"], as_json)
 
 

@@ -9,7 +9,7 @@ import structlog
 import typer
 
 from tillproof.cli import flags
-from tillproof.cli.session import Session, explaining, stderr, stdout
+from tillproof.cli.session import Session, explaining, stdout, tell
 from tillproof.commands.bench import caught, frontrun, memory, timing
 from tillproof.commands.bench.measurement import Measurement
 from tillproof.report import terminal
@@ -34,7 +34,7 @@ _NAMES = tuple(dict.fromkeys([*_PARTS, *(key.partition(".")[0] for key in _PARTS
 
 def bench(
     only: Annotated[
-        list[str] | None, typer.Option(metavar="KEY", help="Measurement only this, such as overhead.demo. Repeatable.")
+        list[str] | None, typer.Option(metavar="KEY", help="Measure only this, such as overhead.demo. Repeatable.")
     ] = None,
     as_json: flags.Json = False,
     sandbox: flags.Sandbox = "auto",
@@ -53,7 +53,7 @@ def bench(
                 measures[key] = _PARTS[key][0](backend)
                 # After each part, so that one that fails loses no other.
                 files.write(session.folder.path / "bench.json", _document(measures), indent=2)
-        stderr.print(terminal.plain(f"The figures are in {session.folder.path / 'bench.json'}", "dim"), soft_wrap=True)
+        tell(f"The figures are in {session.folder.path / 'bench.json'}", "dim")
         if as_json:
             print(json.dumps(_document(measures), indent=2))
             return

@@ -13,7 +13,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from tillproof.cli import flags
-from tillproof.cli.session import Session, explaining, leave, stderr, stdout
+from tillproof.cli.session import Session, explaining, leave, stdout, tell
 from tillproof.commands.evaluation import audit as auditing
 from tillproof.commands.evaluation import evaluate
 from tillproof.commands.evaluation import grade as grading
@@ -301,7 +301,7 @@ def _carry_out(
         raise BadInput(f"{out} holds other results, which would be replaced. Use another --out.")
     saved = EvaluationFolder(out)
     judge = evaluate.Evaluation(saved, depth, flags.backend(sandbox))
-    stderr.print(terminal.plain(f"Keeping trials in {out}. Give it as --out to resume.", "dim"), soft_wrap=True)
+    tell(f"Keeping trials in {out}. Give it as --out to resume.", "dim")
     with session.working(), saved.locked():
         (out / evaluation.TRIALS).mkdir(exist_ok=True)
         stopped = judge.run(plan, models, most)
@@ -312,5 +312,5 @@ def _end(saved: EvaluationFolder, judge: evaluate.Evaluation, stopped: str | Non
     document = saved.summarise({"withdrawn": judge.withdrawn, "stopped": stopped})
     if not as_json:
         scoreboard.show(stdout, document)
-    stderr.print(terminal.plain(f"Results are in {saved.path}; open {evaluation.INDEX}", "dim"), soft_wrap=True)
+    tell(f"Results are in {saved.path}; open {evaluation.INDEX}", "dim")
     leave(document, Outcome.UNKNOWN if stopped else Outcome.PASS, as_json)

@@ -6,7 +6,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from tillproof.cli import flags
-from tillproof.cli.session import Session, explaining, is_bundled, loaded, origin_of, stderr, stdout
+from tillproof.cli.session import Session, explaining, is_bundled, loaded, origin_of, stdout, tell
 from tillproof.commands import fix as fixing
 from tillproof.core.proof import Status
 from tillproof.core.results import Bound
@@ -19,7 +19,7 @@ from tillproof.repair import edits
 from tillproof.report import terminal
 from tillproof.report.rounds import Rounds
 from tillproof.storage import convert, format1, origins
-from tillproof.storage.files import FORMAT
+from tillproof.storage.files import FORMAT, Document
 from tillproof.storage.folder import Folder
 from tillproof.targets.patches import Patch
 
@@ -55,40 +55,37 @@ def fix(
         asker = None if dry_run else Client(chosen, allowance)
         session = Session(Folder(out, shop.slug), redactor, as_json, verbose, shop)
         origin, bound = origin_of(shop), Bound(options.depth, options.seeds, (), finished=False)
-        keeper = Rounds(session.folder, origin, bound, redactor)
+        round_log = Rounds(session.folder, origin, bound, redactor)
         with session.working(), fixing.begun(shop, claim, options) as repair:
             hopeless = repair.why_hopeless()
-            played = list(repair.rounds(asker, rounds, keeper)) if asker and not hopeless else []
+            played = list(repair.rounds(asker, rounds, round_log)) if asker and not hopeless else []
         if dry_run and repair.causes:
             _print_request(repair.request(chosen), as_json)
 
         # A round that the API cut short says nothing against the patch before it.
         last = next((ended for ended in reversed(played) if not ended.stopped), played[-1] if played else None)
         stopped = played[-1].stopped if played else ""
-        spending = {
+        extra: Document = {
+            "rounds": len(played),
+            "attempts": round_log.summaries,
+            "stopped": stopped or None,
+            "applied": False,
             "model": model,
             "usage": convert.dump(format1.Usage, allowance.usage),
             "cost": allowance.cost and round(allowance.cost, 4),
         }
-        extra = {
-            "rounds": len(played),
-            "attempts": keeper.summaries,
-            "stopped": stopped or None,
-            "applied": False,
-            **spending,
-        }
         if last is None:
-            stderr.print(terminal.plain(redactor.text(f"No model was asked. {hopeless}")), soft_wrap=True)
+            tell(redactor.text(f"No model was asked. {hopeless}"))
             is_clean = repair.original.outcome is Outcome.PASS and not fixes
             status = Outcome.PASS if is_clean else Status.UNKNOWN
             session.end_scan(origin, repair.original, extra | {"status": status, "reasons": [hopeless]}, status)
-        extra |= {key: keeper.summaries[last.number - 1][key] for key in ("diagnosis", "patch")}
+        extra |= {key: round_log.summaries[last.number - 1][key] for key in ("diagnosis", "patch")}
         if apply and last.proof.status is Status.PROVEN:
             try:
                 edits.write(last.rewrites, repair.folder)
                 extra["applied"] = True
             except BadInput as error:
-                stderr.print(terminal.plain(f"The patch was not applied. {error.message}"), soft_wrap=True)
+                tell(f"The patch was not applied. {error.message}")
         if not as_json:
             terminal.show_rounds(stdout, records.redacted(extra, redactor))
         patched = origins.patched(origin, [Patch(str(extra["patch"]), last.diff)], redactor)

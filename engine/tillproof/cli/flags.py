@@ -53,14 +53,8 @@ def options(
     for name in scenarios or ():
         require("--scenario", name, tuple(SCENARIOS))
     chosen = tuple(name for name in SCENARIOS if not scenarios or name in scenarios)
-    return Options(
-        depth,
-        seeds,
-        chosen,
-        seconds("--budget", budget) if budget is not None else None,
-        sandbox=backend(sandbox),
-        jobs=jobs,
-    )
+    limit = None if budget is None else seconds("--budget", budget)
+    return Options(depth, seeds, chosen, limit, sandbox=backend(sandbox), jobs=jobs)
 
 
 def model(name: str, base_url: str | None, price: str | None, max_cost: float | None) -> Model:

@@ -29,7 +29,7 @@ from tillproof.targets.load import bundled_names
 Depth = Literal["quick", "standard", "deep"]
 
 _POLL_SECONDS = 0.2
-_KEPT = ("id", "summary", "why", "locations", "same_cause", "replay")
+_CAUSE_KEYS = ("id", "summary", "why", "locations", "same_cause", "replay")
 
 server = MCPServer(
     "tillproof",
@@ -49,7 +49,7 @@ async def scan(
 ) -> Document:
     """Finds what breaks. `standard` adds every preemption, fault and crash to `quick`, and takes much longer."""
     document = await _job(context, "scan", target, _searching(depth, scenarios, seeds))
-    causes = [{key: cause[key] for key in _KEPT} for cause in document["causes"]]
+    causes = [{key: cause[key] for key in _CAUSE_KEYS} for cause in document["causes"]]
     return document | {"findings": [finding["id"] for finding in document["findings"]], "causes": causes}
 
 
@@ -96,15 +96,13 @@ async def prove(
 
     `fixes` names the findings claimed, as globs; by default, all. `counterexamples` are what still fails.
     """
-    options = [
-        *_searching(depth, scenarios, seeds),
-        *(f"--fixes={glob}" for glob in fixes),
-        *[f"--ref={ref}"] * bool(ref),
-    ]
+    options = [*_searching(depth, scenarios, seeds), *(f"--fixes={glob}" for glob in fixes)]
+    if ref:
+        options.append(f"--ref={ref}")
     document = await _job(context, "prove", target, options, patch)
     scanned = Path(document["folder"], "patched", RESULT_FILE)
     causes = json.loads(scanned.read_text("utf-8"))["causes"] if scanned.is_file() else []
-    return document | {"counterexamples": [{key: cause[key] for key in _KEPT} for cause in causes]}
+    return document | {"counterexamples": [{key: cause[key] for key in _CAUSE_KEYS} for cause in causes]}
 
 
 def _searching(depth: str, scenarios: Iterable[str], seeds: int) -> list[str]:

@@ -2,7 +2,7 @@
 
 import json
 from contextlib import AbstractContextManager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from tillproof.cli import flags
-from tillproof.cli.session import Session, explaining, leave, loaded, origin_of, stderr, stdout
+from tillproof.cli.session import Session, explaining, leave, loaded, origin_of, stdout, tell
 from tillproof.commands import export as exporting
 from tillproof.commands import rejudge as rejudging
 from tillproof.commands import replay as replaying
@@ -25,7 +25,7 @@ from tillproof.execution.runner import Runner
 from tillproof.redaction import records
 from tillproof.redaction.redactor import Redactor
 from tillproof.report import documents, evaluation, exports, outputs, results, terminal
-from tillproof.storage import archive, attacks, files, origins, ownership, task_attacks
+from tillproof.storage import archive, attacks, convert, files, format1, origins, ownership, task_attacks
 from tillproof.storage.files import FORMAT
 from tillproof.storage.folder import Folder
 from tillproof.targets import patches, secrets, solutions
@@ -120,9 +120,9 @@ def rejudge(
         searches, lost = zip(*(rejudging.rejudge(side.search) for side in saved), strict=True)
         file = folder / archive.RESULT_FILE
         result = results.read_result(file) if file.exists() or len(saved) > 1 else {}
-        withdrawn = {one.id: asdict(one) for side in lost for one in side}
+        withdrawn = {one.id: convert.dump(format1.Withdrawal, one) for side in lost for one in side}
         for name, one in withdrawn.items():
-            stderr.print(terminal.plain(redactor.text(f"Withdrawn: {name}. {one['reason']}")), soft_wrap=True)
+            tell(redactor.text(f"Withdrawn: {name}. {one['reason']}"))
         standing = {finding.id for search in searches for finding in search.findings}
         earlier = [one for one in result.get("withdrawals", ()) if one["id"] not in standing]
         extra = {"withdrawn": list(withdrawn), "withdrawals": [*earlier, *withdrawn.values()]}
@@ -180,7 +180,7 @@ def export(
             raise BadInput(f"{folder / taken[0]} is not tillproof's, and would be replaced. Use another --out.")
         with session.working():
             exported = exporting.export(shop, failure, own, fix, flags.backend(sandbox))
-        ownership.begin(home if home and not out else ownership.ledger_of(folder).folder)
+        ownership.begin(home if home and not out else ownership.index_of(folder).folder)
         document = exports.save(folder, exported, file)
         if home and not out:
             _rebuild(home, redactor)

@@ -118,8 +118,12 @@ class Session:
         outputs.write(Results(self.folder.path, document, self._sides))
         # Last, since it says that all the rest is there.
         files.write(self.folder.path / RESULT_FILE, document, indent=2)
-        stderr.print(terminal.plain(f"Results are in {self.folder.path}; open {outputs.PAGE}", "dim"), soft_wrap=True)
+        tell(f"Results are in {self.folder.path}; open {outputs.PAGE}", "dim")
         leave(document, word, self.as_json)
+
+
+def tell(text: str, style: str = "") -> None:
+    stderr.print(terminal.plain(text, style), soft_wrap=True)
 
 
 def is_bundled(target: Target) -> bool:

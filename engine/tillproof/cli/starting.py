@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from tillproof.cli import flags
-from tillproof.cli.session import Session, explaining, leave, loaded, stderr, stdout
+from tillproof.cli.session import Session, explaining, leave, loaded, stdout, tell
 from tillproof.commands import doctor as doctoring
 from tillproof.commands import finish
 from tillproof.core.verdicts import Outcome
@@ -53,7 +53,7 @@ def init(
                 raise BadInput(
                     f"{file} exists, and is left as it is. Check it with `tillproof doctor`, or move it away."
                 )
-            stderr.print(terminal.plain(f"{file} is left as it is. Put these flows in it:"), soft_wrap=True)
+            tell(f"{file} is left as it is. Put these flows in it:")
             text = "\n".join(draft.of_flows(flows))
             print(json.dumps({"format": FORMAT, "file": None, "flows": text}) if as_json else text)
             return
@@ -145,6 +145,5 @@ def _finished(file: Path, read: survey.Survey, asker: Client, backend: str, reda
     with Session(folder, redactor, as_json=False).working():
         failing = finish.finish(file, read, asker, backend, keep)
     cost = "an unknown sum" if asker.allowance.cost is None else f"${asker.allowance.cost:.2f}"
-    told = f"A model changed the draft, for {cost}: read it. Its replies are in {folder.path}."
-    stderr.print(terminal.plain(told), soft_wrap=True)
+    tell(f"A model changed the draft, for {cost}: read it. Its replies are in {folder.path}.")
     return failing

@@ -16,7 +16,7 @@ from tillproof.execution.environment import Environment
 from tillproof.execution.runner import ShopRunner
 from tillproof.export import languages, plan
 from tillproof.export.languages import Test
-from tillproof.export.trial import Bench, Result
+from tillproof.export.trial import Result, SandboxedTests
 from tillproof.redaction import records
 from tillproof.sandbox.interface import Runtime
 from tillproof.scanning import confirmation
@@ -73,7 +73,7 @@ def export(
 
         shop.clock.restart_at_real_time()
         shop.postgres.admit_tester()
-        bench = Bench(shop.sandbox, Runtime(target.spec.adapter), shop.postgres, source.limits_of(target))
+        bench = SandboxedTests(shop.sandbox, Runtime(target.spec.adapter), shop.postgres, source.limits_of(target))
         exported = Exported(Readiness.NOT_READY, "", finding, test)
         trials = (
             ("without the fix", exported.original, Result.FAILED),

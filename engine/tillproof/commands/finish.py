@@ -42,15 +42,8 @@ def finish(file: Path, survey: Survey, asker: Client, backend: str, keep: Callab
         # The redactor cannot find a secret in a file that is not UTF-8.
         names = [name for name in survey.by_relevance if "\0" not in survey.texts[name]]
         shown = "".join(f"\n=== {name}\n{redactor.file(name, survey.texts[name])}" for name in names)
-        parts = [
-            "The draft:",
-            redactor.text(draft),
-            "What fails:",
-            *report,
-            *refusal,
-            "The source:",
-            shown[:_MOST_SOURCE],
-        ]
+        parts = ["The draft:", redactor.text(draft), "What fails:", *report, *refusal]
+        parts += ["The source:", shown[:_MOST_SOURCE]]
         messages = [{"role": "user", "content": "\n\n".join(parts)}]
         reply = asker.ask(client.request(asker.model, _SYSTEM + schema.published(), messages), keep)
         if reply.ending is not Ending.DONE:

@@ -20,7 +20,7 @@ from tillproof.models import client
 from tillproof.models.client import Client, Ending, Json, Model, Reply
 from tillproof.repair import briefing, edits, tools
 from tillproof.repair.edits import Diagnosis, Proposal, Rewrite, Unfit
-from tillproof.repair.library import Library
+from tillproof.repair.visible_source import VisibleSource
 from tillproof.scanning.sweeping import Options
 from tillproof.targets import secrets
 from tillproof.targets.load import Target
@@ -47,7 +47,7 @@ class Round:
         return edits.diff(self.rewrites)
 
 
-class Keeper(Protocol):
+class RoundLog(Protocol):
     """Writes down what has been paid for, as it comes."""
 
     def exchange(self, number: int, sent: Json, reply: Reply) -> None: ...
@@ -63,7 +63,7 @@ class Repair:
         self.original = prove.search_original(shop, (), self._options)
         self.causes = simplest(self.original, claim)
         redactor = secrets.redactor_for_a_model(shop.target, shop.installed.folder)
-        self._library = Library(shop.target, shop.installed, redactor)
+        self._library = VisibleSource(shop.target, shop.installed, redactor)
         self._messages: list[Json] = []
         if self.causes:
             text = briefing.opening(shop.target.spec, self.causes, self._library)
@@ -81,12 +81,12 @@ class Repair:
         form = client.structured(Proposal)
         return client.request(model, briefing.SYSTEM, self._messages, tools=tools.DEFINITIONS, output_config=form)
 
-    def rounds(self, asker: Client, most: int, keeper: Keeper) -> Iterator[Round]:
+    def rounds(self, asker: Client, most: int, round_log: RoundLog) -> Iterator[Round]:
         for number in range(1, most + 1):
             log.info("progress", doing=f"Round {number}: asking {asker.model.name}")
-            reply = self._answer(asker, number, keeper)
-            ended = self._judged(number, reply, keeper)
-            keeper.round(ended)
+            reply = self._answer(asker, number, round_log)
+            ended = self._judged(number, reply, round_log)
+            round_log.round(ended)
             yield ended
             if ended.stopped or ended.proof.status is Status.PROVEN:
                 return
@@ -98,10 +98,10 @@ class Repair:
     def _say(self, content: object, role: str = "user") -> None:
         self._messages.append({"role": role, "content": content})
 
-    def _answer(self, asker: Client, number: int, keeper: Keeper) -> Reply:
+    def _answer(self, asker: Client, number: int, round_log: RoundLog) -> Reply:
         for turn in range(MOST_LOOKUPS + 1):
             last = {"tool_choice": {"type": "none"}} if turn == MOST_LOOKUPS else {}
-            reply = asker.ask(self.request(asker.model) | last, partial(keeper.exchange, number))
+            reply = asker.ask(self.request(asker.model) | last, partial(round_log.exchange, number))
             self._say(reply.content or "(nothing)", "assistant")
             uses = [block for block in reply.content if block.get("type") == "tool_use"]
             if reply.ending is not Ending.TOOL_USE or not uses:
@@ -109,7 +109,7 @@ class Repair:
             self._say([tools.result(self._library, use) for use in uses])
         return Reply(Ending.CUT_OFF, f"The model was still reading after {MOST_LOOKUPS} turns.")
 
-    def _judged(self, number: int, reply: Reply, keeper: Keeper) -> Round:
+    def _judged(self, number: int, reply: Reply, round_log: RoundLog) -> Round:
         nothing = Evidence(self._claim, self.original, None)
         if reply.problem:
             return Round(number, Proof(Status.UNKNOWN, (reply.problem,)), nothing, stopped=reply.problem)
@@ -120,7 +120,7 @@ class Repair:
         made: tuple[Rewrite, ...] = ()
         try:
             made = tuple(edits.rewrites(proposal.edits, self._library))
-            keeper.patch(number, edits.diff(made))
+            round_log.patch(number, edits.diff(made))
             code = build.copy(self._shop, Patch(f"The patch of round {number}", edits.diff(made)))
         except (Unfit, BadInput) as unfit:
             evidence = replace(nothing, refusals=(str(unfit),))

@@ -23,8 +23,10 @@ def stripped(solution: Solution) -> str:
         with suppress(SyntaxError, ValueError, RecursionError):
             return _without_docstrings(solution.code)
         return solution.code
-    tokens = TypeScriptLexer().get_tokens(solution.code)
-    marked = "".join("\0" + "\n" * text.endswith("\n") if kind[:1] == Comment else text for kind, text in tokens)
+    marked = ""
+    for kind, text in TypeScriptLexer().get_tokens(solution.code):
+        mark = "\0\n" if text.endswith("\n") else "\0"
+        marked += mark if kind[:1] == Comment else text
     return re.sub(r"(?m)^[ \t]*\0[ \t]*\n|[ \t]*\0$", "", marked).replace("\0", " ")
 
 

@@ -58,7 +58,11 @@ def statement(task: Task, language: str, *, warns: bool = True) -> str:
     parts += [_block(task.signatures[language], language), about]
     if not task.is_pure:
         world = paths.bundled("fixtures", "tasks", "world.d.ts").read_text("utf-8")
-        parts += ["## The world", _MEMORY, *[_WARNING] * warns, *[_PYTHON_WORLD] * (language == PYTHON)]
+        parts += ["## The world", _MEMORY]
+        if warns:
+            parts.append(_WARNING)
+        if language == PYTHON:
+            parts.append(_PYTHON_WORLD)
         parts.append(_block(world, "typescript"))
     return "\n\n".join(parts)
 

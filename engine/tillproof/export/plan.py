@@ -86,9 +86,9 @@ def of_run(run: Run, verdict: Verdict) -> Plan:
     persists = any(buyer.willing for buyer in history.buyers)
     steps = (Do("run", ("cart",)), Do("run", ("begin",)), *(do for group in moves.values() for do in group))
     rule = next((rule for rule in history.rules.effects if f"`{rule.name}`" in verdict.summary), None)
-    claims = dict.fromkeys(
-        [*[Claim.CHARGED_ONCE] * (persists and verdict.invariant in ("I5", "I6")), _claim(run, verdict, bool(rule))]
-    )
+    claims = [_claim(run, verdict, bool(rule))]
+    if persists and verdict.invariant in ("I5", "I6") and Claim.CHARGED_ONCE not in claims:
+        claims.insert(0, Claim.CHARGED_ONCE)
     outcome = next((mishap for _, queue in run.case.mishaps for mishap in queue if mishap in _OUTCOMES), "")
     effect = (rule.name, rule.per_order) if rule else ("", 1)
     return Plan((*steps, Do("settle", (persists,))), tuple(claims), outcome, *effect, has_race=run.preemptions > 0)
@@ -120,7 +120,7 @@ def _moves(run: Run) -> Iterator[tuple[str, tuple[Do, ...]]]:
     starts = {root(step.actor): at for at, step in reversed(list(enumerate(steps)))}
     restarts = any(action.verb in (Verb.PAY_AGAIN, Verb.START_OVER) for action in run.case.actions)
     approvals = sum(action.verb is Verb.APPROVE for action in run.case.actions)
-    ends = [starts[actor] for actor in (*verbs, *["begin#2"] * restarts) if actor in starts]
+    ends = [at for actor, at in starts.items() if actor in verbs or (restarts and actor == "begin#2")]
     last = max([*ends, *(at for at, step in enumerate(steps) if step.fault)], default=0)
     for at, step in enumerate(steps):
         actor, role = step.actor, step.actor.partition("#")[0]

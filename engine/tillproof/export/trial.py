@@ -31,7 +31,7 @@ class Result(StrEnum):
 
 
 @dataclass(frozen=True)
-class Bench:
+class SandboxedTests:
     sandbox: Sandbox
     runtime: Runtime
     postgres: server.Postgres

@@ -31,8 +31,10 @@ def extracted(config: dict[str, Any], spec: TargetFile, redactor: Redactor) -> t
         if value not in variables:
             place, key = next(((place, key) for place, key, text in given if value in text), ("", "secret"))
             stem = re.sub(r"\W+", "_", key, flags=re.ASCII).upper()
-            is_named = place.startswith("shop.env.") or settings.names_a_secret(key)
-            stem = f"SHOP_{stem}" if _RESERVED.fullmatch(stem) else stem if is_named else f"{stem}_SECRET"
+            if _RESERVED.fullmatch(stem):
+                stem = f"SHOP_{stem}"
+            elif not place.startswith("shop.env.") and not settings.names_a_secret(key):
+                stem = f"{stem}_SECRET"
             taken = {variable.name for variable in variables.values()}
             names = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
             variables[value] = Variable(next(name for name in names if name not in taken), value, place)

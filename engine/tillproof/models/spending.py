@@ -66,7 +66,9 @@ class Allowance:
         """How many tokens a reply to that request may have."""
         price = price or ASSUMED
         left = self.cap - self.spent - price.of(Usage(cache_write=request_bytes // BYTES_PER_TOKEN))
-        return 0 if left < 0 else int(min(wanted, left * 1e6 / price.output)) if price.output else wanted
+        if left < 0:
+            return 0
+        return int(min(wanted, left * 1e6 / price.output)) if price.output else wanted
 
     def pay(self, price: Price | None, usage: Usage) -> None:
         self.usage += usage

@@ -10,7 +10,7 @@ from tillproof.core.results import Finding
 from tillproof.core.steps import Kind, Step, is_background, is_lead_up
 from tillproof.core.wording import REDACTED, printable
 from tillproof.redaction import records
-from tillproof.repair.library import File, Library
+from tillproof.repair.visible_source import File, VisibleSource
 from tillproof.targets.schema import TargetFile
 
 _FOR_RUNS, _FOR_SOURCE = 55_000, 80_000
@@ -46,7 +46,7 @@ Reply with one JSON object and nothing else:
 {{"findings": [{{"file", "line", "cause"}}], "edits": [{{"file", "old", "new"}}]}}."""
 
 
-def opening(spec: TargetFile, causes: Sequence[Finding], library: Library) -> str:
+def opening(spec: TargetFile, causes: Sequence[Finding], visible: VisibleSource) -> str:
     observe = spec.observe
     about = [
         f"The shop is written for {spec.adapter}, and takes {causes[0].run.history.rules.provider}.",
@@ -55,17 +55,17 @@ def opening(spec: TargetFile, causes: Sequence[Finding], library: Library) -> st
         f"What it tells a buyer is read from its replies: {spec.answers.model_dump_json(exclude_none=True)}",
         *(f"One fulfilment is: {effect.model_dump_json(exclude_defaults=True)}" for effect in observe.effects),
     ]
-    runs = _runs(records.redacted(causes, library.redactor))
-    told = printable(library.redactor.text("\n".join([*about, "", *runs])))
-    return f"{told}\n{''.join(_sources(causes, library))}\nThe shop has {len(library.names)} source files in all."
+    runs = _runs(records.redacted(causes, visible.redactor))
+    told = printable(visible.redactor.text("\n".join([*about, "", *runs])))
+    return f"{told}\n{''.join(_sources(causes, visible))}\nThe shop has {len(visible.names)} source files in all."
 
 
-def rejection(proof: Proof, causes: Sequence[Finding], diff: bytes, library: Library) -> str:
+def rejection(proof: Proof, causes: Sequence[Finding], diff: bytes, visible: VisibleSource) -> str:
     verdict = [
         f"The engine's answer to your edits is {proof.status}.",
-        *(f"- {library.redactor.text(why)[-4000:]}" for why in proof.reasons[:20]),
+        *(f"- {visible.redactor.text(why)[-4000:]}" for why in proof.reasons[:20]),
     ]
-    parts = [library.redactor.text("\n".join([*verdict, "", *_runs(records.redacted(causes, library.redactor))]))]
+    parts = [visible.redactor.text("\n".join([*verdict, "", *_runs(records.redacted(causes, visible.redactor))]))]
     if diff:
         parts += ["Lines in these runs are those of the source with your edits, which made this diff:"]
         parts += [f"<file>\n{diff.decode(errors='replace')}</file>"]
@@ -112,7 +112,7 @@ def _matters(step: Step) -> bool:
     return not is_lead_up(step.actor) and (not is_idle or step.fault is not None)
 
 
-def _sources(causes: Sequence[Finding], library: Library) -> Iterator[str]:
+def _sources(causes: Sequence[Finding], visible: VisibleSource) -> Iterator[str]:
     """Files that a verdict blames come first, then the innermost ones of other steps, then their callers."""
     weights: Counter[str] = Counter()
     lines: dict[str, set[int]] = {}
@@ -127,7 +127,7 @@ def _sources(causes: Sequence[Finding], library: Library) -> Iterator[str]:
             lines.setdefault(location.file, set()).add(location.line)
     room = _FOR_SOURCE
     for name, _ in weights.most_common():
-        if file := library.read(library.standing_for(name) or name):
+        if file := visible.read(visible.standing_for(name) or name):
             origin = "" if file.name == name else f' compiled-from="{printable(name)}"'
             text = f'<file name="{file.name}"{origin}>\n{_excerpt(file, lines[name])}</file>\n'
             if len(text) <= room:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from tillproof.core.wording import REDACTED
 from tillproof.errors import BadInput
 from tillproof.models import markdown
-from tillproof.repair.library import File, Library
+from tillproof.repair.visible_source import File, VisibleSource
 
 _CONTEXT = 3
 _NEW_NAME = re.compile(r"(?!.*\.\.)\w[\w.\[\]@+-]*(/[\w\[@][\w.\[\]@+-]*)*")
@@ -72,13 +72,13 @@ def parse(text: str) -> Proposal:
     raise Unfit(f"The model's reply is not the JSON that was asked for ({problem[:200]}).")
 
 
-def rewrites(edits: Sequence[Edit], library: Library) -> list[Rewrite]:
+def rewrites(edits: Sequence[Edit], visible: VisibleSource) -> list[Rewrite]:
     texts: dict[str, str] = {}
     files: dict[str, File] = {}
     for edit in edits:
         name, old, new = edit.file.removeprefix("./"), *(text.replace("\r\n", "\n") for text in (edit.old, edit.new))
         if name not in files:
-            files[name] = _opened(name, library, is_new=not old)
+            files[name] = _opened(name, visible, is_new=not old)
             texts[name] = "".join(f"{line}\n" for line in files[name].shown)
         if (count := texts[name].count(old)) != 1:
             where = f"occurs {count} times" if count else "does not occur"
@@ -87,7 +87,7 @@ def rewrites(edits: Sequence[Edit], library: Library) -> list[Rewrite]:
             )
         texts[name] = texts[name].replace(old, new)
     made = [
-        Rewrite(file, tuple(_changes(file, texts[name])), library.read(name) is None) for name, file in files.items()
+        Rewrite(file, tuple(_changes(file, texts[name])), visible.read(name) is None) for name, file in files.items()
     ]
     if not (made := [rewrite for rewrite in made if rewrite.changes]):
         raise Unfit("The model's edits change nothing.")
@@ -101,8 +101,8 @@ def diff(made: Sequence[Rewrite]) -> bytes:
     for rewrite in made:
         name = rewrite.file.name
         end = "\t\n" if " " in name else "\n"
-        lines += [f"diff --git a/{name} b/{name}\n", *["new file mode 100644\n"] * rewrite.is_new]
-        lines += ["--- /dev/null\n" if rewrite.is_new else f"--- a/{name}{end}", f"+++ b/{name}{end}", *_hunks(rewrite)]
+        old = "new file mode 100644\n--- /dev/null\n" if rewrite.is_new else f"--- a/{name}{end}"
+        lines += [f"diff --git a/{name} b/{name}\n", old, f"+++ b/{name}{end}", *_hunks(rewrite)]
     return _encoded(lines)
 
 
@@ -129,10 +129,10 @@ def write(made: Sequence[Rewrite], folder: Path) -> None:
         raise BadInput(f"Cannot write {error.filename}: {error.strerror}.") from None
 
 
-def _opened(name: str, library: Library, *, is_new: bool) -> File:
-    if file := library.read(name):
+def _opened(name: str, visible: VisibleSource, *, is_new: bool) -> File:
+    if file := visible.read(name):
         return file
-    if not is_new or library.hides(name) or not _NEW_NAME.fullmatch(name):
+    if not is_new or visible.hides(name) or not _NEW_NAME.fullmatch(name):
         raise Unfit(f"An edit is to {name[:200]!r}, which is outside the shop's source.")
     return File(name, (), (), is_own=True)
 

@@ -1,4 +1,4 @@
-"""The tools that a model has. They read the library, and nothing else."""
+"""The tools that a model has. They read the source that it may see, and nothing else."""
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
@@ -7,7 +7,7 @@ from itertools import islice
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from tillproof.models.client import Json
-from tillproof.repair.library import Library
+from tillproof.repair.visible_source import VisibleSource
 
 _MOST_NAMES, _MOST_HITS, _MOST_CHARACTERS = 300, 60, 30_000
 
@@ -43,9 +43,9 @@ DEFINITIONS = [
 ]
 
 
-def result(library: Library, use: Json) -> Json:
+def result(visible: VisibleSource, use: Json) -> Json:
     try:
-        text, is_error = _run(library, _TOOLS[use["name"]].model_validate(use.get("input"))), False
+        text, is_error = _run(visible, _TOOLS[use["name"]].model_validate(use.get("input"))), False
     except (LookupError, ValidationError):
         text, is_error = "There is no such tool, input or source file.", True
     if len(text) > _MOST_CHARACTERS:
@@ -53,19 +53,19 @@ def result(library: Library, use: Json) -> Json:
     return {"type": "tool_result", "tool_use_id": use.get("id"), "content": text or "Nothing.", "is_error": is_error}
 
 
-def _run(library: Library, tool: _Tool) -> str:
+def _run(visible: VisibleSource, tool: _Tool) -> str:
     if isinstance(tool, ReadFile):
-        if (file := library.read(tool.file)) is None:
+        if (file := visible.read(tool.file)) is None:
             raise LookupError
         return file.numbered(tool.first_line)
     assert isinstance(tool, ListFiles | SearchFiles)
     # Brackets are common in file names, and rare in globs.
-    names = (name for name in library.names if fnmatchcase(name, tool.glob.replace("[", "[[]")))
+    names = (name for name in visible.names if fnmatchcase(name, tool.glob.replace("[", "[[]")))
     if isinstance(tool, ListFiles):
         return _at_most(names, _MOST_NAMES)
     hits = (
         f"{file.name}:{number}: {line.strip()[:200]}"
-        for file in filter(None, map(library.read, names))
+        for file in filter(None, map(visible.read, names))
         for number, line in enumerate(file.shown, 1)
         if tool.text.lower() in line.lower()
     )
@@ -73,4 +73,5 @@ def _run(library: Library, tool: _Tool) -> str:
 
 
 def _at_most(lines: Iterator[str], count: int) -> str:
-    return "\n".join([*islice(lines, count), *["(There are more. Narrow the glob.)"] * any(lines)])
+    shown = "\n".join(islice(lines, count))
+    return f"{shown}\n(There are more. Narrow the glob.)" if any(lines) else shown

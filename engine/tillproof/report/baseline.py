@@ -36,5 +36,5 @@ def compare(search: Search, known: Baseline) -> tuple[Document, Outcome]:
     new = [name for name in names if name in fresh - known.bare_ids]
     has_gaps = any(v.outcome is Outcome.UNKNOWN for failure in search.failures for v in failure.run.verdicts)
     is_whole = search.bound.finished and search.runs and not search.unknown and not has_gaps
-    outcome = Outcome.FAIL if new else Outcome.PASS if is_whole else Outcome.UNKNOWN
-    return {"new": new, "known": [name for name in names if name not in new]}, outcome
+    outcome = Outcome.PASS if is_whole else Outcome.UNKNOWN
+    return {"new": new, "known": [name for name in names if name not in new]}, Outcome.FAIL if new else outcome

@@ -45,9 +45,5 @@ def page(batch: Document) -> bytes:
 
 
 def _cells(one: Document) -> list[str]:
-    return [
-        one["target"],
-        one["verdict"],
-        str(one["runs"]),
-        one["error"] or ", ".join(one["findings"] or one["unknown"]),
-    ]
+    told = one["error"] or ", ".join(one["findings"] or one["unknown"])
+    return [one["target"], one["verdict"], str(one["runs"]), told]

@@ -105,17 +105,16 @@ class EvaluationFolder:
         return document
 
     def _line(self, trial: Trial, judgement: Judgement) -> Document:
-        asked = {key: getattr(trial, key) for key in ("id", "part", "model", "task", "arm", "attempt", "subject")}
+        asked = convert.dump(format1.Trial, trial)
         replay = Path(judgement.report, outputs.PAGE)
         sent, today = self.exchanges(trial)[-1].request, request_for(trial, Model(trial.model))
-        return (
-            asked
-            | convert.dump(format1.Judgement, judgement)
-            | {
-                "replay": str(replay) if judgement.report and (self.path / replay).exists() else None,
-                "outdated_prompt": any(sent[key] != today[key] for key in ("system", "messages")),
-            }
-        )
+        return {
+            "id": trial.id,
+            **{key: asked[key] for key in ("part", "model", "task", "arm", "attempt", "subject")},
+            **convert.dump(format1.Judgement, judgement),
+            "replay": str(replay) if judgement.report and (self.path / replay).exists() else None,
+            "outdated_prompt": any(sent[key] != today[key] for key in ("system", "messages")),
+        }
 
 
 def existing(path: Path) -> EvaluationFolder:
@@ -125,7 +124,6 @@ def existing(path: Path) -> EvaluationFolder:
 
 
 def _grade_of(name: str, document: Document) -> Grade:
-    told = [f"{one['id']}: {one['summary']}" for one in document["findings"]] + [
-        one["why"] for one in document["unknown"]
-    ]
+    told = [f"{one['id']}: {one['summary']}" for one in document["findings"]]
+    told += [one["why"] for one in document["unknown"]]
     return Grade(document.get("status") or document["verdict"], "".join(told[:1]), f"graded/{name}")

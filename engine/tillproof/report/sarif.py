@@ -53,11 +53,9 @@ def _result(results: Results, search: Search, finding: Finding) -> Document:
         )
     # Code scanning drops a result with no place, so any line of the run's is better than none.
     lines = story.locations(finding) or [step.stack[0] for step in history.steps if step.stack][-1:]
-    baseline = (
-        {"baselineState": "unchanged" if results.is_excused(finding.id) else "new"}
-        if "known" in results.document
-        else {}
-    )
+    baseline = {}
+    if "known" in results.document:
+        baseline["baselineState"] = "unchanged" if results.is_excused(finding.id) else "new"
     return {
         "ruleId": finding.verdict.invariant,
         "level": "warning" if results.is_excused(finding.id) else "error",

@@ -27,10 +27,13 @@ def _parts(results: Results) -> Iterator[str]:
     causes = worst_first(search.causes) if search else []
     for cause in causes[:_MOST_CAUSES]:
         is_old = all(map(results.is_excused, (cause.id, *cause.same_cause)))
-        yield f"### `{cause.id}`{' (there before)' * is_old}\n"
-        why = [f"Cause: {told}" for told in [story.why(cause)] if told]
-        also = [f"Also shows as {', '.join(cause.same_cause)}"] * bool(cause.same_cause)
-        yield fenced("\n".join([cause.verdict.summary, *story.tell(cause), *why, *also]))
+        yield f"### `{cause.id}` (there before)\n" if is_old else f"### `{cause.id}`\n"
+        lines = [cause.verdict.summary, *story.tell(cause)]
+        if why := story.why(cause):
+            lines.append(f"Cause: {why}")
+        if cause.same_cause:
+            lines.append(f"Also shows as {', '.join(cause.same_cause)}")
+        yield fenced("\n".join(lines))
     if len(causes) > _MOST_CAUSES:
         yield f"{len(causes) - _MOST_CAUSES} more causes are in report.html.\n"
     yield "These results come from a simulated provider.\n"

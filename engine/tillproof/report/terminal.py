@@ -53,7 +53,7 @@ def show_attack(console: Console, ruling: Ruling, search: Search) -> None:
     for doubt in search.unknown:
         _line(console, _word("UNKNOWN"), f": {doubt.why}")
     for note in search.notes:
-        _line(console, Text("Note: ", style="bold"), note)
+        _labelled(console, "Note", note)
     _line(console, Text(ruling, style="bold"), f" after {counted(len(search.runs), 'run')}")
 
 
@@ -65,13 +65,13 @@ def show_replay(console: Console, finding: str, replayed: Replayed, is_changed: 
         console.print(plain(f"{at + 1:4}  {story.sentence(history, at)}", style), soft_wrap=True)
     console.print(_facts(history))
     if is_changed:
-        _line(console, Text("Note: ", style="bold"), "The source or the target file has changed since the finding.")
+        _labelled(console, "Note", "The source or the target file has changed since the finding.")
     if replayed.divergence:
-        _line(console, Text("Diverged: ", style="bold"), replayed.divergence)
+        _labelled(console, "Diverged", replayed.divergence)
     if replayed.unjudged:
-        _line(console, Text("No cure: ", style="bold"), f"{replayed.unjudged}.")
+        _labelled(console, "No cure", f"{replayed.unjudged}.")
     for name, verdict in replayed.run.failures.items():
-        _line(console, Text(f"{name}: ", style="bold"), verdict.summary)
+        _labelled(console, name, verdict.summary)
     endings = {
         Outcome.FAIL: "shows again",
         Outcome.PASS: "does not show in this one run. Use `prove` to judge a fix",
@@ -87,15 +87,12 @@ def show_scan(console: Console, target: str, search: Search) -> None:
         _line(console, _word("UNKNOWN"), f"{where}: {doubt.why}")
     _show_limits(console, search)
     for name, summary in search.advice.items():
-        _line(console, Text("Advice: ", style="bold"), f"{name}: {summary}")
+        _labelled(console, "Advice", f"{name}: {summary}")
     failing = len({id(failure.run) for failure in search.failures})
     counts = f"{counted(len(search.findings), 'finding')} of {counted(len(search.causes), 'cause')}"
     found = f"{counts} in {failing} of" if failing else "no finding in"
-    _line(
-        console,
-        _word(search.outcome),
-        f" {target}: {found} {counted(len(search.runs), 'run')} ({described(search.bound)}){_untried(search)}",
-    )
+    runs = f"{counted(len(search.runs), 'run')} ({described(search.bound)})"
+    _line(console, _word(search.outcome), f" {target}: {found} {runs}{_untried(search)}")
 
 
 def show_proof(console: Console, target: str, proof: Proof, bound: Bound, evidence: Evidence) -> None:
@@ -108,9 +105,9 @@ def show_proof(console: Console, target: str, proof: Proof, bound: Bound, eviden
     unclaimed = [name for name in proof.remaining if not is_claimed(name, evidence.claim)]
     for title, names in (("Fixed", proof.fixed), ("Introduced", proof.introduced)):
         if names:
-            _line(console, Text(f"{title}: ", style="bold"), ", ".join(names))
+            _labelled(console, title, ", ".join(names))
     for caution in evidence.cautions:
-        _line(console, Text("Caution: ", style="bold"), caution)
+        _labelled(console, "Caution", caution)
     for reason in proof.reasons:
         _line(console, Text("- "), reason.replace("\n", "\n  | "))
     still = f"; not claimed, and still there: {', '.join(unclaimed)}" if unclaimed else ""
@@ -134,19 +131,15 @@ def show_rounds(console: Console, fix: Document) -> None:
     for attempt in fix["attempts"]:
         _line(console, Text(f"Round {attempt['round']}: ", style="bold") + _word(attempt["status"]), "")
     for finding in fix["diagnosis"]:
-        _line(
-            console, Text("The model says: ", style="bold"), f"{finding['file']}:{finding['line']}: {finding['cause']}"
-        )
+        _labelled(console, "The model says", f"{finding['file']}:{finding['line']}: {finding['cause']}")
     if fix["stopped"]:
-        _line(console, Text("Stopped: ", style="bold"), fix["stopped"])
+        _labelled(console, "Stopped", fix["stopped"])
     usage = fix["usage"]
     cost = "its price is unknown: give --price" if fix["cost"] is None else f"${fix['cost']:.2f}"
     tokens = f"{sum(usage.values()) - usage['output']:,} tokens in, {usage['output']:,} out"
-    _line(
-        console, Text("Spent: ", style="bold"), f"{counted(fix['rounds'], 'round')} of {fix['model']}, {tokens}; {cost}"
-    )
+    _labelled(console, "Spent", f"{counted(fix['rounds'], 'round')} of {fix['model']}, {tokens}; {cost}")
     if fix["patch"]:
-        _line(console, Text("Patch: ", style="bold"), fix["patch"] + " (applied)" * fix["applied"])
+        _labelled(console, "Patch", f"{fix['patch']} (applied)" if fix["applied"] else fix["patch"])
     console.print()
 
 
@@ -156,14 +149,14 @@ def show_export(console: Console, export: Document) -> None:
     for name in export["files"]:
         _line(console, Text("Wrote "), f"{export['folder']}/{name}")
     if export["security"]:
-        _line(console, Text("Caution: ", style="bold"), "a buyer could use this bug to underpay. Report it privately.")
+        _labelled(console, "Caution", "a buyer could use this bug to underpay. Report it privately.")
     instead = "" if export["command"] else f" Send the replay file instead: {export['replay']}"
     _line(console, Text(export["status"], style="bold"), f": {export['why']}{instead}")
 
 
 def show_baseline(console: Console, comparison: Document) -> None:
     new = ", ".join(comparison["new"]) or "none"
-    _line(console, Text("New since the baseline: ", style="bold"), f"{new}; {len(comparison['known'])} known")
+    _labelled(console, "New since the baseline", f"{new}; {len(comparison['known'])} known")
 
 
 def show_conformance(console: Console, provider: str, rows: list[Compared], verdict: Outcome) -> None:
@@ -180,16 +173,13 @@ def show_conformance(console: Console, provider: str, rows: list[Compared], verd
 def show_checklist(console: Console, lines: list[Line], left: list[str], verdict: Outcome) -> None:
     marks = {True: Text("ok  ", style="green"), False: _word("FAIL"), None: Text("--  ", style="yellow")}
     for line in lines:
-        _line(console, marks[line.holds], f" {line.name}" + f": {line.detail}" * bool(line.detail))
+        _line(console, marks[line.holds], f" {line.name}: {line.detail}" if line.detail else f" {line.name}")
         for printed in line.log.strip().splitlines():
             console.print(plain(f"     | {printed}", "dim"), soft_wrap=True)
     for todo in left:
         _line(console, Text("TODO", style="bold"), f" {todo}")
-    _line(
-        console,
-        _word(verdict),
-        ": ready to scan" if verdict is Outcome.PASS else ": mend the first failure, and try again",
-    )
+    advice = "ready to scan" if verdict is Outcome.PASS else "mend the first failure, and try again"
+    _line(console, _word(verdict), f": {advice}")
 
 
 def show_audit(console: Console, checks: list[Check], verdict: Outcome) -> None:
@@ -235,12 +225,12 @@ def _comparison(original: Search, patched: Search) -> Table:
 def _show_limits(console: Console, search: Search) -> None:
     for why in dict.fromkeys(entry.why for entry in search.not_applicable):
         names = listed([entry.scenario for entry in search.not_applicable if entry.why == why])
-        _line(console, Text("Not applicable: ", style="bold"), f"{names} ({why})")
+        _labelled(console, "Not applicable", f"{names} ({why})")
     for why in dict.fromkeys(check.why for check in search.not_exercised if search.runs):
         names = listed([check.invariant for check in search.not_exercised if check.why == why])
-        _line(console, Text("Not exercised: ", style="bold"), f"{names} ({why})")
+        _labelled(console, "Not exercised", f"{names} ({why})")
     for note in search.notes:
-        _line(console, Text("Note: ", style="bold"), note)
+        _labelled(console, "Note", note)
 
 
 def _untried(search: Search | None) -> str:
@@ -261,6 +251,10 @@ def _failing(runs: list[Run]) -> int:
 
 def _word(word: str) -> Text:
     return Text(word, style=_STYLES[word])
+
+
+def _labelled(console: Console, label: str, text: str) -> None:
+    _line(console, Text(f"{label}: ", style="bold"), text)
 
 
 def _line(console: Console, opening: Text, rest: str) -> None:

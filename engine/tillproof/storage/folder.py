@@ -74,17 +74,17 @@ class Folder:
         finally:
             lines.close()
             with suppress(OSError):
-                ownership.ledger_of(self.path).note(log, ownership.digest_of(log))
+                ownership.index_of(self.path).note(log, ownership.digest_of(log))
 
     def clear(self) -> None:
         """Called once there are new results, so that a scan that fails loses none."""
-        ledger = ownership.ledger_of(self.path)
+        index = ownership.index_of(self.path)
         left = [file for name in RESULTS for file in ownership.remove(self.path / name)]
         misleading = [file for file in left if _READ_BACK.fullmatch(str(file.relative_to(self.path)))]
-        ownership.put_aside(ledger, [*self._drop([self.path / EARLIER / name for name in VERDICTS]), *misleading])
+        ownership.put_aside(index, [*self._drop([self.path / EARLIER / name for name in VERDICTS]), *misleading])
         with suppress(OSError):
             (self.path / EARLIER).rmdir()
-        ledger.compact()
+        index.compact()
 
     def replace_with(self, results: Path) -> None:
         """Takes over those that were made in another folder."""
@@ -101,7 +101,7 @@ class Folder:
 
     def _move_verdicts(self, source: Path, into: Path) -> None:
         names = [name for name in VERDICTS if os.path.lexists(source / name)]
-        ownership.put_aside(ownership.ledger_of(self.path), self._drop([into / name for name in names]))
+        ownership.put_aside(ownership.index_of(self.path), self._drop([into / name for name in names]))
         for name in names:
             into.mkdir(exist_ok=True)
             (source / name).rename(into / name)
@@ -110,9 +110,9 @@ class Folder:
 
     def _drop(self, verdicts: Sequence[Path]) -> list[Path]:
         """Deletes those that are ours, wherever they wait. Gives the others."""
-        ledger = ownership.ledger_of(self.path)
+        index = ownership.index_of(self.path)
         for file in verdicts:
-            if ledger.owns(file, written_as=self.path / file.name):
+            if index.owns(file, written_as=self.path / file.name):
                 file.unlink()
         return [file for file in verdicts if os.path.lexists(file)]
 

@@ -409,6 +409,12 @@ class SavedSearch(Schema):
     runs: int | None = None
 
 
+class Withdrawal(Schema):
+    id: str
+    summary: str
+    reason: str
+
+
 class Trial(Schema):
     part: Literal["write", "review", "repair"]
     model: str

@@ -1,6 +1,6 @@
 """Writes and removes results. A file is deleted or overwritten only if we wrote it, and nobody has changed it.
 
-An output folder has a ledger, with a line for each file written: its digest and its name. The line is added before the
+An output folder has an index, with a line for each file written: its digest and its name. The line is added before the
 file appears, so a kill leaves none of ours unlisted.
 """
 
@@ -17,19 +17,19 @@ from secrets import token_hex
 
 from tillproof.core.wording import counted, printable
 from tillproof.errors import BadInput
-from tillproof.targets.source import KEPT, LEDGER
+from tillproof.targets.source import FILE_INDEX, SET_ASIDE
 
 FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
-class Ledger:
+class FileIndex:
     def __init__(self, folder: Path) -> None:
-        self.folder, self._file = folder, folder / LEDGER
+        self.folder, self._file = folder, folder / FILE_INDEX
         self._lines: set[bytes] | None = None
 
     def note(self, file: Path, digest: str) -> None:
-        with self._file.open("ab") as ledger:
-            ledger.write(self._line(file, digest) + b"\n")
+        with self._file.open("ab") as index:
+            index.write(self._line(file, digest) + b"\n")
         self._lines = None
 
     def owns(self, file: Path, written_as: Path | None = None) -> bool:
@@ -53,36 +53,36 @@ class Ledger:
         return f"{digest} {json.dumps(str(_whole(file).relative_to(self.folder)))}".encode()
 
 
-def begin(folder: Path) -> Ledger:
+def begin(folder: Path) -> FileIndex:
     """What is written under this folder is listed here from now on."""
     with _explained(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / LEDGER).touch()
-    return Ledger(_whole(folder))
+        (folder / FILE_INDEX).touch()
+    return FileIndex(_whole(folder))
 
 
-def ledger_of(folder: Path) -> Ledger:
+def index_of(folder: Path) -> FileIndex:
     """The nearest one, or else a new one here."""
     folder = _whole(folder)
-    return next((Ledger(above) for above in (folder, *folder.parents) if _has_ledger(above)), None) or Ledger(folder)
+    return FileIndex(next(filter(_has_index, (folder, *folder.parents)), folder))
 
 
 def write(file: Path, content: bytes) -> None:
     """Whole or not at all. Someone else's file of that name is moved aside."""
     with _explained(file):
         file.parent.mkdir(parents=True, exist_ok=True)
-        ledger = ledger_of(file.parent)
-        if _is_in_the_way(ledger, file, content):
-            put_aside(ledger, [file])
-        ledger.note(file, hashlib.sha256(content).hexdigest())
+        index = index_of(file.parent)
+        if _is_in_the_way(index, file, content):
+            put_aside(index, [file])
+        index.note(file, hashlib.sha256(content).hexdigest())
         _replace(file, content)
 
 
 def write_beside(file: Path, content: bytes) -> Path:
     """For what people are meant to edit. Theirs keeps its name, and ours gets another, which is returned."""
     with _explained(file):
-        ledger = ledger_of(file.parent)
-        if _is_in_the_way(ledger, file, content):
+        index = index_of(file.parent)
+        if _is_in_the_way(index, file, content):
             _tell(f"{file} may have been edited, and is left alone. The new one is {file.name}.new.")
             file = file.with_name(f"{file.name}.new")
     write(file, content)
@@ -106,22 +106,22 @@ def remove(path: Path) -> list[Path]:
 
 def discard(path: Path) -> None:
     """For what must go, or it would be read as part of newer results."""
-    put_aside(ledger_of(path.parent), remove(path))
+    put_aside(index_of(path.parent), remove(path))
 
 
 def is_untouched(folder: Path, besides: Iterable[str]) -> bool:
     """All in it is ours and unchanged, but for files of these names."""
-    names = {LEDGER, *besides}
+    names = {FILE_INDEX, *besides}
     return all(is_ours or file.name in names for file, is_ours in _judged(folder))
 
 
-def put_aside(ledger: Ledger, files: Sequence[Path]) -> None:
+def put_aside(index: FileIndex, files: Sequence[Path]) -> None:
     if not files:
         return
-    into = next(path for number in count(1) if not (path := ledger.folder / KEPT / str(number)).exists())
+    into = next(path for number in count(1) if not (path := index.folder / SET_ASIDE / str(number)).exists())
     for file in files:
         with _explained(file):
-            place = into / _whole(file).relative_to(ledger.folder)
+            place = into / _whole(file).relative_to(index.folder)
             place.parent.mkdir(parents=True, exist_ok=True)
             file.rename(place)
     which = str(files[0]) if len(files) == 1 else f"{files[0]} and {counted(len(files) - 1, 'other file')}"
@@ -136,19 +136,19 @@ def digest_of(file: Path) -> str:
 def _judged(path: Path) -> Iterator[tuple[Path, bool]]:
     """Each file at or under the path, and whether it is ours. No link is followed."""
     if path.is_symlink() or path.is_file():
-        yield path, ledger_of(path.parent).owns(path)
+        yield path, index_of(path.parent).owns(path)
         return
-    ledgers: dict[Path, Ledger] = {}
+    indexes: dict[Path, FileIndex] = {}
     for parent, folders, names in os.walk(path):
-        nearest = ledger_of(Path(parent))
-        ledger = ledgers.setdefault(nearest.folder, nearest)
+        nearest = index_of(Path(parent))
+        index = indexes.setdefault(nearest.folder, nearest)
         links = [name for name in folders if Path(parent, name).is_symlink()]
         for file in (Path(parent, name) for name in sorted([*names, *links])):
-            yield file, ledger.owns(file)
+            yield file, index.owns(file)
 
 
-def _is_in_the_way(ledger: Ledger, file: Path, content: bytes) -> bool:
-    if not os.path.lexists(file) or ledger.owns(file):
+def _is_in_the_way(index: FileIndex, file: Path, content: bytes) -> bool:
+    if not os.path.lexists(file) or index.owns(file):
         return False
     return file.is_symlink() or not file.is_file() or file.read_bytes() != content
 
@@ -164,9 +164,9 @@ def _replace(file: Path, content: bytes) -> None:
         raise
 
 
-def _has_ledger(folder: Path) -> bool:
+def _has_index(folder: Path) -> bool:
     """One in a folder that others share, such as /tmp, may be theirs."""
-    return os.access(folder / LEDGER, os.W_OK)
+    return os.access(folder / FILE_INDEX, os.W_OK)
 
 
 def _whole(path: Path) -> Path:

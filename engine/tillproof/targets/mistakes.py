@@ -41,7 +41,9 @@ def of_schema(error: ValidationError, text: str) -> list[str]:
         elif not any(len(other["loc"]) > len(place) and other["loc"][: len(place)] == place for other in every):
             why = detail["msg"].removeprefix("Value error, ").replace("tuple", "list").replace("Tuple", "List")
             found.append(f"{_line(text, place)}`{_dotted(place)}`: {why}.")
-    return found + [f"Only the first {len(details)} mistakes are shown."] * (len(every) > len(details))
+    if len(every) > len(details):
+        found.append(f"Only the first {len(details)} mistakes are shown.")
+    return found
 
 
 def of_adapter(spec: TargetFile, text: str) -> Iterator[str]:
@@ -76,7 +78,7 @@ def of_placeholders(spec: TargetFile, text: str) -> Iterator[str]:
         known += {"review": (*templates.PAYMENT, *dialect.payment_values), "refund": templates.REFUND}.get(flow, ())
         for request in getattr(spec.flow, flow):
             # A request that waits for a name is made on a later try, when later flows have saved theirs.
-            yield from _unknown(request.placeholders, known + saved * bool(request.when), f"flow.{flow}", text)
+            yield from _unknown(request.placeholders, known + saved if request.when else known, f"flow.{flow}", text)
             for name in (name for name in (request.when, request.unless) if name and name not in saved):
                 yield f"flow.{flow} has a request that depends on `{name}`, which no request saves."
             known += request.save

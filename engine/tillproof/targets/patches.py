@@ -96,10 +96,10 @@ def apply(sandbox: Sandbox, target: Target, packages: Packages, tree: Tree, patc
     if _LINK_MODE.search(patch.diff):
         raise ForbiddenChange("It adds or changes a link, which could point outside the shop's source.")
     # Judged first by the names as written, so that a patch to a file outside the copy is refused, not just unfit.
-    _refuse(_trespasses(target, git.paths(Fit(_whole(patch.diff), ("-p0",), "."))))
+    _refuse(_forbidden_paths(target, git.paths(Fit(_whole(patch.diff), ("-p0",), "."))))
     fit = _fit(git, target, packages, patch)
     names = git.paths(fit)
-    _refuse(_trespasses(target, names))
+    _refuse(_forbidden_paths(target, names))
     manifests = [f"{fit.root}/{name}" for name in names if dependencies.is_manifest(name)]
     before = [git.dependencies(name) for name in manifests]
     if (applied := git.apply(fit)).code:
@@ -121,7 +121,7 @@ def _refuse(reasons: Iterator[str]) -> None:
         raise ForbiddenChange(*found)
 
 
-def _trespasses(target: Target, names: list[str]) -> Iterator[str]:
+def _forbidden_paths(target: Target, names: list[str]) -> Iterator[str]:
     for name in names:
         parts = PurePosixPath(name).parts
         shown = re.sub(r"^[ab]/", "", name)
@@ -144,7 +144,8 @@ def _fit(git: "_Git", target: Target, packages: Packages, patch: Patch) -> Fit:
     spellings = list(dict.fromkeys([diff, diff.replace(b"\r\n", b"\n")]))
     prefixed = re.search(rb'(?m)^(--- "?a/|\+\+\+ "?b/|diff --git "?a/)', diff) is not None
     homes = [(target.file.parent / target.spec.source.path).resolve().parts]
-    homes += [("src",)] * bool(target.spec.source.pypi)  # as in a package's own repository
+    if target.spec.source.pypi:
+        homes.append(("src",))  # as in a package's own repository
     # Such a patch applies almost anywhere, so the first fit need not be the one that was meant.
     only_adds = not _NEEDS_A_FILE.search(diff)
     prefixed |= only_adds and _TWO_TOPS.search(diff) is not None  # as from `diff -ruN old new`

@@ -22,9 +22,9 @@ VERDICTS = ("result.json", "report.html", "results.sarif", "junit.xml", "summary
 RESULTS = (*VERDICTS, "search.json", "findings", "attacks", "runs", "original", "patched", REGRESSION)
 EARLIER = ".tillproof-earlier"
 """Holds the last verdicts while new ones are being made."""
-LEDGER = ".tillproof-written"
+FILE_INDEX = ".tillproof-written"
 """Lists the files that we wrote under its folder."""
-KEPT = ".tillproof-kept"
+SET_ASIDE = ".tillproof-kept"
 """Holds what was in the way of new results, and was not ours to delete."""
 LOG = "log.jsonl"
 ROUNDS = "rounds"
@@ -34,7 +34,7 @@ _AUTHORITIES = {
     Runtime.PHP: "**/data/ca-certificates.crt",
 }
 _PACKAGES = (VENV, "node_modules")
-_NEVER_COPIED = {".git", ".hg", ".svn", VENV, "__pycache__", LEDGER, KEPT}
+_NEVER_COPIED = {".git", ".hg", ".svn", VENV, "__pycache__", FILE_INDEX, SET_ASIDE}
 
 
 @dataclass(frozen=True)

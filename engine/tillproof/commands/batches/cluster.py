@@ -18,7 +18,7 @@ from tillproof.targets import load, source
 
 
 @dataclass(frozen=True)
-class _Parcel:
+class _Upload:
     packed: bytes
     digest: str
     """Of the real files, against which findings will be replayed."""
@@ -41,10 +41,10 @@ def on_cluster(scans: Sequence[ScanJob], address: str, keep: Callable[[Path, Pat
         futures, unsent = {}, []
         for job in scans:
             try:
-                if (parcel := _parcel(job)) is None:
+                if (upload := _upload(job)) is None:
                     unsent.append(job)
                     continue
-                futures[client.submit(_scan, job, parcel, version("tillproof"), pure=False)] = job, parcel.altered
+                futures[client.submit(_scan, job, upload, version("tillproof"), pure=False)] = job, upload.altered
             except Explained as error:
                 yield job, {"error": error.message}
         for job in unsent:
@@ -70,16 +70,16 @@ def _here(job: ScanJob) -> Json:
     return local.scan(job) | {"altered": (), "kept_here": True}
 
 
-def _parcel(job: ScanJob) -> _Parcel | None:
+def _upload(job: ScanJob) -> _Upload | None:
     """A worker has the bundled targets."""
     if not Path(job.given).is_absolute():
-        return _Parcel(b"", "", ())
+        return _Upload(b"", "", ())
     target = load.load(job.given)
     sent = payload.of(target)
-    return None if sent is None else _Parcel(_packed(Path("/"), sent.files), source.digest(target), sent.altered)
+    return None if sent is None else _Upload(_packed(Path("/"), sent.files), source.digest(target), sent.altered)
 
 
-def _scan(job: ScanJob, parcel: _Parcel, wanted: str) -> tuple[Json, bytes]:
+def _scan(job: ScanJob, upload: _Upload, wanted: str) -> tuple[Json, bytes]:
     """Runs on a worker."""
     if version("tillproof") != wanted:
         raise MachineUnfit(f"A worker has tillproof {version('tillproof')}. Install {wanted} on it.")
@@ -87,15 +87,15 @@ def _scan(job: ScanJob, parcel: _Parcel, wanted: str) -> tuple[Json, bytes]:
         root, out = scratch / "root", scratch / "out"
         out.mkdir()
         given, digest = job.given, ""
-        if parcel.packed:
-            _unpack(parcel.packed, root)
+        if upload.packed:
+            _unpack(upload.packed, root)
             given = f"{root}{job.given}"
             with suppress(Explained):  # the scan will say what is wrong
                 digest = source.digest(load.load(given))
         document = local.scan(replace(job, given=given, out=out))
 
         def at_home(text: str) -> str:
-            text = text.replace(digest, parcel.digest) if digest else text
+            text = text.replace(digest, upload.digest) if digest else text
             return text.replace(str(out), json.dumps(str(job.out))[1:-1]).replace(str(root), "")
 
         for file in (*out.glob("*.json"), *out.glob("findings/*.json"), *out.glob("regression/*/*.json")):

@@ -14,7 +14,7 @@ from tillproof.core.results import Finding, Search
 from tillproof.core.verdicts import Outcome
 from tillproof.core.wording import printable
 from tillproof.report import exports
-from tillproof.report.page.films import Films
+from tillproof.report.page.playback import Playbacks
 from tillproof.report.results import Results, worst_first
 from tillproof.storage import archive
 from tillproof.storage.files import Document
@@ -26,7 +26,7 @@ _MOST_EXCERPTS = 4
 
 
 def of_results(results: Results) -> Document:
-    given, films = results.document, Films()
+    given, playbacks = results.document, Playbacks()
     searches = {side: saved.search for side, saved in results.sides.items()}
     shown = list(searches.values())[-1:]
     patched = results.sides.get("patched")
@@ -40,7 +40,7 @@ def of_results(results: Results) -> Document:
         "invariants": [[rule.id, rule.name, rule.holds_when] for rule in results.invariants.values()],
         "grids": [{"side": side, "cells": _grid(search)} for side, search in searches.items()],
         "causes": [
-            _cause(results, side, search, cause, films)
+            _cause(results, side, search, cause, playbacks)
             for side, search in reversed(searches.items())
             for cause in worst_first(search.causes)
         ],
@@ -59,9 +59,9 @@ def of_results(results: Results) -> Document:
         "model": {key: given[key] for key in ("model", "rounds", "cost", "diagnosis")}
         if "diagnosis" in given
         else None,
-        "runs": _runs(searches, films),
+        "runs": _runs(searches, playbacks),
     }
-    return dict(_printable(page | {"films": films.all})) | {"texts": films.texts}
+    return dict(_printable(page | {"playbacks": playbacks.all})) | {"texts": playbacks.texts}
 
 
 def _grid(search: Search) -> dict[str, dict[str, list[int]]]:
@@ -78,7 +78,7 @@ def _grid(search: Search) -> dict[str, dict[str, list[int]]]:
     return cells
 
 
-def _cause(results: Results, side: str, search: Search, cause: Finding, films: Films) -> Document:
+def _cause(results: Results, side: str, search: Search, cause: Finding, playbacks: Playbacks) -> Document:
     history, given = cause.run.history, results.document
     name, ids = archive.name_of(search, cause), (cause.id, *cause.same_cause)
     excerpts = {(excerpt.file, excerpt.line): excerpt for excerpt in search.excerpts}
@@ -92,7 +92,7 @@ def _cause(results: Results, side: str, search: Search, cause: Finding, films: F
     }
     said = given.get("diagnosis", ()) if side == "original" else ()
     return {
-        "key": films.add(f"{side}/{name}".lstrip("/"), cause.run, side),
+        "key": playbacks.add(f"{side}/{name}".lstrip("/"), cause.run, side),
         "id": cause.id,
         "label": next((label for label, is_so in labels.items() if is_so), ""),
         "summary": cause.verdict.summary,
@@ -142,8 +142,8 @@ def _test(folders: list[Path]) -> Document | None:
     }
 
 
-def _runs(searches: dict[str, Search], films: Films) -> list[list[object]]:
-    """The matrix gets its films first, then runs that are UNKNOWN, then the other fixed ones."""
+def _runs(searches: dict[str, Search], playbacks: Playbacks) -> list[list[object]]:
+    """The matrix is made playable first, then runs that are UNKNOWN, then the other fixed ones."""
     rows: list[list[object]] = []
     ranks = []
     for side, search in searches.items():
@@ -151,23 +151,21 @@ def _runs(searches: dict[str, Search], films: Films) -> list[list[object]]:
             case, outcome = run.case, run.outcome
             rows.append([side, number, case.scenario, case.name + run.added, run.seed, outcome, " ".join(run.failures)])
             ranks.append((not (case.in_matrix and run.is_fixed), outcome is not Outcome.UNKNOWN, number, side))
-    most = films.steps + _MOST_STEPS
+    most = playbacks.steps + _MOST_STEPS
     for *_, number, side in sorted(ranks):
         run = searches[side].runs[number - 1]
-        if films.steps + len(run.history.steps) > most:
+        if playbacks.steps + len(run.history.steps) > most:
             break
-        films.add(f"{side}/{number}".lstrip("/"), run, side)
+        playbacks.add(f"{side}/{number}".lstrip("/"), run, side)
     return rows
 
 
 def _checklist(proof: Document, searches: dict[str, Search]) -> Iterator[tuple[str, bool | None]]:
     """None is for what was not checked."""
     original, patched = searches.get("original"), searches.get("patched")
-    is_refused = patched is None and proof["status"] == "REJECTED"
-    yield (
-        "The patch changes only the shop's source, and the shop builds, starts and sells",
-        False if is_refused else True if patched else None,
-    )
+    is_checked = patched is not None or proof["status"] == "REJECTED"
+    is_sound = patched is not None if is_checked else None
+    yield "The patch changes only the shop's source, and the shop builds, starts and sells", is_sound
     if not (original and patched):
         return
     is_whole = all(search.bound.finished and not search.unknown for search in (original, patched))

@@ -7,9 +7,9 @@ const FILTERS = { read: 'Reads and replies', 'lead-up': 'Cart and begin', idle: 
 const MILLISECONDS_A_STEP = 900;
 
 export class Replay {
-  /** @param {Record<string, any>} films @param {string[]} texts */
-  constructor(films, texts) {
-    this.films = films;
+  /** @param {Record<string, any>} playbacks @param {string[]} texts */
+  constructor(playbacks, texts) {
+    this.playbacks = playbacks;
     this.texts = texts;
     this.name = '';
     this.at = this.timer = 0;
@@ -57,10 +57,10 @@ export class Replay {
   /** @param {string} name @param {number} [at] */
   open(name, at) {
     this.pause();
-    const film = this.films[(this.name = name)];
-    this.title.textContent = film.title;
-    for (const [n, heading] of this.headings.entries()) heading.textContent = film.titles[n];
-    this.steps = film.steps.map((/** @type {number[]} */ numbers, /** @type {number} */ index) => {
+    const playback = this.playbacks[(this.name = name)];
+    this.title.textContent = playback.title;
+    for (const [n, heading] of this.headings.entries()) heading.textContent = playback.titles[n];
+    this.steps = playback.steps.map((/** @type {number[]} */ numbers, /** @type {number} */ index) => {
       const [actor, end, kind, caption, sentence, fault, sort] = numbers.map((number) => this.texts[number]);
       return { at: index, actor, end, kind, caption, sentence, fault, sort };
     });
@@ -71,7 +71,7 @@ export class Replay {
 
   /** @param {number} [kept] A step to show whatever the filters say. */
   draw(kept) {
-    const { ends, statement } = this.films[this.name];
+    const { ends, statement } = this.playbacks[this.name];
     // The last step always shows, so that playing ends where the run did.
     const always = [kept, this.steps.length - 1, ...statement.map((/** @type {any} */ line) => line.at)];
     const steps = this.steps.filter((step) => !this.hidden.has(step.sort) || always.includes(step.at));
@@ -89,7 +89,7 @@ export class Replay {
   row(step, lanes) {
     const from = lanes.indexOf(step.actor);
     const isKill = step.fault.startsWith('crash');
-    const caption = isKill ? `${this.films[this.name].killed || step.actor} is killed` : step.fault ? `${step.fault.replace('-', ' ')}: ${step.caption}`.replace(': reply', '') : step.caption;
+    const caption = isKill ? `${this.playbacks[this.name].killed || step.actor} is killed` : step.fault ? `${step.fault.replace('-', ' ')}: ${step.caption}`.replace(': reply', '') : step.caption;
     const isBack = ['reply', 'resume', 'notify'].includes(step.kind);
     const shape = isKill || from < 0 || step.kind === 'restart' ? 'banner' : step.end ? `arrow.${isBack ? 'back' : 'on'}` : `mark.${step.kind}`;
     const mark = h(`div.${shape}`, {}, h('span', {}, shape === 'banner' && step.kind === 'restart' ? 'The shop starts again' : caption));
@@ -101,7 +101,7 @@ export class Replay {
 
   /** @param {number} at */
   show(at) {
-    const film = this.films[this.name];
+    const playback = this.playbacks[this.name];
     this.at = at;
     for (const [index, row] of this.rows) {
       row.classList.toggle('later', index > at);
@@ -116,14 +116,14 @@ export class Replay {
     this.sentence.classList.toggle('blamed', Boolean(row?.matches('.blamed, .fault')));
 
     // Lines that are already printed stay, so that only a new one slides in.
-    const lines = film.statement.filter((/** @type {any} */ line) => line.at <= at);
-    if (this.receipt.film !== film) Object.assign(this.receipt, { film, textContent: '' });
+    const lines = playback.statement.filter((/** @type {any} */ line) => line.at <= at);
+    if (this.receipt.playback !== playback) Object.assign(this.receipt, { playback, textContent: '' });
     while (this.receipt.children.length > lines.length) this.receipt.lastChild.remove();
     for (const line of lines.slice(this.receipt.children.length)) this.receipt.append(h('p', {}, h('span', {}, line.what), h('span', {}, line.amount)));
     this.total.textContent = lines.at(-1)?.total ?? 'nothing';
-    this.shop.textContent = film.shop.findLast((/** @type {[number]} */ [since]) => since <= at)[1].join('\n');
-    const verdicts = film.verdicts.map((/** @type {string[]} */ [name, text]) => h('p', {}, h('b', {}, `${name} `), prose(text)));
-    this.ending.replaceChildren(...(at >= this.steps.length - 1 ? [badge(film.outcome), ...verdicts] : []));
+    this.shop.textContent = playback.shop.findLast((/** @type {[number]} */ [since]) => since <= at)[1].join('\n');
+    const verdicts = playback.verdicts.map((/** @type {string[]} */ [name, text]) => h('p', {}, h('b', {}, `${name} `), prose(text)));
+    this.ending.replaceChildren(...(at >= this.steps.length - 1 ? [badge(playback.outcome), ...verdicts] : []));
   }
 
   /** Goes to a step, and puts it in the address. @param {number} at */

@@ -5,7 +5,7 @@ import { Replay } from './replay.js';
 const PAGE_OF_RUNS = 50;
 
 const data = JSON.parse(document.getElementById('data')?.textContent ?? '');
-const replay = new Replay(data.films, data.texts);
+const replay = new Replay(data.playbacks, data.texts);
 /** @type {Map<string, HTMLDetailsElement>} */
 const findings = new Map();
 const plural = (/** @type {number} */ count, /** @type {string} */ noun) => `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
@@ -119,7 +119,7 @@ function runs() {
       (!outcome.selectedIndex || run[5] === outcome.value) && words.every((/** @type {string} */ word) => texts[n].includes(word)));
     body.replaceChildren(...found.slice(0, count).map((/** @type {any[]} */ [side, number, scenario, name, seed, word, broken]) => {
       const key = `${side && `${side}/`}${number}`;
-      return h('tr', {}, h('td', {}, key in data.films ? h('a', { href: link({ run: key }) }, key) : key),
+      return h('tr', {}, h('td', {}, key in data.playbacks ? h('a', { href: link({ run: key }) }, key) : key),
         h('td', {}, scenario), h('td', {}, `${name}, seed ${seed}`), h('td', {}, badge(word), ` ${broken}`));
     }));
     Object.assign(more, { textContent: `More of ${found.length.toLocaleString('en')}`, hidden: found.length <= count });
@@ -133,7 +133,7 @@ function follow() {
   const asked = new URLSearchParams(location.hash.slice(1).replaceAll('+', '%2B'));
   const [name, run] = [asked.get('finding'), asked.get('run')];
   const cause = data.causes.find((/** @type {any} */ one) => [one.key, one.id].includes(name)) ?? data.causes.find((/** @type {any} */ one) => one.also.includes(name));
-  if (run && Object.hasOwn(data.films, run)) {
+  if (run && Object.hasOwn(data.playbacks, run)) {
     replay.open(run, asked.has('step') ? Number(asked.get('step')) - 1 : undefined);
     replay.element.scrollIntoView();
     replay.element.focus({ preventScroll: true });
@@ -143,18 +143,18 @@ function follow() {
   }
 }
 
-const [firstFilm] = [data.causes[0]?.key, ...Object.keys(data.films)].filter(Boolean);
+const [firstRun] = [data.causes[0]?.key, ...Object.keys(data.playbacks)].filter(Boolean);
 document.title = `${data.word} ${data.target} · tillproof`;
 document.body.append(h('main', {},
   verdict(),
   data.grids.length > 0 && h('div.overview', {}, grid(), index()),
-  firstFilm && replay.element,
+  firstRun && replay.element,
   data.causes.map(finding),
   data.checklist.length > 0 && proof(),
   data.notes.length > 0 && h('section.card', {}, h('h2', {}, 'Limits of this search'),
     h('dl', {}, data.notes.flatMap((/** @type {string[]} */ [title, text]) => [h('dt', {}, title), h('dd', {}, prose(text))]))),
   data.runs.length > 0 && runs(),
   h('footer.hint', {}, 'These results come from a simulated provider, and hold only within the bound at the top.')));
-if (firstFilm) replay.open(firstFilm);
+if (firstRun) replay.open(firstRun);
 addEventListener('hashchange', follow);
 follow();

@@ -40,7 +40,7 @@ class File:
         return "".join(f"{number}\t{line}\n" for number, line in enumerate(self.shown[first - 1 : last], first))
 
 
-class Library:
+class VisibleSource:
     def __init__(self, target: Target, installed: Installed, redactor: Redactor) -> None:
         self.redactor = redactor
         self._tree = installed.tree.layers[0].resolve()

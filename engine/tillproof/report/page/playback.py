@@ -17,7 +17,7 @@ _SERVICES = {"db": "Store", "payco": "PayCo", "shipping": "Shipping"}
 _STATEMENTS = {"PayCo": "PayCo's statement", "Shipping": "Shipments"}
 
 
-class Films:
+class Playbacks:
     def __init__(self) -> None:
         self.all: dict[str, Document] = {}
         self.steps = 0
@@ -31,8 +31,9 @@ class Films:
         history = run.history
         blamed = {at for verdict in run.failures.values() for at in verdict.steps}
         self.steps += len(history.steps)
+        title = f"{run.case.scenario}: {run.case.name}, seed {run.seed}"
         self.all[name] = {
-            "title": f"{run.case.scenario}: {run.case.name}, seed {run.seed}" + f" ({side})" * bool(side),
+            "title": f"{title} ({side})" if side else title,
             "provider": history.rules.provider,
             "ends": _ends(history),
             "titles": [
@@ -52,7 +53,7 @@ class Films:
         """Its actor, the other end, kind, caption, sentence, fault and class, in that order."""
         step = history.steps[at]
         actor = "" if step.actor == "outside" else root(step.actor)
-        caption = step.outcome if step.kind is Kind.ANSWER else "reply" if step.kind is Kind.REPLY else step.label
+        caption = {Kind.ANSWER: step.outcome, Kind.REPLY: "reply"}.get(step.kind, step.label)
         texts = (
             actor,
             _end(history, step),
@@ -81,8 +82,9 @@ def _end(history: History, step: Step) -> str:
         return _DATABASE
     if step.kind in (Kind.CALL, Kind.REPLY):
         return history.rules.provider if step.label.partition(" ")[2].startswith("/") else _OTHERS
-    is_approval = step.kind is Kind.ACT and step.actor != "outside"
-    return history.rules.provider if is_approval else _OTHERS if step.kind is Kind.MAIL else ""
+    if step.kind is Kind.ACT and step.actor != "outside":
+        return history.rules.provider  # a buyer's approval
+    return _OTHERS if step.kind is Kind.MAIL else ""
 
 
 def _class(step: Step) -> str:
@@ -108,7 +110,7 @@ def _statement(history: History) -> list[Document]:
     lines, total = [], 0
     for at, what, amount, payment in sorted(moves, key=lambda move: move[0]):
         total += amount.minor
-        whose = f", {payment.buyer}" * (len(history.buyers) > 1)
+        whose = f", {payment.buyer}" if len(history.buyers) > 1 else ""
         lines.append(
             {
                 "at": at,
@@ -125,7 +127,9 @@ def _entries(ledger: Ledger) -> Iterator[Document]:
     for entry in ledger.entries:
         amount = -entry.amount if entry.what is Happening.REFUND else entry.amount
         money, shipments = money + amount, shipments + (entry.what is Happening.SHIPMENT)
-        totals = [str(Money(money, "EUR"))] * bool(money) + [counted(shipments, "shipment")] * bool(shipments)
+        totals = [str(Money(money, "EUR"))] if money else []
+        if shipments:
+            totals.append(counted(shipments, "shipment"))
         shown = str(Money(amount, entry.currency)) if amount else ""
         yield {"at": entry.at, "what": facts.of_entry(entry), "amount": shown, "total": ", ".join(totals) or "nothing"}
 
