@@ -40,7 +40,7 @@ def test_a_double_charge_plays_to_its_end(browser, double_charge):
         expect(page.locator(".index li").first).to_contain_text("One cart was charged twice")
         expect(page.locator(".total b")).to_have_text("nothing")
         page.get_by_label("Speed").select_option("16")
-        page.get_by_label("ShopRun or pause").click()
+        page.get_by_label("Play or pause").click()
         expect(page.locator(".ending")).to_contain_text("charged twice", timeout=60_000)
         expect(page.locator(".lines p")).to_have_count(2)
         expect(page.locator(".total b")).to_have_text("51.98 USD")

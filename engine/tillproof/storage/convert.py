@@ -45,8 +45,12 @@ def _of_record(schema: type[Schema], kind: type) -> _Converter:
     plan: list[tuple[str, str, str, _Converter | None]] = []
 
     def load(stored: Schema) -> object:
-        values = vars(stored)
-        return kind(**{attribute: one.load(values[name]) if one else values[name] for name, _, attribute, one in plan})
+        # Filled in as pickle does it, since a frozen record's __init__ would double the time that reading takes.
+        record: object = object.__new__(kind)
+        given, values = vars(stored), vars(record)
+        for name, _, attribute, one in plan:
+            values[attribute] = one.load(given[name]) if one else given[name]
+        return record
 
     def dump(record: object) -> object:
         values = vars(record)
@@ -64,6 +68,8 @@ def _of_record(schema: type[Schema], kind: type) -> _Converter:
 
 def _plan(schema: type[Schema], kind: type) -> list[tuple[str, str, str, _Converter | None]]:
     """For each field: its name in the schema, in the file and in the record, and how to convert it."""
+    if hasattr(kind, "__post_init__"):
+        raise Mismatch(f"{kind.__name__} has a __post_init__, which reading would pass over.")
     stored_types, types = get_type_hints(schema), get_type_hints(kind)
     keys = {name: field.alias or name for name, field in schema.model_fields.items()}
     attributes = {name: RENAMED.get(f"{schema.__name__}.{key}", key) for name, key in keys.items()}

@@ -6,6 +6,7 @@ import select
 import stat
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ MOST_PROBLEMS = 20
 """Of one file's mistakes, those that are told. Each costs a pass over its text."""
 
 _WRITER_SECONDS = 5
+_HOLDERS = {dict, list}
 
 
 @dataclass(frozen=True)
@@ -106,9 +108,11 @@ def parsed(name: object, text: str, parse: Callable[[str], Any], limit: Limit) -
         document = parse(text)
     except RecursionError:
         raise limit.refusal(name, f"nests more than {limit.depth} deep") from None
-    level, depth, count = [document], 0, 0
-    while holders := [value for value in level if type(value) in (dict, list)]:
-        level = [item for holder in holders for item in (holder.values() if type(holder) is dict else holder)]
+    holders = [document] if type(document) in _HOLDERS else []
+    depth = count = 0
+    while holders:
         limit.check_depth(name, depth := depth + 1)
-        limit.check_count(name, count := count + len(level), limit.values, "values")
+        limit.check_count(name, count := count + sum(map(len, holders)), limit.values, "values")
+        items = chain.from_iterable(holder.values() if type(holder) is dict else holder for holder in holders)
+        holders = [item for item in items if type(item) in _HOLDERS]
     return document
