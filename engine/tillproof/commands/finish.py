@@ -1,6 +1,5 @@
 """`init --model`: a model finishes a draft target file, from what `doctor` reports."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,10 +11,10 @@ from tillproof.commands import doctor
 from tillproof.core.wording import REDACTED
 from tillproof.drafting.survey import Survey
 from tillproof.errors import BadInput
-from tillproof.models import client
+from tillproof.models import client, markdown
 from tillproof.models.client import Client, Ending, Json, Reply
 from tillproof.redaction.redactor import Redactor
-from tillproof.targets import load, schema, secrets
+from tillproof.targets import limits, load, schema, secrets
 
 log = structlog.get_logger()
 
@@ -38,23 +37,18 @@ def finish(file: Path, survey: Survey, asker: Client, backend: str, keep: Callab
         if not failed or number == ROUNDS:
             return [f"{line.name}: {line.detail}" for line in failed]
         log.info("progress", doing=f"Asking {asker.model.name} to finish the draft, round {number + 1}")
-        redactor, draft = secrets.redactor_for_a_model(target, survey.folder), load.read_text(file)
+        redactor, draft = secrets.redactor_for_a_model(target, survey.folder), limits.read_text(file)
         report = [redactor.text(f"{line.name}: {line.detail}\n{line.log}") for line in failed]
-        shown = "".join(f"\n=== {name}\n{redactor.file(name, survey.texts[name])}" for name in survey.by_relevance)
-        parts = [
-            "The draft:",
-            redactor.text(draft),
-            "What fails:",
-            *report,
-            *refusal,
-            "The source:",
-            shown[:_MOST_SOURCE],
-        ]
+        # The redactor cannot find a secret in a file that is not UTF-8.
+        names = [name for name in survey.by_relevance if "\0" not in survey.texts[name]]
+        shown = "".join(f"\n=== {name}\n{redactor.file(name, survey.texts[name])}" for name in names)
+        parts = ["The draft:", redactor.text(draft), "What fails:", *report, *refusal]
+        parts += ["The source:", shown[:_MOST_SOURCE]]
         messages = [{"role": "user", "content": "\n\n".join(parts)}]
         reply = asker.ask(client.request(asker.model, _SYSTEM + schema.published(), messages), keep)
         if reply.ending is not Ending.DONE:
             return [reply.problem or "The model gave no file."]
-        if load.read_text(file) != draft:
+        if limits.read_text(file) != draft:
             return [f"{file} was changed while the model worked, and is left as it is."]
         try:
             file.write_text(_checked(_restored(reply.text, draft, redactor), draft, file), "utf-8")
@@ -72,7 +66,7 @@ def _restored(reply: str, draft: str, redactor: Redactor) -> str:
 
 def _checked(reply: str, draft: str, file: Path) -> str:
     """The model does not choose which of the user's folders the sandbox sees."""
-    blocks = re.findall(r"(?ms)^```toml\n(.*?)^```", reply)
+    blocks = list(markdown.code_blocks(reply, "toml"))
     try:
         document = tomlkit.parse(blocks[-1])
     except (IndexError, TOMLKitError) as error:

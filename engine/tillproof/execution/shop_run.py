@@ -148,13 +148,13 @@ class ShopRun:
 
     def trace(self) -> Trace:
         trace = replace(self._follower.end(), written=self._services.store.written())
-        history, taken = self.history(), self._scheduler.taken()
+        steps, taken = self.history().steps, self._scheduler.taken()
         sleepers: tuple[str, ...] = ()
         # Where requests already meet each other, a poller is left to meet them in the simpler cases.
         if self._case.crowd <= 1:
-            sleepers = background.sleepers(taken, history.steps, trace.written, self._spec.shop.jobs)
-        trace = reduction.reduced(trace, taken, history.steps, self._settings.reduction)
-        return background.narrowed(trace, taken, history, sleepers)
+            sleepers = background.sleepers(taken, steps, trace.written, self._spec.shop.jobs)
+        trace = reduction.reduced(trace, taken, steps, self._settings.reduction)
+        return background.narrowed(trace, taken, steps, self._settling_at, sleepers)
 
     def history(self) -> History:
         services, transcript, observe = self._services, self._transcript, self._spec.observe

@@ -9,14 +9,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tillproof.core.actors import woken_job
-from tillproof.core.history import History
 from tillproof.core.steps import Kind, Step
 from tillproof.search.traces import NOTHING, Taken, Trace, Turn
 
 
-def narrowed(trace: Trace, taken: Sequence[Taken], history: History, sleeping: tuple[str, ...]) -> Trace:
-    steps = history.steps
-    settling_at = len(steps) if history.settling_at is None else history.settling_at
+def narrowed(
+    trace: Trace, taken: Sequence[Taken], steps: Sequence[Step], settling_at: int | None, sleeping: tuple[str, ...]
+) -> Trace:
+    """`settling_at` is the first step of settling, if the run got that far."""
+    settling_at = len(steps) if settling_at is None else settling_at
     busy, telling = _ticks(taken, steps)
 
     def narrow(turn: Turn, entry: Taken) -> Turn:
