@@ -8,6 +8,8 @@ from dataclasses import asdict
 from pathlib import Path
 from urllib.parse import urlencode
 
+from pglast import parser
+
 from fuzz import documents
 from tillproof.core.history import History, Rules
 from tillproof.core.ledger import Ledger
@@ -26,8 +28,9 @@ SHOPS = [load.load(str(Path(__file__).parents[2] / "fixtures" / name)).spec for 
 _PLAIN_TOKEN = re.compile(
     r"""("(?:[^"]|"")*"|\$\d+|[A-Za-z_][\w$]*)|(--[^\n]*|/\*.*?\*/)|'((?:[^']|'')*)'|(\d+(?:\.\d+)?)""", re.DOTALL
 )
-# Prefixed strings, dollar quotes, nested comments, and characters that Postgres does not class as Python does.
-_BEYOND_PLAIN = re.compile(r"""(?is)[bexn]'|u&['"]|\$\w*\$|/\*.*/\*|[^ -~\t\n]""")
+# Prefixed and continued strings, dollar quotes, nested comments, numbers that are not plain, and characters that
+# Postgres does not class as Python does.
+_BEYOND_PLAIN = re.compile(r"""(?is)[bexn]'|\n\s*'|\d[a-z_.]|\.\d|\$\d{9}|u&['"]|\$\w*\$|/\*.*/\*|[^ -~\t\n]""")
 
 
 def _text(data: bytes) -> str:
@@ -83,15 +86,24 @@ def _gather(messages: list[wire.Message]) -> None:
         assert result.failed == any(message.kind == b"E" for message in messages)
 
 
+def _scans(text: str) -> bool:
+    try:
+        parser.scan(text)
+    except parser.ParseError:
+        return False
+    return True
+
+
 def sql(data: bytes) -> None:
     text = _text(data)
     label, tokens = statements.normalised(text), _PLAIN_TOKEN.findall(text)
-    if not _BEYOND_PLAIN.search(text):
+    if not _BEYOND_PLAIN.search(text) and _scans(text):
         plain = " ".join(_PLAIN_TOKEN.sub(lambda token: token[1] or (" " if token[2] else "?"), text).split())
         assert label.split() == plain.split() or re.search("(?i)savepoint|rollback|release|declare|close|fetch", plain)
         assert statements.literals(text) == {quoted or number for _, _, quoted, number in tokens if quoted or number}
+        words = (name for name, *_ in tokens if name and not name.startswith("$"))
         assert set(statements.names(text)) == {
-            (name[1:-1].replace('""', '"') if name[0] == '"' else name.lower())[:63] for name, *_ in tokens if name
+            (name[1:-1].replace('""', '"') if name[0] == '"' else name.lower())[:63] for name in words
         }
     backslashed = text.replace("\\", "\\\\").replace("'", "\\'")
     assert statements.normalised(f"select E'{backslashed}' from t") == "select E? from t"

@@ -192,8 +192,39 @@ def test_a_long_statement_takes_memory_in_proportion_and_is_not_kept(sql, label)
 def test_statements_that_would_take_quadratic_time():
     assert statements.normalised("/* " * 200_000 + "update t set a = 5").endswith("/* update t set a = ?")
     assert statements.names("/* " * 200_000 + "update t") == ("update", "t")
-    assert statements.names("".join(f"$a{n}$ " for n in range(100_000)) + "update t") == ("update", "t")
+    assert statements.names("".join(f"$a{n}$ " for n in range(100_000)) + "update t")[-2:] == ("update", "t")
     assert not statements.is_housekeeping("select" + " from pg_type" * 50_000 + "; delete from t")
+
+
+@pytest.mark.parametrize("piece", ["é,", "+-", "/*", "/**/", "(", "1+", "\0", "\ud800", "'\ud800"])
+def test_what_would_stall_or_crash_the_library_gets_a_label_and_hides_no_write(piece):
+    label = statements.normalised(f"select {piece * 50_000} 1; delete from t")
+    assert label.endswith("?; delete from t")
+    assert not statements.only_reads(label)
+    assert not statements.is_housekeeping(label)
+
+
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        ("select a::varchar(5), interval '1 day', date '2020-01-01' from t where b = E'x' limit 1", True),
+        ("select " + "1+" * 50_000 + "1", True),
+        ('SAVEPOINT "s1_x2"', True),
+        ("select a from t for update", False),
+        ("with gone as (delete from t returning a) select a from gone", False),
+        ("select from where", False),
+        ("select a\0 from t", False),
+        ("select " + "(" * 50_000 + "1" + ")" * 50_000, False),
+        ("select " + "+-" * 50_000 + "1", False),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_only_what_parses_and_names_no_write_only_reads(sql, expected):
+    assert statements.only_reads(statements.normalised(sql)) is expected
+
+
+def test_numbers_of_every_form_keep_the_labels_that_findings_hold():
+    assert statements.normalised("select .5, 5., 1.5e-10, 0x1F, 12ab, 'c'") == "select .?, ?., ?e-?, ?x1F, ?ab, ?"
 
 
 def test_a_mail_of_any_size_is_taken_and_only_its_beginning_is_kept():
