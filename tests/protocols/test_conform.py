@@ -13,16 +13,16 @@ import httpx
 import pytest
 
 from support import COMMAND, tillproof
-from tillproof.commands.conform import SUITES
-from tillproof.conformance.simulated import Simulated, _now
 from tillproof.net.messages import Request
+from tillproof.providers.conformance.simulated import Simulated, default_simulator, now
+from tillproof.providers.registry import PROVIDERS
 
 
 class StandIn:
     """The provider's sandbox, and the user who follows conform's instructions."""
 
     def __init__(self, name, tamper=lambda request: request):
-        self.name, self.provider, self.lock = name, SUITES[name][1](), threading.Lock()
+        self.name, self.provider, self.lock = name, default_simulator(PROVIDERS[name]), threading.Lock()
         self.requests, self.pushed, self.hook = [], 0, None
         stand_in = self
 
@@ -51,7 +51,7 @@ class StandIn:
 
     def push(self, notices):
         for notice in notices if self.hook else ():
-            request = self.provider.delivery(notice, "/", _now().time)
+            request = self.provider.delivery(notice, "/", now().time)
             self.client.post(f"http://127.0.0.1:{self.hook}/", headers=request.headers, content=request.body)
 
     def conform(self, *, listens=True, **keys):
@@ -71,7 +71,7 @@ class StandIn:
             for line in ran.stderr:
                 with self.lock:
                     if found := re.search(r"in a browser.*[=/](\w+)$", line):
-                        self.provider.approve(found[1], "buyer@example.com", _now())
+                        self.provider.approve(found[1], "buyer@example.com", now())
                     elif found := re.search(r"events resend (\w+)", line):
                         self.push([notice for notice in self.provider.notices() if notice.id == found[1]])
             document = json.load(ran.stdout)
@@ -79,19 +79,19 @@ class StandIn:
         return ran.returncode, document
 
 
-@pytest.mark.parametrize("name", SUITES)
+@pytest.mark.parametrize("name", PROVIDERS)
 def test_each_simulator_keeps_its_rules(name):
     ran = tillproof("conform", name)
     assert (ran.code, "hold in the simulator alone" in ran.stdout) == (0, True)
 
 
-@pytest.mark.parametrize("name", SUITES)
+@pytest.mark.parametrize("name", PROVIDERS)
 def test_live_agrees_with_a_sandbox_that_behaves_alike(name):
     code, document = StandIn(name).conform()
     assert (code, [check for check in document["checks"] if check["provider"] != check["simulator"]]) == (0, [])
 
 
-@pytest.mark.parametrize("name", SUITES)
+@pytest.mark.parametrize("name", PROVIDERS)
 def test_live_prints_where_a_sandbox_differs(name):
     def keyless(request):
         kept = (pair for pair in request.headers if pair[0].lower() not in ("idempotency-key", "paypal-request-id"))

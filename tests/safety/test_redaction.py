@@ -16,7 +16,7 @@ from tillproof.core.schedules import Point
 from tillproof.core.steps import Kind, Step
 from tillproof.errors import BadInput
 from tillproof.export import languages
-from tillproof.providers.dialects import DIALECTS
+from tillproof.providers.registry import DIALECTS
 from tillproof.redaction import records
 from tillproof.redaction.redactor import Redactor
 from tillproof.report import archive, origins

@@ -8,15 +8,16 @@ import typer
 from tillproof.cli import flags
 from tillproof.cli.session import explaining, leave, stderr, stdout
 from tillproof.commands import conform as conforming
-from tillproof.conformance.live import Access
 from tillproof.core.verdicts import worst
 from tillproof.errors import BadInput
+from tillproof.providers.conformance.live import Access
+from tillproof.providers.registry import NAMES
 from tillproof.report import terminal
 from tillproof.report.documents import FORMAT
 
 
 def conform(
-    provider: Annotated[str, typer.Argument(metavar="paypal|stripe")],
+    provider: Annotated[str, typer.Argument(metavar="|".join(NAMES))],
     live: Annotated[bool, typer.Option("--live", help="Compare with the provider's sandbox, using your keys.")] = False,
     listen: Annotated[
         int | None, typer.Option(metavar="PORT", min=1, max=65535, help="Take the sandbox's webhooks on this port.")
@@ -27,7 +28,7 @@ def conform(
 ) -> None:
     """Check a provider against the simulator's rules."""
     with explaining(as_json):
-        flags.require("The provider", provider, tuple(conforming.SUITES))
+        flags.require("The provider", provider, NAMES)
         if not live and (listen or api_url):
             raise BadInput("--listen and --api-url go with --live.")
         access = Access(api_url, listen, flags.seconds("--wait", wait)) if live else None

@@ -3,20 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from tillproof.conformance import live, paypal, stripe
-from tillproof.conformance.checks import Check, NotRun, Suite
-from tillproof.conformance.simulated import Simulated
 from tillproof.core.verdicts import Outcome
-from tillproof.net.authority import Authority
-from tillproof.providers.interface import Provider
-from tillproof.providers.paypal.provider import PayPal
-from tillproof.providers.stripe.provider import Stripe
-from tillproof.providers.stripe.records import Settings
+from tillproof.providers.conformance import live
+from tillproof.providers.conformance.checks import Check, NotRun
+from tillproof.providers.conformance.simulated import Simulated, default_simulator
+from tillproof.providers.registry import PROVIDERS
 
-SUITES: dict[str, tuple[Suite, Callable[[], Provider]]] = {
-    "paypal": (paypal.suite, lambda: PayPal(Authority())),
-    "stripe": (stripe.suite, lambda: Stripe(Settings())),
-}
 _NOT_RUN = "not run: "
 
 
@@ -36,13 +28,14 @@ class Compared:
         return Outcome.PASS if set(seen) == {self.expected} else Outcome.UNKNOWN
 
 
-def conform(provider: str, access: live.Access | None, ask: Callable[[str], None]) -> list[Compared]:
-    suite, simulator = SUITES[provider]
-    rows = [(check.rule, check.is_verified, check.expected, _seen(check)) for check in suite(Simulated(simulator()))]
+def conform(name: str, access: live.Access | None, ask: Callable[[str], None]) -> list[Compared]:
+    provider = PROVIDERS[name]
+    checks = provider.suite(Simulated(default_simulator(provider)))
+    rows = [(check.rule, check.is_verified, check.expected, _seen(check)) for check in checks]
     if access is None:
         return [Compared(*row) for row in rows]
     with live.connected(provider, access, ask) as sandbox:
-        return [Compared(*row, _seen(check)) for row, check in zip(rows, suite(sandbox), strict=True)]
+        return [Compared(*row, _seen(check)) for row, check in zip(rows, provider.suite(sandbox), strict=True)]
 
 
 def _seen(check: Check) -> str:

@@ -13,7 +13,7 @@ from tillproof.errors import Explained, MachineUnfit, ShopBroken
 from tillproof.execution import build, environment
 from tillproof.execution.runner import RunResult, ShopRunner
 from tillproof.machine import paths, programs
-from tillproof.providers.dialects import credentials_of
+from tillproof.providers.registry import credentials_of
 from tillproof.sandbox import choice
 from tillproof.scanning import calibration, declarations, purchase
 from tillproof.scenarios.trials import FIRST_PURCHASE

@@ -8,7 +8,7 @@ from typing import Any
 from tillproof.core.wording import listed, printable
 from tillproof.drafting import routes, settings, stack, tables
 from tillproof.drafting.survey import Survey
-from tillproof.providers.dialects import credentials_of
+from tillproof.providers.registry import NAMES, PROVIDERS, credentials_of
 
 Flows = dict[str, list[dict[str, Any]]]
 
@@ -20,7 +20,7 @@ _PURPOSES = {
 
 
 def text(survey: Survey, recorded: Flows | None) -> str:
-    provider = [*survey.providers, "paypal"][0]
+    provider = (survey.providers or NAMES)[0]
     parts = routes.playing(routes.of(survey), provider)
     sections = (
         _head(survey, provider),
@@ -47,7 +47,8 @@ def _head(survey: Survey, provider: str) -> Iterator[str]:
     yield from (_pair(*pair) for pair in (("format", 1), ("name", printable(survey.name) or "shop")))
     yield _pair("adapter", survey.language)
     if not survey.providers:
-        yield _todo("the code names neither PayPal nor Stripe, and tillproof simulates no other provider")
+        titles = " nor ".join(definition.title for definition in PROVIDERS.values())
+        yield _todo(f"the code names neither {titles}, and tillproof simulates no other provider")
     yield _pair("provider", provider) + "".join(f"  # it also names {other}" for other in survey.providers[1:])
     if survey.path != ".":
         yield from ("", "[source]", _pair("path", survey.path))

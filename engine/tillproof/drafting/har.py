@@ -13,6 +13,7 @@ from urllib.parse import parse_qsl, quote, unquote, urljoin, urlsplit
 from selectolax.lexbor import LexborHTMLParser
 
 from tillproof.errors import BadInput
+from tillproof.providers.registry import PROVIDERS
 from tillproof.targets import limits, templates
 
 Json = dict[str, Any]
@@ -21,8 +22,9 @@ MOST_ENTRIES = 50_000
 MOST_SENT = 500
 """Each value that is sent is looked for in every earlier reply."""
 
-_PROVIDERS = re.compile(r"(^|\.)(paypal|paypalobjects|stripe)\.(com|network)$")
-_PAYMENT = re.compile(r"(?<![A-Za-z0-9])(?=[A-Z]*\d)[A-Z0-9]{17}(?![A-Za-z0-9])|\b(?:cs_(?:test|live)|pi)_[A-Za-z0-9]+")
+_SIGNS = [provider.signs for provider in PROVIDERS.values()]
+_PROVIDER_HOST = re.compile(rf"(^|\.)({'|'.join(signs.domains for signs in _SIGNS)})$")
+_PAYMENT = re.compile("|".join(signs.payment_id for signs in _SIGNS))
 _STATIC = re.compile(r"\.(css|m?js|map|png|jpe?g|gif|svg|ico|webp|woff2?|ttf)$")
 _HEADERS = re.compile(r"(?i)x-(?!forwarded).*|.*csrf.*|authorization|idempotency-key")
 _SECRET = re.compile(r"(?i)password|authorization|api.?key|secret|cvc|card.?number")
@@ -65,9 +67,8 @@ def flows(file: Path) -> dict[str, list[Json]]:
 def _flows(exchanges: list[_Exchange], file: Path) -> dict[str, list[Json]]:
     givers = [(n, found[0]) for n, one in enumerate(exchanges) if (found := _PAYMENT.search(one.heard))]
     if not givers:
-        raise BadInput(
-            f"No reply in {file} holds a PayPal or Stripe payment's id. Record a whole checkout, with content."
-        )
+        titles = " or ".join(provider.title for provider in PROVIDERS.values())
+        raise BadInput(f"No reply in {file} holds a {titles} payment's id. Record a whole checkout, with content.")
     begin, payment = next((giver for giver in givers if not exchanges[giver[0]].is_read), givers[0])
     host = urlsplit(exchanges[begin].request["url"]).netloc
     own = [(n, one) for n, one in enumerate(exchanges) if urlsplit(one.request["url"]).netloc == host]
@@ -193,7 +194,7 @@ def _exchanges(entries: list[Json]) -> Iterator[_Exchange]:
     for request, reply in ((entry["request"], entry["response"]) for entry in entries):
         url = urlsplit(request["url"])
         if (
-            _PROVIDERS.search(url.hostname or "")
+            _PROVIDER_HOST.search(url.hostname or "")
             or _STATIC.search(url.path)
             or request["method"] in ("OPTIONS", "HEAD")
         ):

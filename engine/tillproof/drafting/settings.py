@@ -3,6 +3,7 @@
 import re
 
 from tillproof.drafting.survey import Survey
+from tillproof.providers.registry import PROVIDERS
 
 _READ = re.compile(
     r"""(?:process\.env\.|(?:process\.env|environ|_ENV)\[['"]|(?:environ\.get|getenv|\benv(?:\.\w+)?|\bconfig)\(\s*['"])"""
@@ -20,12 +21,6 @@ _VALUES = (
     ("DB_CONNECTION", "pgsql"),
     (r"((APP|HTTP|SERVER)_)?PORT", "{port}"),
     (r"((APP|BASE|SITE|SHOP|PUBLIC|FRONTEND)_)+URL|DOMAIN", "{shop.url}"),
-    (r"\w*PAYPAL\w*WEBHOOK_ID", "{paypal.webhook_id}"),
-    (r"\w*PAYPAL\w*SECRET\w*", "{paypal.client_secret}"),
-    (r"\w*PAYPAL\w*CLIENT(_?ID)?", "{paypal.client_id}"),
-    (r"\w*STRIPE\w*(WEBHOOK|ENDPOINT|SIGNING)\w*(SECRET|KEY)", "{stripe.webhook_secret}"),
-    (r"\w*STRIPE\w*(PUBLISHABLE|PUBLIC)\w*", "{stripe.publishable_key}"),
-    (r"\w*STRIPE\w*(SECRET|KEY)", "{stripe.secret_key}"),
     (r"(SMTP|E?MAIL(ER)?)_(URL|DSN)", "smtp://{smtp.host}:{smtp.port}"),
     (r"(SMTP|E?MAIL)_(HOST|SERVER)", "{smtp.host}"),
     (r"(SMTP|E?MAIL)_PORT", "{smtp.port}"),
@@ -45,12 +40,14 @@ def of(survey: Survey, provider: str) -> tuple[dict[str, str], list[str]]:
     reads = [found for text in survey.texts.values() for found in _READ.findall(text)]
     groups = (group for text in survey.code.values() for group in _DESTRUCTURED.findall(text))
     reads += [found for group in groups for found in re.findall(r"(?:^|,)\s*([A-Z][A-Z0-9_]+)[\w\s:]*(=)?", group)]
+    values = dict(_VALUES)
+    for name, definition in PROVIDERS.items():
+        variables = definition.signs.variables
+        values |= variables if name == provider else dict.fromkeys(variables, "unused")
     known = {}
     for name in sorted({name for name, _ in reads}):
-        value = next((value for pattern, value in _VALUES if re.fullmatch(pattern, name)), None)
-        if value:
-            is_foreign = re.match(r"{(paypal|stripe)\.", value) and not value.startswith(f"{{{provider}")
-            known[name] = "unused" if is_foreign else value
+        if value := next((value for pattern, value in values.items() if re.fullmatch(pattern, name)), None):
+            known[name] = value
     return known, sorted({name for name, default in reads if not default} - {*known, "NODE_ENV"})
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tillproof.errors import BadInput
+from tillproof.providers.registry import NAMES
 
 SUFFIXES = {"node": (".js", ".mjs", ".cjs", ".ts", ".tsx"), "python": (".py",), "php": (".php",)}
 
@@ -31,6 +32,8 @@ _PASSED_OVER = {
     "__tests__",
     "docs",
 }
+_SERVER = re.compile(r"\.listen\(|createServer|next/server|Flask\(|FastAPI\(|django|<\?php")
+_PROVIDER = "|".join(NAMES)
 _LARGEST_FILE, _MOST_BYTES, _LONGEST_LINE = 300_000, 60_000_000, 2000
 
 
@@ -71,13 +74,8 @@ class Survey:
     @cached_property
     def language(self) -> str:
         """A Python or PHP shop often has a package.json for its pages, so the code that runs a server counts most."""
-        server = r"\.listen\(|createServer|next/server|Flask\(|FastAPI\(|django|<\?php"
         weights = {
-            language: sum(
-                1 + 10 * bool(re.search(server, text)) * (1 + bool(re.search("(?i)paypal|stripe", text)))
-                for name, text in self.texts.items()
-                if name.endswith(suffixes)
-            )
+            language: sum(_weight(text) for name, text in self.texts.items() if name.endswith(suffixes))
             for language, suffixes in SUFFIXES.items()
         }
         if not any(weights.values()):
@@ -91,13 +89,19 @@ class Survey:
     @cached_property
     def providers(self) -> list[str]:
         """Those that it mentions, the most mentioned first."""
-        counts = {name: sum(text.lower().count(name) for text in self.texts.values()) for name in ("paypal", "stripe")}
+        counts = {name: sum(text.lower().count(name) for text in self.texts.values()) for name in NAMES}
         return sorted(filter(counts.get, counts), key=lambda name: -counts[name])
 
     @property
     def by_relevance(self) -> list[str]:
-        signs = re.compile(r"(?i)paypal|stripe|checkout|webhook|create table|\bcarts?\b|listen\(|\"scripts\"")
+        signs = re.compile(rf"(?i){_PROVIDER}|checkout|webhook|create table|\bcarts?\b|listen\(|\"scripts\"")
         return sorted(self.texts, key=lambda name: -len(set(signs.findall(self.texts[name]))))[:200]
+
+
+def _weight(code: str) -> int:
+    if not _SERVER.search(code):
+        return 1
+    return 21 if re.search(_PROVIDER, code, re.IGNORECASE) else 11
 
 
 def of(folder: Path) -> Survey:

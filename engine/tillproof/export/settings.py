@@ -33,7 +33,7 @@ _RECORDS = (
 
 def of_target(spec: TargetFile, plan: Plan, replicas: int) -> Json:
     shop, effects = spec.shop, spec.observe.effects
-    if spec.stripe.confirmed_by == "shop" or spec.sends_method:
+    if spec.model_dump()["stripe"]["confirmed_by"] == "shop" or spec.sends_method:
         raise NotCovered("the stub does not let a shop confirm a payment itself")
     php = shlex.join(["-t", shop.docroot or ".", *filter(None, [shop.router])])
     used = {"cart", "begin", "review", "pay", *re.findall(r"\w+", repr(plan.steps))}

@@ -23,8 +23,10 @@ class Dialect:
 
     settings: Mapping[str, str]
     """Placeholders, with their values."""
+    credentials: tuple[str, ...]
+    """Those with which a shop logs in."""
     payment_values: tuple[str, ...]
-    """Those that have a value once a payment is begun."""
+    """Placeholders that have a value once a payment is begun."""
     calls: Mapping[str, str]
     """Each operation, and a pattern for the labels of its calls."""
     forgeries: tuple[Forgery, ...]

@@ -19,7 +19,7 @@ from tillproof.core.schedules import Point, Schedule, Strike
 from tillproof.core.steps import Fault
 from tillproof.errors import BadInput
 from tillproof.machine import patience
-from tillproof.providers.dialects import DIALECTS
+from tillproof.providers.registry import DIALECTS
 from tillproof.targets import limits
 from tillproof.targets.schema import TargetFile
 

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 
 from pydantic import BaseModel, JsonValue, ValidationError
 
-from tillproof.providers.dialects import DIALECTS
+from tillproof.providers.registry import DIALECTS
 from tillproof.targets import limits, templates
 from tillproof.targets.schema import Flows, TargetFile
 

@@ -4,24 +4,17 @@ import json
 import re
 from collections.abc import Container
 from fnmatch import fnmatchcase
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 import jsonpath
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, create_model, model_validator
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
+from tillproof.core.validation import Filled, Table, Text, matching
+from tillproof.providers.registry import NAMES, PROVIDERS
 from tillproof.targets import templates
 
 FORMAT = 1
-
-
-def _matching(pattern: str, remedy: str) -> AfterValidator:
-    def check(text: str) -> str:
-        if not re.fullmatch(pattern, text):
-            raise ValueError(f"{text!r} {remedy}")
-        return text
-
-    return AfterValidator(check)
 
 
 def _as_list(value: object) -> object:
@@ -51,32 +44,29 @@ def _selector(text: str) -> str:
     return text
 
 
-_Text = Annotated[str, _matching(r"[^\0]*", "holds a NUL character")]
-_Filled = Annotated[_Text, _matching(r"(?s).*\S.*", "is empty")]
-_Scalar = Annotated[_Text, BeforeValidator(_as_text, json_schema_input_type=str | float | bool)]
+_Scalar = Annotated[Text, BeforeValidator(_as_text, json_schema_input_type=str | float | bool)]
 _Texts = Annotated[tuple[_Scalar, ...], BeforeValidator(_as_list)]
-_Name = Annotated[str, _matching(r"[A-Za-z_][A-Za-z0-9_]*", "must be letters, digits and underscores")]
-_Route = Annotated[str, _matching(r"[/{].*", "must be a path that starts with /")]
+_Name = Annotated[str, matching(r"[A-Za-z_][A-Za-z0-9_]*", "must be letters, digits and underscores")]
+_Variable = Annotated[str, matching(r"[^=\s\0-][^=\s\0]*", "is not a variable's name")]
+_Header = Annotated[str, matching(r"[A-Za-z0-9_-]+", "is not a header's name")]
+_Route = Annotated[str, matching(r"[/{].*", "must be a path that starts with /")]
 _Package = Annotated[
-    str, _matching(r"(@\w[\w.-]*/)?\w[\w.-]*@\d[\w.+-]*", "must be a package with its version, such as pkg@1.2.3")
+    str, matching(r"(@\w[\w.-]*/)?\w[\w.-]*@\d[\w.+-]*", "must be a package with its version, such as pkg@1.2.3")
 ]
 _Distribution = Annotated[
-    str, _matching(r"\w[\w.-]*(\[[\w.,-]+\])?==\d[\w.+!]*", "must be a package with its version, such as pkg==1.2.3")
+    str, matching(r"\w[\w.-]*(\[[\w.,-]+\])?==\d[\w.+!]*", "must be a package with its version, such as pkg==1.2.3")
 ]
 
 
-class Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    def _require_one(self, *keys: str) -> None:
-        if sum(getattr(self, key) is not None for key in keys) != 1:
-            raise ValueError(f"needs exactly one of {', '.join(keys)}")
+def _require_one(table: Table, *keys: str) -> None:
+    if sum(getattr(table, key) is not None for key in keys) != 1:
+        raise ValueError(f"needs exactly one of {', '.join(keys)}")
 
 
 class Source(Table):
-    path: _Filled = "."
-    git: _Filled | None = None
-    ref: _Filled | None = None
+    path: Filled = "."
+    git: Filled | None = None
+    ref: Filled | None = None
     npm: Annotated[tuple[_Package, ...], BeforeValidator(_as_list)] = ()
     pypi: Annotated[tuple[_Distribution, ...], BeforeValidator(_as_list)] = ()
 
@@ -92,13 +82,13 @@ class Shop(Table):
     build: _Texts = ()
     migrate: _Texts = ()
     setup: _Texts = ()
-    start: _Filled | None = None
-    docroot: _Filled | None = None
-    router: _Filled | None = None
+    start: Filled | None = None
+    docroot: Filled | None = None
+    router: Filled | None = None
     ready: _Route | None = None
     jobs: _Texts = ()
     replicas: int = Field(2, ge=1, le=2)
-    env: dict[Annotated[str, _matching(r"[^=\s\0-][^=\s\0]*", "is not a variable's name")], _Scalar] = {}
+    env: dict[_Variable, _Scalar] = Field(default={})
 
 
 class Limits(Table):
@@ -141,15 +131,15 @@ class FlowRequest(Table):
     delete: _Route | None = None
     json_body: JsonValue = Field(None, alias="json")
     form: dict[str, _Scalar] | None = None
-    headers: dict[Annotated[str, _matching(r"[A-Za-z0-9_-]+", "is not a header's name")], _Scalar] = {}
-    save: dict[_Name, Save] = {}
+    headers: dict[_Header, _Scalar] = Field(default={})
+    save: dict[_Name, Save] = Field(default={})
     follow: bool = True
     when: _Name | None = None
     unless: _Name | None = None
 
     @model_validator(mode="after")
     def _one_of_each(self) -> Self:
-        self._require_one(*_METHODS)
+        _require_one(self, *_METHODS)
         if self.json_body is not None and self.form is not None:
             raise ValueError("has both json and form; keep one")
         return self
@@ -189,8 +179,8 @@ class Reply(Table):
     """A reply matches if it has every part given."""
 
     status: int | None = Field(None, ge=100, le=599)
-    contains: _Filled | None = None
-    location: _Filled | None = None
+    contains: Filled | None = None
+    location: Filled | None = None
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
@@ -214,24 +204,24 @@ class Webhook(Table):
 
 
 class MailMatch(Table):
-    subject: _Text = ""
+    subject: Text = ""
 
 
 class HttpMatch(Table):
-    host: Annotated[str, _matching(r"[a-z][a-z0-9.-]*", "must be a host's name, in lower case, with no https://")]
+    host: Annotated[str, matching(r"[a-z][a-z0-9.-]*", "must be a host's name, in lower case, with no https://")]
     method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"] = "POST"
     path: _Route = "/*"
     status: int = Field(200, ge=200, le=299)
-    reply: JsonValue = {}
-    key_header: _Filled = "Idempotency-Key"
+    reply: JsonValue = Field(default={})
+    key_header: Filled = "Idempotency-Key"
 
 
 class Effect(Table):
-    name: _Filled
-    table: _Filled | None = None
-    column: _Filled | None = None
-    where: _Filled = "true"
-    order: _Filled | None = None
+    name: Filled
+    table: Filled | None = None
+    column: Filled | None = None
+    where: Filled = "true"
+    order: Filled | None = None
     mail: MailMatch | None = None
     http: HttpMatch | None = None
     per_order: int = Field(1, ge=1)
@@ -239,7 +229,7 @@ class Effect(Table):
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        self._require_one("table", "mail", "http")
+        _require_one(self, "table", "mail", "http")
         if self.table is not None and self.column is None and self.order is None:
             raise ValueError("needs `order`, an SQL expression that gives the row's order id")
         if self.table is None and {"column", "where"} & self.model_fields_set:
@@ -252,7 +242,7 @@ class Effect(Table):
 
 
 class Observe(Table):
-    orders: _Filled
+    orders: Filled
     paid: Annotated[_Texts, Field(min_length=1)]
     failed: _Texts = ()
     refunded: _Texts = ()
@@ -267,27 +257,21 @@ class Observe(Table):
         return self
 
 
-class Price(Table):
-    amount: int = Field(ge=0, lt=10**12)
-    currency: Annotated[str, _matching(r"[A-Za-z]{3}", "must be a currency's code, such as usd")]
-
-
-class StripeAccount(Table):
-    api_version: (
-        Annotated[str, _matching(r"\d{4}-\d\d-\d\d(\.\w+)?", "must be a version such as 2024-06-20")] | None
-    ) = None
-    prices: dict[_Filled, Price] = {}
-    delayed_methods: bool = True
-    rotating_secret: bool = False
-    confirmed_by: Literal["buyer", "shop"] | None = None
-
-
-class TargetFile(Table):
+class _Head(Table):
     format: Literal[1]
-    name: _Filled
+    name: Filled
     adapter: Literal["node", "python", "php"]
-    provider: Literal["paypal", "stripe"]
-    stripe: StripeAccount = StripeAccount()
+    provider: str
+
+
+PROVIDER_TABLES = {name: provider.table for name, provider in PROVIDERS.items() if provider.table}
+
+if not TYPE_CHECKING:  # a type checker cannot follow keys that come from the registry
+    _tables = {name: (table, table()) for name, table in PROVIDER_TABLES.items()}
+    _Head = create_model("_Head", __base__=_Head, provider=(Literal[NAMES], ...), **_tables)
+
+
+class TargetFile(_Head):
     source: Source = Source()
     shop: Shop
     limits: Limits = Limits.model_validate({})

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from tillproof.machine import paths
-from tillproof.providers.dialects import DIALECTS
+from tillproof.providers.registry import DIALECTS
 from tillproof.redaction import diffs, key_files, scanner, settings
 from tillproof.redaction.redactor import Redactor, secrets_in
 from tillproof.targets import dependencies, source, templates

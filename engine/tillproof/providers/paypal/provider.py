@@ -24,6 +24,7 @@ DIALECT = Dialect(
         "paypal.client_secret": api.CLIENT_SECRET,
         "paypal.webhook_id": webhooks.WEBHOOK_ID,
     },
+    credentials=("paypal.client_id", "paypal.client_secret"),
     payment_values=("payment.payer_id",),
     calls={
         "create": "POST /v2/checkout/orders",

@@ -23,6 +23,7 @@ DIALECT = Dialect(
         "stripe.webhook_secret": events.SECRET,
         "stripe.old_webhook_secret": events.OLD_SECRET,
     },
+    credentials=("stripe.secret_key",),
     payment_values=("payment.client_secret", "payment.method"),
     calls={
         "create": "POST /v1/(payment_intents|checkout/sessions)",

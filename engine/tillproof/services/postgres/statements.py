@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from itertools import pairwise
-from typing import Concatenate, NamedTuple, ParamSpec, TypeVar, cast
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
 from pglast import parser
 
@@ -47,7 +47,11 @@ class Token(NamedTuple):
 def _cached(function: _OfText[_Options, _Answer]) -> _OfText[_Options, _Answer]:
     """Shops repeat their statements. A long one is not kept."""
     cached = cast("_OfText[_Options, _Answer]", lru_cache(maxsize=4096)(function))
-    return lambda text, *args, **kwargs: (cached if len(text) <= _LONGEST_CACHED else function)(text, *args, **kwargs)
+
+    def answer(text: str, /, *args: _Options.args, **kwargs: _Options.kwargs) -> _Answer:
+        return (cached if len(text) <= _LONGEST_CACHED else function)(text, *args, **kwargs)
+
+    return answer
 
 
 @_cached
@@ -186,7 +190,8 @@ def _unescaped(written: str) -> str:
     """A name such as U&"d\\0061ta", which only the parser decodes."""
     with suppress(parser.ParseError, UnicodeError):
         if len(written) < 1000:
-            return str(parser.parse_sql(f"table {written}")[0].stmt.fromClause[0].relname)
+            query: Any = parser.parse_sql(f"table {written}")[0].stmt
+            return str(query.fromClause[0].relname)
     return ""
 
 

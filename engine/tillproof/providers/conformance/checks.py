@@ -22,8 +22,8 @@ class Counterpart(Protocol):
 
     def approve(self, payment: str, url: str, is_done: Callable[[], bool]) -> None: ...
 
-    def resend(self, event: str) -> None:
-        """For a provider whose API cannot."""
+    def resend(self, event: str, command: str) -> None:
+        """For a provider whose API cannot. `command` is how a user does it."""
 
     def delivery(self, wanted: Callable[[Json], bool], nth: int = 1) -> Request:
         """The nth webhook whose event is wanted."""
@@ -36,6 +36,18 @@ class Check:
     probe: Callable[[], str]
     """Says what it saw, with no ids in it. Checks run in order, and may build on those before."""
     is_verified: bool = True
+
+
+@dataclass(frozen=True)
+class LiveAccess:
+    """How `conform --live` reaches a provider's sandbox."""
+
+    urls: tuple[str, ...]
+    """The first is the default."""
+    webhook_key: str
+    """The setting that verifies its webhooks."""
+    check_keys: Callable[[Mapping[str, str]], None] = lambda keys: None
+    """Raises BadInput for keys that could move real money."""
 
 
 Suite = Callable[[Counterpart], Iterator[Check]]

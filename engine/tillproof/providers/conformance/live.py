@@ -10,17 +10,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 
-from tillproof.conformance.checks import NotRun, body_of
 from tillproof.errors import BadInput, Undecided
 from tillproof.net.messages import Request, Response
+from tillproof.providers.conformance.checks import NotRun, body_of
+from tillproof.providers.definition import Definition
 from tillproof.providers.interface import Json
 
-_SANDBOXES = {
-    "paypal": ("https://api-m.sandbox.paypal.com", "https://api.sandbox.paypal.com"),
-    "stripe": ("https://api.stripe.com",),
-}
-_NEEDED = {"paypal": ("client_id", "client_secret"), "stripe": ("secret_key",)}
-_FOR_WEBHOOKS = {"paypal": "webhook_id", "stripe": "webhook_secret"}
 _POLL_SECONDS = 1
 _LARGEST_EVENT = 1 << 20
 
@@ -57,8 +52,8 @@ class Live:
         if not self._wait(is_done):
             raise NotRun("the payment was not approved in time")
 
-    def resend(self, event: str) -> None:
-        self._ask(f"Send this event again, from the dashboard or with: stripe events resend {event}")
+    def resend(self, event: str, command: str) -> None:
+        self._ask(f"Send this event again, from the dashboard or with: {command}")
 
     def delivery(self, wanted: Callable[[Json], bool], nth: int = 1) -> Request:
         def found() -> list[Request]:
@@ -81,8 +76,8 @@ class Live:
 
 
 @contextmanager
-def connected(provider: str, access: Access, ask: Callable[[str], None]) -> Iterator[Live]:
-    url, is_local = _safe_url(provider, access.api_url)
+def connected(provider: Definition, access: Access, ask: Callable[[str], None]) -> Iterator[Live]:
+    url, is_local = _safe_url(provider.live.urls, access.api_url)
     keys = _keys(provider)
     with ExitStack() as stack:
         client = stack.enter_context(httpx.Client(base_url=url, timeout=60, trust_env=not is_local))
@@ -94,31 +89,27 @@ def connected(provider: str, access: Access, ask: Callable[[str], None]) -> Iter
         yield live
 
 
-def _safe_url(provider: str, given: str | None) -> tuple[str, bool]:
-    url = (given or _SANDBOXES[provider][0]).rstrip("/")
+def _safe_url(sandboxes: tuple[str, ...], given: str | None) -> tuple[str, bool]:
+    url = (given or sandboxes[0]).rstrip("/")
     scheme, _, place = url.partition("://")
     host, _, port = place.partition(":")
     is_local = (
         scheme in ("http", "https") and host in ("127.0.0.1", "localhost") and port.isdecimal() and int(port) < 65536
     )
-    if url not in _SANDBOXES[provider] and not is_local:
-        raise BadInput(
-            f"{url} is no sandbox. conform talks only to {_SANDBOXES[provider][0]}, or to a port on loopback."
-        )
+    if url not in sandboxes and not is_local:
+        raise BadInput(f"{url} is no sandbox. conform talks only to {sandboxes[0]}, or to a port on loopback.")
     return url, is_local
 
 
-def _keys(provider: str) -> dict[str, str]:
-    names = (*_NEEDED[provider], _FOR_WEBHOOKS[provider])
-    keys = {f"{provider}.{name}": os.environ.get(f"{provider}_{name}".upper(), "").strip() for name in names}
-    if missing := [f"{provider}_{name}".upper() for name in _NEEDED[provider] if not keys[f"{provider}.{name}"]]:
+def _keys(provider: Definition) -> dict[str, str]:
+    needed = provider.dialect.credentials
+    variables = {name: name.replace(".", "_").upper() for name in (*needed, provider.live.webhook_key)}
+    keys = {name: os.environ.get(variable, "").strip() for name, variable in variables.items()}
+    if missing := [variables[name] for name in needed if not keys[name]]:
         raise BadInput(f"--live needs your sandbox's keys. Set {' and '.join(missing)}.")
     if not all(key.isascii() and key.isprintable() for key in keys.values()):
         raise BadInput("A key holds a character that no key has. Copy it again.")
-    if provider == "stripe" and not keys["stripe.secret_key"].startswith(("sk_test_", "rk_test_")):
-        raise BadInput(
-            "STRIPE_SECRET_KEY is not a test key, so it was not used. It must start with sk_test_ or rk_test_."
-        )
+    provider.live.check_keys(keys)
     return keys
 
 

@@ -2,14 +2,14 @@
 
 import hashlib
 import hmac
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from urllib.parse import urlencode
 from uuid import uuid4
 
-from tillproof.conformance.checks import Check, Counterpart, NotRun, body_of, same
 from tillproof.errors import BadInput
 from tillproof.net.messages import Request, Response
+from tillproof.providers.conformance.checks import Check, Counterpart, NotRun, body_of, same
 from tillproof.providers.interface import Json
 from tillproof.providers.stripe.records import LATEST_VERSION
 
@@ -53,6 +53,13 @@ def suite(counterpart: Counterpart) -> Iterator[Check]:
     yield Check("A delivery's signature verifies", "verifies", lambda: probes.verified(probes.sent.body))
     yield Check("A forged event does not, and is unknown", "does not verify, 404 resource_missing", probes.forged)
     yield Check("A resend keeps its event id", "the same id", probes.resent)
+
+
+def require_test_key(keys: Mapping[str, str]) -> None:
+    if not keys["stripe.secret_key"].startswith(("sk_test_", "rk_test_")):
+        raise BadInput(
+            "STRIPE_SECRET_KEY is not a test key, so it was not used. It must start with sk_test_ or rk_test_."
+        )
 
 
 def _said(reply: Response) -> str:
@@ -189,5 +196,6 @@ class _Probes:
         return f"{self.verified(event)}, {_said(self._call('GET', f'/v1/events/{made_up}'))}"
 
     def resent(self) -> str:
-        self._other.resend(first := body_of(self.sent)["id"])
+        first = body_of(self.sent)["id"]
+        self._other.resend(first, f"stripe events resend {first}")
         return f"{same(first, body_of(self._other.delivery(self._is_the_payment, 2))['id'])} id"

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from uuid import uuid4
 
-from tillproof.conformance.checks import Check, Counterpart, NotRun, body_of, same
 from tillproof.errors import BadInput
 from tillproof.net.messages import Headers, Request
+from tillproof.providers.conformance.checks import Check, Counterpart, NotRun, body_of, same
 from tillproof.providers.interface import Json
 
 _ORDERS = "/v2/checkout/orders"

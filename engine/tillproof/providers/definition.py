@@ -1,0 +1,33 @@
+"""All that the engine knows of one provider. Each provider's folder has a `definition.DEFINITION`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from tillproof.core.validation import Table
+from tillproof.net.authority import Authority
+from tillproof.providers.conformance.checks import LiveAccess, Suite
+from tillproof.providers.interface import Dialect, Provider
+
+
+@dataclass(frozen=True)
+class Signs:
+    """Patterns by which `init` knows it in a shop's code, or in a recorded checkout."""
+
+    variables: Mapping[str, str]
+    """Names of environment variables, each with its placeholder. The first that matches counts."""
+    domains: str
+    payment_id: str
+
+
+@dataclass(frozen=True)
+class Definition:
+    title: str
+    dialect: Dialect
+    simulator: Callable[[Any, Authority, bool], Provider]
+    """Is given its table of the target file, and whether a flow sends the shop a {payment.method}."""
+    suite: Suite
+    live: LiveAccess
+    signs: Signs
+    table: type[Table] | None = None
+    """Its own table of the target file, under its name. Every key needs a default."""

@@ -1,0 +1,25 @@
+"""Stripe, for the registry."""
+
+from tillproof.providers.conformance.checks import LiveAccess
+from tillproof.providers.definition import Definition, Signs
+from tillproof.providers.stripe import conformance
+from tillproof.providers.stripe.provider import DIALECT, Stripe
+from tillproof.providers.stripe.table import StripeAccount
+
+DEFINITION = Definition(
+    title=Stripe.name,
+    dialect=DIALECT,
+    simulator=lambda table, authority, sends_method: Stripe(table.settings(sends_method)),
+    suite=conformance.suite,
+    live=LiveAccess(("https://api.stripe.com",), "stripe.webhook_secret", conformance.require_test_key),
+    signs=Signs(
+        variables={
+            r"\w*STRIPE\w*(WEBHOOK|ENDPOINT|SIGNING)\w*(SECRET|KEY)": "{stripe.webhook_secret}",
+            r"\w*STRIPE\w*(PUBLISHABLE|PUBLIC)\w*": "{stripe.publishable_key}",
+            r"\w*STRIPE\w*(SECRET|KEY)": "{stripe.secret_key}",
+        },
+        domains=r"stripe\.(com|network)",
+        payment_id=r"\b(?:cs_(?:test|live)|pi)_[A-Za-z0-9]+",
+    ),
+    table=StripeAccount,
+)
