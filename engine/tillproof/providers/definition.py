@@ -1,7 +1,7 @@
 """All that the engine knows of one provider. Each provider's folder has a `definition.DEFINITION`."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from tillproof.core.validation import Table
@@ -31,3 +31,5 @@ class Definition:
     signs: Signs
     table: type[Table] | None = None
     """Its own table of the target file, under its name. Every key needs a default."""
+    trust_stores: Mapping[str, str] = field(default_factory=dict)
+    """By language, a glob for the CA file that its SDK trusts in place of the system's."""

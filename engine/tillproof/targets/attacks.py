@@ -37,6 +37,7 @@ _CALLS = {
 _CALL_NAMES = {pattern: name for name, pattern in _CALLS.items()} | {
     f"call {route}": f"provider.{name}" for dialect in DIALECTS.values() for name, route in dialect.calls.items()
 }
+_PROVIDER_PREFIX = rf"^({'|'.join(DIALECTS)})\."
 # The names that attacks on a single function use.
 _ALIASES = {
     "createCharge": "capture",
@@ -186,7 +187,7 @@ class Compiler(ABC):
 
     def _point(self, actor: str, place: Place) -> Point:
         call = place.call
-        call = call if call in self._calls else re.sub(r"^(paypal|stripe)\.", "provider.", _ALIASES.get(call, call))
+        call = call if call in self._calls else re.sub(_PROVIDER_PREFIX, "provider.", _ALIASES.get(call, call))
         require(call in self._calls, f"the call {place.call!r} is not one of {', '.join(self._calls)}")
         containing = f"(?=.*(?i:{re.escape(place.matching)}))" if place.matching else ""
         return Point(actor, containing + self._calls[call], place.occurrence, after=place.when == "after", regex=True)

@@ -9,7 +9,7 @@ from pydantic import BaseModel, JsonValue, ValidationError
 
 from tillproof.providers.registry import DIALECTS
 from tillproof.targets import limits, templates
-from tillproof.targets.schema import Flows, TargetFile
+from tillproof.targets.schema import PROVIDER_TABLES, Flows, TargetFile
 
 _Place = Sequence[str | int]
 _OWN_KEYS = (
@@ -46,8 +46,9 @@ def of_schema(error: ValidationError, text: str) -> list[str]:
 
 def of_adapter(spec: TargetFile, text: str) -> Iterator[str]:
     """Keys that belong to another language or provider."""
-    if "stripe" in spec.model_fields_set and spec.provider != "stripe":
-        yield f'{_line(text, ("stripe",))}`[stripe]` goes with provider = "stripe".'
+    for name in PROVIDER_TABLES:
+        if name in spec.model_fields_set and spec.provider != name:
+            yield f'{_line(text, (name,))}`[{name}]` goes with provider = "{name}".'
     shop = spec.shop
     if spec.adapter == "php" and shop.start:
         yield f"{_line(text, ('shop', 'start'))}tillproof serves a PHP shop itself. Give `docroot` or `router` instead."

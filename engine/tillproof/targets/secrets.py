@@ -95,7 +95,7 @@ def settings_of(spec: TargetFile) -> Iterator[tuple[str, str, str]]:
             for item in value:
                 yield from inside(place, name, item)
 
-    return inside("", "", spec.model_dump(mode="json", by_alias=True, exclude_defaults=True, exclude={"stripe"}))
+    return inside("", "", spec.model_dump(mode="json", by_alias=True, exclude_defaults=True, exclude={*DIALECTS}))
 
 
 def secret_parts(name: str, value: str) -> Iterator[str]:

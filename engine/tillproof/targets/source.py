@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tillproof.errors import BadInput
 from tillproof.machine import paths
+from tillproof.providers.registry import PROVIDERS
 from tillproof.redaction import key_files
 from tillproof.sandbox import copies, installs
 from tillproof.sandbox.interface import VENV, Limits, Runtime, Sandbox, Tree
@@ -29,10 +30,6 @@ KEPT = ".tillproof-kept"
 LOG = "log.jsonl"
 ROUNDS = "rounds"
 
-_AUTHORITIES = {
-    Runtime.PYTHON: f"{VENV}/lib/*/site-packages/stripe/data/ca-certificates.crt",
-    Runtime.PHP: "**/data/ca-certificates.crt",
-}
 _PACKAGES = (VENV, "node_modules")
 _NEVER_COPIED = {".git", ".hg", ".svn", VENV, "__pycache__", LEDGER, KEPT}
 
@@ -111,7 +108,8 @@ def install(sandbox: Sandbox, target: Target, folder: Path) -> Installed:
 
 def _authorities(tree: Tree, runtime: Runtime) -> tuple[str, ...]:
     top = tree.layers[0].resolve()
-    found = top.glob(_AUTHORITIES[runtime]) if runtime in _AUTHORITIES else ()
+    patterns = [provider.trust_stores[runtime] for provider in PROVIDERS.values() if runtime in provider.trust_stores]
+    found = (path for pattern in patterns for path in top.glob(pattern))
     return tuple(str(path.relative_to(top)) for path in found if path.resolve() == path)
 
 

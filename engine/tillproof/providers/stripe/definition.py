@@ -22,4 +22,8 @@ DEFINITION = Definition(
         payment_id=r"\b(?:cs_(?:test|live)|pi)_[A-Za-z0-9]+",
     ),
     table=StripeAccount,
+    trust_stores={
+        "python": ".venv/lib/*/site-packages/stripe/data/ca-certificates.crt",
+        "php": "**/data/ca-certificates.crt",
+    },
 )
