@@ -21,7 +21,7 @@ _PURPOSES = {
 
 def text(survey: Survey, recorded: Flows | None) -> str:
     provider = (survey.providers or NAMES)[0]
-    parts = routes.playing(routes.of(survey), provider)
+    parts = routes.by_part(routes.of(survey), provider)
     sections = (
         _head(survey, provider),
         _shop(survey, parts),
@@ -38,7 +38,8 @@ def of_flows(flows: Flows) -> Iterator[str]:
     for name, requests in flows.items():
         for request in requests:
             yield f"\n[[flow.{name}]]"
-            yield from [_todo("give the secret that CHANGE-ME stands for")] * ("CHANGE-ME" in str(request))
+            if "CHANGE-ME" in str(request):
+                yield _todo("give the secret that CHANGE-ME stands for")
             yield from (_pair(*pair) for pair in request.items())
 
 
@@ -56,7 +57,7 @@ def _head(survey: Survey, provider: str) -> Iterator[str]:
 
 def _shop(survey: Survey, parts: dict[str, routes.Route]) -> Iterator[str]:
     found = stack.of(survey)
-    yield "[shop]" + f"  # {found.framework}" * bool(found.framework)
+    yield f"[shop]  # {found.framework}" if found.framework else "[shop]"
     if "setup" not in found.shop:
         yield _todo("nothing was found that makes the tables and a product. Unless the server does, add `setup`")
     if not {"start", "docroot"} & set(found.shop):
@@ -86,16 +87,17 @@ def _env(survey: Survey, provider: str) -> Iterator[str]:
 
 def _guessed_flows(parts: dict[str, routes.Route]) -> Iterator[str]:
     yield "# `tillproof init --har FILE` prints the flows of a checkout that you record in a browser."
+    # Only a name that is known by then may be used.
+    known = {"pay": "{payment.id}", "begin": "{cart}" if "cart" in parts else "TODO", "cart": "TODO"}
     for name, purpose in _PURPOSES.items():
         if (route := parts.get(name)) is None:
             yield "\n" + _todo(f"add [[flow.{name}]], the request that {purpose}")
             yield from ("[[flow.begin]]", _pair("post", "/TODO")) if name == "begin" else ()
             continue
-        # Only a name that is known by then may be used.
-        known = "{payment.id}" if name == "pay" else "{cart}" if name == "begin" and "cart" in parts else "TODO"
         yield f"\n[[flow.{name}]]"
-        yield _pair("post", re.sub(r"{[^}]*}", known, route.path))
-        yield from [_pair("save", {"cart": "$.id"})] * (name == "cart")
+        yield _pair("post", re.sub(r"{[^}]*}", known[name], route.path))
+        if name == "cart":
+            yield _pair("save", {"cart": "$.id"})
         yield _todo(f"a guess at the request that {purpose.partition('.')[0]}. Add any json or form: see {route.file}")
 
 
@@ -121,7 +123,7 @@ def _observe(survey: Survey, provider: str) -> Iterator[str]:
     if not orders.statuses.get("paid"):
         yield _todo("name the status of a paid order")
     yield from (_pair(*pair) for pair in ({"paid": ["paid"]} | {k: v for k, v in orders.statuses.items() if v}).items())
-    likely = f" Tables that refer to an order: {listed(list(orders.children))}" * bool(orders.children)
+    likely = f" Tables that refer to an order: {listed(list(orders.children))}" if orders.children else ""
     yield "\n" + _todo(f"name what the buyer gets, or double fulfilment goes unseen.{likely}")
     table, link = next(iter(orders.children.items()), ("shipments", "order_id"))
     yield from (

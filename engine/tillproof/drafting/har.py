@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urljoin, urlsplit
@@ -29,7 +30,7 @@ _STATIC = re.compile(r"\.(css|m?js|map|png|jpe?g|gif|svg|ico|webp|woff2?|ttf)$")
 _HEADERS = re.compile(r"(?i)x-(?!forwarded).*|.*csrf.*|authorization|idempotency-key")
 _SECRET = re.compile(r"(?i)password|authorization|api.?key|secret|cvc|card.?number")
 _LONG = 8
-"""A shorter value could be in a reply by chance, so it is carried only where it is named as an id."""
+"""A shorter value could be in a reply by chance, so it is saved only where it is named as an id."""
 
 
 @dataclass(eq=False)
@@ -49,7 +50,7 @@ class _Exchange:
         return f"{self.request['url']} {self.request.get('postData', '')}"
 
     @property
-    def heard(self) -> str:
+    def received(self) -> str:
         return " ".join([*(_header(reply, "location") for reply in self.replies), _body(self.replies[-1])])
 
 
@@ -65,11 +66,11 @@ def flows(file: Path) -> dict[str, list[Json]]:
 
 
 def _flows(exchanges: list[_Exchange], file: Path) -> dict[str, list[Json]]:
-    givers = [(n, found[0]) for n, one in enumerate(exchanges) if (found := _PAYMENT.search(one.heard))]
-    if not givers:
+    sources = [(n, found[0]) for n, one in enumerate(exchanges) if (found := _PAYMENT.search(one.received))]
+    if not sources:
         titles = " or ".join(provider.title for provider in PROVIDERS.values())
         raise BadInput(f"No reply in {file} holds a {titles} payment's id. Record a whole checkout, with content.")
-    begin, payment = next((giver for giver in givers if not exchanges[giver[0]].is_read), givers[0])
+    begin, payment = next((source for source in sources if not exchanges[source[0]].is_read), sources[0])
     host = urlsplit(exchanges[begin].request["url"]).netloc
     own = [(n, one) for n, one in enumerate(exchanges) if urlsplit(one.request["url"]).netloc == host]
     later = [(n, one) for n, one in own if n > begin and not one.is_read]
@@ -77,18 +78,20 @@ def _flows(exchanges: list[_Exchange], file: Path) -> dict[str, list[Json]]:
     # With nothing sent after the provider, the default of following its return URL does.
     made = [(n, one) for n, one in own if n <= last]
     limits.HAR.check_count(file, sum(not one.is_read for _, one in made), MOST_SENT, "requests that change the shop")
-    carrier = _Carrier(payment)
+    writer = _RequestWriter(payment)
     for place, (_, one) in reversed(list(enumerate(made))):
-        if not one.is_read or one is exchanges[begin] or "save" in one.written or carrier.is_return(one):
-            carrier.write(one, [other for _, other in made[:place]])
+        if not one.is_read or one is exchanges[begin] or "save" in one.written or writer.is_return(one):
+            writer.write(one, [other for _, other in made[:place]])
     named: dict[str, list[Json]] = {}
     for n, one in made:
-        if one.written:
-            named.setdefault("cart" if n < begin else "begin" if n == begin else "pay", []).append(one.written)
+        if one.written and n < begin:
+            named.setdefault("cart", []).append(one.written)
+        elif one.written:
+            named.setdefault("begin" if n == begin else "pay", []).append(one.written)
     return named
 
 
-class _Carrier:
+class _RequestWriter:
     def __init__(self, payment: str) -> None:
         self._payment = payment
         self._names: set[str] = {"port"}
@@ -97,38 +100,37 @@ class _Carrier:
         return self._payment in exchange.request["url"]
 
     def write(self, exchange: _Exchange, earlier: list[_Exchange]) -> None:
-        def carried(key: str, value: Any, escape: bool = False) -> Any:
+        def templated(key: str, value: Any, escape: bool = False) -> Any:
             if isinstance(value, dict):
                 return {
-                    templates.literal(name): carried(name, item) for name, item in value.items() if item is not None
+                    templates.literal(name): templated(name, item) for name, item in value.items() if item is not None
                 }
             if isinstance(value, list):
-                return [carried(key, item) for item in value if item is not None]
+                return [templated(key, item) for item in value if item is not None]
             if name := self._name(key, value, earlier):
                 return name
-            return quote(value, safe="") if escape else templates.literal(value) if isinstance(value, str) else value
+            if escape:
+                return quote(value, safe="")
+            return templates.literal(value) if isinstance(value, str) else value
 
         request, url = exchange.request, urlsplit(exchange.request["url"])
         route = "/".join(
-            carried("id" * bool(re.search(r"\d", part)), unquote(part), True) for part in url.path.split("/")
+            templated("id" if re.search(r"\d", part) else "", unquote(part), True) for part in url.path.split("/")
         )
-        query = "&".join(f"{quote(key)}={carried(key, value, True)}" for key, value in parse_qsl(url.query))
-        written: Json = {request["method"].lower(): route + f"?{query}" * bool(query)}
+        query = "&".join(f"{quote(key)}={templated(key, value, True)}" for key, value in parse_qsl(url.query))
+        written: Json = {request["method"].lower(): f"{route}?{query}" if query else route}
         posted = request.get("postData") or {}
         if "json" in posted.get("mimeType", "") and posted.get("text"):
-            written["json"] = carried("", json.loads(posted["text"]))
+            written["json"] = templated("", json.loads(posted["text"]))
         elif posted:
             pairs = parse_qsl(posted.get("text", ""), True) if "urlencoded" in posted.get("mimeType", "") else []
-            written["form"] = carried(
+            written["form"] = templated(
                 "", dict(pairs or [(one["name"], one.get("value", "")) for one in posted.get("params", ())])
             )
-        if headers := {
-            one["name"]: one["value"] for one in request.get("headers", ()) if _HEADERS.fullmatch(one["name"])
-        }:
-            bare = {name: value.removeprefix("Bearer ") for name, value in headers.items()}
-            written["headers"] = {
-                name: "Bearer " * (bare[name] != headers[name]) + carried(name, bare[name]) for name in bare
-            }
+        for header, value in {one["name"]: one["value"] for one in request.get("headers", ())}.items():
+            if _HEADERS.fullmatch(header):
+                scheme = "Bearer " if value.startswith("Bearer ") else ""
+                written.setdefault("headers", {})[header] = scheme + templated(header, value.removeprefix(scheme))
         exchange.written = written | exchange.written
 
     def _name(self, key: str, value: object, earlier: list[_Exchange]) -> str | None:
@@ -138,9 +140,9 @@ class _Carrier:
         if re.fullmatch(r"[^@\s]+@[^@\s]+\.\w+", text) and not _SECRET.search(key):
             return "{buyer.email}"
         is_id = bool(re.search(r"(?i)(id|token|csrf|cart|order)$", key))
-        for giver in reversed(earlier) if text and (len(text) >= _LONG or is_id) else ():
-            for label, place in _places(giver, text, is_id):
-                saves = giver.written.setdefault("save", {})
+        for source in reversed(earlier) if text and (len(text) >= _LONG or is_id) else ():
+            for label, place in _places(source, text, is_id):
+                saves = source.written.setdefault("save", {})
                 name = next((name for name, known in saves.items() if known == place), None) or self._fresh(label)
                 saves[name] = place
                 return f"{{{name}}}"
@@ -148,18 +150,17 @@ class _Carrier:
 
     def _fresh(self, label: str) -> str:
         stem = re.sub(r"^[^a-z]+|[^a-z0-9]+", "_", label.lower()).strip("_") or "value"
-        name = next(
-            name for n in range(1, len(self._names) + 2) if (name := stem + str(n) * (n > 1)) not in self._names
-        )
+        candidates = chain([stem], (f"{stem}{number}" for number in count(2)))
+        name = next(name for name in candidates if name not in self._names)
         self._names.add(name)
         return name
 
 
-def _places(giver: _Exchange, value: str, is_id: bool) -> Iterator[tuple[str, object]]:
+def _places(source: _Exchange, value: str, is_id: bool) -> Iterator[tuple[str, object]]:
     """Where in its replies the value is, unless the request itself had sent it."""
-    if len(value) >= _LONG and value in unquote(giver.sent):
+    if len(value) >= _LONG and value in unquote(source.sent):
         return
-    body = _body(giver.replies[-1])
+    body = _body(source.replies[-1])
     with suppress(ValueError, RecursionError):
         for path, key, leaf in _leaves(json.loads(body), "$", ""):
             if str(leaf) == value and (len(value) >= _LONG or key.lower().endswith("id")):
@@ -170,10 +171,11 @@ def _places(giver: _Exchange, value: str, is_id: bool) -> Iterator[tuple[str, ob
                 name = node.attributes["name"] or ""
                 yield name, {"css": f"{node.tag}[name={json.dumps(name)}]", "attr": attribute}
     for cookie in (
-        one["value"] for reply in giver.replies for one in reply["headers"] if one["name"].lower() == "set-cookie"
+        one["value"] for reply in source.replies for one in reply["headers"] if one["name"].lower() == "set-cookie"
     ):
         for name, text in re.findall(r"(?m)^([^=\s]+)=([^;\n]*)", cookie):
-            yield from [(name, {"cookie": name})] * (unquote(text) == value)
+            if unquote(text) == value:
+                yield name, {"cookie": name}
     if is_id and len(value) >= _LONG and (before := re.search(rf"([^\d\s]{{4,16}}){re.escape(value)}", body)):
         yield "value", {"regex": re.escape(before[1]) + r"([\w-]+)"}
 

@@ -7,6 +7,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import tomlkit
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from tillproof.drafting.survey import Survey
 from tillproof.targets import load
@@ -38,10 +40,12 @@ def find(survey: Survey) -> Match | None:
         elif path.name in ("pyproject.toml", "setup.py", "setup.cfg") and (
             named := re.search(r"""(?m)(?:^\s*|setup\(\s*)name\s*=\s*['"]?([\w.-]+)""", text)
         ):
-            names[named[1].lower().replace("_", "-")] = str(path.parent)
+            names[canonicalize_name(named[1])] = str(path.parent)
     for recipe in (load.bundled(name) for name in load.bundled_names()):
-        for package in (*recipe.spec.source.npm, *recipe.spec.source.pypi):
-            if (name := re.split(r"(?<=.)@|==|\[", package)[0]) in names:
+        pinned = {package.rpartition("@")[0]: package for package in recipe.spec.source.npm}
+        pinned |= {canonicalize_name(Requirement(package).name): package for package in recipe.spec.source.pypi}
+        for name, package in pinned.items():
+            if name in names:
                 return Match(recipe, package, names[name])
     return None
 

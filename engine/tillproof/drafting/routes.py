@@ -32,7 +32,7 @@ def of(survey: Survey) -> list[Route]:
     return list(dict.fromkeys(route for name, text in survey.code.items() for route in _in_file(name, text, mounts)))
 
 
-def playing(routes: list[Route], provider: str) -> dict[str, Route]:
+def by_part(routes: list[Route], provider: str) -> dict[str, Route]:
     """The likeliest route for each part. One that names the provider comes first."""
     signs = {
         "webhook": r"web_?hook|/hooks?\b|/ipn|/notif",
@@ -52,15 +52,18 @@ def playing(routes: list[Route], provider: str) -> dict[str, Route]:
 def _in_file(name: str, text: str, mounts: list[tuple[str, str]]) -> Iterator[Route]:
     file = PurePosixPath(name)
     own = re.search(rf"(?:Blueprint|APIRouter)\([^\n]*prefix\s*={_QUOTED}", text)
+    own_prefix = own[1] if own else ""
 
     def route(method: str, path: str, owner: str = "") -> Route:
-        prefix = "" if owner in ("app", "server") else _prefix(file, owner, mounts) + (own[1] if own else "")
+        prefix = "" if owner in ("app", "server") else _prefix(file, owner, mounts) + own_prefix
         whole = re.sub(r"/+", "/", f"/{prefix}/{path}" if path.strip("/") or not prefix else f"/{prefix}")
         return Route(method.lower(), re.sub(r"<(?:\w+:)?(\w+)>|[:$](\w+)|\[(\w+)\]", _placeholder, whole), name)
 
     for owner, method, path, rest in _DECLARED.findall(text):
+        if method == "route":
+            method = "post" if "POST" in rest else "get"
         if owner not in _CLIENTS and (path[:1] in ("/", "") or owner == "Route"):
-            yield route(("post" if "POST" in rest else "get") if method == "route" else method, path, owner)
+            yield route(method, path, owner)
     yield from (route(method, path, "app") for method, path in _MATCHED.findall(text))
     yield from (route("get" if "health" in path else "post", path, "app") for path in _COMPARED.findall(text))
     if file.name == "urls.py":
@@ -76,7 +79,7 @@ def _prefix(file: PurePosixPath, owner: str, mounts: list[tuple[str, str]]) -> s
     stem = file.parent.name if file.stem in ("index", "urls", "__init__", "routes", "views") else file.stem
     by_file = (prefix for what, prefix in mounts if stem and stem.split(".")[0].lower() in what.lower())
     by_name = (prefix for what, prefix in mounts if owner and re.search(rf"(?<![\w.]){owner}\b", what))
-    laravel = "/api" * (str(file) == "routes/api.php")
+    laravel = "/api" if str(file) == "routes/api.php" else ""
     return next(by_name, None) or next(by_file, laravel)
 
 

@@ -45,7 +45,9 @@ def _node(survey: Survey) -> Stack:
         return str(scripts[name]) if is_plain else f"npm run {shlex.quote(name)}"
 
     lockers = {"package-lock.json": "npm ci", "pnpm-lock.yaml": "npx --yes pnpm install", "yarn.lock": "npx --yes yarn"}
-    install = next((command for name, command in lockers.items() if survey.has(name)), "npm install" * bool(manifest))
+    installs = [command for name, command in lockers.items() if survey.has(name)]
+    if manifest:
+        installs.append("npm install")
     named = sorted(
         (n for n in scripts if _SETUP.search(n) and not _NOT_SETUP.search(n)), key=lambda name: "seed" in name
     )
@@ -60,8 +62,8 @@ def _node(survey: Survey) -> Stack:
     return Stack(
         next((name for name in _NODE_FRAMEWORKS if name in needs), ""),
         {
-            "install": [install] * bool(install),
-            "build": ["npm run build"] * ("build" in scripts),
+            "install": installs[:1],
+            "build": ["npm run build"] if "build" in scripts else [],
             "setup": setup,
             "start": running("start") if "start" in scripts else next(servers, ""),
         },
@@ -69,13 +71,15 @@ def _node(survey: Survey) -> Stack:
 
 
 def _python(survey: Survey) -> Stack:
-    needs = " ".join(
-        text for name, text in survey.texts.items() if re.fullmatch(r"requirements.txt|pyproject.toml", name)
-    )
-    install = ["pip install -r requirements.txt"] if survey.has("requirements.txt") else []
-    install = install or ["pip install -e ."] * (survey.has("pyproject.toml") or survey.has("setup.py"))
+    needs = " ".join(survey.texts.get(name, "") for name in ("requirements.txt", "pyproject.toml"))
+    install = []
+    if survey.has("requirements.txt"):
+        install.append("pip install -r requirements.txt")
+    elif survey.has("pyproject.toml") or survey.has("setup.py"):
+        install.append("pip install -e .")
     setup = [_running(survey, name) for name in _scripts(survey)]
-    setup = ["alembic upgrade head"] * survey.has("alembic.ini") + setup
+    if survey.has("alembic.ini"):
+        setup.insert(0, "alembic upgrade head")
     framework, start = _python_server(survey)
     if framework == "Django" and survey.has("manage.py"):
         setup = ["python manage.py migrate", *setup]
@@ -103,8 +107,9 @@ def _python_server(survey: Survey) -> tuple[str, str]:
         if found := made or factory:
             application = f"{_module(name)}:{found[1]}"
             if found[2] == "Flask":
-                return "Flask", f"{_GUNICORN} {shlex.quote(application + '()' * (not made))}"
-            return found[2], f"uvicorn --port {{port}} {'--factory ' * (not made)}{shlex.quote(application)}"
+                return "Flask", f"{_GUNICORN} {shlex.quote(application if made else application + '()')}"
+            server = "uvicorn --port {port}" if made else "uvicorn --port {port} --factory"
+            return found[2], f"{server} {shlex.quote(application)}"
     return "", ""
 
 
@@ -116,5 +121,5 @@ def _php(survey: Survey) -> Stack:
     plain = ("", [f"php {shlex.quote(name)}" for name in _scripts(survey)])
     framework, setup = next((known for name, known in consoles.items() if survey.has(name)), plain)
     roots = (name for name in ("public", "web", "www", "htdocs", ".") if survey.has(f"{name}/index.php"))
-    install = ["composer install --no-interaction"] * (survey.has("composer.json") and not survey.has("vendor"))
+    install = ["composer install --no-interaction"] if survey.has("composer.json") and not survey.has("vendor") else []
     return Stack(framework, {"install": install, "setup": setup, "docroot": next(roots, ".")})

@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tillproof.drafting.survey import Survey
+from tillproof.services.postgres import statements
 
-_CREATED = re.compile(r'(?is)create table (?:if not exists )?(?:\w+\.)?"?(\w+)"?\s*\((.{0,4000}?)\)\s*(?:;|[`"\']|$)')
+# SQL often lies in a string of some other language, and may be another database's. So it is found, then scanned.
+_CREATE_TABLE = re.compile(r'(?i)create table (?:if not exists )?(?:\w+\.)?"?(\w+)"?\s*\(')
+_LONGEST_DEFINITION = 4000
 _MODEL = re.compile(r"(?m)^class (\w+)\([\w.]*(?:Model|Base)\):\n((?:[ \t].*\n|\n)+)")
 _BUILT = re.compile(r"""(?s)(?:Schema::create|createTable)\(\s*['"](\w+)['"](.{0,4000}?)\}\)""")
 _PAID = ("paid", "completed", "complete", "captured", "succeeded", "confirmed", "fulfilled")
@@ -23,27 +26,27 @@ class Orders:
 
 
 def of(survey: Survey, provider: str) -> Orders | None:
+    # The earlier signs of a role are the surer ones.
     signs = {
-        "payment": rf"{provider}\w*id|(payment|intent|session|transaction|capture|provider)\w*id|{provider}\w*|payment",
-        "status": r"status|state|\w*status",
-        "amount": r"(?!refund)\w*(cents|minor)",
-        "currency": r"currency",
-        "refunded": r"refund\w*(cents|minor)",
+        "payment": (
+            rf"{provider}\w*id",
+            r"(payment|intent|session|transaction|capture|provider)\w*id",
+            rf"{provider}\w*",
+            "payment",
+        ),
+        "status": ("status", "state", r"\w*status"),
+        "amount": (r"(?!refund)\w*(cents|minor)",),
+        "currency": ("currency",),
+        "refunded": (r"refund\w*(cents|minor)",),
     }
     tables = dict(_tables(survey))
 
     def columns(table: str) -> dict[str, str]:
         found = {}
-        for role, sign in signs.items():
-            # The earlier alternatives of a sign are the surer ones.
-            fitting = (
-                name
-                for one in re.split(r"\|(?![^(]*\))", sign)
-                for name in tables[table]
-                if re.fullmatch(one, name, re.I)
-            )
-            found[role] = next(fitting, "")
-        return {role: name for role, name in found.items() if name}
+        for role, patterns in signs.items():
+            if fitting := [name for sign in patterns for name in tables[table] if re.fullmatch(sign, name, re.I)]:
+                found[role] = fitting[0]
+        return found
 
     def likeness(table: str) -> int:
         return 2 * len({"payment", "status"} & set(columns(table))) + bool(re.search(r"(?i)(order|purchase)s?$", table))
@@ -52,8 +55,10 @@ def of(survey: Survey, provider: str) -> Orders | None:
     if not table or not likeness(table):
         return None
     words = [word for text in survey.texts.values() for word in re.findall(r"""['"]([A-Za-z]{4,12})['"]""", text)]
-    own = " ".join(found[2] for text in survey.texts.values() for found in _CREATED.finditer(text) if found[1] == table)
-    words = re.findall(r"'(\w+)'", own) if re.search(r"(?i)'paid'|'complete", own) else words
+    created = (definition for text in survey.texts.values() for definition in _created(text))
+    own = [literal for name, _, literals in created if name == table for literal in literals]
+    if any(word.lower() == "paid" or word.lower().startswith("complete") for word in own):
+        words = own
 
     def spelt(*meanings: str) -> list[str]:
         return next((sorted(found) for one in meanings if (found := {w for w in words if w.lower() == one})), [])
@@ -64,10 +69,28 @@ def of(survey: Survey, provider: str) -> Orders | None:
     return Orders(table, columns(table), statuses, children)
 
 
+def _created(text: str) -> Iterator[tuple[str, list[str], list[str]]]:
+    """Each CREATE TABLE, with its columns and its literals."""
+    _, *parts = _CREATE_TABLE.split(text)
+    for table, rest in zip(parts[::2], parts[1::2], strict=True):
+        columns, literals, depth, previous = [], [], 0, ","
+        for token in statements.tokens(rest[:_LONGEST_DEFINITION]):
+            depth += {"(": 1, ")": -1}.get(token.shown, 0)
+            if depth < 0:
+                break
+            if depth == 0 and previous == "," and token.name:
+                columns.append(token.shown.strip('"'))
+            if token.literal:
+                literals.append(token.literal)
+            if token.shown != " ":
+                previous = token.shown
+        yield table, columns, literals
+
+
 def _tables(survey: Survey) -> Iterator[tuple[str, list[str]]]:
     for file, text in survey.texts.items():
-        for table, body in _CREATED.findall(text):
-            yield table, re.findall(r'(?:^|,)\s*"?(\w+)"?\s+\w', body)
+        for table, columns, _ in _created(text):
+            yield table, columns
         for table, body in _BUILT.findall(text):
             yield table, re.findall(r"""\(\s*['"](\w+)['"]""", body)
         for model, body in _MODEL.findall(text) if file.endswith(".py") else ():

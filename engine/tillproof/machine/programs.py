@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -133,15 +133,14 @@ def _candidates(program: Program) -> Iterator[Path]:
 
 def _usable(program: Program, path: Path) -> bool:
     home = Path.home().resolve()
-    checks: tuple[Callable[[], bool], ...] = (
-        path.is_file,
-        lambda: all((path.parent / name).exists() for name in program.beside),
+    return (
+        path.is_file()
+        and all((path.parent / name).exists() for name in program.beside)
         # Showing such an installation to a sandbox would show it the user's own files.
-        lambda: program is BUBBLEWRAP or not (home / ".local").is_relative_to(prefix(path)),
-        lambda: not program.oldest or _version(path) >= program.oldest,
-        lambda: not program.modules or set(program.modules) <= set(_printed(path, "-m").split()),
+        and (program is BUBBLEWRAP or not (home / ".local").is_relative_to(prefix(path)))
+        and (not program.oldest or _version(path) >= program.oldest)
+        and (not program.modules or set(program.modules) <= set(_printed(path, "-m").split()))
     )
-    return all(check() for check in checks)
 
 
 def _version(path: Path) -> tuple[int, ...]:

@@ -26,7 +26,8 @@ _QUIET = {
 
 def settings(runtime: Runtime) -> tuple[dict[str, str], tuple[Mount, ...]]:
     """Without the credentials that a URL may hold."""
-    env = _npm() if runtime is Runtime.NODE else _pip() if runtime is Runtime.PYTHON else {}
+    read_settings = {Runtime.NODE: _npm, Runtime.PYTHON: _pip}
+    env = read_settings[runtime]() if runtime in read_settings else {}
     env |= {name: os.environ[name] for name in (*_PROXIES, *_CA_FILES) if os.environ.get(name)}
     env = {name: re.sub(r"(^|//)[^/@]*@", r"\1", value) for name, value in env.items()}
     mounts = []

@@ -25,7 +25,7 @@ class Access:
     api_url: str | None = None
     listen: int | None = None
     """The port on loopback to which the user forwards the sandbox's webhooks."""
-    patience: float = 600
+    wait_seconds: float = 600
 
 
 @dataclass
@@ -67,7 +67,7 @@ class Live:
         return found()[nth - 1]
 
     def _wait(self, has_happened: Callable[[], bool]) -> bool:
-        deadline = time.monotonic() + self._access.patience
+        deadline = time.monotonic() + self._access.wait_seconds
         while not has_happened():
             if time.monotonic() > deadline:
                 return False

@@ -6,7 +6,8 @@ import re
 from random import Random
 
 from tillproof.core.cases import CallOutcome
-from tillproof.net.messages import Request, Response, route_of
+from tillproof.net.messages import Request, Response
+from tillproof.providers import routing
 from tillproof.providers.interface import Json, NotSimulated
 from tillproof.providers.paypal import errors, webhooks
 from tillproof.providers.paypal.endpoints import ROUTES, Call, Endpoints, Reply
@@ -28,7 +29,7 @@ _BASIC = f"basic {base64.b64encode(f'{CLIENT_ID}:{CLIENT_SECRET}'.encode()).deco
 def operation(request: Request) -> str | None:
     if _line(request) in (_TOKEN, _CERTIFICATE):
         return None
-    route = _route(request)
+    route = routing.find(ROUTES, request.method, _path(request))
     return route[0].removesuffix("_authorized") if route else "unknown"
 
 
@@ -49,9 +50,9 @@ class Api:
         if _line(request) == _TOKEN:
             return self._plain(*self._token(request, moment))
         try:
-            if route := _route(request):
-                return self._serve(route[0], Call(request, moment, route[1]))
-            raise NotSimulated(f"{request.method} {route_of(request.target)}")
+            if route := routing.find(ROUTES, request.method, _path(request)):
+                return self._serve(route[0], Call(request, moment, route[1].get("id", "")))
+            raise NotSimulated(routing.label(request))
         except NotSimulated as lacking:
             body = {"name": "NOT_IMPLEMENTED", "message": f"tillproof does not simulate {lacking}."}
             return Applied(self._response(501, body), "501", lacks=str(lacking))
@@ -115,16 +116,12 @@ class Api:
         }
 
 
+def _path(request: Request) -> str:
+    return re.sub("/+", "/", request.path).rstrip("/")
+
+
 def _line(request: Request) -> str:
-    return f"{request.method} {re.sub('/+', '/', request.path).rstrip('/')}"
-
-
-def _route(request: Request) -> tuple[str, str] | None:
-    """The endpoint's name, and the id in the path."""
-    for pattern, name in ROUTES.items():
-        if found := re.fullmatch(pattern.replace("*", "([^/]+)"), _line(request)):
-            return name, "".join(found.groups())
-    return None
+    return f"{request.method} {_path(request)}"
 
 
 def _credentials(request: Request) -> str:

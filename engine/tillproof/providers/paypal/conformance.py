@@ -58,8 +58,8 @@ class _Probes:
             raise BadInput(f"PayPal's sandbox refused the keys ({reply.status}). Use those of a sandbox app.")
         self._headers = (("Authorization", f"Bearer {token}"), ("Content-Type", "application/json"))
 
-    def _call(self, method: str, path: str, body: object = None, key: str = "") -> tuple[str, Json]:
-        raw = body if isinstance(body, bytes) else b"" if body is None else json.dumps(body).encode()
+    def _call(self, method: str, path: str, body: object = b"", key: str = "") -> tuple[str, Json]:
+        raw = body if isinstance(body, bytes) else json.dumps(body).encode()
         keyed: Headers = (("PayPal-Request-Id", f"{self._run}-{key}"),) if key else ()
         if path.endswith("/refund"):
             keyed += (("Prefer", "return=representation"),)

@@ -37,11 +37,10 @@ class Payments:
         order.captures.append(capture)
         self._become(order, capture, _FIRST_STATUS.get(self.outcome, "COMPLETED"), capture.made)
 
-    def resolve(self, order: Order, completes: bool, moment: Moment) -> bool:
-        pending = [capture for capture in order.captures if capture.status == "PENDING"]
-        for capture in pending:
-            self._become(order, capture, "COMPLETED" if completes else "DECLINED", moment)
-        return bool(pending)
+    def resolve(self, order: Order, completes: bool, moment: Moment) -> None:
+        for capture in order.captures:
+            if capture.status == "PENDING":
+                self._become(order, capture, "COMPLETED" if completes else "DECLINED", moment)
 
     def capture(self, order: Order, authorization: Authorization, body: Json, moment: Moment) -> Capture:
         if authorization.status in _CAPTURE_REFUSALS:

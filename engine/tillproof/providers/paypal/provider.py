@@ -9,7 +9,8 @@ from tillproof.core import history
 from tillproof.core.cases import CallOutcome, Event, Forgery
 from tillproof.core.money import Money
 from tillproof.net.authority import Authority
-from tillproof.net.messages import Headers, Request, Response, route_of, with_query
+from tillproof.net.messages import Headers, Request, Response, with_query
+from tillproof.providers import routing
 from tillproof.providers.interface import Dialect, Habits, Json, Notice, Return
 from tillproof.providers.paypal import api, signing, webhooks
 from tillproof.providers.paypal.amounts import written
@@ -40,7 +41,7 @@ DIALECT = Dialect(
 )
 
 _MADE_UP_PAYER = "2222222222222"
-_IMAGINED = {Event.PENDING: CallOutcome.PENDING, Event.DENIED: CallOutcome.DECLINED_CAPTURE}
+_OUTCOMES = {Event.PENDING: CallOutcome.PENDING, Event.DENIED: CallOutcome.DECLINED_CAPTURE}
 _SENDER = (("Content-Type", "application/json"), ("User-Agent", "PayPal/AUHD-214.0-58544216"))
 
 
@@ -48,6 +49,7 @@ class PayPal:
     name = "PayPal"
     hosts = tuple(f"{host}{mode}.paypal.com" for host in ("api-m", "api", "www") for mode in ("", ".sandbox"))
     dialect = DIALECT
+    label = staticmethod(routing.label)
     approval = "approved"
     pays_without_beginning = False
 
@@ -62,9 +64,6 @@ class PayPal:
 
     def operation(self, request: Request) -> str | None:
         return api.operation(request)
-
-    def label(self, request: Request) -> str:
-        return f"{request.method} {route_of(request.target)}"
 
     def apply(self, request: Request, moment: Moment) -> Applied:
         return self._api.apply(request, moment)
@@ -127,7 +126,7 @@ class PayPal:
 
     def forgeries(self, payment: str, kind: Event, how: Forgery, path: str, time: int) -> list[tuple[Notice, Request]]:
         order = self._api.orders.find(payment)
-        notice = self._imagined(order, kind, time)
+        notice = self._hypothetical(order, kind, time)
         sign = self._api.webhooks.signature
         headers: Headers = ()
         if how is Forgery.WRONG_KEY:
@@ -137,7 +136,7 @@ class PayPal:
             headers = sign(notice.body.replace(notice.id.encode(), notice.id[::-1].encode()), order.sandbox, time)
         return [(notice, Request("POST", path, (*_SENDER, *headers), notice.body))]
 
-    def _imagined(self, order: Order, kind: Event, time: int) -> Notice:
+    def _hypothetical(self, order: Order, kind: Event, time: int) -> Notice:
         """The event that PayPal would send if that had happened to the order."""
         notices: list[Notice] = []
 
@@ -145,7 +144,7 @@ class PayPal:
             notices.append(self._api.webhooks.compose(event_type, about, resource, when))
 
         orders = Orders(self._random, emit)
-        orders.payments.outcome = _IMAGINED.get(kind, CallOutcome.OK)
+        orders.payments.outcome = _OUTCOMES.get(kind, CallOutcome.OK)
         copy, moment = deepcopy(order), Moment(time, -1)
         # A forged refund names the real capture, where there is one, or the shop would find no order for it.
         if not (kind is Event.REFUNDED and any(capture.left for capture in copy.completed)):

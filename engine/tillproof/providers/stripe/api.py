@@ -9,7 +9,8 @@ from random import Random
 
 from tillproof.core.cases import CallOutcome
 from tillproof.net import reading
-from tillproof.net.messages import Headers, Request, Response, route_of
+from tillproof.net.messages import Headers, Request, Response
+from tillproof.providers import routing
 from tillproof.providers.interface import Json, NotSimulated
 from tillproof.providers.stripe import errors, expansion, forms, objects
 from tillproof.providers.stripe.endpoints import KINDS, ROUTES, Call, Endpoints
@@ -34,7 +35,7 @@ _OPERATIONS = {
 
 
 @dataclass
-class _Kept:
+class _StoredReply:
     """What an idempotency key stands for."""
 
     asked: tuple[str, Json]
@@ -49,12 +50,12 @@ class Api:
         self.intents = Intents(account, self.events)
         self.sessions = Sessions(account, self.events, self.intents)
         self._endpoints = Endpoints(account, self.intents, self.sessions)
-        self._kept: dict[str, _Kept] = {}
+        self._kept: dict[str, _StoredReply] = {}
         self._noise = random
 
     def operation(self, request: Request) -> str:
         """Whichever call takes the money is the capture."""
-        name, found = _route(request) or ("unknown", {})
+        name, found = routing.find(ROUTES, request.method, request.path) or ("unknown", {})
         if name == "confirm" or (name == "create_intent" and re.search(rb"(?i)(^|&)confirm=(true|1)", request.body)):
             intent = self.account.records.get(found.get("id", ""))
             is_manual = isinstance(intent, Intent) and intent.capture_method == "manual"
@@ -96,7 +97,7 @@ class Api:
             applied = self._execute(request, forms.Params(form), key, moment)
             if not key:
                 return applied
-            new = self._kept[key] = _Kept((request.path, form), applied)
+            new = self._kept[key] = _StoredReply((request.path, form), applied)
             return replace(applied, end=lambda: setattr(new, "is_running", False))
         if kept.asked != (request.path, form):
             raise Refusal("This idempotency key was first used with other parameters.", type="idempotency_error")
@@ -112,8 +113,8 @@ class Api:
         return replace(kept.applied, response=response, changed=False, took_money=False)
 
     def _execute(self, request: Request, params: forms.Params, key: str, moment: Moment) -> Applied:
-        if (route := _route(request)) is None:
-            raise NotSimulated(f"{request.method} {route_of(request.target)}")
+        if (route := routing.find(ROUTES, request.method, request.path)) is None:
+            raise NotSimulated(routing.label(request))
         name, found = route
         version = request.header("stripe-version") or self.account.settings.api_version
         if not re.fullmatch(r"\d{4}-\d\d-\d\d[ -~]*", version):
@@ -165,14 +166,6 @@ def _response(status: int, body: Json, headers: Headers) -> Response:
     return Response(status, (("Content-Type", "application/json"), *headers), json.dumps(body, indent=2).encode())
 
 
-def _route(request: Request) -> tuple[str, dict[str, str]] | None:
-    line = f"{request.method} {request.path.rstrip('/')}"
-    for pattern, name in ROUTES.items():
-        if found := re.fullmatch(pattern.replace("*", "(?P<id>[^/]+)"), line):
-            return name, found.groupdict()
-    return None
-
-
 def _key_in(request: Request) -> str:
     scheme, _, value = (request.header("authorization") or "").partition(" ")
     if scheme.lower() != "basic":
@@ -184,10 +177,13 @@ def _key_in(request: Request) -> str:
 
 
 def _objects_in(value: object) -> Iterator[Json]:
-    if isinstance(value, dict) and "object" in value:
-        yield value
-    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        yield from _objects_in(inner)
+    if isinstance(value, dict):
+        if "object" in value:
+            yield value
+        value = list(value.values())
+    if isinstance(value, list):
+        for inner in value:
+            yield from _objects_in(inner)
 
 
 def _is_paid(shown: Json) -> bool:

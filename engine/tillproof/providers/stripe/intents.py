@@ -180,12 +180,8 @@ class Intents:
         return name
 
     def _succeed(self, charge: Charge, amount: int, moment: Moment, on_charge: str, on_session: str) -> None:
-        charge.intent.status, charge.status, charge.captured, charge.completed = (
-            "succeeded",
-            "succeeded",
-            amount,
-            moment,
-        )
+        charge.intent.status = charge.status = "succeeded"
+        charge.captured, charge.completed = amount, moment
         if charge.intent.capture_method != "automatic_async":
             self._transaction(charge, moment)
         self._tell(Event.CAPTURED, charge, moment, on_charge, "succeeded", on_session)

@@ -84,7 +84,7 @@ def _intent(intent: Intent, version: str) -> Json:
         "object": "payment_intent",
         **_INTENT,
         "amount": intent.amount,
-        "amount_capturable": intent.amount * (intent.status == "requires_capture"),
+        "amount_capturable": intent.amount if intent.status == "requires_capture" else 0,
         "amount_details": {"tip": {}},
         "amount_received": sum(charge.captured for charge in intent.charges),
         "automatic_payment_methods": None if intent.method_types else {"allow_redirects": "always", "enabled": True},

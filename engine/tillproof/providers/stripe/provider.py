@@ -9,7 +9,8 @@ from random import Random
 from tillproof.core import history
 from tillproof.core.cases import CallOutcome, Event, Forgery
 from tillproof.core.money import Money
-from tillproof.net.messages import Request, Response, route_of, with_query
+from tillproof.net.messages import Request, Response, with_query
+from tillproof.providers import routing
 from tillproof.providers.interface import Dialect, Habits, Notice, Return
 from tillproof.providers.stripe import api, catalogue, currencies, events
 from tillproof.providers.stripe.forms import Params
@@ -41,7 +42,7 @@ _MADE_UP_METHOD = "pm_3MadeUpByTheBuyer000000"
 _MOST_KEPT = 1000
 """A shop that makes a price for each sale needs none of them again."""
 _STALE_MS = 3600 * 1000
-_IMAGINED = {Event.PENDING: CallOutcome.PENDING, Event.DENIED: CallOutcome.DECLINED_CAPTURE}
+_OUTCOMES = {Event.PENDING: CallOutcome.PENDING, Event.DENIED: CallOutcome.DECLINED_CAPTURE}
 _REDIRECT_STATUSES = {"succeeded": "succeeded", "requires_capture": "succeeded", "processing": "processing"}
 _SENDER = (
     ("Content-Type", "application/json; charset=utf-8"),
@@ -53,6 +54,7 @@ class Stripe:
     name = "Stripe"
     hosts = ("api.stripe.com",)
     dialect = DIALECT
+    label = staticmethod(routing.label)
     approval = "confirmed the payment"
 
     def __init__(self, settings: Settings) -> None:
@@ -71,9 +73,6 @@ class Stripe:
 
     def operation(self, request: Request) -> str | None:
         return self._api.operation(request)
-
-    def label(self, request: Request) -> str:
-        return f"{request.method} {route_of(request.target)}"
 
     def apply(self, request: Request, moment: Moment) -> Applied:
         return self._api.apply(request, moment)
@@ -122,7 +121,7 @@ class Stripe:
     def habits(self, payment: str) -> Habits:
         intent = self._intent(payment)
         call = "authorize" if intent.capture_method == "manual" else "capture"
-        types = frozenset((notice.type, kind) for kind in Event for notice in self._imagined(intent, kind, 0))
+        types = frozenset((notice.type, kind) for kind in Event for notice in self._hypothetical(intent, kind, 0))
         decided_by = call if self._is_left_to_the_shop(intent) else "approve"
         return Habits(decided_by, intent.can_pend(self._settings), types, reissues=True)
 
@@ -151,24 +150,25 @@ class Stripe:
         return replace(notice, id=self._account.add(Entry(fields["id"], fields)).id, body=events.encoded(fields))
 
     def delivery(self, notice: Notice, path: str, time: int) -> Request:
-        secrets = (events.SECRET, *[events.OLD_SECRET] * self._settings.rotating_secret)
+        secrets = [events.SECRET, events.OLD_SECRET] if self._settings.rotating_secret else [events.SECRET]
         return _post(path, notice.body, events.signature(notice.body, time, secrets))
 
     def forgeries(self, payment: str, kind: Event, how: Forgery, path: str, time: int) -> list[tuple[Notice, Request]]:
         def signature(body: bytes) -> str | None:
+            if how is Forgery.UNSIGNED:
+                return None
             if how is Forgery.ALTERED:
                 body = body.replace(b'"livemode"', b'"other": 1, "livemode"')
             secret = "whsec_forger" if how is Forgery.WRONG_KEY else events.SECRET
-            signed = events.signature(body, time - _STALE_MS * (how is Forgery.STALE), [secret])
-            return None if how is Forgery.UNSIGNED else signed
+            return events.signature(body, time - _STALE_MS if how is Forgery.STALE else time, [secret])
 
-        notices = self._imagined(self._intent(payment), kind, time)
+        notices = self._hypothetical(self._intent(payment), kind, time)
         return [(notice, _post(path, notice.body, signature(notice.body))) for notice in notices]
 
-    def _imagined(self, real: Intent, kind: Event, time: int) -> list[Notice]:
+    def _hypothetical(self, real: Intent, kind: Event, time: int) -> list[Notice]:
         """The events that Stripe would send if that had happened to the payment."""
         other, moment = api.Api(Account(self._settings, self._random), self._random), Moment(time, -1)
-        intent, outcome = deepcopy(real), _IMAGINED.get(kind, CallOutcome.OK)
+        intent, outcome = deepcopy(real), _OUTCOMES.get(kind, CallOutcome.OK)
         # A forged refund names the real charge, where there is one, or the shop might find no order for it.
         if kind is Event.REFUNDED and intent.status == "succeeded" and not any(c.refunds for c in intent.charges):
             other.intents.refund(intent, Params({}), moment)

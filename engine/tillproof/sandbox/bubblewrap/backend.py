@@ -46,7 +46,7 @@ class Bubblewrap(Copies):
 class _Box:
     def __init__(self, spec: Spec) -> None:
         self._cleanup = ExitStack()
-        self._door: socket.socket | None = None
+        self._control: socket.socket | None = None
         self._guard: guard.Guard | None = None
         self._has_joined = False
         self._pid = 0
@@ -57,7 +57,7 @@ class _Box:
             raise
 
     def _launch(self, spec: Spec) -> None:
-        group = self._doomed_group()
+        group = self._process_group()
         self.output, printing = os.pipe()
         self._cleanup.callback(os.close, self.output)
         info, telling = os.pipe()
@@ -94,7 +94,7 @@ class _Box:
                 self._guard = guard.of_box(spec, Path(f"/proc/{self._pid}/root/proc"), self._kill)
                 self._cleanup.callback(self._guard.stop)
 
-    def _doomed_group(self) -> int:
+    def _process_group(self) -> int:
         """A process group that is killed when we end. `--die-with-parent` holds only once the sandbox is made."""
         reaper = subprocess.Popen(["/bin/sh", "-c", "read _; kill -9 0"], stdin=subprocess.PIPE, process_group=0)
         self._cleanup.callback(reaper.communicate)
@@ -127,19 +127,19 @@ class _Box:
             return None
 
     def socket(self, kind: socket.SocketKind = socket.SOCK_STREAM) -> socket.socket:
-        if self._door is None:
-            self._door, theirs = socket.socketpair()
+        if self._control is None:
+            self._control, theirs = socket.socketpair()
             with theirs:
                 argv = [sys.executable, "-I", "-S", socket_maker.__file__, str(self._pid)]
                 process = subprocess.Popen(
                     argv, stdin=theirs.fileno(), stderr=subprocess.DEVNULL, start_new_session=True
                 )
             self._cleanup.callback(process.wait)
-            self._cleanup.callback(self._door.close)
+            self._cleanup.callback(self._control.close)
         descriptors: list[int] = []
         with suppress(ConnectionError):
-            self._door.send(bytes([kind]))
-            _, descriptors, _, _ = socket.recv_fds(self._door, 1, 1)
+            self._control.send(bytes([kind]))
+            _, descriptors, _, _ = socket.recv_fds(self._control, 1, 1)
         if descriptors:
             self._has_joined = True
             return socket.socket(fileno=descriptors[0])

@@ -23,7 +23,7 @@ from tillproof.sandbox.docker import images
 from tillproof.sandbox.docker.box import DockerBox
 from tillproof.sandbox.interface import SHOP, Runtime, Spec, Tree
 
-_INIT, _DOOR = "/run/tillproof/init.py", "/run/tillproof/door"
+_INIT, _CONTROL = "/run/tillproof/init.py", "/run/tillproof/control"
 _PYTHON = "/usr/bin/python3"
 _API_SECONDS = 600
 _TMP = {"/tmp": f"rw,exec,mode=1777,size={TMP_BYTES}"}
@@ -70,9 +70,9 @@ class Docker(Copies):
         if spec.tree and len(spec.tree.layers) > 1:
             self._works.add(spec.tree.layers[-1].with_name("work"))
 
-        def launch(door: Path) -> Container:
-            argv = [_PYTHON, "-I", "-S", _INIT, _DOOR, *contents.command(spec)]
-            options = self._options(spec, [*self._mounts(spec, folder), _bind(door, _DOOR)])
+        def launch(control: Path) -> Container:
+            argv = [_PYTHON, "-I", "-S", _INIT, _CONTROL, *contents.command(spec)]
+            options = self._options(spec, [*self._mounts(spec, folder), _bind(control, _CONTROL)])
             with _explained():
                 if spec.runtime is Runtime.POSTGRES:
                     return _postgres(image, argv, options)

@@ -35,18 +35,18 @@ class DockerBox:
         folder.mkdir()
         self._cleanup.callback(paths.remove, folder)
         with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
-            listener.bind(str(folder / "door"))
-            (folder / "door").chmod(0o666)
+            listener.bind(str(folder / "control"))
+            (folder / "control").chmod(0o666)
             listener.listen(1)
             listener.settimeout(_SECONDS)
-            self._cleanup.callback(_remove, launch(folder / "door"))
+            self._cleanup.callback(_remove, launch(folder / "control"))
             try:
-                self._door = self._cleanup.enter_context(listener.accept()[0])
+                self._control = self._cleanup.enter_context(listener.accept()[0])
             except TimeoutError:
                 raise MachineUnfit(
                     "A container started, but cannot reach us. Docker must run on this kernel."
                 ) from None
-        self._door.settimeout(_SECONDS)
+        self._control.settimeout(_SECONDS)
         (self.output, printing), (self._status, telling) = os.pipe(), os.pipe()
         for ours in (self.output, self._status):
             self._cleanup.callback(os.close, ours)
@@ -86,8 +86,8 @@ class DockerBox:
 
     def _ask(self, question: bytes, *descriptors: int) -> tuple[bytes, list[int]]:
         with suppress(OSError):
-            socket.send_fds(self._door, [question], descriptors)
-            answer, given, _, _ = socket.recv_fds(self._door, 512, 1)
+            socket.send_fds(self._control, [question], descriptors)
+            answer, given, _, _ = socket.recv_fds(self._control, 512, 1)
             if answer:
                 return answer, given
         if hasattr(self, "_guard") and self.overrun:
@@ -96,11 +96,11 @@ class DockerBox:
 
     def _kill(self) -> None:
         with suppress(OSError):
-            self._door.shutdown(socket.SHUT_RDWR)
+            self._control.shutdown(socket.SHUT_RDWR)
 
 
 def _remove(container: Container) -> None:
-    """It removes itself once its door is shut. Its overlay must be gone before the files are used again."""
+    """It removes itself once its control socket is closed. Its overlay must be gone before the files are used again."""
     with suppress(DockerException, OSError):
         try:
             container.wait(condition="removed", timeout=_SECONDS)

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from uuid import UUID
 
 from tillproof.services.postgres import statements
 
@@ -183,7 +184,7 @@ def _value(raw: bytes) -> str:
     if text.isprintable() and "\ufffd" not in text:
         return text
     if len(raw) == 16:
-        return "-".join(raw[start:end].hex() for start, end in ((0, 4), (4, 6), (6, 8), (8, 10), (10, 16)))
+        return str(UUID(bytes=raw))
     return str(int.from_bytes(raw, signed=True)) if len(raw) in (2, 4, 8) else text
 
 
