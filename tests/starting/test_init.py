@@ -9,7 +9,7 @@ import pytest
 from scripted_model import Said, serving
 from support import COMMAND, DEMO, DEMOS, FIXTURES, ROOT, tillproof
 from tillproof.commands import finish
-from tillproof.drafting import har
+from tillproof.drafting import har, survey, tables
 from tillproof.redaction.redactor import Redactor
 from tillproof.targets import load
 
@@ -66,6 +66,17 @@ def test_settings_are_found_where_the_environment_is_destructured(tmp_path):
     ran = tillproof("init", tmp_path, "--json")
     assert load.load(str(tmp_path)).spec.shop.env["PAYPAL_CLIENT_ID"] == "{paypal.client_id}"
     assert any("also reads SALT." in line for line in ran.json["left"])
+
+
+def test_the_orders_table_is_read_from_sql_inside_a_string(tmp_path):
+    (tmp_path / "db.js").write_text(
+        """db.query(`create table orders (
+            id integer primary key autoincrement, -- the shop's own, old_status text);
+            total numeric(10, 2), "stripeId" text,
+            state text check (state in ('new', 'PAID')))`); // it's made once, status aside"""
+    )
+    found = tables.of(survey.of(tmp_path), "stripe")
+    assert (found.columns, found.statuses["paid"]) == ({"payment": "stripeId", "status": "state"}, ["PAID"])
 
 
 def test_a_recorded_checkout_gives_flows_that_buy(tmp_path):
