@@ -16,10 +16,10 @@ def run_of(tale, seed=1):
 def test_runs_come_back_equal_and_a_failing_one_is_always_the_same_object():
     runs = [run_of(Tale(willing=False)), run_of(Tale().capture()), run_of(Tale(willing=False).declined("A"))]
     assert [bool(run.failures) for run in runs] == [False, True, False]
-    shelf = PackedRuns(runs)
-    assert list(shelf) == runs == list(pickle.loads(pickle.dumps(shelf)))
-    assert (shelf[-1], list(shelf[:2])) == (runs[-1], runs[:2])
-    assert shelf[1] is list(shelf)[1]
+    packed = PackedRuns(runs)
+    assert list(packed) == runs == list(pickle.loads(pickle.dumps(packed)))
+    assert (packed[-1], list(packed[:2])) == (runs[-1], runs[:2])
+    assert packed[1] is list(packed)[1]
 
 
 def test_it_takes_a_fraction_of_the_memory_of_a_list():

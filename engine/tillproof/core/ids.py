@@ -40,5 +40,9 @@ class FindingId(str):
         return next((added for added in (Added.FAULT, Added.CRASH) if self.endswith(added)), Added.NOTHING)
 
     @property
+    def invariant(self) -> InvariantId:
+        return InvariantId(self.without_fault.rpartition("/")[2])
+
+    @property
     def without_fault(self) -> "FindingId":
         return FindingId(self.removesuffix(self.added))

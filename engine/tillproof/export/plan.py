@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
-from tillproof.core import story
+from tillproof.core import ids, story
 from tillproof.core.cases import CallOutcome, FlowName, Verb
 from tillproof.core.runs import Run
 from tillproof.core.steps import Fault, Kind, Step
@@ -87,7 +87,7 @@ def of_run(run: Run, verdict: Verdict) -> Plan:
     steps = (Do("run", ("cart",)), Do("run", ("begin",)), *(do for group in moves.values() for do in group))
     rule = next((rule for rule in history.rules.effects if f"`{rule.name}`" in verdict.summary), None)
     claims = [_claim(run, verdict, bool(rule))]
-    if persists and verdict.invariant in ("I5", "I6") and Claim.CHARGED_ONCE not in claims:
+    if persists and verdict.invariant in (ids.CHARGED_RIGHT, ids.PAID_FULFILLED) and Claim.CHARGED_ONCE not in claims:
         claims.insert(0, Claim.CHARGED_ONCE)
     outcome = next((outcome for _, queue in run.case.call_outcomes for outcome in queue if outcome in _OUTCOMES), "")
     effect = (rule.name, rule.per_order) if rule else ("", 1)
@@ -99,7 +99,8 @@ def _require_simple(run: Run, verdict: Verdict) -> None:
     outcomes = [outcome for _, queue in run.case.call_outcomes for outcome in queue if outcome in _OUTCOMES]
     beyond = {
         **{f"it needs {_BEYOND[action.verb]}": True for action in run.case.actions if action.verb in _BEYOND},
-        f"a test cannot check {verdict.invariant}": verdict.invariant in ("I8", "I9", "I10"),
+        f"a test cannot check {verdict.invariant}": verdict.invariant
+        in (ids.REFUNDS_ADD_UP, ids.FORGED_IGNORED, ids.NO_HANG),
         "it needs two buyers": run.case.buyers > 1,
         "it needs more than one preemption": run.preemptions > 1 or any(action.hold for action in run.case.actions),
         "it needs more than two requests at once": run.case.crowd > 2 and run.preemptions > 0,
@@ -155,10 +156,10 @@ def _point(steps: tuple[Step, ...], at: int) -> dict[str, object]:
 
 
 def _claim(run: Run, verdict: Verdict, names_an_effect: bool) -> Claim:
-    if verdict.invariant == "I5":
+    if verdict.invariant == ids.CHARGED_RIGHT:
         return Claim.CHARGED_ONCE if len(run.history.captured) > 1 else Claim.AMOUNT
     if names_an_effect:
         return Claim.FULFILLED
-    if verdict.invariant == "I6":
+    if verdict.invariant == ids.PAID_FULFILLED:
         return Claim.ONE_ORDER if run.history.captured else Claim.CHARGED_ONCE
-    return {"I3": Claim.ONE_ORDER, "I7": Claim.ANSWERS}.get(verdict.invariant, Claim.STATUS)
+    return {ids.ONE_ORDER: Claim.ONE_ORDER, ids.ANSWER_TRUE: Claim.ANSWERS}.get(verdict.invariant, Claim.STATUS)

@@ -1,6 +1,6 @@
 """What to tell a shop's maintainers. Nothing is ever sent."""
 
-from tillproof.core import facts, story
+from tillproof.core import facts, ids, story
 from tillproof.core.results import Finding
 from tillproof.core.runs import Run
 from tillproof.core.wording import fenced, listed
@@ -14,7 +14,11 @@ def lets_a_buyer_underpay(run: Run) -> bool:
         (order.amount or 1) > sum(payment.taken.minor for payment in history.payments_of(order.id)) for order in paid
     )
     is_shared = any(len({o.id for o in history.orders_of(payment) if o in paid}) > 1 for payment in history.payments)
-    return is_short or is_shared or not {"I1", "I2", "I8", "I9"}.isdisjoint(run.failures)
+    return (
+        is_short
+        or is_shared
+        or not {ids.GRANT_BACKED, ids.GRANT_ONCE, ids.REFUNDS_ADD_UP, ids.FORGED_IGNORED}.isdisjoint(run.failures)
+    )
 
 
 def upstream(finding: Finding, test: Test | None, checked: str, *, is_pull_request: bool) -> str:

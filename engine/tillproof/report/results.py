@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from tillproof.core import ids, rulebook
 from tillproof.core.comparison import is_claimed
-from tillproof.core.ids import FindingId, InvariantId
+from tillproof.core.ids import Added, FindingId, InvariantId
 from tillproof.core.invariants import INVARIANTS, Invariant
 from tillproof.core.results import Bound, Finding, Search
 from tillproof.core.wording import counted, listed
@@ -17,7 +18,18 @@ from tillproof.targets import limits
 SIDES = ("original", "patched")
 
 # Money lost or taken twice comes before goods given away, and that before wrong words.
-_WORST_FIRST = ("I5", "I3", "I6", "I4", "I9", "I1", "I2", "I8", "I7", "I10")
+_WORST_FIRST = (
+    ids.CHARGED_RIGHT,
+    ids.ONE_ORDER,
+    ids.PAID_FULFILLED,
+    ids.STATUS_AGREES,
+    ids.FORGED_IGNORED,
+    ids.GRANT_BACKED,
+    ids.GRANT_ONCE,
+    ids.REFUNDS_ADD_UP,
+    ids.ANSWER_TRUE,
+    ids.NO_HANG,
+)
 
 
 _TOGETHER = {"claim": ("status", "claimed", "fixed", "introduced", "reasons"), "known": ("new",)}
@@ -95,9 +107,10 @@ def read_result(file: Path) -> Document:
 def worst_first(findings: tuple[Finding, ...]) -> list[Finding]:
     """By the worst that its cause does. Those that need no added fault lead."""
 
-    def rank(name: str) -> tuple[bool, int]:
-        rule = name.partition("/")[2].partition("+")[0]
-        return "+" in name, _WORST_FIRST.index(rule) if rule in _WORST_FIRST else int(rule[1:])
+    def rank(name: FindingId) -> tuple[bool, int]:
+        is_a_shops = name.invariant in _WORST_FIRST
+        order = _WORST_FIRST if is_a_shops else tuple(rulebook.of(findings[0].run.history))
+        return name.added is not Added.NOTHING, order.index(name.invariant)
 
     return sorted(findings, key=lambda finding: (min(map(rank, (finding.id, *finding.same_cause))), rank(finding.id)))
 

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from tillproof.machine import paths
-from tillproof.providers.dialects import DIALECTS
+from tillproof.providers.registry import DIALECTS
 from tillproof.redaction import diffs, key_files, scanner, settings
 from tillproof.redaction.redactor import Redactor, secrets_in
 from tillproof.targets import dependencies, source, templates
@@ -95,7 +95,7 @@ def settings_of(spec: TargetFile) -> Iterator[tuple[str, str, str]]:
             for item in value:
                 yield from inside(place, name, item)
 
-    return inside("", "", spec.model_dump(mode="json", by_alias=True, exclude_defaults=True, exclude={"stripe"}))
+    return inside("", "", spec.model_dump(mode="json", by_alias=True, exclude_defaults=True, exclude={*DIALECTS}))
 
 
 def secret_parts(name: str, value: str) -> Iterator[str]:

@@ -36,7 +36,8 @@ def _status_agrees(ledger: Ledger) -> Iterator[Objection]:
             stored = ledger.stored(f"order:{order}", at)
             charges = [charge.at for charge in ledger.of(Happening.CHARGE, order) if at is None or charge.at <= at]
             presses = [one for one in ledger.attempts if one.subject == order and (at is None or one.began <= at)]
-            status, steps = status_of(stored), (*charges, *[stored.at] * (stored.at >= 0))
+            status = status_of(stored)
+            steps = (*charges, stored.at) if stored.at >= 0 else tuple(charges)
             if bool(charges) != (status == "paid"):
                 yield Objection(f"The card was {'' if charges else 'not '}charged, and the order is {status}.", steps)
             elif not charges and len(presses) == 1 and presses[0].said == "declined" and status != "declined":

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tillproof.core import facts, story
+from tillproof.core import facts, ids, story
 from tillproof.core.behaviour import CHANGED_ENDING, STOPS
 from tillproof.core.results import Finding, Search
 from tillproof.core.verdicts import Outcome
@@ -178,7 +178,10 @@ def _checklist(proof: Document, searches: dict[str, Search]) -> Iterator[tuple[s
     yield "Every finding claimed is gone", bool(proof["claimed"]) and set(proof["claimed"]) <= set(proof["fixed"])
     yield "The patch brings no new finding", not proof["introduced"]
     if "forged-webhook" in patched.bound.scenarios:
-        yield "Forged webhooks change nothing", all(finding.verdict.invariant != "I9" for finding in patched.findings)
+        yield (
+            "Forged webhooks change nothing",
+            all(finding.verdict.invariant != ids.FORGED_IGNORED for finding in patched.findings),
+        )
     yield "Both searches finished, with no run UNKNOWN", is_whole
 
 

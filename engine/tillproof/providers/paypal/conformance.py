@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from uuid import uuid4
 
-from tillproof.conformance.checks import Check, Counterpart, NotRun, body_of, same
 from tillproof.errors import BadInput
 from tillproof.net.messages import Headers, Request
+from tillproof.providers.conformance.checks import Check, Counterpart, NotRun, body_of, same
 from tillproof.providers.interface import Json
 
 _ORDERS = "/v2/checkout/orders"
@@ -58,8 +58,8 @@ class _Probes:
             raise BadInput(f"PayPal's sandbox refused the keys ({reply.status}). Use those of a sandbox app.")
         self._headers = (("Authorization", f"Bearer {token}"), ("Content-Type", "application/json"))
 
-    def _call(self, method: str, path: str, body: object = None, key: str = "") -> tuple[str, Json]:
-        raw = body if isinstance(body, bytes) else b"" if body is None else json.dumps(body).encode()
+    def _call(self, method: str, path: str, body: object = b"", key: str = "") -> tuple[str, Json]:
+        raw = body if isinstance(body, bytes) else json.dumps(body).encode()
         keyed: Headers = (("PayPal-Request-Id", f"{self._run}-{key}"),) if key else ()
         if path.endswith("/refund"):
             keyed += (("Prefer", "return=representation"),)
