@@ -6,6 +6,6 @@ RUN echo force-unsafe-io >/etc/dpkg/dpkg.cfg.d/tillproof \
  && apt-get update \
  && apt-get install -y --no-install-recommends ca-certificates git libfaketime python3 \
  && apt-get clean
-# With its wrapper of epoll_wait renamed: see "Time" in docs/architecture.md.
+# With its wrapper of epoll_wait renamed: see "Time" in docs/contributing/hosting.md.
 RUN mkdir -p /opt/runtime \
  && LC_ALL=C sed 's/epoll_wait\x00/epoll_wai_\x00/g' /usr/lib/*/faketime/libfaketime.so.1 >/opt/runtime/libfaketime.so.1

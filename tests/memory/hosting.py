@@ -75,9 +75,6 @@ class MemoryStore(Store):
         self._queue = queue
         self.roll_back()
 
-    def start(self, network):
-        raise AssertionError("it has no port")
-
     def roll_back(self):
         self.tables = defaultdict(list)
         self._snapshots, self._effects, self._written = [], [], set()

@@ -1,4 +1,4 @@
-"""What happens at the provider without the shop's asking: webhooks go out, pending captures end, and refunds are made."""
+"""What the provider does unasked by the shop: it sends webhooks, ends pending captures, and makes refunds."""
 
 from collections.abc import Callable
 from functools import partial

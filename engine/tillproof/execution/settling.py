@@ -1,4 +1,4 @@
-"""Gives a shop every fair chance to put things right. docs/reference/scenarios.md states these rules for users."""
+"""Gives a shop every fair chance to put things right. docs/scenarios.md states these rules for users."""
 
 from collections.abc import Callable
 

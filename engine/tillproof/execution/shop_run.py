@@ -58,7 +58,7 @@ class ShopRun:
         settings: RunSettings,
         repeat: int,
     ) -> None:
-        """`repeat` is how often these processes have had this very run. They may remember its ids, so it gets others."""
+        """`repeat` is how often the warm shop has had this very run. It may remember ids, so each time gets others."""
         case, seed, queue = request.case, request.seed, services.queue
         self._case, self._schedule, self._spec = case, request.schedule, spec
         self._services, self._settings = services, settings

@@ -1,4 +1,4 @@
-"""Results as JSON. docs/commands.md describes each format."""
+"""Results as JSON. docs/results.md describes each format."""
 
 from collections import defaultdict
 

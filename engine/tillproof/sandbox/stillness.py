@@ -1,4 +1,4 @@
-"""Asks the kernel whether a sandbox's processes have stopped moving. docs/architecture.md gives the method."""
+"""Asks the kernel whether a sandbox's processes have stopped moving. docs/contributing/hosting.md gives the method."""
 
 import os
 import platform

@@ -1,4 +1,4 @@
-"""Every scenario. docs/reference/scenarios.md tells users of each."""
+"""Every scenario. docs/scenarios.md tells users of each."""
 
 from collections.abc import Iterator
 from dataclasses import replace

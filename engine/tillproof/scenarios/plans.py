@@ -1,4 +1,4 @@
-"""The words that scenarios are written in. A plan is a case for any shop, and is left out where a shop cannot play it."""
+"""The words that scenarios are written in. A plan is a case for any shop that can play it."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable

@@ -10,7 +10,7 @@ from tillproof.core.steps import Step
 from tillproof.net.loop import Network
 
 
-class Service(ABC):
+class Service:
     """It holds each step of the shop's in the `StepQueue`, with its footprint and the faults that it can act out."""
 
     @property
@@ -18,7 +18,6 @@ class Service(ABC):
         """How a target file tells the shop where to find it."""
         return {}
 
-    @abstractmethod
     def start(self, network: Network) -> None:
         """Listens on the loopback of each replica, before the shop starts."""
 
@@ -63,7 +62,7 @@ class OrderRecords:
     removed: tuple[str, ...]
 
 
-class Store(Service):
+class Store(Service, ABC):
     """The shop's database. It also runs the target's observers, and goes back to its starting state."""
 
     @abstractmethod

@@ -1,4 +1,4 @@
-"""What the scheduler asks of the code under test. `hosting` gives it a shop in sandboxes, and the tests one in memory."""
+"""What the scheduler asks of the code under test. `hosting` gives it a shop in sandboxes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

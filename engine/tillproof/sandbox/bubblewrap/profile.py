@@ -77,7 +77,7 @@ def command(spec: Spec) -> list[str]:
 
 
 def _faketime() -> bytes:
-    """With its wrapper of epoll_wait renamed: see "Time" in docs/architecture.md."""
+    """With its wrapper of epoll_wait renamed: see "Time" in docs/contributing/hosting.md."""
     return programs.need(programs.FAKETIME).read_bytes().replace(b"epoll_wait\0", b"epoll_wai_\0")
 
 
