@@ -137,3 +137,21 @@ class Polls(NeverFulfils):
 class PollersRace(Polls):
     async def give(self, payment):
         await write("licences", lambda tables: tables["licences"].append(payment))
+
+
+class PollerMarksFirst(Polls):
+    def owed(self, tables):
+        return [payment for payment in super().owed(tables) if payment not in tables["done"]]
+
+    async def give(self, payment):
+        if await write("done", lambda tables: payment in self.owed(tables) and not tables["done"].append(payment)):
+            await write("licences", lambda tables: tables["licences"].append(payment))
+
+
+class ReadsMuch(ChecksThenActs):
+    """As under an ORM."""
+
+    async def fulfil(self, payment):
+        for _ in range(50):
+            await read("licences", lambda tables: len(tables["licences"]))
+        await super().fulfil(payment)

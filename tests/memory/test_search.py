@@ -15,6 +15,7 @@ BUGS = [
     (shops.GivesUpOnALostReply, "happy-path", {"happy-path/I7+fault"}),
     (shops.BelievesWebhooks, "forged-webhook", {"forged-webhook/I1", "forged-webhook/I4", "forged-webhook/I9"}),
     (shops.PollersRace, "happy-path", {"happy-path/I2"}),
+    (shops.PollerMarksFirst, "happy-path", {"happy-path/I6+crash", "happy-path/I6+fault"}),
 ]
 EACH_BUG = pytest.mark.parametrize(("shop", "scenario", "found"), BUGS, ids=[bug[0].__name__ for bug in BUGS])
 
@@ -71,6 +72,22 @@ def test_a_crash_is_tried_before_the_first_lasting_step_and_after_each():
         "statement write licences",
         "answer POST /pay",
     }
+
+
+def test_a_crash_is_tried_after_each_answer():
+    assert Fault.CRASH_AFTER in faults_at(scan(shops.CommitsTwice, "happy-path"), "POST /pay")
+
+
+def test_in_a_long_request_the_first_of_the_reads_in_a_row_stands_for_them_all():
+    search = scan(shops.ReadsMuch, "happy-path", shrinks=False)
+    struck = {
+        strike.at for run in search.runs for strike in run.schedule.strikes if strike.fault is Fault.FAILED_STATEMENT
+    }
+    assert {(point.step, point.occurrence) for point in struck} == {
+        ("statement read licences", 1),
+        ("statement write orders licences", 1),
+    }
+    assert any("more than 50 statements" in note for note in search.notes)
 
 
 def test_a_race_shrinks_to_two_actors_and_one_preemption():
