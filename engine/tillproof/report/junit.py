@@ -46,7 +46,7 @@ def _cases(results: Results, search: Search) -> Iterator[_Case]:
     for entry in search.not_applicable:
         yield entry.scenario, "it applies", "skipped", entry.why, ""
     for finding in search.findings:
-        name = f"{finding.id.partition('/')[2]} {search.invariants[finding.verdict.invariant].name}"
+        name = f"{finding.verdict.invariant}{finding.id.added} {search.invariants[finding.verdict.invariant].name}"
         kind = "skipped" if results.is_excused(finding.id) else "failure"
         yield finding.run.case.scenario, name, kind, finding.verdict.summary, "\n".join(story.tell(finding))
     broken = {(finding.run.case.scenario, finding.verdict.invariant) for finding in search.findings}

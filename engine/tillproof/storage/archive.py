@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from tillproof.core import facts, story
-from tillproof.core.ids import FindingId, InvariantId
+from tillproof.core.ids import Added, FindingId, InvariantId
 from tillproof.core.packed_runs import PackedRuns
 from tillproof.core.results import Doubt, Finding, Search
 from tillproof.core.runs import Run
@@ -88,7 +88,7 @@ def summary_of(finding: Finding) -> Document:
         "id": finding.id,
         "scenario": finding.run.case.scenario,
         "invariant": finding.verdict.invariant,
-        "crash": finding.id.endswith("+crash"),
+        "crash": finding.id.added is Added.CRASH,
         "summary": finding.verdict.summary,
         "why": story.why(finding),
         "story": story.tell(finding),

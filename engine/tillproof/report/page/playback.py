@@ -83,7 +83,7 @@ def _end(history: History, step: Step) -> str:
         return _DATABASE
     if step.kind in (Kind.CALL, Kind.REPLY):
         return history.rules.provider if step.label.partition(" ")[2].startswith("/") else _OTHERS
-    if step.kind is Kind.ACT and step.actor != "outside":
+    if step.kind is Kind.ACT and step.actor != OUTSIDE:
         return history.rules.provider  # a buyer's approval
     return _OTHERS if step.kind is Kind.MAIL else ""
 
