@@ -9,8 +9,9 @@ from tillproof.scanning import searching
 from tillproof.scanning.options import Options
 
 
-def search(shop_class, options, original=None):
-    return searching.search(runner_of(shop_class, searching.settings_for(SPEC, options, original)), options, original)
+def search(shop_class, options, original=None, **more):
+    runner = runner_of(shop_class, searching.settings_for(SPEC, options, original))
+    return searching.search(runner, options, original, **more)
 
 
 @cache

@@ -14,6 +14,7 @@ from tillproof.commands.rejudge import Withdrawal
 from tillproof.core.runs import Run
 from tillproof.evaluation.trials import Judgement, Trial
 from tillproof.storage import archive, convert, files, format1
+from tillproof.storage.checkpoints import Finished
 
 FORMATS = ROOT / "tests" / "formats"
 RECORDS = {
@@ -21,6 +22,7 @@ RECORDS = {
     format1.SavedFinding: archive.SavedFinding,
     format1.SavedSearch: archive.SavedSearch,
     format1.Withdrawal: Withdrawal,
+    format1.Finished: Finished,
     format1.Trial: Trial,
     format1.Exchange: Exchange,
     format1.Judgement: Judgement,

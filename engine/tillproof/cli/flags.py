@@ -31,6 +31,8 @@ Budget = Annotated[str | None, typer.Option(metavar="TIME", help="Stop searching
 Sandbox = Annotated[str, typer.Option(metavar="auto|bwrap|docker", help="What holds the shop.")]
 Jobs = Annotated[int, typer.Option(metavar="N", min=1, max=64, help="Runs at once, each in a shop of its own.")]
 First = Annotated[bool, typer.Option("--first", help="Stop at the first finding.")]
+Resume = Annotated[bool, typer.Option("--resume", help="Carry on the search in --out, and play no run of it again.")]
+Exhaustive = Annotated[bool, typer.Option("--exhaustive", help="Preempt and strike at every step. It is much slower.")]
 Fixes = Annotated[
     list[str] | None, typer.Option(metavar="ID", help="Claim only these findings. A glob; may be repeated.")
 ]
@@ -55,6 +57,12 @@ def options(
     chosen = tuple(name for name in SCENARIOS if not scenarios or name in scenarios)
     limit = None if budget is None else seconds("--budget", budget)
     return Options(depth, seeds, chosen, limit, sandbox=backend(sandbox), jobs=jobs)
+
+
+def out_for(out: Path | None, resume: bool) -> Path | None:
+    if resume and out is None:
+        raise BadInput("--resume needs --out, the folder of the search that was stopped.")
+    return out
 
 
 def model(name: str, base_url: str | None, price: str | None, max_cost: float | None) -> Model:

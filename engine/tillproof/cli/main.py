@@ -14,15 +14,16 @@ from typing import Annotated
 import typer
 
 from tillproof.cli import batch, bench, conform, evaluation, fix, flags, saved, starting
-from tillproof.cli.session import Session, explaining, loaded, origin_of, stderr, stdout
+from tillproof.cli.session import INTERRUPTED, Session, explaining, loaded, origin_of, stderr, stdout
 from tillproof.commands import prove as proving
 from tillproof.commands import scan as scanning
 from tillproof.core.results import Bound
-from tillproof.errors import BadInput, MachineUnfit
+from tillproof.errors import BadInput, Explained, MachineUnfit
 from tillproof.machine import programs
 from tillproof.redaction import records
-from tillproof.report import baseline, terminal
+from tillproof.report import baseline, documents, terminal
 from tillproof.scanning.options import Options
+from tillproof.scanning.searching import Interrupted
 from tillproof.storage import origins
 from tillproof.storage.folder import Folder
 from tillproof.targets import patches, secrets
@@ -64,6 +65,8 @@ def scan(
     known: Annotated[
         Path | None, typer.Option("--baseline", metavar="FILE", help="An earlier result.json. Only new findings fail.")
     ] = None,
+    resume: flags.Resume = False,
+    exhaustive: flags.Exhaustive = False,
     verbose: flags.Verbose = False,
 ) -> None:
     """Find what breaks."""
@@ -72,9 +75,18 @@ def scan(
         if known and first:
             raise BadInput("--first could stop at a known finding. Leave it out with --baseline.")
         shop, before = loaded(target, redactor), baseline.read(known) if known else None
-        session = Session(Folder(out, shop.slug), redactor, as_json, verbose, shop)
-        with session.working():
-            search = scanning.scan(shop, replace(options, stops_at_first=first))
+        options = replace(options, stops_at_first=first, reduces=not exhaustive)
+        session = Session(Folder(flags.out_for(out, resume), shop.slug), redactor, as_json, verbose, shop)
+        try:
+            with session.working(), session.resumable(resume) as checkpoints:
+                search = scanning.scan(shop, options, checkpoints)
+        except Interrupted as interrupted:
+            # With nothing found, earlier results in the folder are worth more than these.
+            if not interrupted.search.findings:
+                raise
+            session.end_scan(
+                origin_of(shop), interrupted.search, documents.of_error(Explained(INTERRUPTED)), INTERRUPTED
+            )
         comparison, word = ({}, search.outcome) if before is None else baseline.compare(search, before)
         session.end_scan(origin_of(shop), search, comparison, word)
 
@@ -93,6 +105,8 @@ def prove(
     budget: flags.Budget = None,
     sandbox: flags.Sandbox = "auto",
     jobs: flags.Jobs = 1,
+    resume: flags.Resume = False,
+    exhaustive: flags.Exhaustive = False,
     verbose: flags.Verbose = False,
 ) -> None:
     """Judge a fix."""
@@ -101,11 +115,12 @@ def prove(
         if (patch is None) == (ref is None):
             raise BadInput("Give the fix with either --patch FILE or --ref REV.")
         shop = loaded(target, redactor)
-        session = Session(Folder(out, shop.slug), redactor, as_json, verbose, shop)
+        options, claim = replace(options, reduces=not exhaustive), tuple(fixes or ["*"])
+        session = Session(Folder(flags.out_for(out, resume), shop.slug), redactor, as_json, verbose, shop)
         fix = patches.read(patch) if patch else None
         redactor.learn(secrets.of_patch(fix) if fix else ())
-        with session.working():
-            gathered = proving.gather(shop, fix or proving.Revision(str(ref)), tuple(fixes or ["*"]), options)
+        with session.working(), session.resumable(resume) as checkpoints:
+            gathered = proving.gather(shop, fix or proving.Revision(str(ref)), claim, options, checkpoints=checkpoints)
         _end_proof(session, shop, gathered, options)
 
 

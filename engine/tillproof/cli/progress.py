@@ -34,6 +34,10 @@ def reporting(console: Console, folder: Folder, redactor: Redactor, *, verbose: 
             elif event["event"] == "phase":
                 said.clear()
                 console.print(plain(f"Searching {event['name']}", "bold"))
+            elif event["event"] == "finding":
+                console.print(plain(f"Found {event['id']}: {event['summary']}", "bold"), soft_wrap=True)
+            elif event["event"] == "notice":
+                console.print(plain(event["text"]), soft_wrap=True)
             elif event["event"] == "progress":
                 counter = f"[{event['done'] + 1}/{event['total']}] " if "total" in event else ""
                 # A log file gets a line for each tenth of the runs.

@@ -1,6 +1,7 @@
 """What every command does around its job: progress, the output folder, errors and the exit code."""
 
 import json
+import shlex
 import time
 import traceback
 from collections.abc import Iterator
@@ -22,20 +23,23 @@ from tillproof.redaction import records
 from tillproof.redaction.redactor import Redactor
 from tillproof.report import documents, exports, outputs, terminal
 from tillproof.report.results import SIDES, Results
-from tillproof.storage import archive, files, ownership
+from tillproof.storage import archive, checkpoints, files, ownership
 from tillproof.storage.archive import RESULT_FILE, Origin, SavedSearch
 from tillproof.storage.attacks import Invalid
+from tillproof.storage.checkpoints import Checkpoints
 from tillproof.storage.files import Document
 from tillproof.storage.folder import Folder
 from tillproof.targets import secrets, source
 from tillproof.targets.load import FILE_NAME, Target, bundled_names, load
 
+INTERRUPTED = "Interrupted."
 _EXIT_CODES = {
+    INTERRUPTED: 130,
     **dict.fromkeys(("PASS", "PROVEN", Ruling.NOT_CONFIRMED, Readiness.READY), 0),
     **dict.fromkeys(("FAIL", "PARTIAL", "REJECTED", Ruling.CONFIRMED, Readiness.NOT_READY), 1),
     **dict.fromkeys(("UNKNOWN", Ruling.INCONCLUSIVE, Readiness.NOT_COVERED), 3),
 }
-_BAD_INPUT, _OUR_FAULT, _INTERRUPTED = 2, 4, 130
+_BAD_INPUT, _OUR_FAULT = 2, 4
 
 _Value = TypeVar("_Value")
 
@@ -59,6 +63,14 @@ class Session:
         claim = self.folder.claimed() if self.target else nullcontext()
         with claim, progress.reporting(stderr, self.folder, self.redactor, verbose=self.verbose):
             yield
+
+    @contextmanager
+    def resumable(self, resumes: bool) -> Iterator[Checkpoints]:
+        try:
+            yield Checkpoints(self.folder.path, self.redactor, resumes)
+        except KeyboardInterrupt:
+            self._tell_how_to_resume()
+            raise
 
     def end_scan(self, origin: Origin, search: Search, extra: Document | None = None, word: str = "") -> NoReturn:
         word = word or search.outcome
@@ -119,7 +131,15 @@ class Session:
         # Last, since it says that all the rest is there.
         files.write(self.folder.path / RESULT_FILE, document, indent=2)
         tell(f"Results are in {self.folder.path}; open {outputs.PAGE}", "dim")
+        if self._sides and all(side.search.bound.finished for side in self._sides.values()):
+            checkpoints.clear(self.folder.path)
+        elif word != INTERRUPTED:
+            self._tell_how_to_resume()
         leave(document, word, self.as_json)
+
+    def _tell_how_to_resume(self) -> None:
+        if checkpoints.are_in(self.folder.path):
+            tell(f"To carry on, run the same command with --resume --out {shlex.quote(str(self.folder.path))}")
 
 
 def tell(text: str, style: str = "") -> None:
@@ -160,7 +180,7 @@ def explaining(as_json: bool) -> Iterator[Redactor]:
     except Explained as error:
         _fail(error, redactor, as_json, _EXIT_CODES["UNKNOWN"] if isinstance(error, Undecided) else _BAD_INPUT)
     except KeyboardInterrupt:
-        _fail(Explained("Interrupted."), redactor, as_json, _INTERRUPTED)
+        _fail(Explained(INTERRUPTED), redactor, as_json, _EXIT_CODES[INTERRUPTED])
     except Exception as error:
         if isinstance(error, OSError) and error.errno in ownership.FULL:
             full = f"Cannot write {error.filename or 'a file'}: {error.strerror}. Make room on that disk."

@@ -14,6 +14,7 @@ from tillproof.execution.environment import Environment
 from tillproof.scanning.options import Options
 from tillproof.scanning.sweeping import THINNED
 from tillproof.scenarios.catalogue import SCENARIOS
+from tillproof.storage.checkpoints import Checkpoints
 from tillproof.targets import git, patches
 from tillproof.targets.load import Target
 from tillproof.targets.patches import ForbiddenChange, Patch
@@ -38,7 +39,13 @@ class Gathered:
 
 
 def gather(
-    target: Target, change: Path | Patch | Revision, claim: tuple[str, ...], options: Options, *, shrinks: bool = False
+    target: Target,
+    change: Path | Patch | Revision,
+    claim: tuple[str, ...],
+    options: Options,
+    *,
+    shrinks: bool = False,
+    checkpoints: Checkpoints | None = None,
 ) -> Gathered:
     """`shrinks` is for the original's findings, which a proof does not need to show."""
     options = for_proof(options)
@@ -49,8 +56,8 @@ def gather(
             code = build.copy(shop, *base, fix)
         except ForbiddenChange as forbidden:
             return Gathered(Evidence(claim, None, None, forbidden.reasons), base, fix)
-        original = search_original(shop, base, replace(options, shrinks=shrinks))
-        return Gathered(search_patched(shop, code, claim, original, options), base, fix)
+        original = search_original(shop, base, replace(options, shrinks=shrinks), checkpoints)
+        return Gathered(search_patched(shop, code, claim, original, options, checkpoints), base, fix)
 
 
 def for_proof(options: Options) -> Options:
@@ -58,21 +65,30 @@ def for_proof(options: Options) -> Options:
     return replace(options, scenarios=scenarios, plays_all_trials=True)
 
 
-def search_original(shop: Environment, base: tuple[Patch, ...], options: Options) -> Search:
+def search_original(
+    shop: Environment, base: tuple[Patch, ...], options: Options, checkpoints: Checkpoints | None = None
+) -> Search:
     log.info("phase", name="the original")
     code = build.copy(shop, *base)
     build.build(shop, code)
-    return search(shop, code, options)
+    return search(shop, code, options, checkpoints=checkpoints)
 
 
 def search_patched(
-    shop: Environment, code: build.Copy, claim: tuple[str, ...], original: Search, options: Options
+    shop: Environment,
+    code: build.Copy,
+    claim: tuple[str, ...],
+    original: Search,
+    options: Options,
+    checkpoints: Checkpoints | None = None,
 ) -> Evidence:
     log.info("phase", name="the patched shop")
     try:
         build.build(shop, code)
         # A patch must not earn a thinner search by making a request longer.
-        patched = search(shop, code, replace(options, thins=THINNED in original.notes), original=original)
+        patched = search(
+            shop, code, replace(options, thins=THINNED in original.notes), original=original, checkpoints=checkpoints
+        )
     except ShopBroken as broken:
         return Evidence(claim, original, None, ("\n".join(filter(None, [broken.message, broken.log])),))
     thinned = [THINNED] if THINNED in patched.notes else []

@@ -3,31 +3,66 @@
 from dataclasses import replace
 from functools import partial
 
+import structlog
+
 from tillproof.core.results import Search
+from tillproof.core.wording import counted
 from tillproof.errors import Undecided
 from tillproof.execution import build, environment
 from tillproof.execution.environment import Environment
+from tillproof.execution.shop_run import RunSettings
 from tillproof.scanning import excerpts, parallel, searching
 from tillproof.scanning.options import Options
+from tillproof.scanning.searching import Interrupted
+from tillproof.storage.checkpoints import Checkpoints, SavedRuns
 from tillproof.targets.load import Target
 
+log = structlog.get_logger()
 
-def scan(target: Target, options: Options) -> Search:
+
+def scan(target: Target, options: Options, checkpoints: Checkpoints | None = None) -> Search:
     with environment.opened(target, options.sandbox) as shop:
         code = build.copy(shop)
         build.build(shop, code)
-        return search(shop, code, options)
+        return search(shop, code, replace(options, confirms_early=True), checkpoints=checkpoints)
 
 
-def search(shop: Environment, code: build.Copy, options: Options, *, original: Search | None = None) -> Search:
+def search(
+    shop: Environment,
+    code: build.Copy,
+    options: Options,
+    *,
+    original: Search | None = None,
+    checkpoints: Checkpoints | None = None,
+) -> Search:
     """Of code that has been built. Given the `original`, this is its patched shop."""
     settings = searching.settings_for(shop.target.spec, options, original)
     try:
         build.set_up(shop, code)
     except Undecided as undecided:
         return searching.not_begun(options, settings.replicas, undecided)
-    with shop.runner(code.tree, settings) as runner:
-        found = searching.search(runner, options, original, partial(parallel.player, shop.target, code, options))
+    workers = partial(parallel.player, shop.target, code, options)
+    try:
+        with shop.runner(code.tree, settings) as runner:
+            found = searching.search(runner, options, original, workers, partial(_saved_runs, checkpoints, shop, code))
+    except Interrupted as interrupted:
+        raise Interrupted(_with_excerpts(shop, code, interrupted.search)) from None
     if found.bound.finished:
         shop.health.require()  # with --jobs, no run of the sweeps has used this Postgres
+    return _with_excerpts(shop, code, found)
+
+
+def _saved_runs(
+    checkpoints: Checkpoints | None, shop: Environment, code: build.Copy, settings: RunSettings
+) -> SavedRuns | None:
+    if checkpoints is None:
+        return None
+    saved = checkpoints.of(build.origin_of(shop, code), shop.target.spec.model_dump_json(), settings)
+    if checkpoints.resumes:
+        afresh = "No run of this very source and target file is saved there, so the search begins afresh"
+        log.info("notice", text=f"Resuming, with {counted(saved.count, 'saved run')}" if saved.count else afresh)
+    return saved
+
+
+def _with_excerpts(shop: Environment, code: build.Copy, found: Search) -> Search:
     return replace(found, excerpts=tuple(excerpts.of_findings(shop.target, shop.installed, code.tree, found)))

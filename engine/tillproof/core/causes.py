@@ -28,8 +28,7 @@ def by_cause(failures: Iterable[Failure]) -> list[Group]:
     groups: list[Group] = []
     by_symptom: dict[tuple[str, str | None], Group] = {}
     for failure in sorted(failures, key=lambda failure: failure.run.complexity):
-        # Some query builders list columns in an order that changes, so the words are compared as a set.
-        symptom, trigger = _symptom(failure, _words), _trigger(failure)
+        symptom, trigger = signature(failure)
         plain = by_symptom.get((symptom, None))
         if plain and trigger and failure.run.case.crowd <= 1 < plain.failures[0].run.case.crowd:
             plain = None  # a race does not explain what a fault does to a lone request
@@ -43,6 +42,12 @@ def by_cause(failures: Iterable[Failure]) -> list[Group]:
         found.failures.append(failure)
         by_symptom.setdefault((symptom, trigger), found)
     return groups
+
+
+def signature(failure: Failure) -> tuple[str, str | None]:
+    """Failures that share it have one cause."""
+    # Some query builders list columns in an order that changes, so the words are compared as a set.
+    return _symptom(failure, _words), _trigger(failure)
 
 
 def _words(label: str) -> str:

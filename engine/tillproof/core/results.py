@@ -11,7 +11,7 @@ from tillproof.core.cases import CaseKey
 from tillproof.core.causes import Group, by_cause
 from tillproof.core.ids import Added, FindingId, InvariantId
 from tillproof.core.invariants import INVARIANTS, Invariant
-from tillproof.core.runs import Failure, Run
+from tillproof.core.runs import Failure, Run, failures_in
 from tillproof.core.steps import Location
 from tillproof.core.verdicts import Outcome, Verdict, worst
 
@@ -131,14 +131,7 @@ class Search:
 
     @cached_property
     def groups(self) -> list[Group]:
-        # An id names a fault only where the search had to add one.
-        plain = {(run.key, invariant) for run in self.runs if not run.added for invariant in run.failures}
-        failures = []
-        for run in self.runs:
-            for invariant, verdict in run.failures.items():
-                added = Added.NOTHING if (run.key, invariant) in plain else run.added
-                failures.append(Failure(FindingId.of(run.case.scenario, invariant, added), run, verdict))
-        return by_cause(failures)
+        return by_cause(failures_in(self.runs))
 
     @cached_property
     def failures(self) -> list[Failure]:

@@ -1,5 +1,6 @@
 """One run: what was played, what was recorded, and how it was judged."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tillproof.core.cases import Case, CaseKey, Placement
@@ -7,6 +8,13 @@ from tillproof.core.history import History
 from tillproof.core.ids import Added, FindingId, InvariantId
 from tillproof.core.schedules import Schedule
 from tillproof.core.verdicts import Outcome, Verdict, worst
+
+
+@dataclass(frozen=True)
+class RunRequest:
+    case: Case
+    seed: int
+    schedule: Schedule
 
 
 @dataclass(frozen=True)
@@ -66,3 +74,15 @@ class Failure:
     id: FindingId
     run: Run
     verdict: Verdict
+
+
+def failures_in(runs: Iterable[Run]) -> list[Failure]:
+    """An id names a fault only where the search had to add one."""
+    failing = [run for run in runs if run.failures]
+    plain = {(run.key, invariant) for run in failing if not run.added for invariant in run.failures}
+    failures = []
+    for run in failing:
+        for invariant, verdict in run.failures.items():
+            added = Added.NOTHING if (run.key, invariant) in plain else run.added
+            failures.append(Failure(FindingId.of(run.case.scenario, invariant, added), run, verdict))
+    return failures

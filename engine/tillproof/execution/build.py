@@ -70,11 +70,18 @@ def ready(environment: Environment, code: Copy) -> Copy:
     return code
 
 
+def origin_of(environment: Environment, code: Copy) -> tuple[object, ...]:
+    """Differs whenever the shop's files do."""
+    installed = environment.installed
+    return installed.tree, installs.digest_of(installed.folder, installed.withheld), [p.diff for p in code.changes]
+
+
 def _migrate(environment: Environment, code: Copy) -> None:
     """Only the database is kept, and always by way of the dump, so that the first scan is like the later ones."""
-    sandbox, shop, installed = environment.sandbox, environment.target.spec.shop, environment.installed
-    origin = (installed.tree, installs.digest_of(installed.folder, installed.withheld), [p.diff for p in code.changes])
-    key = repr((origin, shop.build, shop.migrate, shop.env, sandbox.fingerprint(Runtime.POSTGRES)))
+    sandbox, shop = environment.sandbox, environment.target.spec.shop
+    key = repr(
+        (origin_of(environment, code), shop.build, shop.migrate, shop.env, sandbox.fingerprint(Runtime.POSTGRES))
+    )
     name = f"{environment.target.slug}-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
 
     def dump(into: Path) -> None:

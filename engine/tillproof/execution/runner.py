@@ -11,11 +11,11 @@ import structlog
 from tillproof.core import invariants
 from tillproof.core.cases import Case, CaseKey
 from tillproof.core.measure import Measure
-from tillproof.core.runs import Run
+from tillproof.core.runs import Run, RunRequest
 from tillproof.core.schedules import Schedule
 from tillproof.errors import Explained, MachineUnfit, ShopBroken, Undecided
 from tillproof.execution.services import Services
-from tillproof.execution.shop_run import RunRequest, RunSettings, ShopRun
+from tillproof.execution.shop_run import RunSettings, ShopRun
 from tillproof.hosting.clock import opening_time
 from tillproof.sandbox.interface import Lost
 from tillproof.scenarios.trials import FIRST_PURCHASE

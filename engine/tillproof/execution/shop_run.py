@@ -6,10 +6,10 @@ from random import Random
 
 from tillproof.core import history, invariants
 from tillproof.core.actors import Actor
-from tillproof.core.cases import Case, Verb
+from tillproof.core.cases import Verb
 from tillproof.core.history import Effect, EffectRule, Guarantee, History, Rules
 from tillproof.core.measure import Measure
-from tillproof.core.schedules import Schedule
+from tillproof.core.runs import RunRequest
 from tillproof.execution.actions import Actions
 from tillproof.execution.buyer import Buyer
 from tillproof.execution.checkout import Checkout
@@ -19,7 +19,7 @@ from tillproof.execution.services import Services
 from tillproof.execution.settling import Settling
 from tillproof.execution.transcript import Transcript
 from tillproof.execution.webhooks import WebhookSender
-from tillproof.search import background, reduction
+from tillproof.search import background, likelihood, reduction
 from tillproof.search.reduction import Reduction
 from tillproof.search.strategies import Follower
 from tillproof.search.traces import Trace
@@ -39,13 +39,6 @@ class RunSettings:
     salt: str = ""
     """Changes the ids and buyers, and nothing else."""
     scheduler: type[Scheduler] = Scheduler
-
-
-@dataclass(frozen=True)
-class RunRequest:
-    case: Case
-    seed: int
-    schedule: Schedule
 
 
 class ShopRun:
@@ -154,6 +147,7 @@ class ShopRun:
         if self._case.crowd <= 1:
             sleepers = background.sleepers(taken, steps, trace.written, self._spec.shop.jobs)
         trace = reduction.reduced(trace, taken, steps, self._settings.reduction)
+        trace = likelihood.with_distances(trace, [steps[entry.at] for entry in taken])
         return background.narrowed(trace, taken, steps, self._settling_at, sleepers)
 
     def history(self) -> History:

@@ -43,7 +43,7 @@ class _Walk:
             if id(value) not in self._steps:
                 self._steps[id(value)] = value, self._record(value)
             return self._steps[id(value)][1]
-        if isinstance(value, tuple | list):
+        if isinstance(value, tuple | list | frozenset):
             items = [self.of(item, key) for item in value]
             return value if all(new is old for new, old in zip(items, value, strict=True)) else type(value)(items)
         if isinstance(value, dict):

@@ -10,10 +10,9 @@ from tillproof.core.cases import Case, Placement
 from tillproof.core.history import History
 from tillproof.core.measure import PAID, WEBHOOK, Measure
 from tillproof.core.results import Doubt
-from tillproof.core.runs import Run
+from tillproof.core.runs import Run, RunRequest
 from tillproof.errors import ShopBroken
 from tillproof.execution.runner import LEAKS, RunResult, ShopRunner
-from tillproof.execution.shop_run import RunRequest
 from tillproof.scanning import declarations
 from tillproof.scanning import purchase as first_purchase
 from tillproof.scanning.sweeping import WORN_OUT, steadily

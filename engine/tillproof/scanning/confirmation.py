@@ -7,9 +7,9 @@ from dataclasses import replace
 import structlog
 
 from tillproof.core.cases import Case
-from tillproof.core.causes import Group, complaint
+from tillproof.core.causes import Group, by_cause, complaint, signature
 from tillproof.core.results import Confirmation, Search
-from tillproof.core.runs import Failure, Run
+from tillproof.core.runs import Failure, Run, failures_in
 from tillproof.core.schedules import Schedule
 from tillproof.errors import ShopBroken, Undecided
 from tillproof.execution.runner import Runner
@@ -20,8 +20,58 @@ log = structlog.get_logger()
 _COLD_TRIES = 3
 
 
-def of_causes(runner: Runner, search: Search, *, shrinks: bool) -> tuple[Confirmation, ...]:
-    return tuple(Confirmation(group.key, _confirmed(runner, group, shrinks)) for group in search.groups)
+class Confirmer:
+    def __init__(self, runner: Runner, *, shrinks: bool) -> None:
+        self._runner, self._shrinks = runner, shrinks
+        self._failing: list[Run] = []
+        self._signatures: set[object] = set()
+        self._tried: list[tuple[Failure, Run | None]] = []
+        """The simplest failure of each cause as it was then known, with its cold run if that failed too."""
+
+    def confirm_if_new(self, run: Run) -> None:
+        """So that a long search tells of each cause when it meets it, and has it even if it is stopped."""
+        self._failing.append(run)
+        signatures = set(map(signature, failures_in([run])))
+        if signatures <= self._signatures:
+            return
+        self._signatures |= signatures
+        for group in by_cause(failures_in(self._failing)):
+            if not self._tries_of(group):
+                self._confirm(group)
+
+    def of_all(self, search: Search) -> tuple[Confirmation, ...]:
+        """A cause is confirmed again only if a simpler run of it has come since."""
+        return tuple(self._of_simplest(group) or self._confirm(group) for group in search.groups)
+
+    def so_far(self, search: Search) -> tuple[Confirmation, ...]:
+        """With no more runs. A cause that was confirmed by another run than its simplest stands as it is."""
+        found = []
+        for group in search.groups:
+            if simplest := self._of_simplest(group):
+                found.append(simplest)
+            elif not any(self._tries_of(group)):
+                found.append(Confirmation(group.key, None))
+        return tuple(found)
+
+    def _confirm(self, group: Group) -> Confirmation:
+        is_news = not any(self._tries_of(group))
+        simplest, run = group.failures[0], _confirmed(self._runner, group, self._shrinks)
+        self._tried.append((simplest, run))
+        if run and is_news:
+            log.info("finding", id=simplest.id, summary=simplest.verdict.summary)
+        return Confirmation(group.key, run)
+
+    def _of_simplest(self, group: Group) -> Confirmation | None:
+        """One that did not fail cold is not final, since the cause's later runs may."""
+        runs = (run for failure, run in self._tried if run and _is_same(failure, group.failures[0]))
+        return next((Confirmation(group.key, run) for run in runs), None)
+
+    def _tries_of(self, group: Group) -> list[Run | None]:
+        return [run for failure, run in self._tried if any(_is_same(failure, own) for own in group.failures)]
+
+
+def _is_same(one: Failure, other: Failure) -> bool:
+    return one.run is other.run and one.verdict.invariant == other.verdict.invariant
 
 
 def _confirmed(runner: Runner, group: Group, shrinks: bool) -> Run | None:

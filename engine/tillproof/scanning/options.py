@@ -27,10 +27,12 @@ class Options:
     thins: bool = True
     """Whether long requests are searched less."""
     reduces: bool = True
-    """Without it no shortcut is taken. That is for checking that none loses a finding."""
+    """Without it, as under `--exhaustive`, no shortcut is taken."""
     salt: str = ""
     """Changes the ids and buyers, and nothing else."""
     jobs: int = 1
+    confirms_early: bool = False
+    """Each cause as it appears, and not only when the sweeps have ended."""
     plays_all_trials: bool = False
     """And not only those that it takes to see everything work."""
 

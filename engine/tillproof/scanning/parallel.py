@@ -10,10 +10,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from multiprocessing.util import Finalize
 
+from tillproof.core.runs import RunRequest
 from tillproof.errors import Undecided
 from tillproof.execution import build, environment
 from tillproof.execution.runner import RunResult, ShopRunner
-from tillproof.execution.shop_run import RunRequest, RunSettings
+from tillproof.execution.shop_run import RunSettings
 from tillproof.machine import workers
 from tillproof.scanning.options import Options
 from tillproof.scanning.sweeping import Player, steadily

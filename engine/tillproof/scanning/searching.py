@@ -13,14 +13,17 @@ from tillproof.core.wording import listed
 from tillproof.errors import Undecided
 from tillproof.execution.runner import ShopRunner
 from tillproof.execution.shop_run import RunSettings
-from tillproof.scanning import calibration, confirmation, declarations
+from tillproof.scanning import calibration, declarations
 from tillproof.scanning.calibration import Calibration
+from tillproof.scanning.confirmation import Confirmer
 from tillproof.scanning.options import DEPTHS, Options
-from tillproof.scanning.sweeping import Player, Sweeper
+from tillproof.scanning.sweeping import Checkpoint, Player, Sweeper
 from tillproof.scenarios.catalogue import PURCHASE, SCENARIOS
 from tillproof.targets.schema import TargetFile
 
 log = structlog.get_logger()
+
+INTERRUPTED = "it was interrupted"
 
 Workers = Callable[[ShopRunner], AbstractContextManager[Player | None]]
 """Starts processes that play runs as this runner would, if any were asked for."""
@@ -34,8 +37,20 @@ def settings_for(spec: TargetFile, options: Options, original: Search | None = N
     return replace(settings, replicas=original.bound.replicas, measure=original.trials[0].history.rules.measure)
 
 
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C, with what had been confirmed by then."""
+
+    def __init__(self, search: Search) -> None:
+        super().__init__()
+        self.search = search
+
+
 def search(
-    runner: ShopRunner, options: Options, original: Search | None = None, workers: Workers = lambda _: nullcontext()
+    runner: ShopRunner,
+    options: Options,
+    original: Search | None = None,
+    workers: Workers = lambda _: nullcontext(),
+    checkpoint_for: Callable[[RunSettings], Checkpoint | None] = lambda _: None,
 ) -> Search:
     """Given the `original`, this is its patched shop."""
     if original:
@@ -50,8 +65,26 @@ def search(
         return not_begun(options, runner.settings.replicas, undecided)
     for doubt in found.doubts:
         log.warning("progress", doing=doubt.why)
-    swept = _swept(runner, found, options, original, workers)
-    return replace(swept, confirmations=confirmation.of_causes(runner, swept, shrinks=options.shrinks))
+
+    wanted = {PURCHASE.scenario} if found.is_broken else {*options.scenarios, *found.losing_scenarios}
+    cases = [case for name in SCENARIOS if name in wanted for case in SCENARIOS[name].cases(found.abilities)]
+    cases += [case for case in _losing_trials(found, cases, original) if case.scenario in wanted]
+    options = replace(options, depth="quick") if found.is_broken else options
+    confirmer = Confirmer(runner, shrinks=options.shrinks)
+    on_failure = confirmer.confirm_if_new if options.confirms_early else lambda _: None
+
+    sweeper = None
+    try:
+        with workers(runner) as player:
+            sweeper = Sweeper(runner, cases, options, player, checkpoint_for(runner.settings), on_failure)
+            stopped = sweeper.sweep(DEPTHS[options.depth], samples=options.depth == "deep")
+        swept = _described(runner, found, options, wanted, sweeper, stopped)
+        return replace(swept, confirmations=confirmer.of_all(swept))
+    except KeyboardInterrupt:
+        if sweeper is None:
+            raise
+        swept = _described(runner, found, options, wanted, sweeper, INTERRUPTED)
+        raise Interrupted(replace(swept, confirmations=confirmer.so_far(swept))) from None
 
 
 def not_begun(options: Options, replicas: int, why: Undecided) -> Search:
@@ -59,21 +92,13 @@ def not_begun(options: Options, replicas: int, why: Undecided) -> Search:
     return Search(bound, (), doubts=(Doubt("all", why.message),))
 
 
-def _swept(
-    runner: ShopRunner, found: Calibration, options: Options, original: Search | None, workers: Workers
+def _described(
+    runner: ShopRunner, found: Calibration, options: Options, wanted: set[str], sweeper: Sweeper, stopped: str
 ) -> Search:
-    wanted = {PURCHASE.scenario} if found.is_broken else {*options.scenarios, *found.losing_scenarios}
     asked = [scenario for scenario in SCENARIOS.values() if scenario.name in wanted]
-    cases = [case for scenario in asked for case in scenario.cases(found.abilities)]
-    cases += [case for case in _losing_trials(found, cases, original) if case.scenario in wanted]
-    scenarios = tuple(one.name for one in asked if any(case.scenario == one.name for case in cases))
+    scenarios = tuple(one.name for one in asked if any(case.scenario == one.name for case in sweeper.cases))
     left_out = (one for one in asked if one.name not in scenarios)
-
-    depth = "quick" if found.is_broken else options.depth
-    with workers(runner) as player:
-        sweeper = Sweeper(runner, cases, options, player)
-        stopped = sweeper.sweep(DEPTHS[depth], samples=depth == "deep")
-    finished = len(sweeper.sweeps) == len(DEPTHS[depth])
+    finished = len(sweeper.sweeps) == len(DEPTHS[options.depth]) and stopped != INTERRUPTED
 
     purchase, doubts = found.trials[0].history, found.doubts
     if not scenarios:
@@ -84,7 +109,7 @@ def _swept(
         doubts.append(Doubt("all", why))
     sweeps, replicas = tuple(sweeper.sweeps), runner.settings.replicas
     return Search(
-        Bound(depth, options.seeds, scenarios, finished, sweeps, stopped, replicas, found.why_one_replica),
+        Bound(options.depth, options.seeds, scenarios, finished, sweeps, stopped, replicas, found.why_one_replica),
         sweeper.runs,
         not_applicable=tuple(NotApplicable(one.name, one.why_not(found.abilities) or "") for one in left_out),
         doubts=tuple(doubts),

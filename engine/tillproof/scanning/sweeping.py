@@ -1,25 +1,28 @@
 """Plays cases under the schedules that a depth asks for."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import count
 from random import Random
+from typing import Protocol
+from zlib import crc32
 
 import structlog
 
 from tillproof.core import rulebook
 from tillproof.core.cases import Case, Placement
 from tillproof.core.packed_runs import PackedRuns
-from tillproof.core.runs import Run
+from tillproof.core.runs import Run, RunRequest
+from tillproof.core.schedules import Schedule
+from tillproof.core.wording import listed
 from tillproof.errors import Restless, ShopBroken, Undecided
 from tillproof.execution.runner import Runner, RunResult
-from tillproof.execution.shop_run import RunRequest
 from tillproof.sandbox.interface import Lost
 from tillproof.scanning.options import Options
-from tillproof.search.exploration import Explorer, Subject, Sweep
+from tillproof.search.exploration import Attempt, Explorer, Subject, Sweep
 from tillproof.search.reduction import LONG
 from tillproof.search.traces import Trace
+from tillproof.storage.checkpoints import Finished
 
 log = structlog.get_logger()
 
@@ -40,6 +43,16 @@ THINNED = (
 
 Player = Callable[[Sequence[RunRequest], bool], RunResult]
 """Plays the first as `steadily` does. The others are those that come next."""
+
+
+class Checkpoint(Protocol):
+    """Keeps each run as it ends, so that a search that is stopped need not play it again."""
+
+    def has(self, request: RunRequest) -> bool: ...
+
+    def recall(self, request: RunRequest) -> Finished | None: ...
+
+    def keep(self, request: RunRequest, finished: Finished) -> None: ...
 
 
 def steadily(runner: Runner, request: RunRequest, must_depart: bool = False) -> RunResult:
@@ -79,79 +92,133 @@ def subject_of(case: Case) -> Subject:
 
 
 class Sweeper:
-    def __init__(self, runner: Runner, cases: list[Case], options: Options, player: Player | None = None) -> None:
+    def __init__(
+        self,
+        runner: Runner,
+        cases: list[Case],
+        options: Options,
+        player: Player | None = None,
+        checkpoint: Checkpoint | None = None,
+        on_failure: Callable[[Run], None] = lambda _: None,
+    ) -> None:
         self.runs = PackedRuns()
-        self.sweeps: list[str] = []
+        self.sweeps: list[Sweep] = []
+        """Those that it has completed."""
         self.notes: set[str] = set()
-        self._cases, self._options = cases, options
+        self.cases, self._options = cases, options
+        self._swept = sorted((case for case in cases if case.swept), key=lambda case: case.crowd)
         self._player: Player = player or (lambda requests, departs: steadily(runner, requests[0], departs))
         self._ahead = 1 if player is None else 3 * options.jobs
+        self._checkpoint, self._on_failure = checkpoint, on_failure
         self._deadline = time.monotonic() + options.seconds
         self._overruns = 0
-        self._numbers = count()
 
     def sweep(self, sweeps: Sequence[Sweep], *, samples: bool = False) -> str:
         """Gives the reason why it stopped. With `samples`, random priorities use what is left of the budget."""
-        swept = sorted((case for case in self._cases if case.swept), key=lambda case: case.crowd)
         try:
-            written = self._fixed()
-            explorer = Explorer(list(map(subject_of, swept)), Random(0), written, goes_deep=Sweep.PAIRS in sweeps)
-            for sweep in sweeps[1:]:
-                self._explore(explorer, swept, sweep)
-                self.sweeps.append(sweep)
-            if samples:
-                self._explore(explorer, swept, Sweep.RANDOM)
+            self._in_order(sweeps, samples)
         except _Stop as stop:
             return str(stop)
+        finally:
+            self.sweeps.sort(key=list(Sweep).index)
         return "it finished its depth"
 
-    def _fixed(self) -> frozenset[str]:
+    def _in_order(self, sweeps: Sequence[Sweep], samples: bool) -> None:
+        """The likeliest runs come first: a further seed finds less than a fault just after the money has moved."""
+        first_seed, *other_seeds = range(1, self._options.seeds + 1)
+        written = self._fixed([first_seed] if Sweep.SERIAL in sweeps else [first_seed, *other_seeds])
+        if Sweep.SERIAL not in sweeps or not other_seeds:
+            self.sweeps.append(Sweep.FIXED)
+        if Sweep.SERIAL not in sweeps:
+            return
+
+        explorer = Explorer(list(map(subject_of, self._swept)), Random(0), written, goes_deep=Sweep.PAIRS in sweeps)
+        self._explore(explorer.attempts(Sweep.SERIAL), Sweep.SERIAL)
+        self.sweeps.append(Sweep.SERIAL)
+        if Sweep.FAULTS in sweeps:
+            self._explore(explorer.likeliest_faults(), "the likeliest faults")
+        if other_seeds:
+            explorer.note_written(self._fixed(other_seeds))
+            self.sweeps.append(Sweep.FIXED)
+
+        singles = [sweep for sweep in (Sweep.PREEMPTIONS, Sweep.FAULTS) if sweep in sweeps]
+        self._explore(explorer.attempts(*singles), listed(singles))
+        self.sweeps += singles
+        if Sweep.PAIRS in sweeps:
+            self._explore(explorer.attempts(Sweep.PAIRS), Sweep.PAIRS)
+            self.sweeps.append(Sweep.PAIRS)
+        if samples:
+            self._explore(explorer.attempts(Sweep.RANDOM), Sweep.RANDOM)
+
+    def _fixed(self, seeds: list[int]) -> frozenset[str]:
         """Gives what its runs wrote."""
-        seeds = range(1, self._options.seeds + 1)
-        plan = [RunRequest(_placed(case, seed), seed, case.schedule) for seed in seeds for case in self._cases]
+        plan = [RunRequest(_placed(case, seed), seed, case.schedule) for seed in seeds for case in self.cases]
         written: frozenset[str] = frozenset()
-        for done in range(len(plan)):
-            written |= self._play(plan[done : done + self._ahead], Sweep.FIXED, done, len(plan) - done).written
-        self.sweeps.append(Sweep.FIXED)
+        for done, request in enumerate(plan):
+            _tell_progress(Sweep.FIXED, request.case, done, len(plan))
+            written |= self._play(plan[done : done + self._ahead], must_depart=False).written
         return written
 
-    def _explore(self, explorer: Explorer, cases: list[Case], sweep: Sweep) -> None:
-        for done, attempt in enumerate(explorer.attempts(sweep)):
+    def _explore(self, attempts: Iterator[Attempt], stage: str) -> None:
+        for done, attempt in enumerate(attempts):
             coming = [(attempt.subject, attempt.schedule), *attempt.ahead][: self._ahead]
-            # The sweeps are shared out among the seeds, not repeated for each.
-            requests = [
-                RunRequest(cases[subject], 1 + number % self._options.seeds, schedule)
-                for number, (subject, schedule) in enumerate(coming, next(self._numbers))
-            ]
-            attempt.trace = self._play(requests, sweep, done, attempt.left)
+            requests = [self._request(self._swept[subject], schedule) for subject, schedule in coming]
+            _tell_progress(stage, requests[0].case, done, done + attempt.left)
+            attempt.trace = self._play(requests, must_depart=attempt.sweep in _DEPARTING)
 
-    def _play(self, requests: list[RunRequest], sweep: Sweep, done: int, left: int) -> Trace:
-        case, seed, must_depart = requests[0].case, requests[0].seed, sweep in _DEPARTING
-        if time.monotonic() > self._deadline:
-            raise _Stop(f"the budget ran out after {len(self.runs)} runs")
-        log.info("progress", doing=f"{sweep}: {case.scenario}, {case.name}", stage=sweep, done=done, total=done + left)
-        try:
-            played = self._player(requests, must_depart)
-        except Lost as lost:
-            raise _Stop(lost.message[0].lower() + lost.message[1:].rstrip(".")) from None
-        except (ShopBroken, Undecided) as broken:
-            raise _Stop(f"the shop started once, but not again. {broken.message.rstrip('.')}") from None
-        run = played.run
-        if must_depart and played.trace.unreached and not run.history.hung:
-            run = _doubted(run, "The shop did not repeat its steps, so a schedule could not be followed.")
+    def _request(self, case: Case, schedule: Schedule) -> RunRequest:
+        """The sweeps are shared out among the seeds. A run gets the same one whenever it comes, so that it resumes."""
+        return RunRequest(case, 1 + crc32(ascii((case.key, schedule)).encode()) % self._options.seeds, schedule)
+
+    def _play(self, requests: list[RunRequest], *, must_depart: bool) -> Trace:
+        """Plays the first. The others are those that come next."""
+        finished = self._checkpoint.recall(requests[0]) if self._checkpoint else None
+        finished = finished or self._play_anew(requests, must_depart)
+        run = finished.run
         self.runs.append(run)
-        if must_depart and played.trace.is_long:
+        if must_depart and finished.trace.is_long:
             self.notes.add(THINNED)
-        if played.turned_away:
+        if finished.turned_away:
             self.notes.add(SOLD_OUT)
-        log.info(
-            "run", scenario=case.scenario, case=case.name, seed=seed, steps=len(run.history.steps), outcome=run.outcome
-        )
         if run.failures and self._options.stops_at_first:
             raise _Stop("it met its first finding")
         if run.history.ledger and run.history.ledger.overran:
             raise _Stop("the code broke a limit")
-        self._overruns += isinstance(played.error, Restless)
         if self._overruns == _MOST_OVERRUNS:
             raise _Stop(f"the shop did not come to rest in {_MOST_OVERRUNS} runs")
-        return played.trace
+        if run.failures:
+            self._on_failure(self.runs[-1])  # the very object that findings will know
+        return finished.trace
+
+    def _play_anew(self, requests: list[RunRequest], must_depart: bool) -> Finished:
+        if time.monotonic() > self._deadline:
+            raise _Stop(f"the budget ran out after {len(self.runs)} runs")
+        unplayed = [request for request in requests[1:] if not (self._checkpoint and self._checkpoint.has(request))]
+        try:
+            result = self._player([requests[0], *unplayed], must_depart)
+        except Lost as lost:
+            raise _Stop(lost.message[0].lower() + lost.message[1:].rstrip(".")) from None
+        except (ShopBroken, Undecided) as broken:
+            raise _Stop(f"the shop started once, but not again. {broken.message.rstrip('.')}") from None
+        run = result.run
+        if must_depart and result.trace.unreached and not run.history.hung:
+            run = _doubted(run, "The shop did not repeat its steps, so a schedule could not be followed.")
+        self._overruns += isinstance(result.error, Restless)
+        finished = Finished(run, result.trace, result.turned_away)
+        # A run that was cut short, as on a machine that was too busy, gets another chance.
+        if self._checkpoint and not run.history.gaps:
+            self._checkpoint.keep(requests[0], finished)
+        case = run.case
+        log.info(
+            "run",
+            scenario=case.scenario,
+            case=case.name,
+            seed=run.seed,
+            steps=len(run.history.steps),
+            outcome=run.outcome,
+        )
+        return finished
+
+
+def _tell_progress(stage: str, case: Case, done: int, total: int) -> None:
+    log.info("progress", doing=f"{stage}: {case.scenario}, {case.name}", stage=stage, done=done, total=total)

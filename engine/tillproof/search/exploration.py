@@ -3,13 +3,15 @@
 Sweeps come before sampling because narrow windows defeat coin flips. Choice points are learnt from the runs themselves.
 """
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from itertools import permutations, product
+from itertools import permutations, product, zip_longest
 from random import Random
 
 from tillproof.core.schedules import Pause, Schedule, Strike
+from tillproof.core.steps import Fault
+from tillproof.search import likelihood
 from tillproof.search.traces import Trace, Turn
 
 AHEAD = 64
@@ -59,6 +61,21 @@ class _Node:
     takes_faults: bool
 
 
+@dataclass(frozen=True)
+class _Departure:
+    """A schedule that differs from its parent's at one turn."""
+
+    sweep: Sweep
+    parent: _Node
+    schedule: Schedule
+    turn: Turn
+    fault: Fault | None = None
+
+    @property
+    def key(self) -> tuple[int, Schedule]:
+        return self.parent.subject, self.schedule
+
+
 def serial_orders(subject: Subject) -> list[tuple[str, ...]]:
     def orders(group: Sequence[tuple[str, Hashable]]) -> Iterator[list[str]]:
         for kinds in dict.fromkeys(permutations(kind for _, kind in group)):
@@ -87,11 +104,23 @@ class Explorer:
         self._woken: list[_Node] = []
         self._tried: set[tuple[int, Schedule]] = set()
 
-    def attempts(self, sweep: Sweep) -> Iterator[Attempt]:
-        """Sweeps must be taken in order, since each grows from the runs of the one before."""
-        if sweep is Sweep.SERIAL:
+    def attempts(self, *sweeps: Sweep) -> Iterator[Attempt]:
+        """Each sweep grows from the runs of those before it, but single preemptions and faults may be taken in turn."""
+        if Sweep.SERIAL in sweeps:
             return self._serial_attempts()
-        return self._random_attempts() if sweep is Sweep.RANDOM else self._sweep(sweep)
+        if Sweep.RANDOM in sweeps:
+            return self._random_attempts()
+        return self._departing(lambda: _in_turn(map(self._untried, sweeps)))
+
+    def note_written(self, written: frozenset[str]) -> None:
+        """By runs that it did not plan."""
+        self._written |= written
+
+    def likeliest_faults(self) -> Iterator[Attempt]:
+        """A few of the single faults, ahead of their sweep."""
+        return self._departing(
+            lambda: [one for one in self._untried(Sweep.FAULTS) if likelihood.is_likeliest(one.turn, one.fault)]
+        )
 
     def _serial_attempts(self) -> Iterator[Attempt]:
         plan = [(n, *pair) for n, subject in enumerate(self._subjects) for pair in enumerate(serial_orders(subject))]
@@ -107,20 +136,27 @@ class Explorer:
                     self._serial.append(_Node(number, attempt.schedule, trace, limit is None or rank < limit))
                 seen.add(course)
 
-    def _sweep(self, sweep: Sweep) -> Iterator[Attempt]:
+    def _departing(self, planned: Callable[[], list[_Departure]]) -> Iterator[Attempt]:
         # A run may show a new write, which makes choice points of reads that were passed over. So go round again.
-        while plan := [entry for entry in self._candidates(sweep) if (entry[0].subject, entry[1]) not in self._tried]:
-            if sweep is Sweep.PAIRS:
-                self._random.shuffle(plan)  # so that a budget cuts every subject short alike
-            nodes: dict[tuple[int, Schedule], _Node] = {}
-            for node, schedule in plan:
-                nodes.setdefault((node.subject, schedule), node)
-            keys = list(nodes)
+        while plan := planned():
+            keys = [departure.key for departure in plan]
             self._tried.update(keys)
-            for done, key in enumerate(keys):
-                yield (attempt := Attempt(*key, sweep, len(keys) - done, ahead=keys[done + 1 : done + AHEAD]))
-                if (trace := self._learn(attempt)) and sweep is not Sweep.PAIRS:
-                    self._keep(replace(nodes[key], schedule=key[1], trace=trace))
+            for done, one in enumerate(plan):
+                yield (attempt := Attempt(*one.key, one.sweep, len(plan) - done, ahead=keys[done + 1 : done + AHEAD]))
+                if (trace := self._learn(attempt)) and one.sweep is not Sweep.PAIRS:
+                    self._keep(replace(one.parent, schedule=one.schedule, trace=trace))
+
+    def _untried(self, sweep: Sweep) -> list[_Departure]:
+        distinct: dict[tuple[int, Schedule], _Departure] = {}
+        for departure in self._departures(sweep):
+            if departure.key not in self._tried:
+                distinct.setdefault(departure.key, departure)
+        plan = list(distinct.values())
+        if sweep is Sweep.PAIRS:
+            self._random.shuffle(plan)  # so that a budget cuts every subject short alike
+        elif sweep is Sweep.FAULTS:
+            plan.sort(key=lambda departure: likelihood.rank(departure.turn, departure.fault))
+        return plan
 
     def _keep(self, node: _Node) -> None:
         if self._goes_deep:
@@ -132,22 +168,26 @@ class Explorer:
             own = tuple(turn for turn in later if turn.at.actor == pauses[0].behind and turn.ready)
             self._woken.append(replace(node, trace=Trace(own)))
 
-    def _candidates(self, sweep: Sweep) -> Iterator[tuple[_Node, Schedule]]:
+    def _departures(self, sweep: Sweep) -> Iterator[_Departure]:
         nodes = [*self._serial, *self._woken] if sweep is Sweep.PREEMPTIONS else self._serial
         if sweep is Sweep.PAIRS:
             nodes = [node for node in self._departed_once if self._subjects[node.subject].pairs]
         for node in nodes:
             schedule = node.schedule
             for turn in node.trace.turns[node.trace.departed + 1 :]:
-                if sweep is not Sweep.FAULTS and turn.continues and self._conflicts(turn):
-                    for other in turn.ready:
-                        yield node, replace(schedule, pauses=(*schedule.pauses, Pause(turn.at, other.actor)))
-                if sweep is Sweep.PREEMPTIONS and not schedule.pauses and self._conflicts(turn):
-                    for sleeper in turn.sleepers:
-                        yield node, replace(schedule, pauses=(Pause(turn.at, sleeper, wakes=True),))
+                for pause in self._pauses(sweep, schedule, turn):
+                    yield _Departure(sweep, node, replace(schedule, pauses=(*schedule.pauses, pause)), turn)
                 if sweep is not Sweep.PREEMPTIONS and node.takes_faults and not schedule.strikes:
                     for fault in turn.faults:
-                        yield node, replace(schedule, strikes=(Strike(turn.at, fault),))
+                        yield _Departure(sweep, node, replace(schedule, strikes=(Strike(turn.at, fault),)), turn, fault)
+
+    def _pauses(self, sweep: Sweep, schedule: Schedule, turn: Turn) -> Iterator[Pause]:
+        if sweep is Sweep.FAULTS or not turn.footprint.conflicts_with(self._written):
+            return
+        if turn.continues:
+            yield from (Pause(turn.at, other.actor) for other in turn.ready)
+        if sweep is Sweep.PREEMPTIONS and not schedule.pauses:
+            yield from (Pause(turn.at, sleeper, wakes=True) for sleeper in turn.sleepers)
 
     def _random_attempts(self) -> Iterator[Attempt]:
         """PCT (Burckhardt and others, 2010): random priorities, lowered at a few random steps.
@@ -169,8 +209,9 @@ class Explorer:
         self._written |= attempt.trace.written if attempt.trace else set()
         return attempt.trace
 
-    def _conflicts(self, turn: Turn) -> bool:
-        return turn.footprint.conflicts_with(self._written)
+
+def _in_turn(plans: Iterable[list[_Departure]]) -> list[_Departure]:
+    return [departure for row in zip_longest(*plans) for departure in row if departure]
 
 
 def _rank_in(order: Sequence[str]) -> Callable[[str], int]:

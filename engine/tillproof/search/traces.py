@@ -55,6 +55,8 @@ class Turn:
     """Pollers and jobs that could have woken just before it."""
     is_idle: bool = False
     """It is part of a poll that found nothing to do."""
+    since_outside_change: int | None = None
+    """How many steps ago its actor changed something at an outside host. That call's reply is 0."""
 
 
 @dataclass(frozen=True)

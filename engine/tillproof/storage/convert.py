@@ -93,6 +93,8 @@ def _of_type(stored: Any, engine: Any, place: str) -> _Converter | None:
         return _optional(_of_type(stored_parts[0], reduce(or_, parts[:-1]), place))
     if get_origin(stored) is Literal:
         return _of_enums(stored_parts, parts or (engine,), place)
+    if stored == tuple[str, ...] and engine == frozenset[str]:
+        return _Converter(frozenset, sorted)
     if get_origin(stored) is tuple and get_origin(engine) in (tuple, Sequence):
         if stored_parts[-1] is ... and parts[1:] in ((), (...,)):
             return _repeated(_of_type(stored_parts[0], parts[0], place))

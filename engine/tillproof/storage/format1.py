@@ -335,6 +335,36 @@ class Run(Schema):
     replicas: int = 1
 
 
+class Footprint(Schema):
+    reads: tuple[str, ...] = ()
+    writes: tuple[str, ...] = ()
+
+
+class Turn(Schema):
+    at: Point
+    ready: tuple[Point, ...]
+    continues: bool
+    footprint: Footprint
+    faults: tuple[Fault, ...]
+    sleepers: tuple[str, ...]
+    is_idle: bool
+    since_outside_change: int | None
+
+
+class Trace(Schema):
+    turns: tuple[Turn, ...]
+    written: tuple[str, ...]
+    departed: int
+    unreached: tuple[Point, ...]
+    is_long: bool
+
+
+class Finished(Schema):
+    run: Run
+    trace: Trace
+    turned_away: bool
+
+
 class Solution(Schema):
     task: str
     language: str

@@ -27,6 +27,8 @@ FILE_INDEX = ".tillproof-written"
 """Lists the files that we wrote under its folder."""
 SET_ASIDE = ".tillproof-kept"
 """Holds what was in the way of new results, and was not ours to delete."""
+CHECKPOINTS = ".tillproof-resume"
+"""Holds the runs of a search that has not finished."""
 LOG = "log.jsonl"
 ROUNDS = "rounds"
 
@@ -145,7 +147,7 @@ def _files(folder: Path, target: Target, *, keep_dependencies: bool) -> Iterator
     passed_over = _NEVER_COPIED if keep_dependencies else {*_NEVER_COPIED, "node_modules"}
     if (folder / RESULTS_MARK).exists():
         rounds = (path.name for path in folder.glob(f"{ROUNDS}*"))
-        passed_over = {*passed_over, *RESULTS, EARLIER, LOG, RESULTS_MARK, *rounds}
+        passed_over = {*passed_over, *RESULTS, EARLIER, CHECKPOINTS, LOG, RESULTS_MARK, *rounds}
     for entry in os.scandir(folder):
         path = Path(entry.path)
         if entry.name in (*passed_over, FILE_NAME) or path in (target.file.resolve(), paths.cache()):

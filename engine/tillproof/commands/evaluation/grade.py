@@ -13,7 +13,8 @@ from tillproof.core.tasks import TASKS
 from tillproof.core.tasks.task import Task
 from tillproof.errors import BadInput
 from tillproof.execution.functions import runner
-from tillproof.scanning import confirmation, excerpts
+from tillproof.scanning import excerpts
+from tillproof.scanning.confirmation import Confirmer
 from tillproof.scanning.options import DEPTHS, Options
 from tillproof.scanning.sweeping import Sweeper
 from tillproof.search.exploration import Sweep
@@ -52,7 +53,7 @@ def grade(solution: Solution, options: Options, *, holds: bool = True) -> Search
         scenarios = tuple(dict.fromkeys(case.scenario for part in parts for case in part.cases))
         finished = len(done) == len(parts)
         found = Search(Bound(options.depth, options.seeds, scenarios, finished, tuple(done), stopped), runs)
-        found = replace(found, confirmations=confirmation.of_causes(hosted, found, shrinks=options.shrinks))
+        found = replace(found, confirmations=Confirmer(hosted, shrinks=options.shrinks).of_all(found))
     if not finished and not found.findings:
         found = replace(found, doubts=(Doubt("all", f"The search stopped early: {stopped}."),))
     return _with_source(found, solution)
