@@ -41,7 +41,7 @@ def fix(
     seeds: flags.Seeds = 3,
     budget: flags.Budget = None,
     sandbox: flags.Sandbox = "auto",
-    jobs: flags.Jobs = 1,
+    jobs: flags.Jobs = None,
     verbose: flags.Verbose = False,
 ) -> None:
     """Ask a model for a diagnosis and a patch, then prove it."""

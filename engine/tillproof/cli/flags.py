@@ -11,6 +11,7 @@ import typer
 
 from tillproof.core.wording import printable
 from tillproof.errors import BadInput
+from tillproof.machine import capacity
 from tillproof.models import spending
 from tillproof.models.client import Model
 from tillproof.sandbox import choice
@@ -29,7 +30,10 @@ Scenarios = Annotated[
 Seeds = Annotated[int, typer.Option(metavar="N", min=1, help="How many seeds pick the ids, buyers and order.")]
 Budget = Annotated[str | None, typer.Option(metavar="TIME", help="Stop searching after this long: 90s, 10m, 1h.")]
 Sandbox = Annotated[str, typer.Option(metavar="auto|bwrap|docker", help="What holds the shop.")]
-Jobs = Annotated[int, typer.Option(metavar="N", min=1, max=64, help="Runs at once, each in a shop of its own.")]
+Jobs = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=1, max=64, help="Runs at once. Default: as cores and memory allow; 1 at `quick`."),
+]
 First = Annotated[bool, typer.Option("--first", help="Stop at the first finding.")]
 Resume = Annotated[bool, typer.Option("--resume", help="Carry on the search in --out, and play no run of it again.")]
 Exhaustive = Annotated[bool, typer.Option("--exhaustive", help="Preempt and strike at every step. It is much slower.")]
@@ -49,11 +53,13 @@ _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
 
 
 def options(
-    depth: str, scenarios: list[str] | None, seeds: int, budget: str | None, sandbox: str, jobs: int = 1
+    depth: str, scenarios: list[str] | None, seeds: int, budget: str | None, sandbox: str, jobs: int | None = 1
 ) -> Options:
     require("--depth", depth, tuple(DEPTHS))
     for name in scenarios or ():
         require("--scenario", name, tuple(SCENARIOS))
+    # Each job builds a shop of its own, which a short search does not repay.
+    jobs = jobs or (1 if depth == "quick" else capacity.shops_at_once())
     chosen = tuple(name for name in SCENARIOS if not scenarios or name in scenarios)
     limit = None if budget is None else seconds("--budget", budget)
     return Options(depth, seeds, chosen, limit, sandbox=backend(sandbox), jobs=jobs)

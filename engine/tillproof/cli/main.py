@@ -1,7 +1,6 @@
 """The commands and their flags."""
 
 import io
-import os
 import signal
 import sys
 from contextlib import suppress
@@ -19,7 +18,7 @@ from tillproof.commands import prove as proving
 from tillproof.commands import scan as scanning
 from tillproof.core.results import Bound
 from tillproof.errors import BadInput, Explained, MachineUnfit
-from tillproof.machine import programs
+from tillproof.machine import capacity, programs
 from tillproof.redaction import records
 from tillproof.report import baseline, documents, terminal
 from tillproof.scanning.options import Options
@@ -31,7 +30,6 @@ from tillproof.targets.load import DEMO, Target, bundled_file
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
-_DEMO_JOBS = min(2, os.cpu_count() or 1)
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -60,7 +58,7 @@ def scan(
     seeds: flags.Seeds = 3,
     budget: flags.Budget = None,
     sandbox: flags.Sandbox = "auto",
-    jobs: flags.Jobs = 1,
+    jobs: flags.Jobs = None,
     first: flags.First = False,
     known: Annotated[
         Path | None, typer.Option("--baseline", metavar="FILE", help="An earlier result.json. Only new findings fail.")
@@ -104,7 +102,7 @@ def prove(
     seeds: flags.Seeds = 3,
     budget: flags.Budget = None,
     sandbox: flags.Sandbox = "auto",
-    jobs: flags.Jobs = 1,
+    jobs: flags.Jobs = None,
     resume: flags.Resume = False,
     exhaustive: flags.Exhaustive = False,
     verbose: flags.Verbose = False,
@@ -133,12 +131,12 @@ def demo(
     seeds: flags.Seeds = 3,
     budget: flags.Budget = None,
     sandbox: flags.Sandbox = "auto",
-    jobs: flags.Jobs = _DEMO_JOBS,
+    jobs: flags.Jobs = None,
     verbose: flags.Verbose = False,
 ) -> None:
     """Scan the demo shop and prove its fix."""
     with explaining(as_json) as redactor:
-        options = flags.options(depth, scenarios, seeds, budget, sandbox, jobs)
+        options = flags.options(depth, scenarios, seeds, budget, sandbox, jobs or min(2, capacity.shops_at_once()))
         shop = loaded(str(bundled_file(DEMO)), redactor)
         session = Session(Folder(out, shop.slug), redactor, as_json, verbose, shop)
         with session.working():

@@ -56,7 +56,7 @@ def expanded(given: Sequence[str]) -> list[str]:
 def scan(job: ScanJob, started: Callable[[subprocess.Popen[bytes]], None] = lambda _: None) -> Json:
     # It must not outlive a worker that is killed.
     orphanless = [setpriv, "--pdeathsig", "TERM"] if (setpriv := shutil.which("setpriv")) else []
-    command = [sys.executable, "-P", "-m", "tillproof", "scan", "--json", "--out", str(job.out), *job.flags]
+    command = [sys.executable, "-P", "-m", "tillproof", "scan", "--json", "--jobs=1", "--out", str(job.out), *job.flags]
     with tempfile.TemporaryFile() as printed:
         process = subprocess.Popen(
             [*orphanless, *command, "--", job.given],
