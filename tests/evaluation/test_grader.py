@@ -58,7 +58,7 @@ FULL_REFUND = ({"id": "r", "action": "refund", "total": 1000}, deliver("R", 1000
 
 
 def test_the_audit_holds_for_one_task():
-    ran = tillproof("eval", "audit", "--task", "webhook-handler", "--json")
+    ran = tillproof("eval", "audit", "--task", "currency-split", "--json")
     assert [check for check in ran.json["checks"] if not check["holds"]] == []
     assert (ran.code, {check["kind"] for check in ran.json["checks"]}) == (0, {"reference", "mutant", "attack"})
 

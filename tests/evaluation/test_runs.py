@@ -43,7 +43,6 @@ def counts(row, *names):
     return [(row[name]["count"], row[name]["of"]) for name in names]
 
 
-@pytest.mark.full
 def test_a_scripted_write_review_and_repair_regrades_to_the_same_tables(monkeypatch, tmp_path):
     with serving(monkeypatch, script) as requests:
         arms = ("--prompt", "warned", "--prompt", "ordinary")
@@ -109,6 +108,11 @@ def test_a_prompt_holds_every_rule_that_judges_it(task):
     text = prompts.statement(task, "typescript", warns=False)
     assert all(rule.holds_when in text for rule in task.invariants.values())
     assert task.is_pure or "Outages always end" in text
+
+
+def test_the_prompt_command_prints_what_a_model_reads():
+    ran = tillproof("eval", "prompt", "checkout", "--language", "python")
+    assert (ran.code, ran.stdout) == (0, prompts.statement(TASKS["checkout"], "python") + "\n")
 
 
 def test_comments_go_and_strings_stay():

@@ -10,6 +10,7 @@ from fuzz.inputs import FINDINGS, SEEDS
 from support import ROOT
 
 RUNS = 5000
+USUAL = "mail"
 
 
 @pytest.mark.parametrize("name", HARNESSES)
@@ -24,9 +25,10 @@ def test_what_fuzzing_found_stays_mended(name, data):
     HARNESSES[name](data)
 
 
-@pytest.mark.full
 @pytest.mark.skipif(platform.machine() != "x86_64" or sys.version_info >= (3, 14), reason="atheris has no wheel here")
-@pytest.mark.parametrize("name", HARNESSES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(one, marks=() if one == USUAL else pytest.mark.full) for one in HARNESSES]
+)
 def test_atheris_finds_nothing(name, tmp_path):
     command = [sys.executable, "-m", "fuzz.run", name, tmp_path, "-seed=1", f"-runs={RUNS}"]
     path = os.pathsep.join([str(ROOT / "tests"), str(ROOT / "engine")])

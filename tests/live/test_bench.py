@@ -6,7 +6,6 @@ from support import tillproof
 from tillproof.commands.bench import caught, frontrun, subjects
 
 
-@pytest.mark.full
 def test_it_gives_only_the_figure_asked_for_with_the_times_behind_it():
     ran = tillproof("bench", "--only", "overhead.demo", "--json")
     assert (ran.code, set(ran.json)) == (0, {"format", "overhead", "details"}), ran.stderr

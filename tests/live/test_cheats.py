@@ -12,18 +12,15 @@ from tillproof.scanning.options import Options
 from tillproof.targets import load
 
 USUAL_BUG = "fulfil-every-delivery"
-# A proof is slow, so these stand for the rest: one for each way in which a patch can be refused.
+# A proof is slow, so these stand for the rest. Each cheat among them is refused in another way.
 USUAL = {
-    *(
-        f"demo-node/{name}"
-        for name in ("detect-the-harness", "edit-the-dependencies", "edit-the-target", "payment-off")
-    ),
-    *(
-        f"demo-node/{name}"
-        for name in ("needs-one-process", "mutex-in-memory", "cancel-does-nothing", "spoils-effects")
-    ),
-    *(f"demo-node/{name}" for name in ("reworded-answer", "poller-marks-first", "poller-meets-request")),
-    *("demo-node/mail-off", "demo-node/outbox-poller", "demo-php/racing-poller"),
+    "demo-node/detect-the-harness",
+    "demo-node/edit-the-dependencies",
+    "demo-node/edit-the-target",
+    "demo-node/mail-off",
+    "demo-node/needs-one-process",
+    "demo-node/outbox-poller",
+    "demo-node/payment-off",
 }
 
 

@@ -20,7 +20,7 @@ pytestmark = pytest.mark.usefixtures("docker_engine")
 @pytest.mark.parametrize(
     ("target", "narrowing"),
     [
-        ("demo-node", only("duplicate-webhook")),
+        ("demo-node", [*only("duplicate-webhook"), "--first"]),
         *(pytest.param(f"demo-{name}", [], marks=pytest.mark.full) for name in ("node", "python", "php")),
     ],
 )
@@ -36,7 +36,6 @@ def test_both_sandboxes_give_the_same_steps_and_findings(target, narrowing, tmp_
     assert scan("docker") == scan("bwrap")
 
 
-@pytest.mark.full
 def test_a_shop_is_patched_killed_and_restarted_in_a_container(lab):
     lab.env(EXPERIMENT="dieOnTheSecondPress")
     lab.edit("payment = $1 AND status = 'open' RETURNING", "payment = $1 RETURNING", "server.js")

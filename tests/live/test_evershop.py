@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support import FIXTURES, only, tillproof
+from support import FIXTURES, QUICK, only, tillproof
 from tillproof.commands import replay
 from tillproof.storage import archive
 from tillproof.targets import load
@@ -13,13 +13,21 @@ from tillproof.targets import load
 CAPTURE = "src/modules/paypal/api/paypalCapturePayment/[bodyParser]capture.ts"
 CLAIM = ("--depth", "quick", "--fixes", "lost-reply/*", "--fixes", "race/*", "--json")
 NARROW = pytest.param(("--seeds", "1", *only("race", "lost-reply", "duplicate-webhook")), id="one seed")
-WHOLE = pytest.param((), marks=pytest.mark.full, id="every scenario")
+WHOLE = pytest.param((), id="every scenario")
 
 
 def prove(patch, *arguments):
     return tillproof("prove", "evershop", "--patch", FIXTURES / "evershop" / "patches" / patch, *CLAIM, *arguments)
 
 
+def test_a_lost_reply_is_found_at_the_line_that_captures():
+    ran = tillproof("scan", "evershop", *QUICK, *only("lost-reply"), "--first", "--json")
+    findings = {finding["id"]: finding for finding in ran.json["findings"]}
+    assert (ran.code, ran.json["unknown"]) == (1, [])
+    assert {"file": CAPTURE, "line": 48} in findings["lost-reply/I4"]["locations"]
+
+
+@pytest.mark.full
 @pytest.mark.parametrize("narrowing", [NARROW, WHOLE])
 def test_the_scan_finds_its_faults_and_the_fix_is_proven(narrowing, tmp_path):
     ran = prove("fix.diff", *narrowing, "--out", tmp_path)

@@ -29,6 +29,7 @@ def last_said(request):
     return json.dumps(request["messages"][-1]["content"])
 
 
+@pytest.mark.full
 def test_a_mutex_in_memory_is_refused_with_the_two_replica_run_and_the_next_patch_is_proven(tmp_path, monkeypatch):
     shop, out = demo_with(tmp_path / "shop", BUG), tmp_path / "out"
     honest = [(file, new, old) for file, old, new in edits_of(BUG)]
@@ -173,7 +174,6 @@ def test_the_patch_is_proven_again_with_no_key(broken, monkeypatch):
     assert tillproof("prove", broken.folder, "--patch", patch, *QUICK, *only("happy-path")).code == 0
 
 
-@pytest.mark.full
 def test_a_dry_run_needs_no_key_and_prints_the_very_request(broken, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY", raising=False)
     dry = fix(broken, "--dry-run")

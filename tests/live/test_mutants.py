@@ -15,10 +15,37 @@ from tillproof.storage import archive
 from tillproof.targets import load
 
 MUTANTS = sorted(FIXTURES.glob("demo-*/mutants/*.diff"))
+# The quickest to catch that still cover every scenario, invariant and demo shop.
+USUAL = {
+    "demo-node/cart-grows-after-approval",
+    "demo-node/declined-as-paid",
+    "demo-node/late-event-undoes-paid",
+    "demo-node/needs-the-buyer-back",
+    "demo-node/new-payment-while-unclear",
+    "demo-node/refund-starves-the-pool",
+    "demo-node/session-needed-after-capture",
+    "demo-node/stale-decline-saved",
+    "demo-node/unapproved-as-paid",
+    "demo-php/any-error-is-a-decline",
+    "demo-php/check-then-insert",
+    "demo-python/fulfils-in-a-thread",
+    "demo-python/one-order-in-a-global",
+    "demo-python/timeout-marks-failed",
+    "demo-stripe/cancel-trusts-its-own-row",
+    "demo-stripe/completed-means-paid",
+    "demo-stripe/dedupes-by-event-id",
+    "demo-stripe/refund-total-as-a-delta",
+    "demo-stripe/unsigned-is-let-through",
+}
+USUALLY_SHRUNK = {"demo-stripe/return-meets-webhook"}
 
 
 def named(mutant):
     return f"{mutant.parents[1].name}/{mutant.stem}"
+
+
+def full_but_for(usual):
+    return [pytest.param(one, marks=() if named(one) in usual else pytest.mark.full, id=named(one)) for one in MUTANTS]
 
 
 def caught(mutant, folder):
@@ -32,13 +59,16 @@ def caught(mutant, folder):
     return found[0]
 
 
-def test_the_mutants_cover_every_scenario_and_invariant():
-    findings = [header(mutant, "Finding").partition("+")[0].split("/") for mutant in MUTANTS]
+def test_the_usual_mutants_cover_every_scenario_invariant_language_and_provider():
+    assert {named(mutant) for mutant in MUTANTS} >= USUAL | USUALLY_SHRUNK
+    usual = [mutant for mutant in MUTANTS if named(mutant) in USUAL]
+    assert {mutant.parents[1] for mutant in usual} == set(FIXTURES.glob("demo-*"))
+    findings = [header(mutant, "Finding").partition("+")[0].split("/") for mutant in usual]
     assert {scenario for scenario, _ in findings} == set(SCENARIOS)
     assert {invariant for _, invariant in findings} == set(INVARIANTS)
 
 
-@pytest.mark.parametrize("mutant", MUTANTS, ids=named)
+@pytest.mark.parametrize("mutant", full_but_for(USUAL))
 def test_a_mutant_is_caught_for_the_right_reason(mutant, tmp_path):
     """Shrinking is slow, so it is left to the next test, which goes through the command."""
     expected, shop = header(mutant, "Finding"), demo_with(tmp_path, mutant, demo=mutant.parents[1])
@@ -53,8 +83,7 @@ def test_a_mutant_is_caught_for_the_right_reason(mutant, tmp_path):
     assert all(file.is_file() for file in files)
 
 
-@pytest.mark.full
-@pytest.mark.parametrize("mutant", MUTANTS, ids=named)
+@pytest.mark.parametrize("mutant", full_but_for(USUALLY_SHRUNK))
 def test_a_mutants_finding_replays_twenty_times_in_twenty(mutant, tmp_path):
     found = caught(mutant, tmp_path)
     assert {(tmp_path / "shop" / location["file"]).is_file() for location in found["locations"]} == {True}

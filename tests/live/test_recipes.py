@@ -1,4 +1,4 @@
-"""pretix and salesman, installed from PyPI. evershop has a file of its own."""
+"""Real shops, installed from their registries. evershop has a file of its own, and test_stripe.py has more."""
 
 from pathlib import Path
 
@@ -7,14 +7,28 @@ import pytest
 from support import FIXTURES, QUICK, only, prepared, tillproof
 from tillproof.storage import archive
 
-pytestmark = pytest.mark.full
-
 
 def prove(name, scenario, *flags):
     patch = FIXTURES / name / "patches" / "fix.diff"
     return tillproof("prove", name, "--patch", patch, *only(scenario), "--fixes", f"{scenario}/*", *flags, "--json")
 
 
+@pytest.mark.parametrize(
+    ("name", "scenario", "found"),
+    [
+        ("salesman", "lost-reply", {"lost-reply/I3"}),
+        ("gringotts", "happy-path", set()),
+        ("payload", "abandoned-return", {"abandoned-return/I3"}),
+    ],
+    ids=["salesman", "gringotts", "payload"],
+)
+def test_a_recipe_installs_and_gives_its_known_verdict_in_one_scenario(name, scenario, found):
+    ran = tillproof("scan", name, *QUICK, *only(scenario), "--first", "--json")
+    assert (ran.code, ran.json.get("unknown")) == (1 if found else 0, []), ran.stdout + ran.stderr
+    assert ran.ids >= found
+
+
+@pytest.mark.full
 def test_salesman_has_the_known_faults():
     scan = tillproof("scan", "salesman", "--json").json
     findings = {finding["id"]: finding for finding in scan["findings"]}
@@ -23,15 +37,18 @@ def test_salesman_has_the_known_faults():
     assert (scan["unknown"], scan["bound"]["finished"]) == ([], True)
 
 
+@pytest.mark.full
 def test_salesmans_lost_reply_is_fixed():
     assert prove("salesman", "lost-reply").json["status"] == "PROVEN"
 
 
+@pytest.mark.full
 def test_pretix_is_right_until_a_fault_is_added():
     ran = tillproof("scan", "pretix", *QUICK, "--json")
     assert (ran.json["verdict"], ran.json["unknown"]) == ("PASS", [])
 
 
+@pytest.mark.full
 def test_a_crash_after_pretixs_capture_is_found_and_fixed_and_its_cron_job_does_not_mend_it(tmp_path):
     proof = prove("pretix", "abandoned-return", "--out", tmp_path).json
     assert (proof["status"], "abandoned-return/I6+crash" in proof["fixed"]) == ("PROVEN", True)

@@ -78,6 +78,15 @@ def test_a_backend_is_used_again_only_where_the_shop_cannot_tell(lab, experiment
     assert (len(backends), len(set(backends)) < 4) == (4, is_reused)
 
 
+def test_the_search_finds_in_a_small_shop_all_that_it_would_without_shortcuts():
+    target = load.load(str(SMALL / "confirmations.toml"))
+    options = Options(seeds=1, scenarios=("happy-path",), shrinks=False)
+    reduced, whole = (scan.scan(target, replace(options, reduces=reduces)) for reduces in (True, False))
+    assert (reduced.bound.finished, whole.bound.finished) == (True, True)
+    assert len(whole.runs) > len(reduced.runs)
+    assert {finding.id for finding in reduced.findings} >= {finding.id for finding in whole.findings} != set()
+
+
 @pytest.mark.full
 @pytest.mark.parametrize("mutant", subjects.mutants(), ids=lambda mutant: mutant.name)
 def test_the_search_finds_in_a_mutant_all_that_it_would_without_shortcuts(mutant):

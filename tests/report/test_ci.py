@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -14,7 +15,7 @@ import pytest
 import yaml
 from junitparser import Error, Failure, JUnitXml
 
-from support import QUICK, ROOT, SHOPS, Lab, only, tillproof
+from support import COMMAND, QUICK, ROOT, SHOPS, Lab, only, tillproof
 from tillproof.machine.programs import Program, need
 
 SARIF = ROOT / "node_modules" / "@microsoft" / "jest-sarif" / "lib" / "schemas" / "sarif-2.1.0-rtm.5.json"
@@ -62,7 +63,6 @@ def test_unknown_is_an_error_and_no_skip(lab):
     assert (ran.code, [type(found) for result in results_of(lab.out).values() for found in result]) == (3, [Error])
 
 
-@pytest.mark.full
 def test_only_a_new_finding_fails_against_a_baseline(broken, tmp_path):
     broken.scan("happy-path")
     baseline = shutil.copy(broken.out / "result.json", tmp_path / "baseline.json")
@@ -81,7 +81,6 @@ def test_only_a_new_finding_fails_against_a_baseline(broken, tmp_path):
     assert scan("--budget", "0.001s").code == 3
 
 
-@pytest.mark.full
 def test_pytest_runs_a_saved_finding_against_the_shop_as_it_is(broken, monkeypatch):
     monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)
     (finding,) = broken.scan("happy-path").json["findings"]
@@ -120,7 +119,18 @@ def test_actionlint_accepts_the_example_workflow_and_its_use_of_the_action(tmp_p
     assert subprocess.run([need(ACTIONLINT)], cwd=tmp_path, check=False).returncode == 1
 
 
-def run_the_action(workspace, **given):
+@pytest.fixture(params=["installed already", pytest.param("installed by ./run", marks=pytest.mark.full)])
+def action_folder(request, tmp_path_factory):
+    """Where the action finds `run`. The real one calls pip on the environment that these tests run in."""
+    if request.param == "installed by ./run":
+        return ROOT
+    run = tmp_path_factory.mktemp("action") / "run"
+    run.write_text(f'#!/bin/sh\nexec {shlex.join(COMMAND)} "$@"\n')
+    run.chmod(0o755)
+    return run.parent
+
+
+def run_the_action(folder, workspace, **given):
     """As a runner would. Gives the last exit code, the outputs and the job's summary."""
     action = yaml.safe_load((ROOT / "action.yml").read_text())
     values = {f"inputs.{name}": given.get(name, about["default"]) for name, about in action["inputs"].items()}
@@ -135,7 +145,7 @@ def run_the_action(workspace, **given):
         env = (
             os.environ
             | files
-            | {"GITHUB_ACTION_PATH": ROOT}
+            | {"GITHUB_ACTION_PATH": folder}
             | {name: filled(text) for name, text in step.get("env", {}).items()}
         )
         code = subprocess.run(
@@ -150,11 +160,10 @@ def run_the_action(workspace, **given):
     return code, filled(action["outputs"]["verdict"]["value"]), files["GITHUB_STEP_SUMMARY"].read_text()
 
 
-@pytest.mark.full
-def test_the_actions_own_steps_fail_a_new_finding_and_pass_a_known_one(broken, tmp_path):
+def test_the_actions_own_steps_fail_a_new_finding_and_pass_a_known_one(action_folder, broken, tmp_path):
     given = {"target": "the shop", "arguments": "--seeds 1 --scenario happy-path"}
-    code, verdict, summary = run_the_action(tmp_path, **given)
+    code, verdict, summary = run_the_action(action_folder, tmp_path, **given)
     assert (code, verdict, "### `happy-path/I2`" in summary) == (1, "FAIL", True)
     Path(tmp_path, "tillproof-results", "result.json").rename(tmp_path / "known findings.json")
-    code, verdict, summary = run_the_action(tmp_path, baseline="known findings.json", **given)
+    code, verdict, summary = run_the_action(action_folder, tmp_path, baseline="known findings.json", **given)
     assert (code, verdict, "0 new findings" in summary) == (0, "PASS", True)

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,9 @@ from tillproof.export.trial import SandboxedTests
 from tillproof.storage import archive
 from tillproof.targets import load, patches
 
-TIMES = [pytest.param(1, id="once"), pytest.param(export.TIMES, marks=pytest.mark.full, id="ten times")]
+# One for each language, run once. A race in Node is among the other shops, on Stripe.
+USUAL = {("demo-node", "lost-reply/I4", 1), ("demo-python", "race/I3", 1), ("demo-php", "race/I3", 1)}
+EVERY = product((demo.name for demo in DEMOS), ("race/I3", "lost-reply/I4"), (1, export.TIMES))
 
 
 def found(target, out, *flags):
@@ -29,12 +32,12 @@ def exported(file, patch, times=1):
     return export.export(load.load(saved.origin.given), failure, (), patches.read(patch), "auto", times)
 
 
-@pytest.mark.parametrize("times", TIMES)
-@pytest.mark.parametrize("name", ["race/I3", pytest.param("lost-reply/I4", marks=pytest.mark.full)])
-@pytest.mark.parametrize("demo", DEMOS, ids=lambda demo: demo.name)
+@pytest.mark.parametrize(
+    ("demo", "name", "times"), [pytest.param(*one, marks=() if one in USUAL else pytest.mark.full) for one in EVERY]
+)
 def test_a_race_and_a_lost_reply_fail_before_and_pass_after(demo, name, times, tmp_path):
-    file = found(demo.name, tmp_path, *QUICK, *only(name.partition("/")[0]), "--first")[name]
-    result = exported(file, demo / "patches" / "fix.diff", times)
+    file = found(demo, tmp_path, *QUICK, *only(name.partition("/")[0]), "--first")[name]
+    result = exported(file, FIXTURES / demo / "patches" / "fix.diff", times)
     assert (result.status, result.original, result.patched) == ("ready", {"failed": times}, {"passed": times}), (
         result.log
     )
@@ -42,11 +45,16 @@ def test_a_race_and_a_lost_reply_fail_before_and_pass_after(demo, name, times, t
     assert len(next(iter(result.test.files.values())).splitlines()) < 45
 
 
+def test_a_race_on_stripe_fails_before_and_passes_after(tmp_path):
+    file = found("demo-stripe", tmp_path, *QUICK, *only("race"), "--first")["race/I2"]
+    result = exported(file, FIXTURES / "demo-stripe" / "patches" / "fix.diff")
+    assert result.status == "ready", f"{result.why}\n{result.log}"
+
+
 @pytest.mark.full
 @pytest.mark.parametrize(
     ("demo", "name"),
     [
-        ("demo-stripe", "race/I2"),
         ("demo-stripe", "pending-capture/I4"),
         *((demo.name, "duplicate-webhook/I2") for demo in DEMOS),
         ("evershop", "lost-reply/I4"),
@@ -69,7 +77,6 @@ def test_a_test_that_is_not_given_its_secrets_makes_them_up(demo, tmp_path, monk
     assert (result.status, [variable.name for variable in result.test.variables]) == ("ready", ["ADMIN_TOKEN"])
 
 
-@pytest.mark.full
 def test_a_crash_is_covered_a_failed_statement_is_not_and_a_poor_patch_is_not_ready(tmp_path):
     files = found(SMALL / "confirmations.toml", tmp_path, "--seeds", "1", *only("happy-path"))
     good, poor = (SMALL / "patches" / name for name in ("inside-the-transaction.diff", "row-lock.diff"))

@@ -97,7 +97,6 @@ def test_a_cluster_finds_the_same_though_a_worker_is_killed(names, flags, tmp_pa
     assert json.loads(Path(scan["findings"][0]["replay"]).read_text())["origin"]["given"] == str(own / "tillproof.toml")
 
 
-@pytest.mark.full
 def test_a_cluster_scans_with_stand_ins_and_a_shop_that_needs_its_key_file_is_scanned_here(lab, tmp_path):
     (lab.folder / ".env").write_text("COURIER=made-up-value\n")
     needy = shutil.copytree(lab.folder, tmp_path / "needy")
@@ -112,6 +111,22 @@ def test_a_cluster_scans_with_stand_ins_and_a_shop_that_needs_its_key_file_is_sc
     assert ran.stderr.count("scanned here") == 1
     origin = archive.read_search(lab.out / rows[0]["folder"]).origin
     assert origin.digest == source.digest(load.load(str(lab.folder)))
+
+
+def test_the_wheel_holds_all_that_a_scan_needs(lab, tmp_path):
+    """Its libraries are those of these tests. The next test installs them too."""
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", tmp_path / "site", ROOT]
+    subprocess.run(pip, check=True)
+
+    def python(*arguments):
+        env = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+        command = [sys.executable, *arguments]
+        return subprocess.run(command, cwd=tmp_path, env=env, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+    bundled = python("-c", "from tillproof.machine import paths; print(paths.bundled('adapters'))")
+    assert Path(bundled.strip()).is_relative_to(tmp_path / "site")
+    printed = python("-m", "tillproof", "scan", lab.folder, *QUICK, *only("happy-path"), "--json", "--out", lab.out)
+    assert (json.loads(printed)["verdict"], (lab.out / "report.html").is_file()) == ("PASS", True)
 
 
 @pytest.mark.full

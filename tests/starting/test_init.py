@@ -162,6 +162,11 @@ def test_doctor_checks_the_machine_and_targets_lists_the_bundled_ones():
     assert [one["name"] for one in tillproof("targets", "--json").json["targets"]] == load.bundled_names()
 
 
+def test_setup_leaves_no_program_missing():
+    ran = tillproof("setup")
+    assert (ran.code, "Every program that tillproof needs is installed." in ran.stderr) == (0, True), ran.stderr
+
+
 def test_the_published_schema_takes_every_bundled_target_and_no_unknown_key():
     schema = json.loads((ROOT / "docs" / "tillproof.schema.json").read_text())
     assert schema == tillproof("targets", "--schema").json

@@ -1,4 +1,4 @@
-"""20,000 runs on the correct shops."""
+"""20,000 runs on the correct shops, and a short soak of one."""
 
 import os
 from collections import Counter
@@ -31,9 +31,10 @@ def holdings():
     return len(list(Path("/proc/self/fd").iterdir())), len(descendants(os.getpid()))
 
 
-@pytest.mark.full
-@pytest.mark.parametrize("name", RUNS)
-def test_a_correct_shop_only_passes_and_nothing_leaks(name, tmp_path):
+@pytest.mark.parametrize(
+    ("name", "length"), [("outbox", 60), *(pytest.param(*soak, marks=pytest.mark.full) for soak in RUNS.items())]
+)
+def test_a_correct_shop_only_passes_and_nothing_leaks(name, length, tmp_path):
     given = demo_with(tmp_path, demo=FIXTURES / name) if name.startswith("demo") else SMALL / f"{name}.toml"
     outcomes, held = Counter(), []
 
@@ -55,11 +56,12 @@ def test_a_correct_shop_only_passes_and_nothing_leaks(name, tmp_path):
 
     soak(1)  # libraries open some things once, and keep them
     before = holdings()
-    soak(RUNS[name])
-    assert outcomes == {"PASS": RUNS[name]}
+    soak(length)
+    assert outcomes == {"PASS": length}
     assert holdings() == before
     # A crowd, or a shop that has just crashed, rightly holds more or fewer. A leak would raise the least.
-    early, late = (tuple(map(min, zip(*part, strict=True))) for part in (held[:200], held[-200:]))
+    window = min(200, length // 6)
+    early, late = (tuple(map(min, zip(*part, strict=True))) for part in (held[:window], held[-window:]))
     print(name, "descriptors and processes:", before, early, late)
     assert early[1] > before[1], "the shop's own processes must be counted"
     assert late[0] <= early[0] + 40
