@@ -37,7 +37,7 @@ USUAL = {
     "demo-stripe/refund-total-as-a-delta",
     "demo-stripe/unsigned-is-let-through",
 }
-USUALLY_SHRUNK = {"demo-stripe/return-meets-webhook"}
+USUALLY_SHRUNK = {"demo-stripe/dedupes-by-event-id"}
 
 
 def named(mutant):

@@ -63,6 +63,7 @@ def test_unknown_is_an_error_and_no_skip(lab):
     assert (ran.code, [type(found) for result in results_of(lab.out).values() for found in result]) == (3, [Error])
 
 
+@pytest.mark.full
 def test_only_a_new_finding_fails_against_a_baseline(broken, tmp_path):
     broken.scan("happy-path")
     baseline = shutil.copy(broken.out / "result.json", tmp_path / "baseline.json")
@@ -81,26 +82,34 @@ def test_only_a_new_finding_fails_against_a_baseline(broken, tmp_path):
     assert scan("--budget", "0.001s").code == 3
 
 
-def test_pytest_runs_a_saved_finding_against_the_shop_as_it_is(broken, monkeypatch):
+@pytest.fixture
+def pytest_says(broken, monkeypatch):
+    """Saves a finding among the shop's tests. Gives a function that runs pytest on them."""
     monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)
     (finding,) = broken.scan("happy-path").json["findings"]
     (kept := broken.folder / "tests" / "findings").mkdir(parents=True)
     shutil.copy(finding["replay"], kept)
 
-    def pytest_says():
+    def run():
         command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
         return subprocess.run(command, cwd=broken.folder.parent, capture_output=True, text=True, check=False).stdout
 
+    return run
+
+
+def test_pytest_runs_a_saved_finding_against_the_shop_as_it_is(broken, pytest_says):
     assert re.search(r"(?s)`grant` happened.*happy-path/I2.*\b1 failed in", pytest_says())
+    broken.edit(" RETURNING", GUARD, "server.js")
+    assert "1 passed in" in pytest_says()
+
+
+@pytest.mark.full
+def test_pytest_fails_the_same_harm_under_another_id_and_a_shop_that_does_not_start_is_an_error(broken, pytest_says):
     # Now only a crash between the grant and its mark repeats it. That has another id, and does the same harm.
-    whole = (broken.folder / "server.js").read_text()
     marked = "(await pool.query('SELECT FROM counters WHERE id = 1 AND value = 7')).rowCount"
     broken.edit("  await pool.query(\n", f"  if (!{marked}) await pool.query(\n", "server.js")
     broken.edit("  );\n", "  );\n  await pool.query('UPDATE counters SET value = 7');\n", "server.js")
     assert re.search(r"(?s)`grant` happened.*\b1 failed in", pytest_says())
-    (broken.folder / "server.js").write_text(whole)
-    broken.edit(" RETURNING", GUARD, "server.js")
-    assert "1 passed in" in pytest_says()
     broken.edit("const routes", "const const", "server.js")
     assert "1 error in" in pytest_says()
 

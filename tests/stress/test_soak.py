@@ -41,14 +41,14 @@ def test_a_correct_shop_only_passes_and_nothing_leaks(name, length, tmp_path):
     def soak(runs):
         with prepared(given) as started, started() as runner, suppress(Enough):
 
-            def play(jobs):
+            def play(requests, must_depart):
                 if outcomes.total() >= runs:
                     raise Enough
-                played = steadily(runner, jobs[0])
+                played = steadily(runner, requests[0], must_depart)
                 held.append(holdings())
                 outcomes.update([played.run.outcome])
-                assert not (jobs[0].must_depart and played.trace.unreached), jobs[0]
-                assert played.run.outcome == "PASS", (jobs[0], played.run.verdicts, played.log)
+                assert not (must_depart and played.trace.unreached), requests[0]
+                assert played.run.outcome == "PASS", (requests[0], played.run.verdicts, played.log)
                 return played
 
             sweeper = Sweeper(runner, subjects.cases_in(runner), Options("deep", budget=float("inf")), play)
