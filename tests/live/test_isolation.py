@@ -33,7 +33,7 @@ def test_an_sdks_own_list_of_authorities_is_covered_by_ours(backend, tmp_path):
     file.parent.mkdir(parents=True)
     file.write_text("the public roots")
     with bench(folder, backend) as (shop, run):
-        assert run(f"cat {file.relative_to(folder)}") == shop.trusted.decode().splitlines()
+        assert run(f"cat {file.relative_to(folder)}") == shop.authority_pem.decode().splitlines()
 
 
 def test_the_shop_has_no_way_out(backend, lab, tmp_path, monkeypatch):

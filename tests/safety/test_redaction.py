@@ -12,6 +12,7 @@ from histories import Tale
 from support import ROOT, Lab, tillproof
 from tillproof.commands.batches import payload
 from tillproof.core import divergence
+from tillproof.core.actors import Actor
 from tillproof.core.schedules import Point
 from tillproof.core.steps import Kind, Step
 from tillproof.errors import BadInput
@@ -133,7 +134,9 @@ def test_ids_statements_and_the_simulators_credentials_are_not_damaged():
     redactor.learn(["orders", "paid-for"])
     order = "0123456789abcdef" * 3
     label = 'UPDATE orders SET "token" = "carts"."token", password = lower($1)'
-    history = Tale().order("paid", id=order, payment="4242424242424242").add(steps=Step("A", Kind.STATEMENT, label))
+    history = (
+        Tale().order("paid", id=order, payment="4242424242424242").add(steps=Step(Actor("A"), Kind.STATEMENT, label))
+    )
     history = replace(history.history, gaps=(f"Order {order} is odd.",))
     assert records.redacted(history, redactor) is history
     simulated = " ".join(value for dialect in DIALECTS.values() for value in dialect.settings.values())
@@ -147,7 +150,7 @@ def test_a_status_that_an_env_file_names_is_no_secret(lab):
 
 
 def test_a_step_that_lost_a_secret_still_replays():
-    real = Tale().add(steps=Step("A", Kind.CALL, f"POST /bot{KEY}/send".replace("bot", "bot/"))).history
+    real = Tale().add(steps=Step(Actor("A"), Kind.CALL, f"POST /bot{KEY}/send".replace("bot", "bot/"))).history
     saved = records.redacted(real, Redactor())
     assert saved.steps[0].label == "POST /bot/[REDACTED]/send"
     assert divergence.first_difference(saved, real) is None
