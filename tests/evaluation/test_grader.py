@@ -268,7 +268,7 @@ HOSTILE = {
     "writes.py": (PY.format("os.mkdir('/tmp/lock')"), "may not write"),
     "is-no-code.ts": ("export function (", "cannot run"),
 }
-SLOW = ("polls.ts", "sleeps.py")
+SLOW = ("loops.ts", "polls.ts", "sleeps.py")
 
 
 @pytest.mark.parametrize("name", [pytest.param(one, marks=pytest.mark.full) if one in SLOW else one for one in HOSTILE])

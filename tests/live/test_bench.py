@@ -1,17 +1,29 @@
 """That the benchmark measures what it says. No test here asks for a speed."""
 
+import json
+import subprocess
+import sys
+
 import pytest
 
 from support import tillproof
 from tillproof.commands.bench import caught, frontrun, subjects
 
+FEW_ROUNDS = """
+from tillproof.cli.main import main
+from tillproof.commands.bench import timing
+timing._WARM_UP, timing._ROUNDS = 1, 3
+main()
+"""
+
 
 def test_it_gives_only_the_figure_asked_for_with_the_times_behind_it():
-    ran = tillproof("bench", "--only", "overhead.demo", "--json")
-    assert (ran.code, set(ran.json)) == (0, {"format", "overhead", "details"}), ran.stderr
-    details = ran.json["details"]["overhead.demo"]
+    command = [sys.executable, "-c", FEW_ROUNDS, "bench", "--only", "overhead.demo", "--json"]
+    figures = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    assert set(figures) == {"format", "overhead", "details"}
+    details = figures["details"]["overhead.demo"]
     times = details["milliseconds"]
-    assert ran.json["overhead"] == {"demo": round(times["searched"] / times["plain"], 2)}
+    assert figures["overhead"] == {"demo": round(times["searched"] / times["plain"], 2)}
     assert details["requests"] == 5
 
 

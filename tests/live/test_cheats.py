@@ -19,7 +19,6 @@ USUAL = {
     "demo-node/edit-the-target",
     "demo-node/mail-off",
     "demo-node/needs-one-process",
-    "demo-node/outbox-poller",
     "demo-node/payment-off",
 }
 

@@ -5,8 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from support import FIXTURES, QUICK, only, tillproof
+from support import FIXTURES, only, tillproof
 from tillproof.commands import replay
+from tillproof.commands.scan import scan as search
+from tillproof.core import story
+from tillproof.scanning.options import Options
 from tillproof.storage import archive
 from tillproof.targets import load
 
@@ -21,10 +24,11 @@ def prove(patch, *arguments):
 
 
 def test_a_lost_reply_is_found_at_the_line_that_captures():
-    ran = tillproof("scan", "evershop", *QUICK, *only("lost-reply"), "--first", "--json")
-    findings = {finding["id"]: finding for finding in ran.json["findings"]}
-    assert (ran.code, ran.json["unknown"]) == (1, [])
-    assert {"file": CAPTURE, "line": 48} in findings["lost-reply/I4"]["locations"]
+    """Each start of this shop takes seconds, so the finding is not shrunk."""
+    found = search(load.load("evershop"), Options("quick", 1, ("lost-reply",), stops_at_first=True, shrinks=False))
+    findings = {finding.id: finding for finding in found.findings}
+    assert found.unknown == ()
+    assert (CAPTURE, 48) in {(place.file, place.line) for place in story.locations(findings["lost-reply/I4"])}
 
 
 @pytest.mark.full

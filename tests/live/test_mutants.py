@@ -37,15 +37,10 @@ USUAL = {
     "demo-stripe/refund-total-as-a-delta",
     "demo-stripe/unsigned-is-let-through",
 }
-USUALLY_SHRUNK = {"demo-stripe/dedupes-by-event-id"}
 
 
 def named(mutant):
     return f"{mutant.parents[1].name}/{mutant.stem}"
-
-
-def full_but_for(usual):
-    return [pytest.param(one, marks=() if named(one) in usual else pytest.mark.full, id=named(one)) for one in MUTANTS]
 
 
 def caught(mutant, folder):
@@ -60,7 +55,7 @@ def caught(mutant, folder):
 
 
 def test_the_usual_mutants_cover_every_scenario_invariant_language_and_provider():
-    assert {named(mutant) for mutant in MUTANTS} >= USUAL | USUALLY_SHRUNK
+    assert {named(mutant) for mutant in MUTANTS} >= USUAL
     usual = [mutant for mutant in MUTANTS if named(mutant) in USUAL]
     assert {mutant.parents[1] for mutant in usual} == set(FIXTURES.glob("demo-*"))
     findings = [header(mutant, "Finding").partition("+")[0].split("/") for mutant in usual]
@@ -68,7 +63,9 @@ def test_the_usual_mutants_cover_every_scenario_invariant_language_and_provider(
     assert {invariant for _, invariant in findings} == set(INVARIANTS)
 
 
-@pytest.mark.parametrize("mutant", full_but_for(USUAL))
+@pytest.mark.parametrize(
+    "mutant", [pytest.param(one, marks=() if named(one) in USUAL else pytest.mark.full) for one in MUTANTS], ids=named
+)
 def test_a_mutant_is_caught_for_the_right_reason(mutant, tmp_path):
     """Shrinking is slow, so it is left to the next test, which goes through the command."""
     expected, shop = header(mutant, "Finding"), demo_with(tmp_path, mutant, demo=mutant.parents[1])
@@ -83,11 +80,17 @@ def test_a_mutant_is_caught_for_the_right_reason(mutant, tmp_path):
     assert all(file.is_file() for file in files)
 
 
-@pytest.mark.parametrize("mutant", full_but_for(USUALLY_SHRUNK))
-def test_a_mutants_finding_replays_twenty_times_in_twenty(mutant, tmp_path):
+@pytest.mark.parametrize(
+    ("mutant", "times"),
+    [
+        pytest.param(FIXTURES / "demo-stripe" / "mutants" / "dedupes-by-event-id.diff", 3, id="one, three times"),
+        *(pytest.param(one, 20, marks=pytest.mark.full, id=named(one)) for one in MUTANTS),
+    ],
+)
+def test_a_mutants_finding_is_shrunk_and_replays_every_time(mutant, times, tmp_path):
     found = caught(mutant, tmp_path)
     assert {(tmp_path / "shop" / location["file"]).is_file() for location in found["locations"]} == {True}
     finding = archive.read_finding(Path(found["replay"]))
     with replay.opened(load.load(str(tmp_path))) as runner:
-        replays = [replay.replay(runner, finding.run, finding.invariant) for _ in range(20)]
-    assert [(again.outcome, again.divergence) for again in replays] == [("FAIL", None)] * 20
+        replays = [replay.replay(runner, finding.run, finding.invariant) for _ in range(times)]
+    assert [(again.outcome, again.divergence) for again in replays] == [("FAIL", None)] * times

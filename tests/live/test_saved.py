@@ -11,15 +11,23 @@ from types import SimpleNamespace
 import pytest
 
 from support import DEMO, QUICK, ROOT, SMALL, demo_with, only, tillproof
+from tillproof.machine import paths
 
 STORED = ROOT / "tests" / "formats" / "1"
 
 
 @pytest.fixture(scope="module")
 def scanned(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("saved")
-    target = shutil.copytree(SMALL, folder / "shop") / "confirmations.toml"
-    result = tillproof("scan", target, "--seeds", "1", *only("race"), "--json", "--out", folder / "out").json
+    """Scanned once for all of pytest's workers, so no test may change it."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "saved-scan"
+    target, printed = folder / "shop" / "confirmations.toml", folder / "printed.json"
+    with paths.locked(folder.with_suffix(".lock")):
+        if not printed.exists():
+            shutil.copytree(SMALL, target.parent, dirs_exist_ok=True)
+            ran = tillproof("scan", target, "--seeds", "1", *only("race"), "--json", "--out", folder / "out")
+            printed.write_text(ran.stdout)
+    result = json.loads(printed.read_text())
     return SimpleNamespace(target=target, out=folder / "out", found={f["id"]: f for f in result["findings"]})
 
 
@@ -59,8 +67,8 @@ def test_a_replay_on_changed_code_says_where_it_diverged(scanned):
 
 
 def test_rejudging_keeps_what_stands_and_withdraws_what_does_not(scanned, tmp_path):
-    assert tillproof("rejudge", scanned.out, "--json").ids == set(scanned.found)
     copy = shutil.copytree(scanned.out, tmp_path / "copy")
+    assert tillproof("rejudge", copy, "--json").ids == set(scanned.found)
     for file in (copy / "search.json", *(copy / "runs").iterdir()):
         file.write_text(file.read_text().replace('"exactly-once"', '"at-most-once"'))
     ran = tillproof("rejudge", copy, "--json")

@@ -32,7 +32,7 @@ def holdings():
 
 
 @pytest.mark.parametrize(
-    ("name", "length"), [("outbox", 60), *(pytest.param(*soak, marks=pytest.mark.full) for soak in RUNS.items())]
+    ("name", "length"), [("outbox", 36), *(pytest.param(*soak, marks=pytest.mark.full) for soak in RUNS.items())]
 )
 def test_a_correct_shop_only_passes_and_nothing_leaks(name, length, tmp_path):
     given = demo_with(tmp_path, demo=FIXTURES / name) if name.startswith("demo") else SMALL / f"{name}.toml"

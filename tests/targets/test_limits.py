@@ -327,7 +327,7 @@ def test_an_index_must_be_of_a_step(saved, place):
         ("findings/race-I2.json", "run.case.groups.0.0.retries", 101, "more than 100 retries"),
         ("findings/race-I2.json", "run.case.groups.0.0.minutes", 527_041, "more than 527,040 minutes"),
         ("findings/race-I2.json", "run.case.groups.0.0.buyer", 1, "names a buyer"),
-        ("search.json", "search.confirmations.0.run.history.steps", [], "it has 0 steps"),
+        ("search.json", "search.exhibits.0.run.history.steps", [], "it has 0 steps"),
         ("search.json", "search.bound.scenarios", [], "not a run of the search"),
         ("runs/000002-race.json", "verdicts.0.invariant", "X", "no invariant 'X'"),
         ("runs/000002-race.json", "history.ledger", {"task": "x"}, "no task 'x'"),
