@@ -7,19 +7,31 @@ import pytest
 
 from support import FIXTURES, only, tillproof
 from tillproof.commands import replay
+from tillproof.commands.scan import scan as search
+from tillproof.core import story
+from tillproof.scanning.options import Options
 from tillproof.storage import archive
 from tillproof.targets import load
 
 CAPTURE = "src/modules/paypal/api/paypalCapturePayment/[bodyParser]capture.ts"
 CLAIM = ("--depth", "quick", "--fixes", "lost-reply/*", "--fixes", "race/*", "--json")
 NARROW = pytest.param(("--seeds", "1", *only("race", "lost-reply", "duplicate-webhook")), id="one seed")
-WHOLE = pytest.param((), marks=pytest.mark.full, id="every scenario")
+WHOLE = pytest.param((), id="every scenario")
 
 
 def prove(patch, *arguments):
     return tillproof("prove", "evershop", "--patch", FIXTURES / "evershop" / "patches" / patch, *CLAIM, *arguments)
 
 
+def test_a_lost_reply_is_found_at_the_line_that_captures():
+    """Each start of this shop takes seconds, so the finding is not shrunk."""
+    found = search(load.load("evershop"), Options("quick", 1, ("lost-reply",), stops_at_first=True, shrinks=False))
+    findings = {finding.id: finding for finding in found.findings}
+    assert found.unknown == ()
+    assert (CAPTURE, 48) in {(place.file, place.line) for place in story.locations(findings["lost-reply/I4"])}
+
+
+@pytest.mark.full
 @pytest.mark.parametrize("narrowing", [NARROW, WHOLE])
 def test_the_scan_finds_its_faults_and_the_fix_is_proven(narrowing, tmp_path):
     ran = prove("fix.diff", *narrowing, "--out", tmp_path)
