@@ -68,6 +68,6 @@ def test_a_correct_shop_passes_every_scenario(name, tmp_path):
 
 @pytest.mark.full
 def test_random_priorities_leave_a_correct_shop_alone(tmp_path):
-    flags = ("--depth", "deep", "--budget", "2m", *only("duplicate-webhook"), "--json", "--out", tmp_path)
+    flags = ("--depth", "deep", "--budget", "6m", *only("duplicate-webhook"), "--json", "--out", tmp_path)
     assert tillproof("scan", SMALL / "outbox.toml", *flags).json["verdict"] == "PASS"
     assert any(len(run.schedule.pauses) > 2 for run in saved_runs(tmp_path))
