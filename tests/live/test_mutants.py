@@ -39,6 +39,10 @@ USUAL = {
 }
 
 
+# Their bug also shows under a crash, which is tried sooner, so the whole scenario is searched.
+NOT_FOUND_FIRST = {"cancel-during-capture", "refund-without-request-id"}
+
+
 def named(mutant):
     return f"{mutant.parents[1].name}/{mutant.stem}"
 
@@ -47,7 +51,8 @@ def caught(mutant, folder):
     expected = header(mutant, "Finding")
     shop = demo_with(folder, mutant, demo=mutant.parents[1])
     scenario = only(expected.partition("/")[0])
-    ran = tillproof("scan", shop, "--seeds", "1", *scenario, "--first", "--json", "--out", folder / "out")
+    first = [] if mutant.stem in NOT_FOUND_FIRST else ["--first"]
+    ran = tillproof("scan", shop, "--seeds", "1", *scenario, *first, "--json", "--out", folder / "out")
     assert ran.code == 1, ran.stdout + ran.stderr
     found = [finding for finding in ran.json["findings"] if fnmatchcase(finding["id"], expected)]
     assert found, ran.ids
@@ -71,7 +76,8 @@ def test_a_mutant_is_caught_for_the_right_reason(mutant, tmp_path):
     expected, shop = header(mutant, "Finding"), demo_with(tmp_path, mutant, demo=mutant.parents[1])
     with (shop / "tillproof.toml").open("a") as target:
         target.write("[limits]\nwatchdog_seconds = 10\n" if expected.endswith("I10") else "")
-    options = Options(seeds=1, scenarios=(expected.partition("/")[0],), stops_at_first=True, shrinks=False)
+    first = mutant.stem not in NOT_FOUND_FIRST
+    options = Options(seeds=1, scenarios=(expected.partition("/")[0],), stops_at_first=first, shrinks=False)
     findings = scan.scan(load.load(str(shop)), options).findings
     found = [finding for finding in findings if fnmatchcase(finding.id, expected)]
     assert found, [finding.id for finding in findings]
