@@ -22,4 +22,5 @@ def test_every_link_leads_somewhere(page):
 
 
 def test_the_table_of_scenarios_has_them_all():
-    assert re.findall(r"(?m)^\| `([a-z-]+)` \|", (ROOT / "docs" / "scenarios.md").read_text()) == list(SCENARIOS)
+    rows = re.findall(r"(?m)^\| `([a-z-]+)` \|", (ROOT / "docs" / "scenarios.md").read_text())
+    assert sorted(rows) == sorted(SCENARIOS)

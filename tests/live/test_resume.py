@@ -40,9 +40,11 @@ def test_a_scan_that_is_killed_and_then_interrupted_ends_with_every_finding(tmp_
     assert not (out / ".tillproof-resume").exists()
 
 
-def test_runs_of_other_source_are_never_resumed(lab):
+def test_runs_of_other_source_or_flags_are_neither_resumed_nor_lost(lab):
     scan = ("scan", lab.folder, "--seeds", "1", *only("happy-path"), "--out", lab.out)
-    assert tillproof(*scan, "--budget", "1s").code == 3
+    assert tillproof(*scan, "--budget", "1s", "--jobs", "1").code == 3
+    other = tillproof(*scan, "--depth", "quick", "--resume")
+    assert (other.code, "begins afresh" in other.stderr) == (0, True)
     assert "Resuming, with" in tillproof(*scan, "--budget", "0.001s", "--resume").stderr
     lab.edit("// A correct shop.", "// Another shop.", "server.js")
     assert "begins afresh" in tillproof(*scan, "--budget", "0.001s", "--resume").stderr

@@ -97,6 +97,14 @@ def test_a_search_that_is_stopped_at_random_and_resumed_ends_as_one_left_alone(s
     assert len(events("run")) == len(left_alone.runs), "each run is played once"
 
 
+def test_a_saved_failure_that_is_edited_into_a_pass_is_not_believed(tmp_path):
+    options = replace(OPTIONS, depth="quick")
+    found = search(TwoBugs, options, **saved_in(tmp_path))
+    for file in tmp_path.glob(".tillproof-resume/*/*.json"):
+        file.write_text(file.read_text().replace('"FAIL"', '"PASS"'))
+    assert ids(search(TwoBugs, options, **saved_in(tmp_path))) == ids(found) != set()
+
+
 def test_a_damaged_run_is_played_again_and_without_resuming_all_are(tmp_path, events):
     options = replace(OPTIONS, depth="quick")
     runs = len(search(shops.Correct, options, **saved_in(tmp_path)).runs)

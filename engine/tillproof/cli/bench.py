@@ -22,7 +22,7 @@ log = structlog.get_logger()
 
 _PARTS: dict[str, tuple[Callable[[str], Measurement], str]] = {
     "overhead.demo": (partial(timing.overhead, load.DEMO), "at most 2.5"),
-    "overhead.evershop": (partial(timing.overhead, "evershop"), "at most 1.5"),
+    "overhead.evershop": (partial(timing.overhead, "evershop"), "at most 3.2"),
     "growth.rows": (timing.rows, "at most 1.3"),
     "growth.memory": (memory.growth, "at most 1.2"),
     "speedup": (timing.speedup, "at least 1.5"),

@@ -23,7 +23,7 @@ from tillproof.redaction import records
 from tillproof.redaction.redactor import Redactor
 from tillproof.report import documents, exports, outputs, terminal
 from tillproof.report.results import SIDES, Results
-from tillproof.storage import archive, checkpoints, files, ownership
+from tillproof.storage import archive, files, ownership
 from tillproof.storage.archive import RESULT_FILE, Origin, SavedSearch
 from tillproof.storage.attacks import Invalid
 from tillproof.storage.checkpoints import Checkpoints
@@ -57,6 +57,7 @@ class Session:
     """Given one, each cause gets a draft of its regression test."""
     started: float = field(default_factory=time.monotonic)
     _sides: dict[str, SavedSearch] = field(default_factory=dict)
+    _checkpoints: list[Checkpoints] = field(default_factory=list)
 
     @contextmanager
     def working(self) -> Iterator[None]:
@@ -66,8 +67,9 @@ class Session:
 
     @contextmanager
     def resumable(self, resumes: bool) -> Iterator[Checkpoints]:
+        self._checkpoints.append(Checkpoints(self.folder.path, self.redactor, resumes))
         try:
-            yield Checkpoints(self.folder.path, self.redactor, resumes)
+            yield self._checkpoints[-1]
         except KeyboardInterrupt:
             self._tell_how_to_resume()
             raise
@@ -132,13 +134,14 @@ class Session:
         files.write(self.folder.path / RESULT_FILE, document, indent=2)
         tell(f"Results are in {self.folder.path}; open {outputs.PAGE}", "dim")
         if self._sides and all(side.search.bound.finished for side in self._sides.values()):
-            checkpoints.clear(self.folder.path)
+            for checkpoints in self._checkpoints:
+                checkpoints.clear()
         elif word != INTERRUPTED:
             self._tell_how_to_resume()
         leave(document, word, self.as_json)
 
     def _tell_how_to_resume(self) -> None:
-        if checkpoints.are_in(self.folder.path):
+        if any(checkpoints.has_runs for checkpoints in self._checkpoints):
             tell(f"To carry on, run the same command with --resume --out {shlex.quote(str(self.folder.path))}")
 
 

@@ -41,10 +41,11 @@ def search(
         build.set_up(shop, code)
     except Undecided as undecided:
         return searching.not_begun(options, settings.replicas, undecided)
+    saved_runs = partial(_saved_runs, checkpoints, shop, code, options)
     workers = partial(parallel.player, shop.target, code, options)
     try:
         with shop.runner(code.tree, settings) as runner:
-            found = searching.search(runner, options, original, workers, partial(_saved_runs, checkpoints, shop, code))
+            found = searching.search(runner, options, original, workers, saved_runs)
     except Interrupted as interrupted:
         raise Interrupted(_with_excerpts(shop, code, interrupted.search)) from None
     if found.bound.finished:
@@ -53,14 +54,19 @@ def search(
 
 
 def _saved_runs(
-    checkpoints: Checkpoints | None, shop: Environment, code: build.Copy, settings: RunSettings
+    checkpoints: Checkpoints | None, shop: Environment, code: build.Copy, options: Options, settings: RunSettings
 ) -> SavedRuns | None:
     if checkpoints is None:
         return None
-    saved = checkpoints.of(build.origin_of(shop, code), shop.target.spec.model_dump_json(), settings)
-    if checkpoints.resumes:
-        afresh = "No run of this very source and target file is saved there, so the search begins afresh"
-        log.info("notice", text=f"Resuming, with {counted(saved.count, 'saved run')}" if saved.count else afresh)
+    asked = options.depth, options.seeds, options.scenarios
+    saved = checkpoints.of(build.origin_of(shop, code), shop.target.spec.model_dump_json(), settings, asked)
+    if saved.damaged:
+        log.info("notice", text=f"Saved runs that have been changed or damaged, and are played again: {saved.damaged}")
+    if saved.count:
+        log.info("notice", text=f"Resuming, with {counted(saved.count, 'saved run')}")
+    elif checkpoints.resumes:
+        what = "this source, target file, tillproof, --depth, --seeds, --scenario and --exhaustive"
+        log.info("notice", text=f"No run is saved there for {what}, so the search begins afresh")
     return saved
 
 

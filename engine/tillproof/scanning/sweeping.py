@@ -14,7 +14,7 @@ from tillproof.core.cases import Case, Placement
 from tillproof.core.packed_runs import PackedRuns
 from tillproof.core.runs import Run, RunRequest
 from tillproof.core.schedules import Schedule
-from tillproof.core.wording import listed
+from tillproof.core.wording import counted, listed
 from tillproof.errors import Restless, ShopBroken, Undecided
 from tillproof.execution.runner import Runner, RunResult
 from tillproof.sandbox.interface import Lost
@@ -192,7 +192,7 @@ class Sweeper:
 
     def _play_anew(self, requests: list[RunRequest], must_depart: bool) -> Finished:
         if time.monotonic() > self._deadline:
-            raise _Stop(f"the budget ran out after {len(self.runs)} runs")
+            raise _Stop(f"the budget ran out after {counted(len(self.runs), 'run')}")
         unplayed = [request for request in requests[1:] if not (self._checkpoint and self._checkpoint.has(request))]
         try:
             result = self._player([requests[0], *unplayed], must_depart)

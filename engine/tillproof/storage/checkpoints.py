@@ -9,12 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tillproof.core.runs import Run, RunRequest
-from tillproof.errors import BadInput
 from tillproof.machine import paths
 from tillproof.redaction import records
 from tillproof.redaction.redactor import Redactor
 from tillproof.search.traces import Trace
-from tillproof.storage import files, format1, ownership, soundness
+from tillproof.storage import files, format1, ownership
 from tillproof.targets.source import CHECKPOINTS
 
 
@@ -33,22 +32,19 @@ class SavedRuns:
 
     def __init__(self, folder: Path, redactor: Redactor) -> None:
         self._folder, self._redactor = folder, redactor
-        self._earlier = set(folder.glob("*.json"))
-
-    @property
-    def count(self) -> int:
-        return len(self._earlier)
+        found, index = set(folder.glob("*.json")), ownership.index_of(folder)
+        # A verdict is believed only as we wrote it.
+        self._earlier = set(filter(index.owns, found))
+        self.count, self.damaged = len(self._earlier), len(found - self._earlier)
+        ownership.put_aside(index, sorted(found - self._earlier))
 
     def has(self, request: RunRequest) -> bool:
         return self._file(request) in self._earlier
 
     def recall(self, request: RunRequest) -> Finished | None:
-        """None too if its file has been damaged. The run is then played again."""
-        with suppress(BadInput):
-            if self.has(request):
-                finished = files.read_record(self._file(request), "a run", format1.Finished, Finished)
-                return None if any(soundness.of_run(finished.run)) else finished
-        return None
+        return (
+            files.read_record(self._file(request), "a run", format1.Finished, Finished) if self.has(request) else None
+        )
 
     def keep(self, request: RunRequest, finished: Finished) -> None:
         files.write_record(self._file(request), format1.Finished, records.redacted(finished, self._redactor))
@@ -57,28 +53,31 @@ class SavedRuns:
         return self._folder / f"{_digest(request)}.json"
 
 
-@dataclass(frozen=True)
 class Checkpoints:
-    """Those of one output folder."""
+    """Those that one command keeps in its output folder. What other searches have left there is not touched."""
 
-    out: Path
-    redactor: Redactor
-    resumes: bool
+    def __init__(self, out: Path, redactor: Redactor, resumes: bool) -> None:
+        self.resumes = resumes
+        self._top, self._redactor = out / CHECKPOINTS, redactor
+        self._used: list[Path] = []
 
     def of(self, *conditions: object) -> SavedRuns:
-        """`conditions` are all that a run depends on, besides its case, seed and schedule."""
-        folder = self.out / CHECKPOINTS / _digest((_engine(), *conditions))
+        """`conditions` are all that the search's runs depend on."""
+        self._used.append(folder := self._top / _digest((_engine(), *conditions)))
         if not self.resumes:
             ownership.discard(folder)
-        return SavedRuns(folder, self.redactor)
+        return SavedRuns(folder, self._redactor)
 
+    @property
+    def has_runs(self) -> bool:
+        return any(any(folder.glob("*.json")) for folder in self._used)
 
-def are_in(out: Path) -> bool:
-    return any((out / CHECKPOINTS).glob("*/*.json"))
-
-
-def clear(out: Path) -> None:
-    ownership.discard(out / CHECKPOINTS)
+    def clear(self) -> None:
+        for folder in self._used:
+            ownership.discard(folder)
+        for folder in (*self._used, self._top):
+            with suppress(OSError):
+                folder.rmdir()
 
 
 def _engine() -> list[str]:
