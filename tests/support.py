@@ -17,6 +17,7 @@ from tillproof.cli.main import main
 from tillproof.core.cases import Event
 from tillproof.execution import build, environment
 from tillproof.execution.shop_run import RunSettings
+from tillproof.machine import capacity
 from tillproof.scenarios.abilities import Abilities
 from tillproof.scenarios.catalogue import PURCHASE, SCENARIOS
 from tillproof.storage import archive
@@ -67,6 +68,7 @@ def _main(arguments, env, printed):
     os.environ.update(env)
     for number, file in enumerate(printed, 1):
         os.dup2(os.open(file, os.O_WRONLY | os.O_CREAT), number)
+    capacity.shops_at_once = lambda: 1  # other tests are using the other cores
     sys.argv = ["tillproof", *arguments]
     main()
 

@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from support import QUICK, SMALL, both_cores_busy, only, saved_runs, tillproof
+from support import QUICK, both_cores_busy, only, saved_runs, tillproof
 
 
 def scan(out, arguments):
@@ -13,7 +13,8 @@ def scan(out, arguments):
 @pytest.mark.parametrize(
     ("scans", "arguments"),
     [
-        pytest.param(2, [SMALL / "confirmations.toml", *only("race")], id="a small shop"),
+        # Not a race of four: where two statements wait for one row, Postgres picks which goes first.
+        pytest.param(2, ["demo-node", *only("outage")], id="one scenario"),
         pytest.param(20, ["demo-node"], marks=pytest.mark.full, id="the demo"),
     ],
 )

@@ -45,7 +45,7 @@ def test_a_shop_is_patched_killed_and_restarted_in_a_container(lab):
 
 
 def test_containers_are_locked_down_and_end_when_the_engine_is_killed(lab):
-    command = [*COMMAND, "scan", lab.folder, "--sandbox", "docker", "-v"]
+    command = [*COMMAND, "scan", lab.folder, "--sandbox", "docker", "--jobs", "1", "-v"]
     with closing(docker.from_env()) as client, subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as engine:
 
         def ours():

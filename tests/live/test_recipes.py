@@ -18,7 +18,7 @@ def prove(name, scenario, *flags):
     [
         ("salesman", "lost-reply", {"lost-reply/I3"}),
         ("gringotts", "happy-path", set()),
-        ("payload", "abandoned-return", {"abandoned-return/I3"}),
+        pytest.param("payload", "abandoned-return", {"abandoned-return/I3"}, marks=pytest.mark.full),
     ],
     ids=["salesman", "gringotts", "payload"],
 )

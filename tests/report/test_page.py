@@ -26,10 +26,8 @@ def browser():
 @pytest.fixture(scope="module")
 def double_charge(tmp_path_factory):
     folder = tmp_path_factory.mktemp("charged")
-    shop = demo_with(
-        folder / "shop", next(file for file in (DEMO / "mutants").iterdir() if "cancel-race/I5" in file.read_text())
-    )
-    ran = tillproof("scan", shop, "--seeds", "1", *only("cancel-race"), "--first", "--json", "--out", folder / "out")
+    shop = demo_with(folder / "shop", DEMO / "mutants" / "cancel-during-capture.diff")
+    ran = tillproof("scan", shop, "--seeds", "1", *only("cancel-race"), "--json", "--out", folder / "out")
     assert "cancel-race/I5" in ran.ids
     return folder / "out"
 
