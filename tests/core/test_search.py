@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from tillproof.core.schedules import Point, Schedule, Strike
 from tillproof.core.steps import Fault
 from tillproof.search import shrinking
-from tillproof.search.exploration import Explorer, Subject, Sweep, serial_orders
+from tillproof.search.departures import Subject
+from tillproof.search.exploration import Explorer, Sweep, serial_orders
 from tillproof.search.strategies import Follower
 from tillproof.search.traces import Footprint
 
@@ -74,8 +75,9 @@ def brute_force(program, allowed, taken=()):
     )
 
 
-def explorer_of(program):
-    return Explorer([Subject([[(str(number), number) for number in range(len(program))]])], Random(0))
+def explorer_of(program, goes_deep=True):
+    subject = Subject([[(str(number), number) for number in range(len(program))]])
+    return Explorer([subject], Random(0), goes_deep=goes_deep)
 
 
 def explore(program, explorer, stages):
@@ -100,7 +102,7 @@ def explore(program, explorer, stages):
 )
 @given(PROGRAMS)
 def test_the_search_finds_exactly_what_brute_force_finds_within_the_bound(stages, allowed, program):
-    assert explore(program, explorer_of(program), stages) == brute_force(program, allowed)
+    assert explore(program, explorer_of(program, Sweep.PAIRS in stages), stages) == brute_force(program, allowed)
 
 
 def test_random_priorities_reach_past_the_sweeps():

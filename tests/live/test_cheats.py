@@ -57,10 +57,10 @@ def prove(tmp_path_factory):
         depth = header(patch, "Depth")
         scenario = "happy-path" if depth else header(bug, "Finding").partition("/")[0]
 
-        def once(*arguments):
-            if (bug, depth) not in originals:
-                originals[bug, depth] = search_original(*arguments)
-            return originals[bug, depth]
+        def once(shop, base, options, checkpoints):
+            if (bug, options) not in originals:
+                originals[bug, options] = search_original(shop, base, options, checkpoints)
+            return originals[bug, options]
 
         always = () if depth else proving._ALWAYS
         with mock.patch.multiple(proving, search_original=once, _ALWAYS=always):

@@ -22,7 +22,7 @@ from tillproof.net.authority import Authority
 from tillproof.net.messages import TAG_HEADER, Request, Response
 from tillproof.providers.paypal import api
 from tillproof.search.traces import Footprint
-from tillproof.services.interface import OrderRecords, Store
+from tillproof.services.interface import Change, OrderRecords, Store
 from tillproof.steps.app import Timer
 from tillproof.steps.clock import Clock
 from tillproof.steps.queue import StepQueue
@@ -119,6 +119,9 @@ class MemoryStore(Store):
 
     def written(self):
         return frozenset(self._written)
+
+    def net_changes(self):
+        return [Change(table, (("row", str(row)),)) for table, rows in self.tables.items() for row in rows]
 
     def tables_of(self, step):
         return tuple(step.label.split()[1:]) if step.kind is Kind.STATEMENT else ()
@@ -245,7 +248,7 @@ class MemoryApp:
 
         faults = (Fault.FAILED_STATEMENT,)
         task.held = self._queue.hold(
-            self._tag(task), Kind.STATEMENT, label, release, footprint=lambda: footprint, faults=faults
+            self._tag(task), Kind.STATEMENT, label, release, footprint=lambda _: footprint, faults=faults
         )
 
     def _call(self, task, method, path, body):

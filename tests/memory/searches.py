@@ -1,9 +1,9 @@
 """Whole searches and proofs of the shops in memory."""
 
-from functools import cache
+from functools import cache, partial
 
 from memory.hosting import SPEC, runner_of
-from tillproof.commands.prove import for_proof
+from tillproof.commands.prove import as_far_as_needed, for_proof
 from tillproof.core.proof import Evidence, decide
 from tillproof.scanning import searching
 from tillproof.scanning.options import Options
@@ -20,10 +20,17 @@ def scan(shop_class, *scenarios, depth="standard", **options):
     return search(shop_class, Options(depth, 1, scenarios or Options().scenarios, **options))
 
 
-def prove(original_class, patched_class, scenario, claim="*", depth="standard"):
+def gather(original_class, patched_class, scenario, claim="*", depth="standard"):
     options = for_proof(Options(depth, 1, (scenario,), shrinks=False))
-    original = _original(original_class, options)
-    return decide(Evidence((claim,), original, search(patched_class, options, original)))
+
+    def of_patched(original):
+        return Evidence((claim,), original, search(patched_class, options, original))
+
+    return as_far_as_needed(options, partial(_original, original_class), of_patched)
+
+
+def prove(*arguments, **options):
+    return decide(gather(*arguments, **options))
 
 
 def ids(search):

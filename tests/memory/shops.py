@@ -155,3 +155,53 @@ class ReadsMuch(ChecksThenActs):
         for _ in range(50):
             await read("licences", lambda tables: len(tables["licences"]))
         await super().fulfil(payment)
+
+
+class StaysBusyAfterAnError(Correct):
+    def __init__(self):
+        self.busy = set()
+
+    async def fulfil(self, payment):
+        if payment not in self.busy:
+            self.busy.add(payment)
+            await super().fulfil(payment)
+            self.busy.remove(payment)
+
+
+class RemembersWhatItGave(Correct):
+    """Its webhook is sound. Only memory keeps a second press from giving a second licence."""
+
+    def __init__(self):
+        self.given = set()
+
+    async def pay(self, body):
+        payment = body["payment"]
+        state = await self.capture(payment)
+        if state == "paid" and payment not in self.given:
+            self.given.add(payment)
+            await write(
+                "orders licences", lambda tables: (mark_paid(tables, payment), tables["licences"].append(payment))
+            )
+        return ANSWERS[state]
+
+    async def fulfil(self, payment):
+        if payment not in self.given:
+            self.given.add(payment)
+            try:
+                await super().fulfil(payment)
+            except Failed:
+                self.given.remove(payment)
+                raise
+
+
+class LiesAfterAFailedWrite(ChecksThenActs):
+    lie = ANSWERS["unpaid"]
+
+    async def pay(self, body):
+        state = await self.capture(body["payment"])
+        try:
+            if state == "paid":
+                await self.fulfil(body["payment"])
+        except Failed:
+            return self.lie
+        return ANSWERS[state]

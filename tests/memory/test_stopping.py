@@ -70,7 +70,7 @@ def test_the_first_faults_tried_are_those_that_lose_the_reply_to_a_capture(left_
 def test_preemptions_and_faults_take_turns():
     found = search(shops.Correct, Options("standard", 1, ("duplicate-webhook",)))
     kinds = "".join("f" if run.schedule.strikes else "p" for run in found.runs if run.added or run.schedule.pauses)
-    assert "pfpfpf" in kinds
+    assert "pfpf" in kinds[:8]
 
 
 def test_each_cause_is_told_once_and_before_the_search_ends(events):

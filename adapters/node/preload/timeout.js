@@ -69,6 +69,12 @@ class Timeout {
     return this.#changed();
   }
 
+  /** It only aborts a call, and is left behind when the call ends in time. So it is no work that has been put off. */
+  asDeadline() {
+    this.#caller = { ...this.#caller, site: `deadline ${this.#caller.site}` };
+    return this;
+  }
+
   hasRef() {
     return this.#hasRef;
   }

@@ -71,7 +71,7 @@ function installPromises() {
   AbortSignal.timeout = (delay) => {
     const controller = new AbortController();
     const reason = new DOMException('The operation was aborted due to timeout', 'TimeoutError');
-    new Timeout(() => controller.abort(reason), delay, false).unref();
+    new Timeout(() => controller.abort(reason), delay, false).asDeadline().unref();
     return controller.signal;
   };
 }

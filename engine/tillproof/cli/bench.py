@@ -10,7 +10,7 @@ import typer
 
 from tillproof.cli import flags
 from tillproof.cli.session import Session, explaining, stdout, tell
-from tillproof.commands.bench import caught, frontrun, memory, timing
+from tillproof.commands.bench import caught, frontrun, memory, searches, timing
 from tillproof.commands.bench.measurement import Measurement
 from tillproof.report import terminal
 from tillproof.storage import files
@@ -21,6 +21,11 @@ from tillproof.targets import load
 log = structlog.get_logger()
 
 _PARTS: dict[str, tuple[Callable[[str], Measurement], str]] = {
+    "search.evershop": (partial(searches.saving, "evershop"), "at least 5"),
+    "search.demo": (partial(searches.saving, load.DEMO), "at least 4"),
+    "search.lost": (searches.lost, "0"),
+    "search.proof": (searches.proof, "at most 1.3"),
+    "search.first_failure": (searches.first_failure, "at most 0.1"),
     "overhead.demo": (partial(timing.overhead, load.DEMO), "at most 2.5"),
     "overhead.evershop": (partial(timing.overhead, "evershop"), "at most 3.2"),
     "growth.rows": (timing.rows, "at most 1.3"),

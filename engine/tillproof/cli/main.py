@@ -140,7 +140,8 @@ def demo(
         shop = loaded(str(bundled_file(DEMO)), redactor)
         session = Session(Folder(out, shop.slug), redactor, as_json, verbose, shop)
         with session.working():
-            gathered = proving.gather(shop, shop.file.with_name("patches") / "fix.diff", ("*",), options, shrinks=True)
+            fix = shop.file.with_name("patches") / "fix.diff"
+            gathered = proving.gather(shop, fix, ("*",), options, shows_original=True)
         original, patched = records.redacted((gathered.evidence.original, gathered.evidence.patched), redactor)
         if original and patched and not as_json:
             terminal.show_findings(stdout, original)

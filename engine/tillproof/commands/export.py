@@ -104,7 +104,7 @@ def _simpler(shop: Environment, code: build.Copy, failure: Failure) -> Run:
         case, schedule = confirmation.shrunk(runner, failure)
         played = runner.play(case, run.seed, schedule)
         best = played.run if invariant in played.run.failures else run
-        explorer = Explorer([subject_of(case)], Random(0), played.trace.written, goes_deep=False)
+        explorer = Explorer([subject_of(case, run.replicas)], Random(0), played.trace.written, goes_deep=False)
         for sweep in (Sweep.SERIAL, Sweep.PREEMPTIONS) if best.preemptions > 1 and not run.added else ():
             for attempt in explorer.attempts(sweep):
                 played = runner.play(case, run.seed, attempt.schedule)

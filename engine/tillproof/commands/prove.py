@@ -1,11 +1,14 @@
-"""Gathers the evidence for a proof: the original and the patched shop, each searched afresh and alike."""
+"""Gathers the evidence for a proof: the original and the patched shop, each searched afresh."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import structlog
 
 from tillproof.commands.scan import search
+from tillproof.core import reading
 from tillproof.core.proof import Evidence
 from tillproof.core.results import Search
 from tillproof.errors import BadInput, ShopBroken
@@ -44,10 +47,10 @@ def gather(
     claim: tuple[str, ...],
     options: Options,
     *,
-    shrinks: bool = False,
+    shows_original: bool = False,
     checkpoints: Checkpoints | None = None,
 ) -> Gathered:
-    """`shrinks` is for the original's findings, which a proof does not need to show."""
+    """With `shows_original`, its findings are all found and shrunk, which the proof itself does not need."""
     options = for_proof(options)
     given = patches.read(change) if isinstance(change, Path) else change
     with environment.opened(target, options.sandbox) as shop:
@@ -56,8 +59,26 @@ def gather(
             code = build.copy(shop, *base, fix)
         except ForbiddenChange as forbidden:
             return Gathered(Evidence(claim, None, None, forbidden.reasons), base, fix)
-        original = search_original(shop, base, replace(options, shrinks=shrinks), checkpoints)
-        return Gathered(search_patched(shop, code, claim, original, options, checkpoints), base, fix)
+        of_original = partial(search_original, shop, base, checkpoints=checkpoints)
+        of_patched = partial(search_patched, shop, code, claim, options=options, checkpoints=checkpoints)
+        if shows_original:
+            return Gathered(of_patched(of_original(options)), base, fix)
+        return Gathered(as_far_as_needed(replace(options, shrinks=False), of_original, of_patched), base, fix)
+
+
+def as_far_as_needed(
+    options: Options, of_original: Callable[[Options], Search], of_patched: Callable[[Search], Evidence]
+) -> Evidence:
+    """The original is searched in full only where the decision turns out to read that."""
+    glanced = tuple(SCENARIOS) if options.depth != "quick" and options.reduces else ()
+    evidence = of_patched(of_original(replace(options, glanced=glanced)))
+    while evidence.original and evidence.patched and evidence.original.bound.finished:
+        needed = reading.scenarios_to_search(evidence.claim, evidence.original, evidence.patched)
+        if not needed:
+            break
+        glanced = tuple(name for name in glanced if name not in needed)
+        evidence = replace(evidence, original=of_original(replace(options, glanced=glanced)))
+    return evidence
 
 
 def for_proof(options: Options) -> Options:

@@ -26,7 +26,7 @@ def losses(original: Search, patched: Search) -> Iterator[str]:
     yield from _spoilt_effects(original, patched)
     for twins in (_twins(original.trials, patched.trials), _twins(original.runs, patched.runs)):
         for old, new in twins:
-            yield from _changed_ending(old, new)
+            yield from changed_ending(old, new)
     for old, new in _twins(original.trials, patched.trials):
         yield from _newly_failing(old, new)
 
@@ -99,7 +99,7 @@ def _newly_failing(old: Run, new: Run) -> Iterator[str]:
                 yield f"{STOPS} a trial from passing ({new.case.name}): {verdict.summary}"
 
 
-def _changed_ending(old: Run, new: Run) -> Iterator[str]:
+def changed_ending(old: Run, new: Run) -> Iterator[str]:
     case, history = old.case, old.history
     is_undone = any(action.verb in _UNDOING for action in case.actions)
     # Where a cancel or a refund meets the payment, who wins may rightly change with the code.

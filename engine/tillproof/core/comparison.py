@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from tillproof.core import cures, symptoms
+from tillproof.core import cures, ids, symptoms
 from tillproof.core.cases import CaseKey
 from tillproof.core.ids import Added, FindingId
 from tillproof.core.results import Search
@@ -83,7 +83,8 @@ def _in_original(original: Search, failure: Failure) -> Outcome:
     outcomes = original.outcomes(run.key, failure.verdict.invariant, {Added.NOTHING, run.added})
     if Outcome.FAIL in outcomes:
         return Outcome.FAIL
-    is_whole = outcomes == {Outcome.PASS} and (original.bound.finished or run.is_fixed)
+    was_searched = original.bound.finished and run.case.scenario not in original.bound.glanced
+    is_whole = outcomes == {Outcome.PASS} and (was_searched or run.is_fixed)
     return Outcome.PASS if is_whole else Outcome.UNKNOWN
 
 
@@ -100,6 +101,11 @@ def _why_not_gone(name: FindingId, original: Search, patched: Search) -> str:
         before, after = (_runs_of(search, key, kinds) for search in (original, patched))
         if why := next(cures.doubts(invariant, before, after), None):
             return why
+    if invariant == ids.ANSWER_TRUE and patched.bound.merged:
+        # The run that would show a false answer in other words may have been merged with one of another case.
+        for key in dict.fromkeys(f.run.key for f in original.failures if f.verdict.invariant == invariant):
+            if why := next(cures.doubts(invariant, original.runs_of(key), patched.runs_of(key)), None):
+                return why
     return ""
 
 

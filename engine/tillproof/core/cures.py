@@ -1,6 +1,6 @@
 """Tells a finding that is cured from one that is only out of its check's sight."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from tillproof.core import ids
 from tillproof.core.cases import FlowName
@@ -28,6 +28,21 @@ def doubts(invariant: InvariantId, before: Sequence[Run], after: Sequence[Run]) 
     # Where the shop served a buyer who had not paid, the cure rightly leaves nothing to judge.
     elif not is_judged and any(run.history.captured for run in failing):
         yield f"{invariant} no longer has anything to judge in its case"
+
+
+def could_hide_a_lie(before: Iterable[Run], after: Iterable[Run]) -> bool:
+    """`doubts` might object to a reply in the runs after, if more runs before showed a false answer."""
+    known = {(run.key, reply.status, reply.wording) for run in before for reply in _mute(run.history)}
+    known_anywhere = {entry[1:] for entry in known}
+    for run in after:
+        for reply in _mute(run.history):
+            if (run.key, reply.status, reply.wording) in known:
+                continue
+            # Words that the original has for an error are not those of its false answer.
+            wording = "" if (reply.status, reply.wording) in known_anywhere else reply.wording
+            if any(_could_be_the_lie(run.history, reply, paid, wording) for paid in (True, False)):
+                return True
+    return False
 
 
 def _reworded(failing: Sequence[Run], before: Sequence[Run], after: Sequence[Run]) -> Iterator[str]:

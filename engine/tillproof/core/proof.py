@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from fnmatch import fnmatchcase
 
-from tillproof.core import behaviour, comparison
+from tillproof.core import behaviour, comparison, reading
 from tillproof.core.comparison import Comparison
 from tillproof.core.ids import FindingId
 from tillproof.core.results import Search
@@ -74,6 +74,8 @@ def _rejections(original: Search, patched: Search, change: Comparison) -> Iterat
 def _all_doubts(original: Search, patched: Search, claim: Sequence[str], change: Comparison) -> Iterator[str]:
     yield from doubts_of_original(claim, original)
     yield from _doubts_of_patched(original, patched)
+    if unread := reading.scenarios_to_search(claim, original, patched):
+        yield f"The original was not searched in full in {listed(sorted(unread))}."
     for name in change.claimed:
         if name in change.not_seen_gone:
             yield f"{name} was not seen to be gone: {change.not_seen_gone[name]}."

@@ -53,7 +53,7 @@ class Buyer:
         on_error: Callable[[], None] = lambda: None,
     ) -> None:
         self.name = name
-        handle = f"{random.getrandbits(40):010x}"
+        self.handle = handle = f"{random.getrandbits(40):010x}"
         self.email = f"buyer-{handle}@example.com"
         self.payment = ""
         self.has_approved = self.was_told_paid = self.has_cancelled = False
@@ -78,6 +78,17 @@ class Buyer:
             "buyer.name": "Test Buyer",
             "buyer.id": handle,
         }
+
+    @property
+    def situation(self) -> object:
+        """All that decides what this buyer does next, without the values that differ from run to run."""
+        stop = self._stop
+        return (
+            (self.has_approved, self.was_told_paid, self.has_cancelled, self.was_turned_away, self.has_strayed),
+            (bool(self.errors), self._saw_it_paid, self._was_refused, self._gave_up_a_payment, self.must_review),
+            (stop.last and stop.last.label, len(stop.rest)),
+            (sorted(self._browser.cookies), sorted(self._returning.cookies), sorted(self._values)),
+        )
 
     @property
     def has_pressed(self) -> bool:

@@ -32,6 +32,11 @@ class ScriptedFaults:
         """Only a capture is sure to come, so only that is waited for."""
         return self.has_struck or not self._is_sure
 
+    @property
+    def to_come(self) -> object:
+        left = [(operation, list(queue)) for operation, queue in self._queues.items() if queue]
+        return left, sorted(self._replies.values()), self.has_begun
+
     def for_approval(self) -> CallOutcome:
         queue = self._queues.get("approve")
         self.has_struck |= bool(queue)

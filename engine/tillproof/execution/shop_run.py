@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from random import Random
 
 from tillproof.core import history, invariants
@@ -10,13 +11,16 @@ from tillproof.core.cases import Verb
 from tillproof.core.history import Effect, EffectRule, Guarantee, History, Rules
 from tillproof.core.measure import Measure
 from tillproof.core.runs import RunRequest
+from tillproof.core.schedules import Schedule
 from tillproof.execution.actions import Actions
 from tillproof.execution.buyer import Buyer
 from tillproof.execution.checkout import Checkout
 from tillproof.execution.provider_side import ProviderSide
+from tillproof.execution.rests import Rests
 from tillproof.execution.scripted_faults import ScriptedFaults
 from tillproof.execution.services import Services
 from tillproof.execution.settling import Settling
+from tillproof.execution.states import States
 from tillproof.execution.transcript import Transcript
 from tillproof.execution.webhooks import WebhookSender
 from tillproof.search import background, likelihood, reduction
@@ -36,6 +40,8 @@ class RunSettings:
     replicas: int = 1
     measure: Measure = Measure()  # noqa: RUF009
     reduction: Reduction = Reduction.THINNED
+    merges: bool = True
+    """The search leaves out runs by their states, so it needs to be told of these."""
     salt: str = ""
     """Changes the ids and buyers, and nothing else."""
     scheduler: type[Scheduler] = Scheduler
@@ -59,6 +65,7 @@ class ShopRun:
         self._settling_at: int | None = None
         self._took_a_day = False
         self._hung: tuple[Actor, ...] = ()
+        self._rests: Rests | None = None
         self.logs_at_errors: list[str] = []
         """The shop's log whenever a request of the first buyer's failed, before settling has pushed that out."""
 
@@ -101,6 +108,8 @@ class ShopRun:
             self._lead_up()
             self._act()
             self._settle()
+            if self._rests:
+                self._rests.at_end()
         except Hung as hung:
             self._hung = hung.actors
         self._services.store.finish()
@@ -112,12 +121,26 @@ class ShopRun:
             self._services.queue.note("The cart was filled, and a payment begun")
         with self._scheduler.hurrying():
             self._scheduler.realign(leaves_due=any(pause.wakes for pause in self._schedule.pauses))
+        if hurries and self._settings.merges and self._schedule.order is not None:
+            self._follow_states(self._schedule.order)
         with self._scheduler.hurrying() if hurries else nullcontext():
             self._checkout.lead_up(changes_cart_first=self._case.changes_cart_first)
         self._services.store.look()
 
+    def _follow_states(self, order: tuple[str, ...]) -> None:
+        scheduler, case = self._scheduler, self._case
+        hosting = self._settings.replicas, case.placement
+        states = States(
+            self._services, self.buyers, self._transcript, lambda: (hosting, self._faults.to_come, scheduler.has_struck)
+        )
+        self._rests = rests = Rests(case, order, scheduler, self._follower, self._services.store, states.now)
+        could_crash = bool(case.faults_in) and self._schedule == Schedule(order)
+        scheduler.before_turn = partial(rests.before_turn, could_crash=could_crash)
+
     def _act(self) -> None:
         for number, group in enumerate(self._case.groups):
+            if self._rests:
+                self._rests.before_group(number)
             with self._scheduler.choosing(with_faults=number in self._case.faults_in):
                 self._actions.perform((group,))
                 if any(action.verb is Verb.PAY for action in group):
@@ -129,6 +152,8 @@ class ShopRun:
         """A fault may strike while it does. The shop then gets every chance again."""
         steps = self._services.queue.log.steps
         self._settling_at = len(steps)
+        if self._rests:
+            self._rests.before_group(len(self._case.groups))
         with self._scheduler.choosing(with_faults=bool(self._case.faults_in)):
             while True:
                 began = len(steps)
@@ -148,7 +173,8 @@ class ShopRun:
             sleepers = background.sleepers(taken, steps, trace.written, self._spec.shop.jobs)
         trace = reduction.reduced(trace, taken, steps, self._settings.reduction)
         trace = likelihood.with_distances(trace, [steps[entry.at] for entry in taken])
-        return background.narrowed(trace, taken, steps, self._settling_at, sleepers)
+        trace = background.narrowed(trace, taken, steps, self._settling_at, sleepers)
+        return self._rests.added_to(trace) if self._rests else trace
 
     def history(self) -> History:
         services, transcript, observe = self._services, self._transcript, self._spec.observe

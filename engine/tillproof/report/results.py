@@ -118,6 +118,8 @@ def worst_first(findings: tuple[Finding, ...]) -> list[Finding]:
 def described(bound: Bound) -> str:
     done = f"; it completed {listed(bound.sweeps)}" if bound.sweeps else ""
     ending = "finished" if bound.finished else f"not finished: {bound.stopped or 'no search was made'}{done}"
+    if bound.merged:
+        ending = f"{counted(bound.merged, 'schedule')} merged by state, {ending}"
     if bound.why_one_replica:
         ending = f"1 replica {bound.why_one_replica}, {ending}"
     elif bound.replicas > 1:

@@ -101,6 +101,9 @@ def show_proof(console: Console, target: str, proof: Proof, bound: Bound, eviden
         show_findings(console, evidence.patched)
     if evidence.original and evidence.patched:
         console.print(_comparison(evidence.original, evidence.patched))
+        if glanced := evidence.original.bound.glanced:
+            where = "" if glanced == evidence.original.bound.scenarios else f" of {listed(glanced)}"
+            _labelled(console, "Note", f"The original played each case{where} once. A scan of it may find more.")
         console.print()
         _show_limits(console, evidence.patched)
     unclaimed = [name for name in proof.remaining if not is_claimed(name, evidence.claim)]

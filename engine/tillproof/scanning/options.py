@@ -31,6 +31,8 @@ class Options:
     salt: str = ""
     """Changes the ids and buyers, and nothing else."""
     jobs: int = 1
+    glanced: tuple[str, ...] = ()
+    """Scenarios whose cases are to be played only once."""
     confirms_early: bool = False
     """Each cause as it appears, and not only when the sweeps have ended."""
     plays_all_trials: bool = False
@@ -45,3 +47,7 @@ class Options:
         if not self.reduces:
             return Reduction.NONE
         return Reduction.THINNED if self.thins else Reduction.BY_CONFLICT
+
+    @property
+    def merges(self) -> bool:
+        return self.reduces and self.depth == "standard"

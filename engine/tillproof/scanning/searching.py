@@ -31,7 +31,8 @@ Workers = Callable[[ShopRunner], AbstractContextManager[Player | None]]
 
 def settings_for(spec: TargetFile, options: Options, original: Search | None = None) -> RunSettings:
     """A patched shop gets its original's replicas, and is held to the same measure."""
-    settings = RunSettings(min(options.replicas, spec.shop.replicas), reduction=options.reduction, salt=options.salt)
+    replicas = min(options.replicas, spec.shop.replicas)
+    settings = RunSettings(replicas, reduction=options.reduction, merges=options.merges, salt=options.salt)
     if original is None or not original.trials:
         return settings
     return replace(settings, replicas=original.bound.replicas, measure=original.trials[0].history.rules.measure)
@@ -108,8 +109,10 @@ def _described(
     if why := declarations.unraceable(purchase, (run.history for run in chain(found.trials, sweeper.runs))):
         doubts.append(Doubt("all", why))
     sweeps, replicas = tuple(sweeper.sweeps), runner.settings.replicas
+    bound = Bound(options.depth, options.seeds, scenarios, finished, sweeps, stopped, replicas, found.why_one_replica)
+    glanced = tuple(name for name in scenarios if name in options.glanced)
     return Search(
-        Bound(options.depth, options.seeds, scenarios, finished, sweeps, stopped, replicas, found.why_one_replica),
+        replace(bound, reordered=sweeper.reordered, merged=sweeper.merged, glanced=glanced),
         sweeper.runs,
         not_applicable=tuple(NotApplicable(one.name, one.why_not(found.abilities) or "") for one in left_out),
         doubts=tuple(doubts),

@@ -14,14 +14,15 @@ from tillproof.core.cases import Case, Placement
 from tillproof.core.packed_runs import PackedRuns
 from tillproof.core.runs import Run, RunRequest
 from tillproof.core.schedules import Schedule
+from tillproof.core.verdicts import Outcome
 from tillproof.core.wording import counted, listed
 from tillproof.errors import Restless, ShopBroken, Undecided
 from tillproof.execution.runner import Runner, RunResult
 from tillproof.sandbox.interface import Lost
 from tillproof.scanning.options import Options
-from tillproof.search.exploration import Attempt, Explorer, Subject, Sweep
+from tillproof.search.departures import Subject
+from tillproof.search.exploration import Attempt, Explorer, Sweep
 from tillproof.search.reduction import LONG
-from tillproof.search.traces import Trace
 from tillproof.storage.checkpoints import Finished
 
 log = structlog.get_logger()
@@ -84,11 +85,20 @@ class _Stop(Exception):
     """Says why a search ended before its depth did."""
 
 
-def subject_of(case: Case) -> Subject:
+def subject_of(case: Case, replicas: int) -> Subject:
     groups = [[(action.actor, replace(action, actor="")) for action in group if action.actor] for group in case.groups]
+    subject = Subject(groups, shares_memory=replicas == 1 or case.placement is Placement.TOGETHER)
     if case.crowd <= 2:
-        return Subject(groups)
-    return Subject(groups, orders_with_faults=1, pairs=case.crowd == 3, orders_if_long=int(case.crowd == 3))
+        return subject
+    return replace(subject, orders_with_faults=1, pairs=case.crowd == 3, orders_if_long=int(case.crowd == 3))
+
+
+def _stands_for_others(run: Run) -> bool:
+    """It has nothing to report, and would not have if another fault had struck it, which excused less."""
+    history = run.history
+    steps = tuple(replace(step, fault=None) if step.fault else step for step in history.steps)
+    verdicts = (*run.verdicts, *(rulebook.judge(replace(history, steps=steps)) if history.faults else ()))
+    return all(verdict.outcome is Outcome.PASS and not verdict.advice for verdict in verdicts)
 
 
 class Sweeper:
@@ -105,8 +115,11 @@ class Sweeper:
         self.sweeps: list[Sweep] = []
         """Those that it has completed."""
         self.notes: set[str] = set()
+        self.reordered = self.merged = 0
+        """As in a `Bound`."""
         self.cases, self._options = cases, options
-        self._swept = sorted((case for case in cases if case.swept), key=lambda case: case.crowd)
+        self._in_full = [case for case in cases if case.scenario not in options.glanced]
+        self._swept = sorted((case for case in self._in_full if case.swept), key=lambda case: case.crowd)
         self._player: Player = player or (lambda requests, departs: steadily(runner, requests[0], departs))
         self._ahead = 1 if player is None else 3 * options.jobs
         self._checkpoint, self._on_failure = checkpoint, on_failure
@@ -132,7 +145,8 @@ class Sweeper:
         if Sweep.SERIAL not in sweeps:
             return
 
-        explorer = Explorer(list(map(subject_of, self._swept)), Random(0), written, goes_deep=Sweep.PAIRS in sweeps)
+        subjects = [subject_of(case, self.runs[0].replicas) for case in self._swept]
+        explorer = Explorer(subjects, Random(0), written, goes_deep=Sweep.PAIRS in sweeps)
         self._explore(explorer.attempts(Sweep.SERIAL), Sweep.SERIAL)
         self.sweeps.append(Sweep.SERIAL)
         if Sweep.FAULTS in sweeps:
@@ -144,6 +158,9 @@ class Sweeper:
         singles = [sweep for sweep in (Sweep.PREEMPTIONS, Sweep.FAULTS) if sweep in sweeps]
         self._explore(explorer.attempts(*singles), listed(singles))
         self.sweeps += singles
+        for left_out in map(explorer.untried, singles):
+            self.reordered += left_out.reordered
+            self.merged += left_out.merged
         if Sweep.PAIRS in sweeps:
             self._explore(explorer.attempts(Sweep.PAIRS), Sweep.PAIRS)
             self.sweeps.append(Sweep.PAIRS)
@@ -152,11 +169,12 @@ class Sweeper:
 
     def _fixed(self, seeds: list[int]) -> frozenset[str]:
         """Gives what its runs wrote."""
-        plan = [RunRequest(_placed(case, seed), seed, case.schedule) for seed in seeds for case in self.cases]
+        pairs = ((case, seed) for seed in seeds for case in (self.cases if seed == 1 else self._in_full))
+        plan = [RunRequest(_placed(case, seed), seed, case.schedule) for case, seed in pairs]
         written: frozenset[str] = frozenset()
         for done, request in enumerate(plan):
             _tell_progress(Sweep.FIXED, request.case, done, len(plan))
-            written |= self._play(plan[done : done + self._ahead], must_depart=False).written
+            written |= self._play(plan[done : done + self._ahead], must_depart=False).trace.written
         return written
 
     def _explore(self, attempts: Iterator[Attempt], stage: str) -> None:
@@ -164,19 +182,21 @@ class Sweeper:
             coming = [(attempt.subject, attempt.schedule), *attempt.ahead][: self._ahead]
             requests = [self._request(self._swept[subject], schedule) for subject, schedule in coming]
             _tell_progress(stage, requests[0].case, done, done + attempt.left)
-            attempt.trace = self._play(requests, must_depart=attempt.sweep in _DEPARTING)
+            finished = self._play(requests, must_depart=attempt.sweep in _DEPARTING)
+            attempt.trace = finished.trace
+            attempt.stands_for_others = bool(finished.trace.rests) and _stands_for_others(finished.run)
 
     def _request(self, case: Case, schedule: Schedule) -> RunRequest:
         """The sweeps are shared out among the seeds. A run gets the same one whenever it comes, so that it resumes."""
         return RunRequest(case, 1 + crc32(ascii((case.key, schedule)).encode()) % self._options.seeds, schedule)
 
-    def _play(self, requests: list[RunRequest], *, must_depart: bool) -> Trace:
+    def _play(self, requests: list[RunRequest], *, must_depart: bool) -> Finished:
         """Plays the first. The others are those that come next."""
         finished = self._checkpoint.recall(requests[0]) if self._checkpoint else None
         finished = finished or self._play_anew(requests, must_depart)
         run = finished.run
         self.runs.append(run)
-        if must_depart and finished.trace.is_long:
+        if finished.trace.is_long and (must_depart or self._options.glanced):
             self.notes.add(THINNED)
         if finished.turned_away:
             self.notes.add(SOLD_OUT)
@@ -188,7 +208,7 @@ class Sweeper:
             raise _Stop(f"the shop did not come to rest in {_MOST_OVERRUNS} runs")
         if run.failures:
             self._on_failure(self.runs[-1])  # the very object that findings will know
-        return finished.trace
+        return finished
 
     def _play_anew(self, requests: list[RunRequest], must_depart: bool) -> Finished:
         if time.monotonic() > self._deadline:

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from tillproof.core.actors import woken_job
 from tillproof.core.steps import Kind, Step
-from tillproof.search.traces import NOTHING, Taken, Trace, Turn
+from tillproof.search.traces import Taken, Trace, Turn
 
 
 def narrowed(
@@ -29,7 +29,7 @@ def narrowed(
             # The requests that settling repeats have been searched in the cases that are about them.
             is_offered = entry.at < settling_at or (is_unprompted and entry.takes_faults)
         if not is_offered:
-            return replace(turn, footprint=NOTHING, faults=())
+            return replace(turn, may_pause=False, faults=())
         could_meet = entry.could_wake and entry.takes_faults and not is_unprompted
         return replace(turn, sleepers=sleeping) if could_meet else turn
 

@@ -3,18 +3,20 @@
 Sweeps come before sampling because narrow windows defeat coin flips. Choice points are learnt from the runs themselves.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import permutations, product, zip_longest
 from random import Random
 
 from tillproof.core.schedules import Pause, Schedule, Strike
-from tillproof.core.steps import Fault
 from tillproof.search import likelihood
+from tillproof.search.departures import Departure, Parent, Subject
+from tillproof.search.pruning import Pruner, Sorted
 from tillproof.search.traces import Trace, Turn
 
 AHEAD = 64
+_SHORTEST_ROUND = 8
 _MOST_CHANGE_POINTS = 4
 
 
@@ -27,53 +29,19 @@ class Sweep(StrEnum):
     RANDOM = "random priorities"
 
 
-@dataclass(frozen=True)
-class Subject:
-    """Something to run under many schedules."""
-
-    groups: Sequence[Sequence[tuple[str, Hashable]]]
-    """Actors that start together, each with its kind. Swapping two of one kind changes nothing."""
-    orders_with_faults: int | None = None
-    """Faults strike only this many of its serial orders. None means all."""
-    pairs: bool = True
-    orders_if_long: int | None = None
-    """Where its runs are long, only this many of its serial orders are departed from. None means all."""
-
-
 @dataclass
 class Attempt:
     subject: int
     schedule: Schedule
     sweep: Sweep
     left: int
-    """Attempts known to come in this sweep, this one included."""
+    """Attempts that may yet come in this sweep, this one included."""
     trace: Trace | None = None
     """The caller runs the schedule, and sets this before it asks for the next."""
+    stands_for_others: bool = False
+    """The caller sets this if a run through the same states would have nothing to report."""
     ahead: Sequence[tuple[int, Schedule]] = ()
-    """Some of those that will follow, whatever this one shows."""
-
-
-@dataclass(frozen=True)
-class _Node:
-    subject: int
-    schedule: Schedule
-    trace: Trace
-    takes_faults: bool
-
-
-@dataclass(frozen=True)
-class _Departure:
-    """A schedule that differs from its parent's at one turn."""
-
-    sweep: Sweep
-    parent: _Node
-    schedule: Schedule
-    turn: Turn
-    fault: Fault | None = None
-
-    @property
-    def key(self) -> tuple[int, Schedule]:
-        return self.parent.subject, self.schedule
+    """Some of those that are likely to follow."""
 
 
 def serial_orders(subject: Subject) -> list[tuple[str, ...]]:
@@ -94,14 +62,15 @@ class Explorer:
         *,
         goes_deep: bool = True,
     ) -> None:
-        """Unless it `goes_deep`, it keeps no traces for the sweeps after single departures."""
+        """If it `goes_deep`, pairs grow from single departures, so none of those is left out for being like another."""
         self._goes_deep = goes_deep
         self._subjects = subjects
         self._random = random
         self._written = set(written)
-        self._serial: list[_Node] = []
-        self._departed_once: list[_Node] = []
-        self._woken: list[_Node] = []
+        self._pruner = Pruner(subjects)
+        self._serial: list[Parent] = []
+        self._departed_once: list[Parent] = []
+        self._woken: list[Parent] = []
         self._tried: set[tuple[int, Schedule]] = set()
 
     def attempts(self, *sweeps: Sweep) -> Iterator[Attempt]:
@@ -110,7 +79,7 @@ class Explorer:
             return self._serial_attempts()
         if Sweep.RANDOM in sweeps:
             return self._random_attempts()
-        return self._departing(lambda: _in_turn(map(self._untried, sweeps)))
+        return self._departing(sweeps, lambda _: True)
 
     def note_written(self, written: frozenset[str]) -> None:
         """By runs that it did not plan."""
@@ -118,9 +87,10 @@ class Explorer:
 
     def likeliest_faults(self) -> Iterator[Attempt]:
         """A few of the single faults, ahead of their sweep."""
-        return self._departing(
-            lambda: [one for one in self._untried(Sweep.FAULTS) if likelihood.is_likeliest(one.turn, one.fault)]
-        )
+        return self._departing([Sweep.FAULTS], lambda one: likelihood.is_likeliest(one.turn, one.fault))
+
+    def untried(self, sweep: Sweep) -> Sorted:
+        return self._sorted(sweep, lambda _: True)
 
     def _serial_attempts(self) -> Iterator[Attempt]:
         plan = [(n, *pair) for n, subject in enumerate(self._subjects) for pair in enumerate(serial_orders(subject))]
@@ -129,60 +99,74 @@ class Explorer:
             ahead = [(other, Schedule(names)) for other, _, names in plan[done + 1 : done + AHEAD]]
             yield (attempt := Attempt(number, Schedule(order), Sweep.SERIAL, len(plan) - done, ahead=ahead))
             if trace := self._learn(attempt):
+                self._pruner.learn_serial(number, order, trace, stands_for_others=attempt.stands_for_others)
                 # Orders that differ only in an actor that never got to run first are one order.
                 course = (number, tuple(turn.at for turn in trace.turns))
                 limit, kept = self._subjects[number].orders_with_faults, self._subjects[number].orders_if_long
                 if course not in seen and not (trace.is_long and kept is not None and rank >= kept):
-                    self._serial.append(_Node(number, attempt.schedule, trace, limit is None or rank < limit))
+                    self._serial.append(Parent(number, attempt.schedule, trace, limit is None or rank < limit))
                 seen.add(course)
 
-    def _departing(self, planned: Callable[[], list[_Departure]]) -> Iterator[Attempt]:
-        # A run may show a new write, which makes choice points of reads that were passed over. So go round again.
-        while plan := planned():
-            keys = [departure.key for departure in plan]
-            self._tried.update(keys)
-            for done, one in enumerate(plan):
-                yield (attempt := Attempt(*one.key, one.sweep, len(plan) - done, ahead=keys[done + 1 : done + AHEAD]))
-                if (trace := self._learn(attempt)) and one.sweep is not Sweep.PAIRS:
-                    self._keep(replace(one.parent, schedule=one.schedule, trace=trace))
+    def _departing(self, sweeps: Sequence[Sweep], is_wanted: Callable[[Departure], bool]) -> Iterator[Attempt]:
+        # Each run may make others needless, or show a write that makes choice points of reads. So it goes in rounds.
+        while True:
+            untried = {sweep: self._sorted(sweep, is_wanted) for sweep in sweeps}
+            plan = _in_turn({sweep: found.needed for sweep, found in untried.items()})
+            if not plan:
+                return
+            left = sum(len(found.needed) + found.waiting for found in untried.values())
+            for done, (sweep, departure) in enumerate(plan):
+                if self._is_needed(departure):
+                    ahead = [one.key for _, one in plan[done + 1 : done + AHEAD] if self._is_needed(one)]
+                    yield (attempt := Attempt(*departure.key, sweep, left - done, ahead=ahead))
+                    self._tried.add(departure.key)
+                    self._keep(departure, attempt)
 
-    def _untried(self, sweep: Sweep) -> list[_Departure]:
-        distinct: dict[tuple[int, Schedule], _Departure] = {}
-        for departure in self._departures(sweep):
-            if departure.key not in self._tried:
-                distinct.setdefault(departure.key, departure)
-        plan = list(distinct.values())
+    def _is_needed(self, departure: Departure) -> bool:
+        return self._goes_deep or not self._pruner.is_merged(departure)
+
+    def _sorted(self, sweep: Sweep, is_wanted: Callable[[Departure], bool]) -> Sorted:
+        distinct: dict[tuple[int, Schedule], Departure] = {}
+        for departure in filter(is_wanted, self._departures(sweep)):
+            distinct.setdefault(departure.key, departure)
+        departures = list(distinct.values())
         if sweep is Sweep.PAIRS:
-            self._random.shuffle(plan)  # so that a budget cuts every subject short alike
+            self._random.shuffle(departures)  # so that a budget cuts every subject short alike
         elif sweep is Sweep.FAULTS:
-            plan.sort(key=lambda departure: likelihood.rank(departure.turn, departure.fault))
-        return plan
-
-    def _keep(self, node: _Node) -> None:
+            departures.sort(key=lambda departure: likelihood.rank(departure.turn, departure.fault))
         if self._goes_deep:
-            self._departed_once.append(node)
-        pauses = node.schedule.pauses
+            return Sorted([departure for departure in departures if departure.key not in self._tried])
+        return self._pruner.sort(departures, self._tried)
+
+    def _keep(self, departure: Departure, attempt: Attempt) -> None:
+        trace = self._learn(attempt) or Trace(())
+        if attempt.sweep is Sweep.PAIRS:
+            return
+        child = replace(departure.parent, schedule=attempt.schedule, trace=trace)
+        if self._goes_deep:
+            self._departed_once.append(child)
+        else:
+            self._pruner.learn(departure, trace, stands_for_others=attempt.stands_for_others)
+        pauses = child.schedule.pauses
         if len(pauses) == 1 and pauses[0].wakes:
             # To wake a sleeper only starts it, as a serial order starts the others. It may still be preempted once.
-            later = node.trace.turns[node.trace.departed + 1 :]
-            own = tuple(turn for turn in later if turn.at.actor == pauses[0].behind and turn.ready)
-            self._woken.append(replace(node, trace=Trace(own)))
+            woken = pauses[0].behind
+            turns = (turn if turn.at.actor == woken else replace(turn, may_pause=False) for turn in trace.turns)
+            self._woken.append(replace(child, trace=replace(trace, turns=tuple(turns))))
 
-    def _departures(self, sweep: Sweep) -> Iterator[_Departure]:
-        nodes = [*self._serial, *self._woken] if sweep is Sweep.PREEMPTIONS else self._serial
+    def _departures(self, sweep: Sweep) -> Iterator[Departure]:
+        parents = [*self._serial, *self._woken] if sweep is Sweep.PREEMPTIONS else self._serial
         if sweep is Sweep.PAIRS:
-            nodes = [node for node in self._departed_once if self._subjects[node.subject].pairs]
-        for node in nodes:
-            schedule = node.schedule
-            for turn in node.trace.turns[node.trace.departed + 1 :]:
-                for pause in self._pauses(sweep, schedule, turn):
-                    yield _Departure(sweep, node, replace(schedule, pauses=(*schedule.pauses, pause)), turn)
-                if sweep is not Sweep.PREEMPTIONS and node.takes_faults and not schedule.strikes:
-                    for fault in turn.faults:
-                        yield _Departure(sweep, node, replace(schedule, strikes=(Strike(turn.at, fault),)), turn, fault)
+            parents = [parent for parent in self._departed_once if self._subjects[parent.subject].pairs]
+        for parent in parents:
+            schedule, turns = parent.schedule, parent.trace.turns
+            for at in range(parent.trace.departed + 1, len(turns)):
+                yield from (Departure(parent, at, pause) for pause in self._pauses(sweep, schedule, turns[at]))
+                if sweep is not Sweep.PREEMPTIONS and parent.takes_faults and not schedule.strikes:
+                    yield from (Departure(parent, at, Strike(turns[at].at, fault)) for fault in turns[at].faults)
 
     def _pauses(self, sweep: Sweep, schedule: Schedule, turn: Turn) -> Iterator[Pause]:
-        if sweep is Sweep.FAULTS or not turn.footprint.conflicts_with(self._written):
+        if sweep is Sweep.FAULTS or not turn.may_pause or not turn.footprint.conflicts_with(self._written):
             return
         if turn.continues:
             yield from (Pause(turn.at, other.actor) for other in turn.ready)
@@ -195,23 +179,26 @@ class Explorer:
         It departs from the paper in two ways. The steps are drawn from earlier runs, not counted off, so that the
         schedule can be stored; and they are all of a run's steps, since shared memory shows in no footprint.
         """
-        nodes = [node for node in (*self._serial, *self._departed_once) if any(t.ready for t in node.trace.turns)]
-        while nodes:
-            node = self._random.choice(nodes)
-            actors = sorted({turn.at.actor for turn in node.trace.turns})
+        parents = [one for one in (*self._serial, *self._departed_once) if any(t.ready for t in one.trace.turns)]
+        while parents:
+            parent = self._random.choice(parents)
+            actors = sorted({turn.at.actor for turn in parent.trace.turns})
             order = self._random.sample(actors, len(actors))
-            contested = [turn for turn in node.trace.turns if turn.ready]
+            contested = [turn for turn in parent.trace.turns if turn.ready]
             turns = self._random.sample(contested, min(len(contested), self._random.randint(2, _MOST_CHANGE_POINTS)))
             pauses = tuple(Pause(turn.at, max((p.actor for p in turn.ready), key=_rank_in(order))) for turn in turns)
-            yield Attempt(node.subject, Schedule(tuple(order), pauses, node.schedule.strikes), Sweep.RANDOM, 1)
+            yield Attempt(parent.subject, Schedule(tuple(order), pauses, parent.schedule.strikes), Sweep.RANDOM, 1)
 
     def _learn(self, attempt: Attempt) -> Trace | None:
         self._written |= attempt.trace.written if attempt.trace else set()
         return attempt.trace
 
 
-def _in_turn(plans: Iterable[list[_Departure]]) -> list[_Departure]:
-    return [departure for row in zip_longest(*plans) for departure in row if departure]
+def _in_turn(plans: dict[Sweep, list[Departure]]) -> list[tuple[Sweep, Departure]]:
+    """It ends soon after the shortest, since that may have more by then."""
+    most = max(_SHORTEST_ROUND, min(filter(None, map(len, plans.values())), default=0))
+    rows = zip_longest(*(plan[:most] for plan in plans.values()))
+    return [(sweep, departure) for row in rows for sweep, departure in zip(plans, row, strict=True) if departure]
 
 
 def _rank_in(order: Sequence[str]) -> Callable[[str], int]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from enum import Enum, auto
 
 from tillproof.core.steps import Fault, Kind, Step
-from tillproof.search.traces import NOTHING, Footprint, Taken, Trace
+from tillproof.search.traces import Footprint, Taken, Trace
 
 LONG = 50
 """Statements of one actor. An ORM reads the same rows over and over, and to try every gap would take all day."""
@@ -29,13 +29,14 @@ def reduced(trace: Trace, taken: Sequence[Taken], history: Sequence[Step], reduc
         return replace(trace, turns=tuple(replace(t, faults=own) for t, own in zip(trace.turns, every, strict=True)))
 
     long = _long_requests(steps) if reduction is Reduction.THINNED else set()
-    footprints = _thinned([entry.footprint for entry in taken], steps, long, trace.written)
+    thinned = _thinned([entry.footprint for entry in taken], steps, long, trace.written)
     turns = []
-    for turn, entry, step, footprint, crashes in zip(
-        trace.turns, taken, steps, footprints, crash_points(steps), strict=True
+    for turn, entry, step, is_thinned, crashes in zip(
+        trace.turns, taken, steps, thinned, crash_points(steps), strict=True
     ):
-        faults = (*_distinct_faults(entry, step, footprint, trace.written), *crashes)
-        turns.append(replace(turn, footprint=footprint, faults=faults if entry.takes_faults else ()))
+        others = () if is_thinned else _distinct_faults(entry, step, trace.written)
+        faults = (*others, *crashes) if entry.takes_faults else ()
+        turns.append(replace(turn, footprint=entry.footprint, may_pause=not is_thinned, faults=faults))
     return replace(trace, turns=tuple(turns), is_long=bool(long))
 
 
@@ -71,8 +72,8 @@ def _every_fault(entry: Taken, step: Step) -> tuple[Fault, ...]:
     return (*entry.faults, *crashes) if entry.takes_faults else ()
 
 
-def _distinct_faults(entry: Taken, step: Step, footprint: Footprint, written: frozenset[str]) -> list[Fault]:
-    if step.kind is Kind.STATEMENT and not footprint.conflicts_with(written):
+def _distinct_faults(entry: Taken, step: Step, written: frozenset[str]) -> list[Fault]:
+    if step.kind is Kind.STATEMENT and not entry.footprint.conflicts_with(written):
         return []  # a read of what nobody writes fails no differently from the step before it
     # A 429 and a 503 are one error to a call that would have changed nothing.
     return [fault for fault in entry.faults if step.lasting or fault is not Fault.RATE_LIMIT]
@@ -85,16 +86,16 @@ def _long_requests(steps: Sequence[Step]) -> set[str]:
 
 def _thinned(
     footprints: Sequence[Footprint], steps: Sequence[Step], long: set[str], written: frozenset[str]
-) -> list[Footprint]:
+) -> list[bool]:
     """In a long request, the first of several reads in a row stands for them all."""
     reading: set[str] = set()
     thinned = []
     for footprint, step in zip(footprints, steps, strict=True):
         actor = step.actor.root
-        if step.kind is not Kind.STATEMENT or footprint.writes:
+        is_read = step.kind is Kind.STATEMENT and not (footprint.writes or footprint.could_write)
+        if not is_read:
             reading.discard(actor)
-        thinned.append(NOTHING if actor in reading else footprint)
-        is_read = step.kind is Kind.STATEMENT and not footprint.writes
+        thinned.append(actor in reading)
         if is_read and actor in long and footprint.conflicts_with(written):
             reading.add(actor)
     return thinned

@@ -1,7 +1,7 @@
 """What the engine asks of each thing that a shop connects to."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
@@ -62,6 +62,16 @@ class OrderRecords:
     removed: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class Change:
+    """A row that a run has put in, or with a negative count, taken out."""
+
+    table: str
+    cells: tuple[tuple[str, str], ...]
+    """Each column's name, and its value as text."""
+    count: int = 1
+
+
 class Store(Service, ABC):
     """The shop's database. It also runs the target's observers, and goes back to its starting state."""
 
@@ -95,6 +105,10 @@ class Store(Service, ABC):
     @abstractmethod
     def written(self) -> frozenset[str]:
         """What this run's commits wrote, by the names in its footprints."""
+
+    @abstractmethod
+    def net_changes(self) -> Sequence[Change] | None:
+        """How what is committed differs from the starting state. None if it cannot tell."""
 
     @abstractmethod
     def tables_of(self, step: Step) -> tuple[str, ...]: ...

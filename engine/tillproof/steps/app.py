@@ -23,6 +23,11 @@ class Timer:
     """Where it was armed, in a library or in the shop."""
     stack: tuple[Location, ...]
 
+    @property
+    def is_put_off_work(self) -> bool:
+        """The shop's own code set it for a request."""
+        return bool(self.stack) and not self.actor.is_background and not self.site.startswith("deadline ")
+
 
 class App(Protocol):
     """No method waits for what it sets off. Only `await_stillness` does."""

@@ -84,8 +84,8 @@ class Clients:
             self._running.append(actor)
             self._resume(actor, client.script(actor), None)
 
-    def running(self, among: Sequence[Actor]) -> list[Actor]:
-        return [actor for actor in self._running if actor in among]
+    def running(self) -> list[Actor]:
+        return list(self._running)
 
     def drop_unstarted(self, among: Sequence[Actor]) -> None:
         self._waiting = [(actor, client) for actor, client in self._waiting if actor not in among]

@@ -21,8 +21,8 @@ class Held:
     release: Callable[[int], None]
     """Lets it go ahead, given its index in the log."""
     serial: int
-    footprint: Callable[[], Footprint]
-    """Asked for when the run has ended, since a service may know it only once the step is taken."""
+    footprint: Callable[[int], Footprint]
+    """Given that index, when the run has ended, since a service may know it only once the step is taken."""
     faults: tuple[Fault, ...]
     """Those that its service can act out."""
     operation: str
@@ -85,7 +85,7 @@ class StepQueue:
         label: str,
         release: Callable[[int], None],
         *,
-        footprint: Callable[[], Footprint] = lambda: NOTHING,
+        footprint: Callable[[int], Footprint] = lambda _: NOTHING,
         faults: tuple[Fault, ...] = (),
         operation: str = "",
         not_before: int = 0,

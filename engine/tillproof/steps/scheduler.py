@@ -63,6 +63,10 @@ class Scheduler:
         self._jobs = Jobs(app, queue, jobs)
         self._taken: list[tuple[Held, Taken]] = []
         self._moves = self._ticks = self._tick = 0
+        self.lulls = 0
+        """How often a timer, the clock or background work has had its turn."""
+        self.before_turn: Callable[[Actor], None] = lambda _: None
+        """Is told whose step is about to be taken."""
 
     @property
     def has_struck(self) -> bool:
@@ -73,9 +77,15 @@ class Scheduler:
     def failed_jobs(self) -> list[str]:
         return self._jobs.failures
 
+    def is_at_rest(self, unstarted: Sequence[str] = ()) -> bool:
+        """No work is under way, or put off till later, but for these actors' first steps."""
+        busy = (*self._clients.running(), *(held.step.actor for held in self._queue.held))
+        has_ended = all(actor in unstarted for actor in busy)
+        return has_ended and not any(timer.is_put_off_work for timer in self._app.timers())
+
     def taken(self) -> list[Taken]:
         """One for each of the follower's turns."""
-        return [replace(taken, footprint=held.footprint()) for held, taken in self._taken]
+        return [replace(taken, footprint=held.footprint(taken.at)) for held, taken in self._taken]
 
     @contextmanager
     def choosing(self, *, with_faults: bool) -> Iterator[None]:
@@ -95,7 +105,7 @@ class Scheduler:
         actors = self._clients.add(clients)
         if self._mode is not _Mode.BY_NAME:
             self._follower.begin(actors)
-        self._run_until(lambda: self._clients.running(actors))
+        self._run_until(lambda: [actor for actor in self._clients.running() if actor in actors])
         self._clients.drop_unstarted(actors)
         for point in holds or ():
             if never_reached := self._holds.pop(point, None):
@@ -138,6 +148,7 @@ class Scheduler:
         while True:
             self._drain()
             if late := [held.not_before for held in self._queue.held if held.not_before > self._clock.now]:
+                self.lulls += 1
                 self.fire_timers(min(late) - self._clock.now)
             elif not (waiting := unfinished()):
                 return
@@ -183,6 +194,8 @@ class Scheduler:
             self._take(ready[choice.actor], choice)
 
     def _take(self, held: Held, choice: Choice) -> None:
+        self.before_turn(held.step.actor.root)
+        self.lulls += held.step.actor.is_unprompted
         fault = choice.fault
         if fault and not fault.is_crash and fault not in held.faults:
             self._follower.misfired()
@@ -207,10 +220,9 @@ class Scheduler:
     def _working_on(self, replica: int) -> set[Actor]:
         """The actors that have work under way there, or put off till later."""
         waiting = (held.step.actor for held in self._queue.held if held.step.kind is not Kind.REQUEST)
-        deferring = (timer.actor for timer in self._app.timers() if timer.replica == replica and timer.stack)
         return {
             *(actor.root for actor in waiting if self._clients.replica_of(actor) == replica),
-            *(actor.root for actor in deferring if not actor.is_background),
+            *(timer.actor.root for timer in self._app.timers() if timer.replica == replica and timer.is_put_off_work),
         }
 
     def _wake(self, sleeper: Actor) -> None:
@@ -230,6 +242,7 @@ class Scheduler:
     def _begin_tick(self) -> None:
         """The steps that follow are set off by the clock, and not by a request."""
         self._tick = self._ticks = self._ticks + 1
+        self.lulls += 1
 
     def _count_move(self) -> None:
         self._moves += 1

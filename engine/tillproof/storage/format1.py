@@ -335,9 +335,17 @@ class Run(Schema):
     replicas: int = 1
 
 
+class Row(Schema):
+    name: str
+    key: str
+    value: int
+
+
 class Footprint(Schema):
     reads: tuple[str, ...] = ()
     writes: tuple[str, ...] = ()
+    rows: tuple[Row, ...] = ()
+    could_write: bool = False
 
 
 class Turn(Schema):
@@ -345,10 +353,25 @@ class Turn(Schema):
     ready: tuple[Point, ...]
     continues: bool
     footprint: Footprint
+    may_pause: bool
     faults: tuple[Fault, ...]
     sleepers: tuple[str, ...]
     is_idle: bool
     since_outside_change: int | None
+    state: int | None
+
+
+class Move(Schema):
+    kind: int
+    actors: tuple[str, ...]
+    is_last: bool
+
+
+class Rest(Schema):
+    turns: int
+    moves: int
+    state: int
+    had_a_lull: bool
 
 
 class Trace(Schema):
@@ -357,6 +380,8 @@ class Trace(Schema):
     departed: int
     unreached: tuple[Point, ...]
     is_long: bool
+    moves: tuple[Move, ...]
+    rests: tuple[Rest, ...]
 
 
 class Finished(Schema):
@@ -396,6 +421,9 @@ class Bound(Schema):
     stopped: str = ""
     replicas: int = 1
     why_one_replica: str = ""
+    reordered: int = 0
+    merged: int = 0
+    glanced: tuple[str, ...] = ()
 
 
 class Confirmation(Schema):

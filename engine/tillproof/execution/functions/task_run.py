@@ -19,7 +19,7 @@ from tillproof.execution.functions.people import People
 from tillproof.execution.functions.services import TaskServices, in_python
 from tillproof.search import reduction
 from tillproof.search.strategies import Follower
-from tillproof.search.traces import ANYTHING, NOTHING, Trace
+from tillproof.search.traces import Trace
 from tillproof.steps.clients import Clients
 from tillproof.steps.clock import HOUR, MINUTE, SECOND, Clock, next_hour
 from tillproof.steps.queue import Held, StepQueue
@@ -105,8 +105,7 @@ class TaskRun:
             # To stop an actor before its first call, or its answer, is only another start order.
             is_choice = step.kind is not Kind.ANSWER and previous.get(step.actor) is not Kind.REQUEST
             is_choice &= step.kind is not Kind.ACT
-            footprint = ANYTHING if is_choice else NOTHING
-            turns.append(replace(turn, footprint=footprint, faults=(Fault.CRASH,) if kills else ()))
+            turns.append(replace(turn, may_pause=is_choice, faults=(Fault.CRASH,) if kills else ()))
             previous[step.actor] = step.kind
         return replace(self._trace, turns=tuple(turns))
 

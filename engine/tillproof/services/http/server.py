@@ -102,7 +102,7 @@ class _Call:
             self._host.label(self._request),
             release,
             # By the time that a slow reply comes, there is nobody left for it to race.
-            footprint=lambda: NOTHING if not_before else self._footprint,
+            footprint=lambda _: NOTHING if not_before else self._footprint,
             faults=faults,
             operation=self._operation or "",
             not_before=not_before,
@@ -130,9 +130,7 @@ class _Call:
             self._index = len(self._calls)
             facts = (applied.took_money, applied.says_paid, applied.says_refunded)
             self._calls.append(Call(self._log.steps[at].actor, applied.payment, at, *facts))
-        # A host does not tell which of its calls commute, so even to ask about a payment counts as a write.
-        if applied.changed or applied.payment is not None:
-            self._footprint = Footprint(writes=frozenset({applied.payment or self._request.host}))
+        self._footprint = _footprint(self._host.name, self._request, applied)
         # Where a call changed nothing, losing its reply is the same as losing the call.
         faults = (Fault.LOST_REPLY, Fault.SLOW_REPLY, Fault.ERROR_REPLY) if applied.changed else ()
         self._hold(Kind.REPLY, partial(self._reply, applied), faults)
@@ -168,3 +166,11 @@ class _Call:
         if applied.assumes:
             self._log.assume(at, applied.assumes)
         return applied
+
+
+def _footprint(host: str, request: Request, applied: Applied) -> Footprint:
+    """Not by payment, since calls about different ones conflict too if they share an idempotency key."""
+    whole = frozenset({f"host {host}"})
+    if applied.changed or (applied.payment is not None and request.method != "GET"):
+        return Footprint(writes=whole)  # even a refused call holds its key until it is answered
+    return Footprint(reads=whole, could_write=applied.payment is not None or request.method == "GET")

@@ -95,7 +95,7 @@ class _Sender:
             self._queue.log.mark_lasting(at)
             self._link.send(smtp.ACCEPTED)
 
-        held = self._queue.hold(Tag.parse(mail.tag), Kind.MAIL, "mail", take, footprint=lambda: _OUTBOX)
+        held = self._queue.hold(Tag.parse(mail.tag), Kind.MAIL, "mail", take, footprint=lambda _: _OUTBOX)
         self._held.append(held)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from tillproof.errors import Undecided
+from tillproof.services.postgres.reach import Reach
 from tillproof.services.postgres.server import Connection
 
 _OWN = "in (select oid from tillproof.shop_schemas)"
@@ -27,10 +28,18 @@ class Definitions:
         self._dropped: set[str] = set()
         self._is_altered = False
         self._begin_run()
+        self.reach = Reach(admin, self.tables, self.opaque)
+        """As it was at the start."""
+
+    @property
+    def is_changed(self) -> bool:
+        """In this run."""
+        return bool(self._commands)
 
     def _begin_run(self) -> None:
         self._commands = 0
         self.tables, self.opaque = self._names(_TABLES), self._names(_OPAQUE)
+        """The second has views, parent tables and the shop's functions: names that hide which tables are touched."""
         self.made: frozenset[str] = frozenset()
         """Every object that this run has created."""
         self.new_tables: dict[str, str | None] = {}

@@ -24,7 +24,7 @@ class Gate:
         tls: ssl.SSLContext,
         server_socket: str,
         blockers: Blockers,
-        footprint: Callable[[str], Footprint],
+        footprint: Callable[[int], Footprint],
     ) -> None:
         self.statements: list[Statement] = []
         """Those of this run that Postgres has answered."""

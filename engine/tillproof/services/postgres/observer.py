@@ -11,7 +11,10 @@ from psycopg import errors, sql
 
 from tillproof.core.history import Order
 from tillproof.errors import ShopBroken, Undecided
-from tillproof.services.postgres import statements
+from tillproof.search.traces import Footprint
+from tillproof.services.interface import Change
+from tillproof.services.postgres import footprints, statements
+from tillproof.services.postgres.changes import Changes
 from tillproof.services.postgres.definitions import Definitions
 from tillproof.services.postgres.server import OBSERVER, SHOP, Connection, Postgres
 from tillproof.services.postgres.session import Statement
@@ -93,6 +96,7 @@ class Observer:
         self._admin, self._reader = admin, reader
         self._query = orders.strip().rstrip(";")
         self._watched = watched
+        self._changes = Changes(admin)
         self._starting: frozenset[Order] = frozenset()
         self._resets = 0
         self._order_tables: frozenset[str] = frozenset()
@@ -103,11 +107,6 @@ class Observer:
     def tables(self) -> frozenset[str]:
         """With those that the run had made when `writes` or `written` was last asked."""
         return self._definitions.tables
-
-    @property
-    def opaque(self) -> frozenset[str]:
-        """Views, parent tables and the shop's functions: names that hide which tables are read or written."""
-        return self._definitions.opaque
 
     @property
     def order_tables(self) -> frozenset[str]:
@@ -161,7 +160,7 @@ class Observer:
         return tuple(sorted(new, key=lambda order: (len(order.id), order.id, repr(order))))
 
     def only_reads(self, label: str) -> bool:
-        return statements.only_reads(label) and self.opaque.isdisjoint(statements.names(label))
+        return statements.only_reads(label) and self._definitions.opaque.isdisjoint(statements.names(label))
 
     def writes(self) -> int:
         """How many writes have been committed in this run."""
@@ -175,6 +174,12 @@ class Observer:
         self.writes()
         noted = self._names("select relname from pg_class where oid in (select relation from tillproof.written)")
         return noted.union(self._definitions.new_tables)
+
+    def footprints(self, answered: Sequence[Statement]) -> dict[int, Footprint]:
+        return footprints.of_run(answered, self._definitions)
+
+    def net_changes(self) -> list[Change] | None:
+        return None if self._definitions.is_changed else self._changes.net()
 
     def may_differ_from_cold(self, statements: Sequence[Statement]) -> bool:
         """Of the run since `reset`, whose statements these are."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from tillproof.core.history import Effect, Snapshot, Touch
+from tillproof.services.interface import Change
 from tillproof.services.postgres import statements
 from tillproof.services.postgres.observer import Insert, Observer
 from tillproof.services.postgres.session import Statement
@@ -24,6 +25,8 @@ class Recorder:
         self._statements_seen = 0
         self._writes_seen = 0
         self._is_behind = False
+        self._changes: dict[int, list[Change] | None] = {0: []}
+        """By the number of writes that they come to."""
 
     def observe(self) -> None:
         fresh = self._answered[self._statements_seen :]
@@ -49,6 +52,11 @@ class Recorder:
         self._read(set())
         if self._is_behind:
             self._log.gap("The orders could not be read at the end, since the shop keeps their table locked.")
+
+    def net_changes(self) -> list[Change] | None:
+        if self._writes_seen not in self._changes:
+            self._changes = {self._writes_seen: self._observer.net_changes()}
+        return self._changes[self._writes_seen]
 
     def touches(self) -> Iterator[Touch]:
         orders = {(order.id, order.payment) for snapshot in self.snapshots for order in snapshot.orders}

@@ -4,7 +4,7 @@ create schema tillproof;
 create schema tillproof_start;
 
 -- No keys: a unique index here would make the shop's transactions wait for each other.
-create table tillproof.written (relation oid not null, was tid, became tid);
+create table tillproof.written (relation oid not null, was tid, became tid, old_row text, new_row text);
 create table tillproof.large (relation oid not null, file oid not null);
 create table tillproof.effects (
     id bigint generated always as identity,
@@ -23,17 +23,11 @@ create table tillproof.watched (relation text not null, trigger name not null);
 grant usage on schema tillproof to tillproof;
 grant insert on tillproof.effects to tillproof;
 
+-- Rows become text by format(), since a cast or to_jsonb() could run a function of the shop's as the superuser.
 create function tillproof.note_write() returns trigger
 language plpgsql security definer set search_path = pg_catalog as $$
 begin
-    insert into tillproof.written values (tg_relid);
-    return null;
-end $$;
-
-create function tillproof.note_row() returns trigger
-language plpgsql security definer set search_path = pg_catalog as $$
-begin
-    insert into tillproof.written values (tg_relid, old.ctid, new.ctid);
+    insert into tillproof.written values (tg_relid, old.ctid, new.ctid, format('%s', old), format('%s', new));
     return null;
 end $$;
 
@@ -61,8 +55,7 @@ begin
             insert into tillproof.large values (shop.relation, pg_relation_filenode(shop.relation));
         end if;
         execute format('create trigger tillproof_write after insert or update or delete on %s
-                        for each row execute function tillproof.%I()',
-                       shop.name, case when size > 100 then 'note_row' else 'note_write' end);
+                        for each row execute function tillproof.note_write()', shop.name);
         execute format('create trigger tillproof_truncate after truncate on %s
                         execute function tillproof.note_write()', shop.name);
         insert into tillproof.watched values (shop.name, 'tillproof_write');

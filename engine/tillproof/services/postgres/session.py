@@ -31,6 +31,7 @@ class Statement:
     at: int
     answered_at: int
     ends_transaction: bool
+    parameters: tuple[str | None, ...] = ()
 
 
 @dataclass
@@ -62,8 +63,8 @@ class Shared:
     answered: Callable[[Statement], None]
     cancel: Callable[[int], None]
     read_tags: Callable[[], None]
-    footprint: Callable[[str], Footprint]
-    """Of a statement, by its label."""
+    footprint: Callable[[int], Footprint]
+    """Of the statement that was that step."""
     sessions: list["Session"] = field(default_factory=list)
     spares: Spares = field(default_factory=Spares)
 
@@ -169,13 +170,12 @@ class Session:
                 self._hold(batch, tag, label)
 
     def _hold(self, batch: wire.Batch, tag: Tag, label: str) -> None:
-        shown = label or "(continued)"
         self._held = self._queue.hold(
             tag,
             Kind.STATEMENT,
-            shown,
+            label or "(continued)",
             partial(self._release, batch, label),
-            footprint=partial(self._shared.footprint, shown),
+            footprint=self._shared.footprint,
             faults=(Fault.FAILED_STATEMENT,) if wire.can_fail(batch, label) else (),
         )
 
@@ -242,7 +242,8 @@ class Session:
         if flight.at >= 0:
             actor, values = self._queue.actor_named(tag.actor), batch.values | result.values
             asked = actor, self.backend, batch.sql, flight.label, values
-            self._shared.answered(Statement(*asked, tuple(result.outcomes), flight.at, self._log.now, self.is_idle))
+            answered = tuple(result.outcomes), flight.at, self._log.now, self.is_idle
+            self._shared.answered(Statement(*asked, *answered, batch.parameters))
 
     def _resume(self, outcome: str, at: int) -> None:
         self._log.conclude(at, outcome)

@@ -42,6 +42,8 @@ class Token(NamedTuple):
     """Of a table, a column or a keyword, as the catalog would have it."""
     literal: str = ""
     """A number, or what stands between a string's quotes."""
+    is_reserved: bool = False
+    """A keyword, such as ORDER, that names a table only after a schema's name."""
 
 
 def _cached(function: _OfText[_Options, _Answer]) -> _OfText[_Options, _Answer]:
@@ -72,7 +74,14 @@ def names(sql: str) -> tuple[str, ...]:
 
 
 def tables(sql: str, known: frozenset[str]) -> tuple[str, ...]:
-    return tuple(name for name in names(sql) if name in known)
+    return tuple(name for name in _identifiers(sql) if name in known)
+
+
+@_cached
+def _identifiers(sql: str) -> tuple[str, ...]:
+    pairs = pairwise([Token(""), *(token for token in tokens(sql) if token.shown != " ")])
+    found = (token.name for before, token in pairs if token.name and (before.shown == "." or not token.is_reserved))
+    return tuple(dict.fromkeys(found))
 
 
 @_cached
@@ -83,6 +92,19 @@ def only_reads(label: str) -> bool:
     else:
         is_harmless = _starts_with(label, *_OPENS)
     return is_harmless and _is_single(label) and _parses(label)
+
+
+def only_locks(label: str) -> bool:
+    """By its text it changes no row, as SELECT FOR UPDATE changes none."""
+    return _starts_with(label, "select") and "into" not in names(label) and _is_single(label)
+
+
+def changes_rows(label: str) -> bool:
+    return _starts_with(label, "with", "insert", "update", "delete", "merge") and _is_single(label)
+
+
+def only_ends(label: str) -> bool:
+    return _starts_with(label, "commit", "end", "rollback", "abort") and _is_single(label)
 
 
 def only_brackets(label: str) -> bool:
@@ -157,7 +179,7 @@ def tokens(sql: str, *, backslashes: bool = False, in_body: bool = False) -> Ite
             has_escape = [token.name for token in clause] == ["UESCAPE", "SCONST"]
             yield Token(text, _unescaped(sql[start : clause[1].end + 1] if has_escape else text))
         elif kind == "IDENT" or keyword != "NO_KEYWORD":
-            yield Token(text, _folded(text))
+            yield Token(text, _folded(text), is_reserved=keyword == "RESERVED_KEYWORD")
         else:
             yield Token(text)
     if end < len(sql):

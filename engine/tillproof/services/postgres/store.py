@@ -9,7 +9,7 @@ from tillproof.core.history import Effect
 from tillproof.core.steps import Kind, Step
 from tillproof.net.loop import Network
 from tillproof.search.traces import ANYTHING, Footprint
-from tillproof.services.interface import OrderRecords, Store
+from tillproof.services.interface import Change, OrderRecords, Store
 from tillproof.services.postgres import statements
 from tillproof.services.postgres.gate import Gate
 from tillproof.services.postgres.health import Health
@@ -37,6 +37,7 @@ class PostgresStore(Store):
         self._orders_query, self._watched = orders_query, watched
         self._connections = ExitStack()
         self._recorder: Recorder | None = None
+        self._footprints: dict[int, Footprint] = {}
 
     @property
     def placeholders(self) -> Mapping[str, str]:
@@ -63,6 +64,7 @@ class PostgresStore(Store):
 
     def reset(self) -> None:
         self.gate.statements.clear()
+        self._footprints = {}
         self._recorder = Recorder(self._observer, self.gate.statements, self._queue.log)
 
     def roll_back(self) -> None:
@@ -108,6 +110,9 @@ class PostgresStore(Store):
     def written(self) -> frozenset[str]:
         return self._observer.written()
 
+    def net_changes(self) -> list[Change] | None:
+        return self._run.net_changes()
+
     def tables_of(self, step: Step) -> tuple[str, ...]:
         is_sql = step.kind in (Kind.STATEMENT, Kind.RESUME)
         return statements.tables(step.label, self._observer.tables) if is_sql else ()
@@ -131,7 +136,6 @@ class PostgresStore(Store):
         assert self._recorder, "no run has begun"
         return self._recorder
 
-    def _footprint(self, label: str) -> Footprint:
-        if not self._observer.only_reads(label):
-            return ANYTHING  # triggers and cascades may write tables that it does not name
-        return Footprint(reads=frozenset(statements.tables(label, self._observer.tables)))
+    def _footprint(self, at: int) -> Footprint:
+        self._footprints = self._footprints or self._observer.footprints(self.gate.statements)
+        return self._footprints.get(at, ANYTHING)

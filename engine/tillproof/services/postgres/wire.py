@@ -76,6 +76,8 @@ class Batch:
     """How many answers end it. None if ReadyForQuery does."""
     only_prepares: bool = False
     """It runs nothing. Drivers prepare a statement once for each connection, so a warm one would not."""
+    parameters: tuple[str | None, ...] = ()
+    """In order, if they were all sent as text."""
 
 
 class Batcher:
@@ -87,6 +89,7 @@ class Batcher:
         self._messages: list[Message] = []
         self._sql: list[str] = []
         self._values: set[str] = set()
+        self._parameters: tuple[str | None, ...] = ()
         self._last_was_simple = False
 
     def feed(self, message: Message) -> Batch | Message | None:
@@ -105,7 +108,10 @@ class Batcher:
             self._prepared[first] = _text(second)
         elif message.kind == b"B":
             self._sql.append(self._prepared.get(second, ""))
-            self._values.update(_cells(rest[2 + 2 * int.from_bytes(rest[:2]) :]))
+            formats_end = 2 + 2 * int.from_bytes(rest[:2])
+            cells = tuple(_cells(rest[formats_end:]))
+            self._values.update(filter(None, cells))
+            self._parameters = () if any(rest[2:formats_end]) else cells
         ends_simple_copy = message.kind in (b"c", b"f") and self._last_was_simple
         return self._finish(message.kind) if message.kind in (b"Q", b"S", b"H", b"F") or ends_simple_copy else None
 
@@ -114,8 +120,9 @@ class Batcher:
         raw = b"".join(message.raw for message in self._messages)
         kinds = {message.kind for message in self._messages}
         only_prepares = not kinds.isdisjoint(_PREPARING) and kinds <= {*_PREPARING, b"S", b"H"}
-        batch = Batch(raw, "; ".join(self._sql), frozenset(self._values), self._tag, answers, only_prepares)
-        self._messages, self._sql, self._values = [], [], set()
+        sql, values = "; ".join(self._sql), frozenset(self._values)
+        batch = Batch(raw, sql, values, self._tag, answers, only_prepares, self._parameters)
+        self._messages, self._sql, self._values, self._parameters = [], [], set(), ()
         self._last_was_simple = last == b"Q"
         return batch
 
@@ -153,7 +160,7 @@ class Result:
             case b"G":
                 self._copying = True
             case b"D" if self.keeps_values and len(self.values) < _MOST_VALUES:
-                self.values.update(_cells(message.body))
+                self.values.update(filter(None, _cells(message.body)))
 
 
 def takes_backslashes(message: Message) -> bool | None:
@@ -166,15 +173,14 @@ def _text(raw: bytes) -> str:
     return raw.decode(errors="replace")
 
 
-def _cells(data: bytes) -> Iterator[str]:
-    """A count, then that many values, each behind its length."""
+def _cells(data: bytes) -> Iterator[str | None]:
+    """A count, then that many values, each behind its length. None stands for one that is null, empty or long."""
     at = 2
     for _ in range(int.from_bytes(data[:2])):
         if at + 4 > len(data):
             return
         size = max(int.from_bytes(data[at : at + 4], signed=True), 0)
-        if 0 < size <= _LONGEST_VALUE:
-            yield _value(data[at + 4 : at + 4 + size])
+        yield _value(data[at + 4 : at + 4 + size]) if 0 < size <= _LONGEST_VALUE else None
         at += 4 + size
 
 

@@ -1,0 +1,138 @@
+"""Decides which single departures need a run, from what the runs so far have shown."""
+
+from collections.abc import Container, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from tillproof.core.schedules import Pause, Schedule
+from tillproof.search import merging, overtaking
+from tillproof.search.departures import Departure, Parent, Subject
+from tillproof.search.merging import Legs, Spot
+from tillproof.search.overtaking import Place
+from tillproof.search.traces import Trace, Turn
+
+
+@dataclass
+class Sorted:
+    """Departures that have not been played, by what is to become of them."""
+
+    needed: list[Departure] = field(default_factory=list)
+    """None of these can make another of them needless at once."""
+    waiting: int = 0
+    """For one of those to be played."""
+    reordered: int = 0
+    """They only reorder steps that commute."""
+    merged: int = 0
+
+
+@dataclass(frozen=True)
+class _Stretch:
+    """Places at which to stop an actor gives one and the same run."""
+
+    first: Turn
+    places: set[Place] | None
+    """None until a run has shown them."""
+
+
+class Pruner:
+    def __init__(self, subjects: Sequence[Subject]) -> None:
+        self._subjects = subjects
+        self._legs = Legs()
+        self._serial: dict[tuple[int, Hashable], tuple[tuple[str, ...], Trace]] = {}
+        self._stretches: dict[Hashable, set[Place]] = {}
+        self._spots: dict[Departure, Spot | None] = {}
+
+    def learn_serial(self, subject: int, order: tuple[str, ...], trace: Trace, *, stands_for_others: bool) -> None:
+        self._serial[subject, self._subjects[subject].kinds_of(order)] = order, trace
+        self._legs.learn(trace, None, stands_for_others=stands_for_others)
+
+    def learn(self, departure: Departure, trace: Trace, *, stands_for_others: bool) -> None:
+        if spot := self._spot(departure):
+            self._legs.learn(trace, spot, stands_for_others=stands_for_others and not trace.unreached)
+        if isinstance(departure.change, Pause):
+            places = overtaking.same_when_stopped_later(trace.turns, trace.departed, departure.turn.at.actor)
+            self._stretches[self._stretch_key(departure)] = set() if trace.unreached else places
+
+    def is_merged(self, departure: Departure) -> bool:
+        return self._first_new(departure) is None
+
+    def sort(self, departures: Iterable[Departure], played: Container[tuple[int, Schedule]]) -> Sorted:
+        """One actor's preemptions must come in the order of its steps."""
+        found = Sorted()
+        stretches: dict[tuple[Parent, str, str], _Stretch] = {}
+        promised: set[Hashable] = set()
+        for departure in departures:
+            is_same = self._is_reordering(departure, stretches)
+            if departure.key in played:
+                continue
+            if is_same is None:
+                found.waiting += 1
+            elif is_same:
+                found.reordered += 1
+            elif (new := self._first_new(departure)) is None:
+                found.merged += 1
+            elif new in promised:
+                found.waiting += 1
+            else:
+                promised.add(new)
+                found.needed.append(departure)
+        return found
+
+    def _is_reordering(self, departure: Departure, stretches: dict[tuple[Parent, str, str], _Stretch]) -> bool | None:
+        """None if that depends on an earlier preemption, which has yet to be played."""
+        pause, parent, turn = departure.change, departure.parent, departure.turn
+        if not isinstance(pause, Pause) or self._meets_in_memory(parent.subject):
+            return False
+        if not pause.wakes and overtaking.same_as_never_stopped(parent.trace.turns, departure.at, pause.behind):
+            return True
+        chain = parent, turn.at.actor, pause.behind
+        stretch = stretches.get(chain) or self._as_if_started_later(parent, *chain[1:])
+        if stretch and stretch.places is None:
+            return None
+        if stretch and stretch.first.ready == turn.ready and overtaking.place_of(turn) in (stretch.places or ()):
+            stretches[chain] = stretch
+            return True
+        places = self._stretches.get(self._stretch_key(departure))
+        stretches[chain] = _Stretch(turn, set() if places is None and self.is_merged(departure) else places)
+        return False
+
+    def _as_if_started_later(self, parent: Parent, actor: str, behind: str) -> _Stretch | None:
+        """To stop an actor before it has done anything that matters gives another serial order."""
+        order, turns = list(parent.schedule.order or ()), parent.trace.turns
+        if parent.schedule.pauses or actor not in order or behind not in order[order.index(actor) :]:
+            return None
+        order.remove(actor)
+        order.insert(place := order.index(behind) + 1, actor)
+        other = self._serial.get((parent.subject, self._subjects[parent.subject].kinds_of(order)))
+        start = next(number for number, turn in enumerate(turns) if turn.at.actor == actor)
+        if other is None or [turn.at for turn in other[1].turns[:start]] != [turn.at for turn in turns[:start]]:
+            return None
+        return _Stretch(turns[start], overtaking.same_when_stopped_later(other[1].turns, start, other[0][place]))
+
+    def _meets_in_memory(self, subject: int) -> bool:
+        """What two actors do to each other in memory, more of them do too."""
+        own = self._subjects[subject]
+        return own.shares_memory and all(len(group) <= 2 for group in own.groups)
+
+    def _first_new(self, departure: Departure) -> Hashable | None:
+        if (spot := self._spot(departure)) is None:
+            return departure.key
+        shares_memory = self._subjects[departure.parent.subject].shares_memory
+        return self._legs.first_new(departure.parent.trace.moves, spot, shares_memory=shares_memory)
+
+    def _spot(self, departure: Departure) -> Spot | None:
+        if departure not in self._spots:
+            self._spots[departure] = merging.spot_of(departure.parent.trace, departure.at, departure.change)
+        return self._spots[departure]
+
+    def _stretch_key(self, departure: Departure) -> Hashable:
+        """The same in any case in which the same actors overtake at that spot."""
+        spot, pause = self._spot(departure), departure.change
+        if spot is None or not isinstance(pause, Pause):
+            return departure.key
+        ready = {point.actor for point in departure.turn.ready}
+        overtakers = []
+        for move in departure.parent.trace.moves:
+            overtakers += [move.kind] if ready.intersection(move.actors) else []
+            if pause.behind in move.actors:
+                break
+        return spot.key, tuple(overtakers)

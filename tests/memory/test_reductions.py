@@ -1,0 +1,129 @@
+"""The reduced search against the exhaustive one, on shops that are put together at random."""
+
+from contextlib import suppress
+from random import Random
+
+import pytest
+
+from memory import shops
+from memory.hosting import SPEC, Failed, read, runner_of, sleep, write
+from memory.searches import ids, scan
+from memory.shops import mark_paid, order_of
+from tillproof.commands.bench.subjects import cases_in
+from tillproof.core import symptoms
+from tillproof.core.runs import failures_in
+from tillproof.scanning import searching
+from tillproof.scanning.options import DEPTHS, Options
+from tillproof.scanning.sweeping import Sweeper
+
+CASES = {
+    "one buyer pays once",
+    "1 call, webhook last",
+    "2 calls, webhook last",
+    "the buyer tries once",
+    "after any error",
+}
+
+
+async def stop_if_paid(payment):
+    return await read("orders", lambda tables: order_of(tables, payment)["status"]) == "paid"
+
+
+async def stop_if_given(payment):
+    return await read("licences", lambda tables: payment in tables["licences"])
+
+
+async def claim(payment):
+    return await write("claims", lambda tables: payment in tables["claims"] or tables["claims"].append(payment))
+
+
+async def count_a_try(payment):
+    """A second try gives up."""
+    return await write("tries", lambda tables: tables["tries"].append(payment) or len(tables["tries"]) == 2)
+
+
+async def mark(payment):
+    await write("orders", lambda tables: mark_paid(tables, payment))
+
+
+async def give(payment):
+    await write("licences", lambda tables: tables["licences"].append(payment))
+
+
+async def give_once(payment):
+    await write("licences", lambda tables: payment in tables["licences"] or tables["licences"].append(payment))
+
+
+async def wait(payment):
+    await sleep(500)
+
+
+def shop_of(seed):
+    """It fulfils in a few steps, each of which may end that early. It may swallow, or retry, one that fails."""
+    random = Random(seed)
+    steps = [mark, random.choice([give, give_once, give_once])]
+    random.shuffle(steps)
+    for extra in random.sample([stop_if_paid, stop_if_given, claim, count_a_try, wait], random.randint(0, 2)):
+        steps.insert(random.randint(0, len(steps) - 1), extra)
+    tries = random.choice([0, 0, 1, 2])
+
+    class Shop(random.choice([shops.Correct, shops.Correct, shops.GivesUpOnALostReply])):
+        async def fulfil(self, payment):
+            for step in steps:
+                if await self.take(step, payment):
+                    return
+
+        async def take(self, step, payment):
+            for _ in range(tries):
+                with suppress(Failed):
+                    return await step(payment)
+            return None if tries else await step(payment)
+
+    return Shop
+
+
+def swept(shop, reduces, replicas):
+    options = Options(seeds=1, reduces=reduces, replicas=replicas)
+    runner = runner_of(shop, searching.settings_for(SPEC, options))
+    cases = cases_in(runner, ["happy-path", "race", "abandoned-return", "pay-again"])
+    sweeper = Sweeper(runner, [case for case in cases if case.name in CASES], options)
+    sweeper.sweep(DEPTHS["standard"])
+    return sweeper
+
+
+def endings(sweeper):
+    return {
+        (tuple(order.status for order in history.orders), len(history.effects), len(history.captured))
+        for history in (run.history for run in sweeper.runs)
+    }
+
+
+def harms(sweeper):
+    failures = failures_in(sweeper.runs)
+    return {(failure.run.key, failure.id, one.harm) for failure in failures for one in symptoms.of_failure(failure)}
+
+
+@pytest.mark.parametrize("seed", [*range(2), *(pytest.param(seed, marks=pytest.mark.full) for seed in range(2, 40))])
+def test_the_reduced_search_reaches_every_outcome_that_the_exhaustive_one_does(seed):
+    reduced, whole = (swept(shop_of(seed), reduces, replicas=2 - seed % 2) for reduces in (True, False))
+    assert (endings(reduced), harms(reduced)) == (endings(whole), harms(whole))
+    assert reduced.reordered + reduced.merged > 0 == whole.reordered + whole.merged
+
+
+def test_cases_that_begin_alike_share_their_faults_and_crashes():
+    alone, together = scan(shops.Correct, "abandoned-return"), scan(shops.Correct, "happy-path", "abandoned-return")
+    struck = [sum(bool(run.added) for run in search.runs_of(alone.runs[1].key)) for search in (alone, together)]
+    assert struck[1] < struck[0]
+    assert (together.outcome, together.bound.merged > 0) == ("PASS", True)
+
+
+def test_a_failure_is_played_in_every_case_that_shows_it():
+    found = ids(scan(shops.CommitsTwice, "happy-path", "abandoned-return"))
+    assert {"happy-path/I6+crash", "abandoned-return/I6+crash", "abandoned-return/I6+fault"} <= found
+
+
+@pytest.mark.parametrize(
+    ("shop", "found"), [(shops.StaysBusyAfterAnError, "race/I6+fault"), (shops.RemembersWhatItGave, "race/I2+crash")]
+)
+def test_a_bug_in_memory_is_found_though_its_states_look_like_others(shop, found):
+    assert found in ids(scan(shop, "happy-path", "race", replicas=1, shrinks=False))
