@@ -88,7 +88,7 @@ class HostedApp:
         return str(response.status) if response else "a closed connection"
 
     def timers(self) -> list[Timer]:
-        return [timer for replica in self.replicas.all for timer in replica.inspect().timers]
+        return [timer for replica in self.replicas.all for timer in replica.timers()]
 
     def fire(self, timer: Timer) -> None:
         self.replicas.all[timer.replica].fire(timer)

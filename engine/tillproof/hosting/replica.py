@@ -39,6 +39,8 @@ class Replica:
         self.log = Tail()
         self._program, self._loop = program, loop
         self._asked = time.monotonic()
+        self._timers: tuple[Timer, ...] = ()
+        self._timers_as_of: object = None
         self._probe: socket.socket | None = None
         stack.callback(self._drop_probe)
         folder = platform.new_folder()
@@ -62,6 +64,14 @@ class Replica:
 
     def inspect(self) -> Report:
         return self._asking().inspect()
+
+    def timers(self) -> tuple[Timer, ...]:
+        """The host is asked only if the program has run since it last was."""
+        progress = self.stillness.progress()
+        if progress is None or progress != self._timers_as_of:
+            self._timers = self.inspect().timers
+            self._timers_as_of = progress
+        return self._timers
 
     def dial(self) -> socket.socket | None:
         """None if the shop is not listening."""
@@ -96,7 +106,7 @@ class Replica:
             raise Lost.of("The adapter", str(self.log))
 
     def _asking(self) -> Host:
-        self._asked = time.monotonic()
+        self._asked, self._timers_as_of = time.monotonic(), None
         return self._host
 
     def _await_host(self) -> None:

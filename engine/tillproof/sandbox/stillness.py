@@ -2,6 +2,7 @@
 
 import os
 import platform
+from collections.abc import Container
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,12 +55,14 @@ class Stillness:
                 return False
         try:
             first = {thread: self._read(f"{thread}/schedstat") for thread in self._known}
-            for thread, counters in first.items():
-                # A thread that has not run since it was last at rest is in the same system call.
-                if self._at_rest.get(thread) != counters and (not self._is_asleep(thread) or self._will_wake(thread)):
+            # A thread that has not run since it was last at rest is in the same system call, and has started no other.
+            ran = [thread for thread, counters in first.items() if self._at_rest.get(thread) != counters]
+            for thread in ran:
+                if not self._is_asleep(thread) or self._will_wake(thread):
                     self._restless = thread
                     return False
-            self._known = self._threads()
+            if ran or not self._known:
+                self._known = self._threads(unchanged=set(map(_process, self._known)) - set(map(_process, ran)))
             if self._counters() != first:
                 return False
         except (FileNotFoundError, ProcessLookupError):
@@ -68,6 +71,15 @@ class Stillness:
             return False  # a thread ended while we read
         self._at_rest = first
         return True
+
+    def progress(self) -> dict[str, bytes] | None:
+        """Stays the same until a process other than the adapter's host runs. None if one has, since it was still."""
+        host = min(map(_process, self._at_rest), key=int, default="")
+        others = {thread: counters for thread, counters in self._at_rest.items() if _process(thread) != host}
+        with suppress(FileNotFoundError, ProcessLookupError):
+            if others and all(self._read(f"{thread}/schedstat") == counters for thread, counters in others.items()):
+                return others
+        return None
 
     def cpu_seconds(self) -> float:
         """Of the threads that are alive. A busy machine does not add to it, as it does to real time."""
@@ -94,11 +106,12 @@ class Stillness:
             found[thread] = self._read(f"{thread}/schedstat")
         return found
 
-    def _threads(self) -> list[str]:
-        threads = []
+    def _threads(self, unchanged: Container[str] = ()) -> list[str]:
+        """The threads of `unchanged` processes are those that were known."""
+        threads = [thread for thread in self._known if _process(thread) in unchanged]
         for pid in filter(str.isdigit, os.listdir(self._procfs)):  # noqa: PTH208
-            if pid == "1":
-                continue  # the sandbox's own, which only reaps and answers us
+            if pid == "1" or pid in unchanged:  # the first is the sandbox's own, which only reaps and answers us
+                continue
             tasks = os.open(f"{pid}/task", os.O_RDONLY | os.O_DIRECTORY, dir_fd=self._procfs)
             try:
                 threads += [f"{pid}/task/{tid}" for tid in os.listdir(tasks)]  # noqa: PTH208
@@ -136,3 +149,7 @@ class Stillness:
     def _forget_files(self) -> None:
         while self._open:
             os.close(self._open.popitem()[1])
+
+
+def _process(thread: str) -> str:
+    return thread.partition("/")[0]

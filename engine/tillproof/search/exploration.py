@@ -114,7 +114,7 @@ class Explorer:
             plan = _in_turn({sweep: found.needed for sweep, found in untried.items()})
             if not plan:
                 return
-            left = sum(len(found.needed) + found.waiting for found in untried.values())
+            left = sum(len(found.needed) + len(found.waiting) for found in untried.values())
             for done, (sweep, departure) in enumerate(plan):
                 if self._is_needed(departure):
                     ahead = [one.key for _, one in plan[done + 1 : done + AHEAD] if self._is_needed(one)]

@@ -45,6 +45,13 @@ def same_as_never_stopped(turns: Sequence[Turn], at: int, behind: str) -> bool:
     return all(turn.footprint.commutes_with(theirs) for turn in own)
 
 
+def did_nothing(turns: Sequence[Turn], stopped: int, actor: str, overtaker: str) -> bool:
+    """It ran to its end while the actor was stopped, and left everything as it was."""
+    meanwhile = list(takewhile(lambda turn: turn.at.actor != actor, turns[stopped:]))
+    own = [turn for turn in turns if turn.at.actor == overtaker]
+    return bool(own) and all(turn in meanwhile and not turn.is_lasting for turn in own)
+
+
 def _burst(turns: Sequence[Turn]) -> list[Turn]:
     """The first turns, as long as one actor takes them."""
     return list(takewhile(lambda turn: turn.at.actor == turns[0].at.actor, turns))

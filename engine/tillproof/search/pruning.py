@@ -1,7 +1,7 @@
 """Decides which single departures need a run, from what the runs so far have shown."""
 
 from collections.abc import Container, Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tillproof.core.schedules import Pause, Schedule
 from tillproof.search import merging, overtaking
@@ -17,7 +17,7 @@ class Sorted:
 
     needed: list[Departure] = field(default_factory=list)
     """None of these can make another of them needless at once."""
-    waiting: int = 0
+    waiting: list[Departure] = field(default_factory=list)
     """For one of those to be played."""
     reordered: int = 0
     """They only reorder steps that commute."""
@@ -39,6 +39,8 @@ class Pruner:
         self._legs = Legs()
         self._serial: dict[tuple[int, Hashable], tuple[tuple[str, ...], Trace]] = {}
         self._stretches: dict[Hashable, set[Place]] = {}
+        self._idle: set[Hashable] = set()
+        """Preemptions in which the last actor to overtake did nothing."""
         self._spots: dict[Departure, Spot | None] = {}
 
     def learn_serial(self, subject: int, order: tuple[str, ...], trace: Trace, *, stands_for_others: bool) -> None:
@@ -49,8 +51,10 @@ class Pruner:
         if spot := self._spot(departure):
             self._legs.learn(trace, spot, stands_for_others=stands_for_others and not trace.unreached)
         if isinstance(departure.change, Pause):
-            places = overtaking.same_when_stopped_later(trace.turns, trace.departed, departure.turn.at.actor)
-            self._stretches[self._stretch_key(departure)] = set() if trace.unreached else places
+            key, stop = self._stretch_key(departure), (trace.turns, trace.departed, departure.turn.at.actor)
+            self._stretches[key] = set() if trace.unreached else overtaking.same_when_stopped_later(*stop)
+            if not trace.unreached and overtaking.did_nothing(*stop, departure.change.behind):
+                self._idle.add(key)
 
     def is_merged(self, departure: Departure) -> bool:
         return self._first_new(departure) is None
@@ -60,22 +64,41 @@ class Pruner:
         found = Sorted()
         stretches: dict[tuple[Parent, str, str], _Stretch] = {}
         promised: set[Hashable] = set()
-        for departure in departures:
-            is_same = self._is_reordering(departure, stretches)
+        undecided: set[Departure] = set()
+        for departure in sorted(departures, key=lambda departure: len(_with_fewer_overtaking(departure))):
+            fewer = _with_fewer_overtaking(departure)
+            if self._has_an_idle_twin(fewer):
+                is_same: bool | None = True
+            else:
+                is_same = self._is_reordering(departure, stretches)
             if departure.key in played:
                 continue
+            if is_same is False and not undecided.isdisjoint(fewer[1:]):
+                is_same = None
             if is_same is None:
-                found.waiting += 1
+                found.waiting.append(departure)
             elif is_same:
                 found.reordered += 1
             elif (new := self._first_new(departure)) is None:
                 found.merged += 1
             elif new in promised:
-                found.waiting += 1
+                found.waiting.append(departure)
             else:
                 promised.add(new)
                 found.needed.append(departure)
+            undecided.update(found.needed[-1:], found.waiting[-1:])
         return found
+
+    def _has_an_idle_twin(self, fewer: Sequence[Departure]) -> bool:
+        """An overtaker did nothing, after one like it. So the two count as one, as in a case with a smaller crowd."""
+        kinds = set()
+        for departure in fewer:
+            assert isinstance(departure.change, Pause)
+            kind = self._subjects[departure.parent.subject].kinds_of([departure.change.behind])
+            if kind in kinds and self._stretch_key(departure) in self._idle:
+                return True
+            kinds.add(kind)
+        return False
 
     def _is_reordering(self, departure: Departure, stretches: dict[tuple[Parent, str, str], _Stretch]) -> bool | None:
         """None if that depends on an earlier preemption, which has yet to be played."""
@@ -136,3 +159,13 @@ class Pruner:
             if pause.behind in move.actors:
                 break
         return spot.key, tuple(overtakers)
+
+
+def _with_fewer_overtaking(departure: Departure) -> list[Departure]:
+    """The same preemption, behind each of the actors that go before the one that it is behind."""
+    pause, order = departure.change, departure.parent.schedule.order or ()
+    if not isinstance(pause, Pause) or pause.behind not in order:
+        return []
+    ready = {point.actor for point in departure.turn.ready}
+    earlier = (actor for actor in order[: order.index(pause.behind)] if actor in ready)
+    return [replace(departure, change=replace(pause, behind=actor)) for actor in earlier]

@@ -36,7 +36,9 @@ def reduced(trace: Trace, taken: Sequence[Taken], history: Sequence[Step], reduc
     ):
         others = () if is_thinned else _distinct_faults(entry, step, trace.written)
         faults = (*others, *crashes) if entry.takes_faults else ()
-        turns.append(replace(turn, footprint=entry.footprint, may_pause=not is_thinned, faults=faults))
+        turns.append(
+            replace(turn, footprint=entry.footprint, may_pause=not is_thinned, is_lasting=step.lasting, faults=faults)
+        )
     return replace(trace, turns=tuple(turns), is_long=bool(long))
 
 

@@ -91,6 +91,8 @@ class Turn:
     footprint: Footprint = ANYTHING
     may_pause: bool = True
     """False where the search is not to stop its actor, whatever the footprint."""
+    is_lasting: bool = True
+    """It changed something that others can see."""
     faults: tuple[Fault, ...] = ()
     """Those that could strike it."""
     sleepers: tuple[str, ...] = ()

@@ -354,6 +354,7 @@ class Turn(Schema):
     continues: bool
     footprint: Footprint
     may_pause: bool
+    is_lasting: bool
     faults: tuple[Fault, ...]
     sleepers: tuple[str, ...]
     is_idle: bool
