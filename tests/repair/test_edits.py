@@ -31,7 +31,7 @@ def visible_source_of(folder, **files):
 
 
 def opened(target, folder):
-    installed = Installed(Tree((folder,)), folder, (), Packages(), ())
+    installed = Installed(Tree((folder,)), folder, (), Packages(), (), "")
     return VisibleSource(target, installed, secrets.redactor_for_a_model(target, folder))
 
 

@@ -1,21 +1,20 @@
 """From installed source to a shop that can start: patch, `build`, `migrate`, then `setup`."""
 
-import hashlib
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import structlog
 
 from tillproof.errors import ShopBroken, Undecided
+from tillproof.execution import phases
 from tillproof.execution.environment import Environment
+from tillproof.execution.phases import Phase
+from tillproof.hosting.clock import opening_time
 from tillproof.hosting.replicas import Replicas
-from tillproof.machine import paths
 from tillproof.sandbox import installs
 from tillproof.sandbox.interface import Runtime, Spec, Tree
 from tillproof.sandbox.output import COMMAND_SECONDS, run
-from tillproof.services.postgres import dumps
 from tillproof.steps.queue import StepQueue
 from tillproof.targets import patches, source
 from tillproof.targets.patches import Patch
@@ -29,27 +28,26 @@ _POLL_SECONDS, _BUSY_SECONDS = 0.01, 1
 class Copy:
     tree: Tree
     changes: tuple[Patch, ...]
+    history: list[object]
+    """Where its files came from, and then each result of a phase that has been written into them."""
 
 
 def copy(environment: Environment, *changes: Patch) -> Copy:
     installed = environment.installed
+    origin = _origin(installed, changes)
     tree = source.working_copy(environment.sandbox, installed, environment.new_folder())
     for patch in changes:
         patches.apply(
             environment.sandbox, environment.target, installed.packages, tree, patch, environment.new_folder()
         )
-    return Copy(tree, changes)
+    return Copy(tree, changes, [origin])
 
 
 def build(environment: Environment, code: Copy) -> None:
-    program = environment.program
-    for command in environment.target.spec.shop.build:
-        log.info("progress", doing=f"Building: {command}")
-        argv = ("sh", "-c", program.fill(command))
-        spec = Spec(argv, program.env, environment.adapter.runtime, code.tree, limits=program.limits)
-        if (finished := run(environment.sandbox, spec)).code:
-            environment.health.require()
-            raise ShopBroken(f"The shop does not build: `{command}` {finished.how}.", finished.log)
+    if commands := environment.target.spec.shop.build:
+        inputs = _inputs(environment, code, commands)
+        phase = Phase("Building", inputs, lambda: _build(environment, code.tree), code.tree)
+        code.history.append(phases.once(environment, phase).edition)
 
 
 def set_up(environment: Environment, code: Copy) -> None:
@@ -57,9 +55,10 @@ def set_up(environment: Environment, code: Copy) -> None:
     environment.clock.restart_at_real_time()
     with environment.health.required():
         environment.postgres.empty()
-        if environment.target.spec.shop.migrate:
+        if environment.target.spec.shop.setup:
+            _set_up(environment, code)
+        else:
             _migrate(environment, code)
-        _run_all(environment, code.tree, environment.target.spec.shop.setup)
         environment.postgres.keep_as_starting_state()
 
 
@@ -72,30 +71,61 @@ def ready(environment: Environment, code: Copy) -> Copy:
 
 def origin_of(environment: Environment, code: Copy) -> tuple[object, ...]:
     """Differs whenever the shop's files do."""
-    installed = environment.installed
-    return installed.tree, installs.digest_of(installed.folder, installed.withheld), [p.diff for p in code.changes]
+    return _origin(environment.installed, code.changes)
 
 
-def _migrate(environment: Environment, code: Copy) -> None:
-    """Only the database is kept, and always by way of the dump, so that the first scan is like the later ones."""
-    sandbox, shop = environment.sandbox, environment.target.spec.shop
-    key = repr(
-        (origin_of(environment, code), shop.build, shop.migrate, shop.env, sandbox.fingerprint(Runtime.POSTGRES))
-    )
-    name = f"{environment.target.slug}-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
-
-    def dump(into: Path) -> None:
-        _run_all(environment, sandbox.branch(code.tree, environment.new_folder()), shop.migrate)
-        dumps.save(sandbox, environment.postgres, into)
-        environment.health.require()  # what was made while Postgres was failing must not be kept
-        environment.postgres.empty()
-
-    dumps.load(sandbox, environment.postgres, paths.made_once(paths.cache("databases", name), dump))
+def _origin(installed: source.Installed, changes: Sequence[Patch]) -> tuple[object, ...]:
+    secret_files = installs.digest_of(installed.folder, installed.withheld)
+    return installed.edition, secret_files, [patch.diff for patch in changes]
 
 
-def _run_all(environment: Environment, tree: Tree, commands: Sequence[str]) -> None:
-    if not commands:
-        return
+def _inputs(environment: Environment, code: Copy, commands: Sequence[str]) -> tuple[object, ...]:
+    return *code.history, [environment.program.fill(command) for command in commands]
+
+
+def _build(environment: Environment, tree: Tree) -> bool:
+    program = environment.program
+    for command in environment.target.spec.shop.build:
+        log.info("progress", doing=f"Building: {command}")
+        argv = ("sh", "-c", program.fill(command))
+        spec = Spec(argv, program.env, environment.adapter.runtime, tree, limits=program.limits)
+        if (finished := run(environment.sandbox, spec)).code:
+            environment.health.require()
+            raise ShopBroken(f"The shop does not build: `{command}` {finished.how}.", finished.log)
+    return True
+
+
+def _set_up(environment: Environment, code: Copy) -> None:
+    shop = environment.target.spec.shop
+
+    def perform() -> bool:
+        is_whole = _migrate(environment, code)
+        return _run_all(environment, code.tree, shop.setup) and is_whole
+
+    # It may store times. While runs begin at the same moment, its result is as good as it was to the first scan.
+    inputs = (*_inputs(environment, code, shop.setup), _migration(environment, code), opening_time())
+    phase = Phase("Setting up", inputs, perform, code.tree, has_database=True)
+    code.history.append(phases.once(environment, phase).edition)
+
+
+def _migration(environment: Environment, code: Copy) -> tuple[object, ...]:
+    commands = environment.target.spec.shop.migrate
+    return *_inputs(environment, code, commands), environment.sandbox.fingerprint(Runtime.POSTGRES)
+
+
+def _migrate(environment: Environment, code: Copy) -> bool:
+    """Only the database is kept. False if even that could not be."""
+    commands = environment.target.spec.shop.migrate
+
+    def perform() -> bool:
+        return _run_all(environment, environment.sandbox.branch(code.tree, environment.new_folder()), commands)
+
+    phase = Phase("Migrating", _migration(environment, code), perform, has_database=True)
+    return not commands or phases.once(environment, phase).is_kept
+
+
+def _run_all(environment: Environment, tree: Tree, commands: Sequence[str]) -> bool:
+    """False if they called the provider, which may remember it, or another outside host."""
     services = environment.new_services()
     with environment.replicas([tree], services) as replicas:
         for command in commands:
@@ -105,6 +135,7 @@ def _run_all(environment: Environment, tree: Tree, commands: Sequence[str]) -> N
                 raise Undecided(services.queue.log.gaps[0])
             if code:
                 raise ShopBroken(f"The shop's setup failed: `{command}` exited with code {code}.", replicas.log)
+    return not services.outside.was_called
 
 
 def run_freely(replicas: Replicas, queue: StepQueue, command: str) -> int:

@@ -6,8 +6,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from tillproof.hosting.program import SHOP_PORT, SHOP_URL
+from tillproof.net.messages import Request
 from tillproof.providers.interface import Provider
 from tillproof.services.dns import NameServer
+from tillproof.services.http.interface import Responder
 from tillproof.services.http.server import OutsideServer
 from tillproof.services.http.suppliers import Endpoint, Suppliers
 from tillproof.services.interface import Service, Store
@@ -17,6 +19,14 @@ from tillproof.steps.queue import StepQueue
 from tillproof.targets.schema import TargetFile
 
 
+class Outside(OutsideServer):
+    was_called = False
+
+    def receive(self, responder: Responder, request: Request) -> None:
+        self.was_called = True
+        super().receive(responder, request)
+
+
 @dataclass(frozen=True)
 class Services:
     queue: StepQueue
@@ -24,7 +34,7 @@ class Services:
     provider: Provider
     store: Store
     mail: MailSink
-    outside: OutsideServer
+    outside: Outside
     names: NameServer
 
     @classmethod
@@ -32,7 +42,7 @@ class Services:
         cls, spec: TargetFile, queue: StepQueue, clock: Clock, tls: ssl.SSLContext, provider: Provider, store: Store
     ) -> "Services":
         subjects = {effect.name: effect.mail.subject for effect in spec.observe.effects if effect.mail}
-        outside = OutsideServer(queue, clock, tls, provider, Suppliers(list(supplier_endpoints(spec))))
+        outside = Outside(queue, clock, tls, provider, Suppliers(list(supplier_endpoints(spec))))
         return cls(queue, clock, provider, store, MailSink(queue, tls, subjects), outside, NameServer())
 
     @property

@@ -57,7 +57,5 @@ class SandboxedTests:
         if self.runtime is Runtime.PHP:
             programs.need(programs.PHPUNIT)
             return []
-        tools = installs.install(
-            self.sandbox, self.runtime, "the test runner", "", lambda _: None, _INSTALL[self.runtime], Limits()
-        )
-        return [Mount(tools.layers[0] / "tools", _TOOLS)]
+        tools = installs.install(self.sandbox, self.runtime, installs.Stage("the test runner", _INSTALL[self.runtime]))
+        return [Mount(tools.folder / "tools", _TOOLS)]

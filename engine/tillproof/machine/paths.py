@@ -6,14 +6,14 @@ import shutil
 import stat
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tillproof.errors import MachineUnfit
 
 SCRATCH_REMEDY = "set TMPDIR to a folder on another disk"
-_CACHE_REMEDY = "set TILLPROOF_CACHE to a folder on another disk"
+CACHE_REMEDY = "set TILLPROOF_CACHE to a folder on another disk"
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 _SCRATCH_PREFIX = "tillproof-"
@@ -42,25 +42,6 @@ def locked(path: Path) -> Iterator[None]:
         yield
 
 
-def made_once(folder: Path, make: Callable[[Path], None]) -> Path:
-    """A folder in the cache. It is never seen half made, by this engine or another."""
-    if folder.is_dir():
-        return folder
-    with locked(folder.with_name(f"{folder.name}.lock")):
-        if not folder.is_dir():
-            partial = folder.with_name(f"{folder.name}.partial")
-            remove(partial)
-            try:
-                with _needing_room(folder.parent, _CACHE_REMEDY):
-                    partial.mkdir()
-                    make(partial)
-                require_room(folder.parent, _CACHE_REMEDY)  # or an error that `make` ignored would be kept for good
-                partial.rename(folder)
-            finally:
-                remove(partial)
-    return folder
-
-
 @contextmanager
 def scratch() -> Iterator[Path]:
     """A private folder, removed on the way out, or by the next engine if this one is killed."""
@@ -69,7 +50,7 @@ def scratch() -> Iterator[Path]:
     require_room(parent, SCRATCH_REMEDY)
     folder = Path(tempfile.mkdtemp(prefix=_SCRATCH_PREFIX)).resolve()
     try:
-        with _needing_room(parent, SCRATCH_REMEDY), locked(folder / "starting.lock"):
+        with needing_room(parent, SCRATCH_REMEDY), locked(folder / "starting.lock"):
             # Renamed once held, so that a sweep never finds it free.
             (folder / "starting.lock").rename(folder / _OWNER_LOCK)
             yield folder
@@ -85,7 +66,7 @@ def require_room(folder: Path, remedy: str) -> None:
 
 
 @contextmanager
-def _needing_room(folder: Path, remedy: str) -> Iterator[None]:
+def needing_room(folder: Path, remedy: str) -> Iterator[None]:
     """A full disk shows as all kinds of errors, some of which look like the shop's."""
     require_room(folder, remedy)
     try:

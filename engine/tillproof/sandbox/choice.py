@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from tillproof.errors import MachineUnfit
+from tillproof.machine.cache import Cache
 from tillproof.sandbox.bubblewrap.backend import Bubblewrap
 from tillproof.sandbox.interface import Sandbox
 
@@ -18,24 +19,24 @@ def opened(name: str, scratch: Path) -> Iterator[Sandbox]:
     # The usual 1024 is too few for all the connections that a shop may have.
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(_DESCRIPTORS, hard)), hard))
-    with closing(_chosen(name, scratch)) as sandbox:
+    with closing(Cache()) as cache, closing(_chosen(name, scratch, cache)) as sandbox:
         yield sandbox
 
 
-def _chosen(name: str, scratch: Path) -> Sandbox:
+def _chosen(name: str, scratch: Path, cache: Cache) -> Sandbox:
     if name != "auto":
-        return Bubblewrap(scratch) if name == "bwrap" else _docker(scratch)
+        return Bubblewrap(scratch, cache) if name == "bwrap" else _docker(scratch, cache)
     try:
-        return Bubblewrap(scratch)
+        return Bubblewrap(scratch, cache)
     except MachineUnfit as first:
         try:
-            return _docker(scratch)
+            return _docker(scratch, cache)
         except MachineUnfit as second:
             message = f"No sandbox works here, and either would do.\n  {first.message}\n  {second.message}"
             raise MachineUnfit(message, f"{first.log}\n{second.log}".strip()) from None
 
 
-def _docker(scratch: Path) -> Sandbox:
+def _docker(scratch: Path, cache: Cache) -> Sandbox:
     from tillproof.sandbox.docker.backend import Docker  # its libraries are slow to load
 
-    return Docker(scratch)
+    return Docker(scratch, cache)

@@ -30,9 +30,9 @@ class Copies:
                 os.lchown(path, NOBODY, NOBODY)
 
 
-def copy(source: Path | str, into: Path) -> None:
-    """Follows no link."""
-    command = ["cp", "-a", "--reflink=auto", str(source), str(into)]
+def copy(source: Path | str, into: Path, *, shares: bool = False) -> None:
+    """Follows no link. A copy that `shares` its files takes no room, but nothing may write to one of them."""
+    command = ["cp", "-a", "--link" if shares else "--reflink=auto", str(source), str(into)]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
         raise MachineUnfit(f"Could not copy the shop to {into}. Make room there.", done.stderr)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from tillproof.errors import Undecided
+from tillproof.machine.cache import Cache
 
 SHOP = "/shop"
 """Where a tree appears, and where commands start."""
@@ -99,6 +100,9 @@ class Box(Protocol):
 
 
 class Sandbox(Protocol):
+    cache: Cache
+    """It stays open as long as the sandbox does, so nothing is removed from under a box."""
+
     def start(self, spec: Spec) -> Box: ...
 
     def fingerprint(self, runtime: Runtime) -> str:

@@ -1,14 +1,15 @@
 """The little git that runs on the host: fetching a source, and reading a revision as a diff."""
 
-import hashlib
 import os
 import subprocess
 import tempfile
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
 from tillproof.errors import BadInput
 from tillproof.machine import paths, programs
+from tillproof.machine.cache import Cache, key_of
 from tillproof.targets import limits
 
 # A repository's own settings could otherwise name programs for git to run.
@@ -19,13 +20,14 @@ _DIFF = ("diff", "--binary", "--relative", "--no-ext-diff", "--no-textconv", "--
 def checkout(url: str, ref: str, near: Path, folder: Path) -> None:
     """Puts the files of `ref` in `folder`. A relative URL is taken from `near`."""
     url = str(near / url) if (near / url).is_dir() else url
-    mirror = paths.cache("git", hashlib.sha256(url.encode()).hexdigest()[:16])
-    with paths.locked(mirror.with_suffix(".lock")):
-        mirror.mkdir(exist_ok=True)
-        _git(mirror, "init", "--bare", "-q")
-        _git(mirror, "fetch", "-q", "--prune", "--", url, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
-        commit = _commit(mirror, ref)
-        _git(mirror, "clone", "-q", "--mirror", "--", ".", str(folder / ".git"))
+    with closing(Cache()) as cache:
+        mirror = cache.made_once(f"git-{key_of(url)}", lambda _: None).folder
+        with paths.locked(mirror / "tillproof.lock"):
+            _git(mirror, "init", "--bare", "-q")
+            _git(mirror, "fetch", "-q", "--prune", "--", url, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+            cache.measure(mirror)
+            commit = _commit(mirror, ref)
+            _git(mirror, "clone", "-q", "--mirror", "--", ".", str(folder / ".git"))
     _git(folder, "--git-dir=.git", "config", "core.bare", "false")
     _git(folder, "checkout", "-q", "--detach", commit)
 

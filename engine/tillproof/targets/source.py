@@ -2,16 +2,16 @@
 
 import os
 import shlex
-import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from tillproof.errors import BadInput
 from tillproof.machine import paths
+from tillproof.machine.cache import Entry
 from tillproof.providers.registry import PROVIDERS
 from tillproof.redaction import key_files
-from tillproof.sandbox import copies, installs
+from tillproof.sandbox import installs
 from tillproof.sandbox.interface import VENV, Limits, Runtime, Sandbox, Tree
 from tillproof.targets import git, manifests, packages
 from tillproof.targets.load import FILE_NAME, Target
@@ -32,7 +32,6 @@ CHECKPOINTS = ".tillproof-resume"
 LOG = "log.jsonl"
 ROUNDS = "rounds"
 
-_PACKAGES = (VENV, "node_modules")
 _NEVER_COPIED = {".git", ".hg", ".svn", VENV, "__pycache__", FILE_INDEX, SET_ASIDE}
 
 
@@ -46,6 +45,8 @@ class Installed:
     packages: packages.Packages
     authorities: tuple[str, ...]
     """The lists of CAs that SDKs bring with them, and trust alone."""
+    edition: str
+    """Differs whenever `tree` may."""
 
 
 def limits_of(target: Target) -> Limits:
@@ -82,30 +83,26 @@ def install(sandbox: Sandbox, target: Target, folder: Path) -> Installed:
     source, runtime, limits = target.spec.source, Runtime(target.spec.adapter), limits_of(target)
     commands = [*([f"npm install --no-save {shlex.join(source.npm)}"] if source.npm else []), *target.spec.shop.install]
 
-    def stage(name: str, files: Sequence[Path], commands: Sequence[str], earlier: Tree | None) -> Tree:
-        def fill(into: Path) -> None:
-            _copy(folder, files, into)
-            for packages_folder in (earlier.layers[0] / name for name in _PACKAGES) if earlier else ():
-                if packages_folder.exists():
-                    copies.copy(packages_folder, into)
-
-        digest = installs.digest_of(folder, files) + (earlier.layers[0].name if earlier else "")
-        return installs.install(sandbox, runtime, name, digest, fill, commands, limits)
+    def stage(name: str, files: Sequence[Path], commands: Sequence[str], earlier: Entry | None) -> Entry:
+        return installs.install(sandbox, runtime, installs.Stage(name, commands, folder, files, earlier, limits))
 
     try:
         files = list(_files(folder, target, keep_dependencies=not commands))
         secret = withheld(folder, files)
         shown = [name for name in files if name not in secret]
-        tree = None
+        made = None
         if runtime is Runtime.PYTHON:
             named = [f"pip install {shlex.join(source.pypi)}"] if source.pypi else []
-            tree = stage("venv", [], [installs.NEW_VENV, *named], None)
+            made = stage("venv", [], [installs.NEW_VENV, *named], None)
         if (read := manifests.read_by(commands, folder, shown)) is not None:
-            tree, commands = stage(f"{target.slug}-packages", read, commands, tree), []
-        tree = stage(target.slug, shown, commands, tree)
+            made, commands = stage(f"{target.slug}-packages", read, commands, made), []
+        made = stage(target.slug, shown, commands, made)
     except PermissionError as error:
         raise BadInput(f"Cannot copy the shop's source: {error.filename} is not readable.") from None
-    return Installed(tree, folder, secret, packages.find(source, tree.layers[0]), _authorities(tree, runtime))
+    tree = Tree((made.folder,))
+    return Installed(
+        tree, folder, secret, packages.find(source, made.folder), _authorities(tree, runtime), made.edition
+    )
 
 
 def _authorities(tree: Tree, runtime: Runtime) -> tuple[str, ...]:
@@ -130,7 +127,7 @@ def working_copy(sandbox: Sandbox, installed: Installed, into: Path) -> Tree:
         top = tree.layers[-1]
         # `install` could have left a link where one of these goes, to lead our write out of the copy.
         safe = [name for name in installed.withheld if (top / name).resolve().is_relative_to(top)]
-        _copy(installed.folder, safe, top)
+        installs.copy_files(installed.folder, safe, top)
         sandbox.hand_over(top)
     return tree
 
@@ -157,17 +154,3 @@ def _files(folder: Path, target: Target, *, keep_dependencies: bool) -> Iterator
         elif entry.is_dir() and not (path / "pyvenv.cfg").exists():
             yield from [] if (path / RESULTS_MARK).exists() else [Path(entry.name)]
             yield from (entry.name / name for name in _files(path, target, keep_dependencies=keep_dependencies))
-
-
-def _copy(folder: Path, files: Sequence[Path], into: Path) -> None:
-    for name in files:
-        source, copy = folder / name, into / name
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        if source.is_symlink():
-            copy.unlink(missing_ok=True)
-            copy.symlink_to(source.readlink())
-        elif source.is_dir():
-            copy.mkdir(exist_ok=True)
-        else:
-            shutil.copyfile(source, copy)
-            copy.chmod(0o755 if source.stat().st_mode & 0o100 else 0o644)

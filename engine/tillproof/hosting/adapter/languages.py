@@ -8,7 +8,7 @@ from pathlib import Path
 from tillproof.hosting.adapter import adapter_pb2
 from tillproof.machine import paths
 from tillproof.sandbox import installs
-from tillproof.sandbox.interface import PHP_LIBRARIES, VENV, Limits, Mount, Runtime, Sandbox
+from tillproof.sandbox.interface import PHP_LIBRARIES, VENV, Mount, Runtime, Sandbox
 
 _HOME = "/opt/tillproof"
 
@@ -61,15 +61,10 @@ def prepare(sandbox: Sandbox, runtime: Runtime, folder: Path) -> Adapter:
     if runtime is Runtime.PYTHON:
         shutil.copyfile(adapter_pb2.__file__, folder / "host" / "adapter_pb2.py")
     if language.install:
-
-        def fill(into: Path) -> None:
-            for name in language.manifests:
-                shutil.copyfile(source / name, into / name)
-
-        digest = installs.digest_of(source, map(Path, language.manifests))
-        tree = installs.install(sandbox, runtime, f"{runtime}-adapter", digest, fill, language.install, Limits())
+        stage = installs.Stage(f"{runtime}-adapter", language.install, source, list(map(Path, language.manifests)))
+        installed = installs.install(sandbox, runtime, stage)
         (folder / language.libraries).mkdir()
-        mounts.append(Mount(tree.layers[0] / language.libraries, f"{_HOME}/{language.libraries}"))
+        mounts.append(Mount(installed.folder / language.libraries, f"{_HOME}/{language.libraries}"))
     sandbox.hand_over(folder)
     return Adapter(runtime, tuple(mounts))
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from tillproof.errors import MachineUnfit, Undecided
 from tillproof.machine import programs
+from tillproof.machine.cache import Cache
 from tillproof.sandbox import contents, guard
 from tillproof.sandbox.bubblewrap import profile, socket_maker
 from tillproof.sandbox.copies import Copies, mounts_overlays
@@ -22,7 +23,8 @@ _DEATH_SECONDS = 30
 
 
 class Bubblewrap(Copies):
-    def __init__(self, scratch: Path) -> None:
+    def __init__(self, scratch: Path, cache: Cache) -> None:
+        self.cache = cache
         probe = run(self, Spec(("true",)))
         if probe.code:
             raise MachineUnfit(

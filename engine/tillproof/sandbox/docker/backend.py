@@ -16,6 +16,7 @@ from testcontainers.core.container import DockerContainer
 
 from tillproof.errors import MachineUnfit
 from tillproof.machine import paths
+from tillproof.machine.cache import Cache
 from tillproof.sandbox import contents
 from tillproof.sandbox.contents import NOBODY, TMP_BYTES
 from tillproof.sandbox.copies import Copies, mounts_overlays
@@ -30,7 +31,8 @@ _TMP = {"/tmp": f"rw,exec,mode=1777,size={TMP_BYTES}"}
 
 
 class Docker(Copies):
-    def __init__(self, scratch: Path) -> None:
+    def __init__(self, scratch: Path, cache: Cache) -> None:
+        self.cache = cache
         try:
             self._client = docker.from_env(timeout=_API_SECONDS)
             options = " ".join(self._client.info().get("SecurityOptions") or ())

@@ -1,6 +1,5 @@
 """A private Postgres, in a sandbox of its own. Only the engine can see its socket."""
 
-import hashlib
 import secrets
 import select
 import time
@@ -14,7 +13,7 @@ from psycopg import sql
 from psycopg.rows import TupleRow
 
 from tillproof.errors import MachineUnfit, Undecided
-from tillproof.machine import paths
+from tillproof.machine.cache import key_of
 from tillproof.sandbox import copies
 from tillproof.sandbox.interface import FAKETIME, Box, Lost, Mount, Runtime, Sandbox, Spec
 from tillproof.sandbox.output import Tail, run
@@ -139,8 +138,7 @@ def _cluster(sandbox: Sandbox) -> Path:
         if (finished := run(sandbox, spec)).code:
             raise MachineUnfit("The private Postgres could not be made.", finished.log)
 
-    key = hashlib.sha256(sandbox.fingerprint(Runtime.POSTGRES).encode()).hexdigest()[:16]
-    return paths.made_once(paths.cache("databases", f"cluster-{key}"), make) / "data"
+    return sandbox.cache.made_once(f"cluster-{key_of(sandbox.fingerprint(Runtime.POSTGRES))}", make).folder / "data"
 
 
 def _spec(postgres: Postgres, clock: Mount) -> Spec:
