@@ -40,7 +40,7 @@ def copy(environment: Environment, *changes: Patch) -> Copy:
         patches.apply(
             environment.sandbox, environment.target, installed.packages, tree, patch, environment.new_folder()
         )
-    return Copy(tree, changes, [origin])
+    return Copy(tree, changes, [origin, installed.edition])
 
 
 def build(environment: Environment, code: Copy) -> None:
@@ -76,7 +76,7 @@ def origin_of(environment: Environment, code: Copy) -> tuple[object, ...]:
 
 def _origin(installed: source.Installed, changes: Sequence[Patch]) -> tuple[object, ...]:
     secret_files = installs.digest_of(installed.folder, installed.withheld)
-    return installed.edition, secret_files, [patch.diff for patch in changes]
+    return installed.tree, secret_files, [patch.diff for patch in changes]
 
 
 def _inputs(environment: Environment, code: Copy, commands: Sequence[str]) -> tuple[object, ...]:

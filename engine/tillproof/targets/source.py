@@ -46,7 +46,7 @@ class Installed:
     authorities: tuple[str, ...]
     """The lists of CAs that SDKs bring with them, and trust alone."""
     edition: str
-    """Differs whenever `tree` may."""
+    """Tells this install from another of the same source, which may have got newer packages."""
 
 
 def limits_of(target: Target) -> Limits:
