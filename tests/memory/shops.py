@@ -205,3 +205,17 @@ class LiesAfterAFailedWrite(ChecksThenActs):
         except Failed:
             return self.lie
         return ANSWERS[state]
+
+
+class MarksBeforeItCaptures(Correct):
+    """Its webhook believes the mark, and asks PayPal nothing."""
+
+    async def pay(self, body):
+        await write("orders", lambda tables: mark_paid(tables, body["payment"]))
+        return ANSWERS[await self.capture(body["payment"])]
+
+    async def hook(self, event):
+        payment = payment_in(event)
+        if await read("orders", lambda tables: order_of(tables, payment)["status"]) == "paid":
+            await write("licences", lambda tables: payment in tables["licences"] or tables["licences"].append(payment))
+        return 200, "ok"

@@ -127,3 +127,8 @@ def test_a_failure_is_played_in_every_case_that_shows_it():
 )
 def test_a_bug_in_memory_is_found_though_its_states_look_like_others(shop, found):
     assert found in ids(scan(shop, "happy-path", "race", replicas=1, shrinks=False))
+
+
+def test_steps_that_share_nothing_are_still_reordered_if_an_invariant_reads_their_order():
+    runs = swept(shops.MarksBeforeItCaptures, reduces=True, replicas=2).runs
+    assert any("I1" in run.failures for run in runs if run.schedule.pauses and run.case.name == "1 call, webhook last")

@@ -166,7 +166,8 @@ class ShopRun:
 
     def trace(self) -> Trace:
         trace = replace(self._follower.end(), written=self._services.store.written())
-        steps, taken = self.history().steps, self._scheduler.taken()
+        recorded = self.history()
+        steps, taken = recorded.steps, reduction.with_judged_order(self._scheduler.taken(), recorded)
         sleepers: tuple[str, ...] = ()
         # Where requests already meet each other, a poller is left to meet them in the simpler cases.
         if self._case.crowd <= 1:

@@ -55,7 +55,7 @@ def spot_of(parent: Trace, at: int, departure: Pause | Strike) -> Spot | None:
     since = parent.turns[rest.turns : at + 1]
     steps = [(who(one.at.actor), one.at.step) for one in since]
     if isinstance(departure, Pause):
-        return Spot(digest(rest.state, steps, who(departure.behind)), rest, is_crash=False)
+        return Spot(digest(rest.state, steps, who(departure.behind), departure.wakes), rest, is_crash=False)
     if departure.fault is not Fault.CRASH or turn.state is None:
         return Spot(digest(rest.state, steps, departure.fault), rest, departure.fault.is_crash)
     # A crash leaves only what is committed, however the run came there.

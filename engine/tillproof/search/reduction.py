@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from enum import Enum, auto
 
+from tillproof.core.history import History
 from tillproof.core.steps import Fault, Kind, Step
 from tillproof.search.traces import Footprint, Taken, Trace
 
 LONG = 50
 """Statements of one actor. An ORM reads the same rows over and over, and to try every gap would take all day."""
+_JUDGED = frozenset({"what is judged"})
 
 
 class Reduction(Enum):
@@ -40,6 +42,22 @@ def reduced(trace: Trace, taken: Sequence[Taken], history: Sequence[Step], reduc
             replace(turn, footprint=entry.footprint, may_pause=not is_thinned, is_lasting=step.lasting, faults=faults)
         )
     return replace(trace, turns=tuple(turns), is_long=bool(long))
+
+
+def with_judged_order(taken: Sequence[Taken], history: History) -> list[Taken]:
+    """Invariants read the order of what they look at: a licence before the capture is not one after it.
+
+    So such steps conflict with each other, and with what an actor hears or says, even if they share no data.
+    """
+    looked_at = {snapshot.at for snapshot in history.snapshots} | {effect.at for effect in history.effects}
+
+    def footprint(entry: Taken) -> Footprint:
+        step = history.steps[entry.at]
+        if entry.at in looked_at or (step.kind is Kind.CALL and step.lasting):
+            return entry.footprint | Footprint(writes=_JUDGED)
+        return entry.footprint | Footprint(reads=_JUDGED) if step.kind in (Kind.ANSWER, Kind.REPLY) else entry.footprint
+
+    return [replace(entry, footprint=footprint(entry)) for entry in taken]
 
 
 def crash_points(steps: Sequence[Step]) -> list[tuple[Fault, ...]]:
