@@ -9,9 +9,11 @@ from memory import shops
 from memory.hosting import SPEC, Failed, read, runner_of, sleep, write
 from memory.searches import ids, scan
 from memory.shops import mark_paid, order_of
+from tillproof.commands.bench.searches import lost_causes
 from tillproof.commands.bench.subjects import cases_in
 from tillproof.core import symptoms
 from tillproof.core.runs import failures_in
+from tillproof.report import baseline
 from tillproof.scanning import searching
 from tillproof.scanning.options import DEPTHS, Options
 from tillproof.scanning.sweeping import Sweeper
@@ -83,7 +85,7 @@ def shop_of(seed):
 
 
 def swept(shop, reduces, replicas):
-    options = Options(seeds=1, reduces=reduces, replicas=replicas)
+    options = Options(seeds=1, reduces=reduces, replicas=replicas, finds_every_id=True)
     runner = runner_of(shop, searching.settings_for(SPEC, options))
     cases = cases_in(runner, ["happy-path", "race", "abandoned-return", "pay-again"])
     sweeper = Sweeper(runner, [case for case in cases if case.name in CASES], options)
@@ -117,9 +119,15 @@ def test_cases_that_begin_alike_share_their_faults_and_crashes():
     assert (together.outcome, together.bound.merged > 0) == ("PASS", True)
 
 
-def test_a_failure_is_played_in_every_case_that_shows_it():
-    found = ids(scan(shops.CommitsTwice, "happy-path", "abandoned-return"))
-    assert {"happy-path/I6+crash", "abandoned-return/I6+crash", "abandoned-return/I6+fault"} <= found
+def test_a_scan_kills_once_where_a_fault_shows_the_same_harm_and_a_proof_in_every_case():
+    scenarios = ("happy-path", "pay-again")
+    once, always = (scan(shops.CommitsTwice, *scenarios, finds_every_id=every) for every in (False, True))
+    assert (ids(always) - ids(once), ids(once) - ids(always)) == ({"pay-again/I6+crash"}, set())
+    assert {"happy-path/I6+crash", "pay-again/I6+fault"} <= ids(once)
+    assert lost_causes(once, always) == []
+    shown = frozenset(str(one) for failure in once.failures for one in symptoms.of_failure(failure))
+    known = baseline.Baseline(shown, frozenset())
+    assert baseline.compare(always, known)[0]["new"] == []
 
 
 @pytest.mark.parametrize(

@@ -83,7 +83,7 @@ def as_far_as_needed(
 
 def for_proof(options: Options) -> Options:
     scenarios = tuple(name for name in SCENARIOS if name in (*_ALWAYS, *options.scenarios))
-    return replace(options, scenarios=scenarios, plays_all_trials=True)
+    return replace(options, scenarios=scenarios, plays_all_trials=True, finds_every_id=True)
 
 
 def search_original(

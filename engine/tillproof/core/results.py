@@ -32,7 +32,7 @@ class Bound:
     reordered: int = 0
     """Schedules left out because they differ from a run only in the order of steps that commute."""
     merged: int = 0
-    """Schedules left out because they could only go through states as passing runs did, the shop's memory aside."""
+    """Schedules left out because they could only go through states as other runs did, the shop's memory aside."""
     glanced: tuple[str, ...] = ()
     """Scenarios whose cases were each played only once, since a proof needed no more of its original."""
 

@@ -1,12 +1,14 @@
 """Findings that were known before, and so do not fail a build."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from tillproof.core import symptoms
+from tillproof.core.ids import Added
 from tillproof.core.results import Search
+from tillproof.core.symptoms import Symptom
 from tillproof.core.verdicts import Outcome
 from tillproof.errors import BadInput
 from tillproof.storage import files, format1
@@ -18,6 +20,11 @@ class Baseline:
     symptoms: frozenset[str]
     bare_ids: frozenset[str]
     """Of findings that are stored with no symptoms. Any cause under such an id is known."""
+
+    def has(self, symptom: Symptom) -> bool:
+        """A scan may leave out a crash whose harm a fault at the same stage has shown."""
+        by_a_fault = replace(symptom, fault=symptom.fault.replace(Added.CRASH, Added.FAULT, 1))
+        return str(symptom) in self.symptoms or str(by_a_fault) in self.symptoms
 
 
 def read(file: Path) -> Baseline:
@@ -31,7 +38,7 @@ def read(file: Path) -> Baseline:
 
 def compare(search: Search, known: Baseline) -> tuple[Document, Outcome]:
     """Also gives what the exit code should say. A known finding does not make up for missing evidence."""
-    fresh = {failure.id for failure, one in symptoms.needed(search.failures) if str(one) not in known.symptoms}
+    fresh = {failure.id for failure, one in symptoms.needed(search.failures) if not known.has(one)}
     names = [finding.id for finding in search.findings]
     new = [name for name in names if name in fresh - known.bare_ids]
     has_gaps = any(v.outcome is Outcome.UNKNOWN for failure in search.failures for v in failure.run.verdicts)

@@ -35,6 +35,8 @@ class Options:
     """Scenarios whose cases are to be played only once."""
     confirms_early: bool = False
     """Each cause as it appears, and not only when the sweeps have ended."""
+    finds_every_id: bool = False
+    """Also a crash's, where a fault in the same case shows the same harm."""
     plays_all_trials: bool = False
     """And not only those that it takes to see everything work."""
 

@@ -185,6 +185,7 @@ class Sweeper:
             finished = self._play(requests, must_depart=attempt.sweep in _DEPARTING)
             attempt.trace = finished.trace
             attempt.stands_for_others = bool(finished.trace.rests) and _stands_for_others(finished.run)
+            attempt.tells_enough = bool(finished.run.failures) and not self._options.finds_every_id
 
     def _request(self, case: Case, schedule: Schedule) -> RunRequest:
         """The sweeps are shared out among the seeds. A run gets the same one whenever it comes, so that it resumes."""

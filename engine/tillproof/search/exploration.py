@@ -40,6 +40,8 @@ class Attempt:
     """The caller runs the schedule, and sets this before it asks for the next."""
     stands_for_others: bool = False
     """The caller sets this if a run through the same states would have nothing to report."""
+    tells_enough: bool = False
+    """The caller sets this if the run failed, and it need not hear of the same harm under a crash as well."""
     ahead: Sequence[tuple[int, Schedule]] = ()
     """Some of those that are likely to follow."""
 
@@ -79,7 +81,7 @@ class Explorer:
             return self._serial_attempts()
         if Sweep.RANDOM in sweeps:
             return self._random_attempts()
-        return self._departing(sweeps, lambda _: True)
+        return self._departing(sweeps, lambda _: True, kills_again=True)
 
     def note_written(self, written: frozenset[str]) -> None:
         """By runs that it did not plan."""
@@ -87,7 +89,9 @@ class Explorer:
 
     def likeliest_faults(self) -> Iterator[Attempt]:
         """A few of the single faults, ahead of their sweep."""
-        return self._departing([Sweep.FAULTS], lambda one: likelihood.is_likeliest(one.turn, one.fault))
+        return self._departing(
+            [Sweep.FAULTS], lambda one: likelihood.is_likeliest(one.turn, one.fault), kills_again=False
+        )
 
     def untried(self, sweep: Sweep) -> Sorted:
         return self._sorted(sweep, lambda _: True)
@@ -107,14 +111,18 @@ class Explorer:
                     self._serial.append(Parent(number, attempt.schedule, trace, limit is None or rank < limit))
                 seen.add(course)
 
-    def _departing(self, sweeps: Sequence[Sweep], is_wanted: Callable[[Departure], bool]) -> Iterator[Attempt]:
+    def _departing(
+        self, sweeps: Sequence[Sweep], is_wanted: Callable[[Departure], bool], *, kills_again: bool
+    ) -> Iterator[Attempt]:
         # Each run may make others needless, or show a write that makes choice points of reads. So it goes in rounds.
         while True:
             untried = {sweep: self._sorted(sweep, is_wanted) for sweep in sweeps}
             plan = _in_turn({sweep: found.needed for sweep, found in untried.items()})
+            if kills_again and not plan:
+                plan = _in_turn({sweep: found.second_kills for sweep, found in untried.items()})
             if not plan:
                 return
-            left = sum(len(found.needed) + len(found.waiting) for found in untried.values())
+            left = sum(len(found.needed) + len(found.second_kills) + len(found.waiting) for found in untried.values())
             for done, (sweep, departure) in enumerate(plan):
                 if self._is_needed(departure):
                     ahead = [one.key for _, one in plan[done + 1 : done + AHEAD] if self._is_needed(one)]
@@ -147,6 +155,8 @@ class Explorer:
             self._departed_once.append(child)
         else:
             self._pruner.learn(departure, trace, stands_for_others=attempt.stands_for_others)
+            if attempt.tells_enough:
+                self._pruner.learn_of_failure(departure, trace)
         pauses = child.schedule.pauses
         if len(pauses) == 1 and pauses[0].wakes:
             # To wake a sleeper only starts it, as a serial order starts the others. It may still be preempted once.

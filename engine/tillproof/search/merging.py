@@ -85,10 +85,19 @@ class Legs:
                 for other in known
             )
 
+    def crash_is_like_a_fault(self, *, shares_memory: bool) -> bool:
+        """What follows a crash goes to the other replica, if there is one, which knew nothing that it could lose."""
+        return not shares_memory and not self._restarts_matter
+
+    def ending(self, moves: Sequence[Move], spot: Spot) -> tuple[int, int] | None:
+        """How many moves are over when a run with that spot next rests, and in what state. None if not known."""
+        legs = (leg for leg in self._from.get(spot.key, ()) if leg.begins(moves[spot.rest.moves :]))
+        endings = {(spot.rest.moves + len(leg.moves), leg.end) for leg in legs}
+        return endings.pop() if len(endings) == 1 else None
+
     def first_new(self, moves: Sequence[Move], spot: Spot, *, shares_memory: bool) -> Hashable | None:
         """The first leg that no run has taken for this one. None if there is none."""
-        # What follows a crash goes to the other replica, if there is one, which knew nothing that a crash could lose.
-        is_like_any = spot.is_crash and not shares_memory and not self._restarts_matter
+        is_like_any = spot.is_crash and self.crash_is_like_a_fault(shares_memory=shares_memory)
         state, left = spot.key, moves[spot.rest.moves :]
         while left:
             legs = {

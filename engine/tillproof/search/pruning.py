@@ -17,6 +17,8 @@ class Sorted:
 
     needed: list[Departure] = field(default_factory=list)
     """None of these can make another of them needless at once."""
+    second_kills: list[Departure] = field(default_factory=list)
+    """Crashes in a state that the shop has been killed in before. A restart is slow, so they wait for all else."""
     waiting: list[Departure] = field(default_factory=list)
     """For one of those to be played."""
     reordered: int = 0
@@ -41,6 +43,8 @@ class Pruner:
         self._stretches: dict[Hashable, set[Place]] = {}
         self._idle: set[Hashable] = set()
         """Preemptions in which the last actor to overtake did nothing."""
+        self._shown: set[tuple[Parent, int, int]] = set()
+        """Where in a case, and in what state, a fault with no crash left a run that went on to fail."""
         self._spots: dict[Departure, Spot | None] = {}
 
     def learn_serial(self, subject: int, order: tuple[str, ...], trace: Trace, *, stands_for_others: bool) -> None:
@@ -55,6 +59,12 @@ class Pruner:
             self._stretches[key] = set() if trace.unreached else overtaking.same_when_stopped_later(*stop)
             if not trace.unreached and overtaking.did_nothing(*stop, departure.change.behind):
                 self._idle.add(key)
+
+    def learn_of_failure(self, departure: Departure, trace: Trace) -> None:
+        """A second kill that leads to the same state in that case could only show the same again."""
+        if departure.fault and not departure.fault.is_crash:
+            later = (rest for rest in trace.rests if rest.turns > trace.departed)
+            self._shown.update((departure.parent, rest.moves, rest.state) for rest in later)
 
     def is_merged(self, departure: Departure) -> bool:
         return self._first_new(departure) is None
@@ -81,6 +91,8 @@ class Pruner:
                 found.reordered += 1
             elif (new := self._first_new(departure)) is None:
                 found.merged += 1
+            elif self._left_by_an_earlier_kill(departure):
+                found.second_kills.append(departure)
             elif new in promised:
                 found.waiting.append(departure)
             else:
@@ -140,7 +152,15 @@ class Pruner:
         if (spot := self._spot(departure)) is None:
             return departure.key
         shares_memory = self._subjects[departure.parent.subject].shares_memory
+        left = self._left_by_an_earlier_kill(departure)
+        is_shown = left and (departure.parent, *left) in self._shown
+        if is_shown and self._legs.crash_is_like_a_fault(shares_memory=shares_memory):
+            return None
         return self._legs.first_new(departure.parent.trace.moves, spot, shares_memory=shares_memory)
+
+    def _left_by_an_earlier_kill(self, departure: Departure) -> tuple[int, int] | None:
+        spot = self._spot(departure)
+        return self._legs.ending(departure.parent.trace.moves, spot) if spot and spot.is_crash else None
 
     def _spot(self, departure: Departure) -> Spot | None:
         if departure not in self._spots:
