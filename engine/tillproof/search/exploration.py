@@ -16,7 +16,8 @@ from tillproof.search.pruning import Pruner, Sorted
 from tillproof.search.traces import Trace, Turn
 
 AHEAD = 64
-_SHORTEST_ROUND = 8
+_SHORTEST_ROUND, _LONGEST_ROUND = 8, 24
+"""In runs of each sweep. To plan a round takes time, but an actor's next preemption waits for the next round."""
 _MOST_CHANGE_POINTS = 4
 
 
@@ -41,7 +42,7 @@ class Attempt:
     stands_for_others: bool = False
     """The caller sets this if a run through the same states would have nothing to report."""
     tells_enough: bool = False
-    """The caller sets this if the run failed, and it need not hear of the same harm under a crash as well."""
+    """The caller sets this if the run failed, and it need not hear of the same harm under other faults."""
     ahead: Sequence[tuple[int, Schedule]] = ()
     """Some of those that are likely to follow."""
 
@@ -206,7 +207,10 @@ class Explorer:
 
 def _in_turn(plans: dict[Sweep, list[Departure]]) -> list[tuple[Sweep, Departure]]:
     """It ends soon after the shortest, since that may have more by then."""
-    most = max(_SHORTEST_ROUND, min(filter(None, map(len, plans.values())), default=0))
+    if Sweep.PAIRS in plans:  # these are many, and wait for nothing
+        return [(Sweep.PAIRS, departure) for departure in plans[Sweep.PAIRS]]
+    shortest = min(filter(None, map(len, plans.values())), default=0)
+    most = min(max(shortest, _SHORTEST_ROUND), _LONGEST_ROUND)
     rows = zip_longest(*(plan[:most] for plan in plans.values()))
     return [(sweep, departure) for row in rows for sweep, departure in zip(plans, row, strict=True) if departure]
 

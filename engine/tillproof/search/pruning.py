@@ -61,7 +61,7 @@ class Pruner:
                 self._idle.add(key)
 
     def learn_of_failure(self, departure: Departure, trace: Trace) -> None:
-        """A second kill that leads to the same state in that case could only show the same again."""
+        """Another fault that is known to lead to the same state in that case could only show the same again."""
         if departure.fault and not departure.fault.is_crash:
             later = (rest for rest in trace.rests if rest.turns > trace.departed)
             self._shown.update((departure.parent, rest.moves, rest.state) for rest in later)
@@ -91,7 +91,7 @@ class Pruner:
                 found.reordered += 1
             elif (new := self._first_new(departure)) is None:
                 found.merged += 1
-            elif self._left_by_an_earlier_kill(departure):
+            elif self._kills_again(departure):
                 found.second_kills.append(departure)
             elif new in promised:
                 found.waiting.append(departure)
@@ -115,7 +115,7 @@ class Pruner:
     def _is_reordering(self, departure: Departure, stretches: dict[tuple[Parent, str, str], _Stretch]) -> bool | None:
         """None if that depends on an earlier preemption, which has yet to be played."""
         pause, parent, turn = departure.change, departure.parent, departure.turn
-        if not isinstance(pause, Pause) or self._meets_in_memory(parent.subject):
+        if not isinstance(pause, Pause) or self._meets_in_memory(parent.subject, pause):
             return False
         if not pause.wakes and overtaking.same_as_never_stopped(parent.trace.turns, departure.at, pause.behind):
             return True
@@ -143,24 +143,26 @@ class Pruner:
             return None
         return _Stretch(turns[start], overtaking.same_when_stopped_later(other[1].turns, start, other[0][place]))
 
-    def _meets_in_memory(self, subject: int) -> bool:
-        """What two actors do to each other in memory, more of them do too."""
+    def _meets_in_memory(self, subject: int, pause: Pause) -> bool:
+        """What two actors do to each other in memory, they do in the case that has only those two."""
         own = self._subjects[subject]
-        return own.shares_memory and all(len(group) <= 2 for group in own.groups)
+        crowd = max(map(len, own.groups), default=0)
+        named = {name for group in own.groups for name, _ in group}
+        return own.shares_memory and (crowd <= 1 or (crowd == 2 and {pause.at.actor, pause.behind} <= named))
 
     def _first_new(self, departure: Departure) -> Hashable | None:
         if (spot := self._spot(departure)) is None:
             return departure.key
         shares_memory = self._subjects[departure.parent.subject].shares_memory
-        left = self._left_by_an_earlier_kill(departure)
-        is_shown = left and (departure.parent, *left) in self._shown
-        if is_shown and self._legs.crash_is_like_a_fault(shares_memory=shares_memory):
+        ending = self._legs.ending(departure.parent.trace.moves, spot) if departure.fault else None
+        is_shown = ending and (departure.parent, *ending) in self._shown
+        if is_shown and (not spot.is_crash or self._legs.crash_is_like_a_fault(shares_memory=shares_memory)):
             return None
         return self._legs.first_new(departure.parent.trace.moves, spot, shares_memory=shares_memory)
 
-    def _left_by_an_earlier_kill(self, departure: Departure) -> tuple[int, int] | None:
+    def _kills_again(self, departure: Departure) -> bool:
         spot = self._spot(departure)
-        return self._legs.ending(departure.parent.trace.moves, spot) if spot and spot.is_crash else None
+        return bool(spot and spot.is_crash and self._legs.ending(departure.parent.trace.moves, spot))
 
     def _spot(self, departure: Departure) -> Spot | None:
         if departure not in self._spots:
