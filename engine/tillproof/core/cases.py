@@ -23,6 +23,8 @@ class Forgery(StrEnum):
     ALTERED = "altered"
     STALE = "stale"
     """Rightly signed, an hour ago. It stands for a recorded delivery that someone sends again."""
+    OWN_CERTIFICATE = "signed under a forger's certificate"
+    """The delivery says where to fetch it."""
 
 
 class CallOutcome(StrEnum):

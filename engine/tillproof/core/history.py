@@ -77,8 +77,15 @@ class Payment:
     captures: tuple[Capture, ...] = ()
     """Those that completed."""
     refunds: tuple[Refund, ...] = ()
+    """Those that succeeded, or are pending."""
     other_ids: tuple[str, ...] = ()
     """Of its authorizations, and of captures that may not have completed."""
+    failed_refunds: tuple[Refund, ...] = ()
+    """Each is `at` the step that made it."""
+    charged_back_at: int | None = None
+    """When a lost dispute took the money back."""
+    expired_at: int | None = None
+    """When it, or its authorization, ran out of time. To be closed by the shop is not that."""
 
     @property
     def taken(self) -> Money:

@@ -30,6 +30,10 @@ class Dialect:
     calls: Mapping[str, str]
     """Each operation, and a pattern for the labels of its calls."""
     forgeries: tuple[Forgery, ...]
+    dispute_openings: tuple[str, ...] = ()
+    """The types of event that tell of a new dispute."""
+    dispute_endings: tuple[str, ...] = ()
+    """Those that tell how one ended, whether it was won or lost."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,12 @@ class Habits:
     """Each type, with what it tells of."""
     reissues: bool = False
     """One happening may be told again under a new event id."""
+    lifetime: int | None = None
+    """The minutes for which it waits for the buyer. None if it waits for ever."""
+    approval_expires: bool = False
+    """Once approved, it still expires if the shop does not take the money."""
+    has_strangers: bool = False
+    """Somebody other than the shop can make a payment to the shop's account."""
 
 
 @dataclass(frozen=True)
@@ -101,6 +111,32 @@ class Provider(OutsideHost, Protocol):
 
     def refund(self, payment: str, minor: int, moment: Moment) -> None:
         """As the merchant would on the provider's own pages."""
+
+    def pend_refunds(self) -> None:
+        """Refunds that are made from now on stay pending, until `end_refunds`."""
+
+    def has_pending_refunds(self) -> bool: ...
+
+    def end_refunds(self, succeed: bool, moment: Moment) -> None:
+        """Ends every pending refund. Later ones succeed at once."""
+
+    def open_dispute(self, payment: str, moment: Moment) -> None:
+        """The buyer disputes all that was captured."""
+
+    def end_dispute(self, payment: str, is_won: bool, moment: Moment) -> None:
+        """`is_won` by the merchant, who then keeps the money."""
+
+    def catch_up(self, moment: Moment) -> None:
+        """Whatever has outlived its time expires, with its events. `apply` and `approve` do this too."""
+
+    def expire(self, moment: Moment) -> None:
+        """Every payment and authorization that would expire if left alone does so now."""
+
+    def pay_as_stranger(self, like: str, moment: Moment) -> None:
+        """Makes and completes a payment of one minor unit, with the references that the shop put in that one.
+
+        Its events are sent and it can be read like any other, but it is never among `payments`.
+        """
 
     def payments(self) -> tuple[Payment, ...]: ...
 

@@ -64,7 +64,9 @@ class Action(Schema):
     event: Literal["approved", "captured", "pending", "denied", "refunded"] | None = None
     nth: int = 0
     eager: bool = False
-    forgery: Literal["unsigned", "wrongly signed", "altered", "stale"] | None = None
+    forgery: Literal["unsigned", "wrongly signed", "altered", "stale", "signed under a forger's certificate"] | None = (
+        None
+    )
     percent: int = 0
     minor: int = 0
     minutes: int = 0
@@ -169,6 +171,9 @@ class Payment(Schema):
     captures: tuple[Transfer, ...] = ()
     refunds: tuple[Transfer, ...] = ()
     other_ids: tuple[str, ...] = ()
+    failed_refunds: tuple[Transfer, ...] = ()
+    charged_back_at: int | None = None
+    expired_at: int | None = None
 
 
 class Call(Schema):

@@ -35,7 +35,7 @@ DIALECT = Dialect(
         "cancel": "POST /.*/(cancel|expire)",
         "refund": "POST /v1/refunds",
     },
-    forgeries=tuple(Forgery),
+    forgeries=(Forgery.UNSIGNED, Forgery.WRONG_KEY, Forgery.ALTERED, Forgery.STALE),
 )
 
 _MADE_UP_METHOD = "pm_3MadeUpByTheBuyer000000"
