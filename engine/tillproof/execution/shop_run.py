@@ -167,7 +167,9 @@ class ShopRun:
     def trace(self) -> Trace:
         trace = replace(self._follower.end(), written=self._services.store.written())
         recorded = self.history()
-        steps, taken = recorded.steps, reduction.with_judged_order(self._scheduler.taken(), recorded)
+        steps = recorded.steps
+        looked_at = {snapshot.at for snapshot in recorded.snapshots} | {effect.at for effect in recorded.effects}
+        taken = reduction.with_judged_order(self._scheduler.taken(), steps, looked_at)
         sleepers: tuple[str, ...] = ()
         # Where requests already meet each other, a poller is left to meet them in the simpler cases.
         if self._case.crowd <= 1:

@@ -1,11 +1,10 @@
 """Leaves out the preemptions and faults that could only lead to a state which another one leads to."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from enum import Enum, auto
 
-from tillproof.core.history import History
 from tillproof.core.steps import Fault, Kind, Step
 from tillproof.search.traces import Footprint, Taken, Trace
 
@@ -44,15 +43,14 @@ def reduced(trace: Trace, taken: Sequence[Taken], history: Sequence[Step], reduc
     return replace(trace, turns=tuple(turns), is_long=bool(long))
 
 
-def with_judged_order(taken: Sequence[Taken], history: History) -> list[Taken]:
+def with_judged_order(taken: Sequence[Taken], history: Sequence[Step], looked_at: Container[int]) -> list[Taken]:
     """Invariants read the order of what they look at: a licence before the capture is not one after it.
 
     So such steps conflict with each other, and with what an actor hears or says, even if they share no data.
     """
-    looked_at = {snapshot.at for snapshot in history.snapshots} | {effect.at for effect in history.effects}
 
     def footprint(entry: Taken) -> Footprint:
-        step = history.steps[entry.at]
+        step = history[entry.at]
         if entry.at in looked_at or (step.kind is Kind.CALL and step.lasting):
             return entry.footprint | Footprint(writes=_JUDGED)
         return entry.footprint | Footprint(reads=_JUDGED) if step.kind in (Kind.ANSWER, Kind.REPLY) else entry.footprint
