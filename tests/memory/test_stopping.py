@@ -9,10 +9,13 @@ import structlog
 from structlog.testing import capture_logs
 
 from memory import shops
+from memory.hosting import runner_of
 from memory.searches import ids, search
 from tillproof.core.steps import Fault, Kind
-from tillproof.scanning.options import Options
+from tillproof.scanning import calibration
+from tillproof.scanning.options import DEPTHS, Options
 from tillproof.scanning.searching import Interrupted
+from tillproof.scanning.sweeping import Sweeper
 from tillproof.storage import ownership
 from tillproof.storage.checkpoints import Checkpoints
 from tillproof.targets import secrets
@@ -113,3 +116,16 @@ def test_a_damaged_run_is_played_again_and_without_resuming_all_are(tmp_path, ev
     assert len(events("run")) == runs + 1
     search(shops.Correct, options, **saved_in(tmp_path, resumes=False))
     assert len(events("run")) == 2 * runs + 1
+
+
+def test_a_crash_that_a_buyer_who_leaves_would_pay_for_is_met_in_the_first_tenth_of_the_plan():
+    class NeedsTheBuyer(shops.Correct):
+        async def hook(self, event):
+            return 200, "ok"
+
+    runner = runner_of(NeedsTheBuyer)
+    options = Options(stops_at_first=True)
+    sweeper = Sweeper(runner, calibration.of_original(runner_of(shops.Correct)).cases(options.scenarios), options)
+    sweeper.sweep(DEPTHS["standard"])
+    assert (sweeper.runs[-1].added, bool(sweeper.runs[-1].failures)) == ("+crash", True)
+    assert len(sweeper.runs) < sweeper.fewest_runs / 10

@@ -1,6 +1,6 @@
 """Before a search: each thing that the target declares is seen to work, and what it gives becomes the measure."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 
 import structlog
@@ -18,6 +18,7 @@ from tillproof.scanning import purchase as first_purchase
 from tillproof.scanning.sweeping import WORN_OUT, steadily
 from tillproof.scenarios import trials
 from tillproof.scenarios.abilities import Abilities
+from tillproof.scenarios.catalogue import SCENARIOS
 from tillproof.targets.schema import TargetFile
 
 log = structlog.get_logger()
@@ -35,6 +36,9 @@ class Calibration:
     why_one_replica: str = ""
     is_broken: bool = False
     """The purchase itself fails and loses money, so nothing else can be judged."""
+
+    def cases(self, scenarios: Container[str]) -> list[Case]:
+        return [case for name in SCENARIOS if name in scenarios for case in SCENARIOS[name].cases(self.abilities)]
 
     @property
     def doubts(self) -> list[Doubt]:

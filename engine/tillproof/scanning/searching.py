@@ -68,7 +68,7 @@ def search(
         log.warning("progress", doing=doubt.why)
 
     wanted = {PURCHASE.scenario} if found.is_broken else {*options.scenarios, *found.losing_scenarios}
-    cases = [case for name in SCENARIOS if name in wanted for case in SCENARIOS[name].cases(found.abilities)]
+    cases = found.cases(wanted)
     cases += [case for case in _losing_trials(found, cases, original) if case.scenario in wanted]
     options = replace(options, depth="quick") if found.is_broken else options
     confirmer = Confirmer(runner, shrinks=options.shrinks)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from random import Random
 from typing import Protocol
 from zlib import crc32
@@ -21,7 +22,7 @@ from tillproof.execution.runner import Runner, RunResult
 from tillproof.sandbox.interface import Lost
 from tillproof.scanning.options import Options
 from tillproof.search.departures import Subject
-from tillproof.search.exploration import Attempt, Explorer, Sweep
+from tillproof.search.exploration import Attempt, Explorer, Sweep, serial_orders
 from tillproof.search.reduction import LONG
 from tillproof.storage.checkpoints import Finished
 
@@ -29,6 +30,7 @@ log = structlog.get_logger()
 
 _DEPARTING = (Sweep.PREEMPTIONS, Sweep.FAULTS, Sweep.PAIRS)
 """These add a pause or a fault, so a run that never came to it shows nothing."""
+_LIKELIEST = "the likeliest faults"
 _MOST_OVERRUNS = 3
 """Runs that the watchdog ended. Each may have cost minutes."""
 WORN_OUT = (
@@ -93,6 +95,11 @@ def subject_of(case: Case, replicas: int) -> Subject:
     return replace(subject, orders_with_faults=1, pairs=case.crowd == 3, orders_if_long=int(case.crowd == 3))
 
 
+def _is_unforgiving(case: Case) -> bool:
+    """A lone buyer who will not try again, so nothing but the shop can make up for a fault."""
+    return bool(case.faults_in) and case.crowd <= 1 and not case.persists and not case.call_outcomes
+
+
 def _stands_for_others(run: Run) -> bool:
     """It has nothing to report, and would not have if another fault had struck it, which excused less."""
     history = run.history
@@ -126,6 +133,12 @@ class Sweeper:
         self._deadline = time.monotonic() + options.seconds
         self._overruns = 0
 
+    @property
+    def fewest_runs(self) -> int:
+        """The fixed runs and the serial orders. No reduction leaves any of these out."""
+        fixed = sum(len(self._fixed_plan(seed)) for seed in range(1, self._options.seeds + 1))
+        return fixed + sum(len(serial_orders(subject_of(case, replicas=1))) for case in self._swept)
+
     def sweep(self, sweeps: Sequence[Sweep], *, samples: bool = False) -> str:
         """Gives the reason why it stopped. With `samples`, random priorities use what is left of the budget."""
         try:
@@ -138,21 +151,28 @@ class Sweeper:
 
     def _in_order(self, sweeps: Sequence[Sweep], samples: bool) -> None:
         """The likeliest runs come first: a further seed finds less than a fault just after the money has moved."""
-        first_seed, *other_seeds = range(1, self._options.seeds + 1)
-        written = self._fixed([first_seed] if Sweep.SERIAL in sweeps else [first_seed, *other_seeds])
-        if Sweep.SERIAL not in sweeps or not other_seeds:
-            self.sweeps.append(Sweep.FIXED)
+        first_seed, *other_seeds = map(self._fixed_plan, range(1, self._options.seeds + 1))
         if Sweep.SERIAL not in sweeps:
+            self._fixed(list(chain(first_seed, *other_seeds)))
+            self.sweeps.append(Sweep.FIXED)
             return
 
-        subjects = [subject_of(case, self.runs[0].replicas) for case in self._swept]
+        written = self._fixed(first_seed[:1])
+        subjects = [subject_of(case, self.runs[0].replicas) for case in self._swept] if self.runs else []
         explorer = Explorer(subjects, Random(0), written, goes_deep=Sweep.PAIRS in sweeps)
+        if Sweep.FAULTS in sweeps:
+            unforgiving = (number for number, case in enumerate(self._swept) if _is_unforgiving(case))
+            self._explore(explorer.serial_attempts(unforgiving), _LIKELIEST)
+            self._explore(explorer.likeliest_faults(), _LIKELIEST)
+        explorer.note_written(self._fixed(first_seed[1:]))
+        if not other_seeds:
+            self.sweeps.append(Sweep.FIXED)
         self._explore(explorer.attempts(Sweep.SERIAL), Sweep.SERIAL)
         self.sweeps.append(Sweep.SERIAL)
         if Sweep.FAULTS in sweeps:
-            self._explore(explorer.likeliest_faults(), "the likeliest faults")
+            self._explore(explorer.likeliest_faults(), _LIKELIEST)
         if other_seeds:
-            explorer.note_written(self._fixed(other_seeds))
+            explorer.note_written(self._fixed(list(chain(*other_seeds))))
             self.sweeps.append(Sweep.FIXED)
 
         singles = [sweep for sweep in (Sweep.PREEMPTIONS, Sweep.FAULTS) if sweep in sweeps]
@@ -167,10 +187,12 @@ class Sweeper:
         if samples:
             self._explore(explorer.attempts(Sweep.RANDOM), Sweep.RANDOM)
 
-    def _fixed(self, seeds: list[int]) -> frozenset[str]:
+    def _fixed_plan(self, seed: int) -> list[RunRequest]:
+        cases = self.cases if seed == 1 else self._in_full
+        return [RunRequest(_placed(case, seed), seed, case.schedule) for case in cases]
+
+    def _fixed(self, plan: list[RunRequest]) -> frozenset[str]:
         """Gives what its runs wrote."""
-        pairs = ((case, seed) for seed in seeds for case in (self.cases if seed == 1 else self._in_full))
-        plan = [RunRequest(_placed(case, seed), seed, case.schedule) for case, seed in pairs]
         written: frozenset[str] = frozenset()
         for done, request in enumerate(plan):
             _tell_progress(Sweep.FIXED, request.case, done, len(plan))

@@ -3,7 +3,7 @@
 Sweeps come before sampling because narrow windows defeat coin flips. Choice points are learnt from the runs themselves.
 """
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import permutations, product, zip_longest
@@ -75,11 +75,13 @@ class Explorer:
         self._departed_once: list[Parent] = []
         self._woken: list[Parent] = []
         self._tried: set[tuple[int, Schedule]] = set()
+        self._begun: set[int] = set()
+        """The subjects whose serial orders have been handed out."""
 
     def attempts(self, *sweeps: Sweep) -> Iterator[Attempt]:
         """Each sweep grows from the runs of those before it, but single preemptions and faults may be taken in turn."""
         if Sweep.SERIAL in sweeps:
-            return self._serial_attempts()
+            return self.serial_attempts(range(len(self._subjects)))
         if Sweep.RANDOM in sweeps:
             return self._random_attempts()
         return self._departing(sweeps, lambda _: True, kills_again=True)
@@ -97,8 +99,10 @@ class Explorer:
     def untried(self, sweep: Sweep) -> Sorted:
         return self._sorted(sweep, lambda _: True)
 
-    def _serial_attempts(self) -> Iterator[Attempt]:
-        plan = [(n, *pair) for n, subject in enumerate(self._subjects) for pair in enumerate(serial_orders(subject))]
+    def serial_attempts(self, subjects: Iterable[int]) -> Iterator[Attempt]:
+        new = [number for number in subjects if number not in self._begun]
+        self._begun.update(new)
+        plan = [(number, *pair) for number in new for pair in enumerate(serial_orders(self._subjects[number]))]
         seen = set()
         for done, (number, rank, order) in enumerate(plan):
             ahead = [(other, Schedule(names)) for other, _, names in plan[done + 1 : done + AHEAD]]

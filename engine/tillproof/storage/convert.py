@@ -93,8 +93,8 @@ def _of_type(stored: Any, engine: Any, place: str) -> _Converter | None:
         return _optional(_of_type(stored_parts[0], reduce(or_, parts[:-1]), place))
     if get_origin(stored) is Literal:
         return _of_enums(stored_parts, parts or (engine,), place)
-    if stored == tuple[str, ...] and engine == frozenset[str]:
-        return _Converter(frozenset, sorted)
+    if get_origin(stored) is tuple and get_origin(engine) is frozenset:
+        return _of_set(_repeated(_of_type(stored_parts[0], parts[0], place)) or _Converter(tuple, list))
     if get_origin(stored) is tuple and get_origin(engine) in (tuple, Sequence):
         if stored_parts[-1] is ... and parts[1:] in ((), (...,)):
             return _repeated(_of_type(stored_parts[0], parts[0], place))
@@ -126,6 +126,10 @@ def _optional(inner: _Converter | None) -> _Converter | None:
 
 def _repeated(item: _Converter | None) -> _Converter | None:
     return item and _Converter(lambda stored: tuple(map(item.load, stored)), lambda value: list(map(item.dump, value)))
+
+
+def _of_set(items: _Converter) -> _Converter:
+    return _Converter(lambda stored: frozenset(items.load(stored)), lambda value: items.dump(sorted(value)))
 
 
 def _pairwise(items: list[_Converter | None]) -> _Converter:

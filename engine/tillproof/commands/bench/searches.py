@@ -17,7 +17,9 @@ from tillproof.core.results import Search
 from tillproof.errors import Undecided
 from tillproof.execution import build, environment
 from tillproof.machine import capacity, paths
-from tillproof.scanning.options import Options
+from tillproof.scanning import calibration, searching
+from tillproof.scanning.options import DEPTHS, Options
+from tillproof.scanning.sweeping import Sweeper
 from tillproof.targets import load
 from tillproof.targets.load import DEMO
 
@@ -73,9 +75,17 @@ def proof(sandbox: str) -> Measurement:
 
 
 def first_failure(sandbox: str) -> Measurement:
-    found = _finished(scan.scan(load.bundled("pretix"), _options(sandbox)))
-    first = next((number for number, run in enumerate(found.runs) if run.failures), len(found.runs))
-    return Measurement(first / len(found.runs), {"played_before": first, "runs": len(found.runs)})
+    """Over the fewest runs that the scan could come to, so that it need not be played to its end."""
+    options = Options(sandbox=sandbox, stops_at_first=True)
+    with environment.opened(load.bundled("pretix"), sandbox) as shop:
+        code = build.ready(shop, build.copy(shop))
+        with shop.runner(code.tree, searching.settings_for(shop.target.spec, options)) as runner:
+            sweeper = Sweeper(runner, calibration.of_original(runner).cases(options.scenarios), options)
+            stopped = sweeper.sweep(DEPTHS[options.depth])
+    if not sweeper.runs or not sweeper.runs[-1].failures:
+        raise Undecided(f"No run of pretix failed: {stopped}.")
+    before, planned = len(sweeper.runs) - 1, sweeper.fewest_runs
+    return Measurement(before / planned, {"played_before": before, "planned": planned})
 
 
 @cache
