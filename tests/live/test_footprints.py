@@ -6,7 +6,7 @@ from support import SMALL
 from tillproof.core.actors import Actor
 from tillproof.execution import environment
 from tillproof.services.postgres import server, statements
-from tillproof.services.postgres.observer import observing
+from tillproof.services.postgres.observer import Watchlist, observing
 from tillproof.services.postgres.session import Statement
 from tillproof.targets import load
 
@@ -35,7 +35,7 @@ def database():
         shop.postgres.empty()
         with shop.postgres.connect(server.SHOP) as own:
             own.execute(TABLES)
-            with observing(shop.postgres, 'select id, payment, status from "order"', []) as observer:
+            with observing(shop.postgres, Watchlist('select id, payment, status from "order"')) as observer:
                 observer.install()
                 yield own, observer
 

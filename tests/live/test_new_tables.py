@@ -10,7 +10,7 @@ from tillproof.execution import environment
 from tillproof.scanning.options import Options
 from tillproof.scenarios.catalogue import PURCHASE
 from tillproof.services.postgres import server
-from tillproof.services.postgres.observer import WatchedTable, observing
+from tillproof.services.postgres.observer import WatchedTable, Watchlist, observing
 from tillproof.targets import load
 
 START = """
@@ -42,7 +42,7 @@ def observer(postgres, own):
         WatchedTable("licence", "licences", "licences.order_id > 0", "order_id"),
         WatchedTable("stock", "public.stock", "true", None, "units"),
     ]
-    with observing(postgres, "select id, payment, status from orders", effects) as observer:
+    with observing(postgres, Watchlist("select id, payment, status from orders", effects)) as observer:
         observer.install()
         yield observer
 
@@ -103,7 +103,7 @@ def test_what_changes_no_definition_leaves_the_shop_warm(own, observer):
 )
 def test_an_altered_table_cannot_be_reset(postgres, own, change):
     own.execute("create index notes_by_note on notes (note)")
-    with observing(postgres, "select id, payment, status from orders", []) as observer:
+    with observing(postgres, Watchlist("select id, payment, status from orders")) as observer:
         observer.install()
         own.execute(change)
         with pytest.raises(Undecided, match="cannot be put back"):

@@ -12,7 +12,7 @@ from tillproof.execution import environment
 from tillproof.scanning.options import Options
 from tillproof.scenarios.catalogue import PURCHASE
 from tillproof.services.postgres import server
-from tillproof.services.postgres.observer import observing
+from tillproof.services.postgres.observer import Watchlist, observing
 from tillproof.targets import load
 
 TABLES = """
@@ -52,7 +52,7 @@ def test_a_reset_brings_back_every_row_whatever_was_written(shop):
         def rows():
             return [sorted(own.execute(f"select t::text from {name} t")) for name in ("items", "orders", "notes")]
 
-        with observing(shop.postgres, "select id, payment, status from orders", []) as observer:
+        with observing(shop.postgres, Watchlist("select id, payment, status from orders")) as observer:
             observer.install()
             start, random = rows(), Random(0)
             for _ in range(60):

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from tillproof.core.actors import Actor
 from tillproof.core.history import Effect, Order, Snapshot
+from tillproof.core.measure import Stock
 from tillproof.core.steps import Fault, Kind, Location, Step
 from tillproof.execution.runner import ShopRunner
 from tillproof.execution.services import Services
@@ -30,6 +31,7 @@ from tillproof.steps.tags import Tag
 from tillproof.targets import load, simulators
 
 SPEC = load.load(str(Path(__file__).parent)).spec
+STOCK = 10
 
 
 class Failed(Exception):
@@ -76,7 +78,7 @@ class MemoryStore(Store):
         self.roll_back()
 
     def roll_back(self):
-        self.tables = defaultdict(list)
+        self.tables = defaultdict(list, stock=[STOCK])
         self._snapshots, self._effects, self._written = [], [], set()
 
     restore = roll_back
@@ -122,6 +124,13 @@ class MemoryStore(Store):
 
     def net_changes(self):
         return [Change(table, (("row", str(row)),)) for table, rows in self.tables.items() for row in rows]
+
+    def lowered(self):
+        return (Stock("stock", STOCK, STOCK - self.tables["stock"][0]),) if self.tables["stock"][0] < STOCK else ()
+
+    def leave_one(self, stock):
+        self.tables["stock"][0] = stock.worth
+        return True
 
     def tables_of(self, step):
         return tuple(step.label.split()[1:]) if step.kind is Kind.STATEMENT else ()

@@ -128,7 +128,7 @@ def _of_purchase(played: RunResult, runner: ShopRunner, spec: TargetFile) -> Ite
 
 def _of_trials(runner: ShopRunner, spec: TargetFile) -> Iterator[Line]:
     try:
-        unseen = dict(calibration.of_original(runner).unseen)
+        unseen = dict(calibration.of_original(runner, scenarios=()).unseen)
     except ShopBroken as broken:
         yield _line("flows and answers work", broken.message)
         return

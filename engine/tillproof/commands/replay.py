@@ -71,7 +71,7 @@ def replay(runner: Runner, recorded: Run, invariant: InvariantId) -> Replayed:
 
 def attack(target: Target, given: Attack, sandbox: str = "auto") -> tuple[Ruling, Search]:
     with opened(target, replicas=given.replicas, sandbox=sandbox) as runner:
-        found = calibration.of_original(runner)
+        found = calibration.of_original(runner, ("two-buyers", "last-item") if given.case.buyers > 1 else ())
         ruling, search = play_attack(runner, replace(given, replicas=runner.settings.replicas))
     if found.doubts and ruling is Ruling.NOT_CONFIRMED:
         ruling = Ruling.INCONCLUSIVE

@@ -7,6 +7,7 @@ from itertools import chain
 from tillproof.core import flows, ids, sightings
 from tillproof.core.cases import CallOutcome, Case, Verb
 from tillproof.core.history import History, Order
+from tillproof.core.invariants import limits
 from tillproof.core.results import Search
 from tillproof.core.runs import Run
 from tillproof.core.verdicts import Outcome
@@ -16,7 +17,7 @@ CHANGED_ENDING = "It changes how a fault-free purchase ends"
 STOPS = "It stops"
 
 _PAYMENT_OUTCOMES = (CallOutcome.OK, CallOutcome.DECLINE, CallOutcome.PENDING, CallOutcome.DECLINED_CAPTURE)
-_ABOUT_MONEY = {ids.CHARGED_RIGHT, ids.REFUNDS_ADD_UP, ids.FORGED_IGNORED}
+_ABOUT_MONEY = {ids.CHARGED_RIGHT, ids.REFUNDS_ADD_UP, ids.FORGED_IGNORED, ids.SHOP_RULES}
 _UNDOING = (*flows.GIVING_UP, Verb.SHOP_REFUND, Verb.PROVIDER_REFUND)
 
 
@@ -62,7 +63,8 @@ def _spoilt_effects(original: Search, patched: Search) -> Iterator[str]:
                 yield f"{STOPS} `{name}` from changing by {size:g}."
     usual = {name for run in chain(original.trials, original.runs) for name in run.history.removed}
     for run in chain(patched.trials, patched.runs) if original.trials else ():
-        if not any(payment.refunds for payment in run.history.payments):
+        is_disputed = any(action.verb is Verb.DISPUTE for action in run.case.actions)
+        if not is_disputed and not any(one.refunds or one.failed_refunds for one in run.history.payments):
             yield from (
                 f"{STOPS} `{name}` from lasting: its row is deleted."
                 for name in run.history.removed
@@ -103,7 +105,12 @@ def changed_ending(old: Run, new: Run) -> Iterator[str]:
     case, history = old.case, old.history
     is_undone = any(action.verb in _UNDOING for action in case.actions)
     # Where a cancel or a refund meets the payment, who wins may rightly change with the code.
-    if _has_faults(case) or (is_undone and (case.crowd > 1 or not case.persists)):
+    if _has_faults(case) or case.may_lapse or (is_undone and (case.crowd > 1 or not case.persists)):
+        return
+    if history.is_contested:
+        # The buyer who loses may be refused or refunded, but one must win.
+        if limits.sales(history) and not limits.sales(new.history):
+            yield f"{CHANGED_ENDING}: of two buyers, neither is served."
         return
     was, now = _ending(history), _ending(new.history)
     if old.outcome is not Outcome.PASS:

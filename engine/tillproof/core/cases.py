@@ -1,4 +1,4 @@
-"""What happens in one run, as data. Every case starts with a cart and a payment begun, and ends by settling."""
+"""What happens in one run, as data. A case starts with a cart and a payment begun, and ends by settling."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -63,10 +63,18 @@ PlainFlow = Literal[FlowName.CANCEL, FlowName.CHANGE_CART]
 class Verb(StrEnum):
     """What an action does, where that is more than to follow one flow."""
 
+    FILL_CART = "fill_cart"
+    BEGIN = "begin"
+    """These two are for a buyer who arrives late. One who has not done them does so before anything else."""
+    BUY_AGAIN = "buy_again"
+    """The first buyer comes back as this one, with the same address and cookies, and begins another purchase."""
     APPROVE = "approve"
+    REVIEW = "review"
     PAY = "pay"
     """The buyer reviews the order, if the shop has such a page, and presses pay."""
     PAY_WITHOUT_COOKIES = "pay_without_cookies"
+    PAY_SWAPPED = "pay_swapped"
+    """With the ids of the first buyer's payment in place of this buyer's own."""
     REPEAT = "repeat"
     """A buyer who has not been told "paid" repeats the request that failed."""
     PAY_AGAIN = "pay_again"
@@ -78,6 +86,17 @@ class Verb(StrEnum):
     CLEAR = "clear"
     """A pending capture completes."""
     DENY = "deny"
+    PEND_REFUNDS = "pend_refunds"
+    """Refunds stay pending from now on, until they are cleared or failed."""
+    CLEAR_REFUNDS = "clear_refunds"
+    FAIL_REFUNDS = "fail_refunds"
+    DISPUTE = "dispute"
+    WIN_DISPUTE = "win_dispute"
+    LOSE_DISPUTE = "lose_dispute"
+    EXPIRE = "expire"
+    """All that waits at the provider, for a buyer or for a capture, runs out of time."""
+    STRANGER_PAYS = "stranger_pays"
+    """One cent, in a payment that has this buyer's references and that the shop did not make."""
     DELIVER = "deliver"
     DELIVER_ALL = "deliver_all"
     DELIVER_BACKWARDS = "deliver_backwards"
@@ -135,6 +154,10 @@ class Action:
     request: str = ""
     """For a task: a withdrawal's id, or a pure function's arguments as JSON."""
 
+    @property
+    def is_long(self) -> bool:
+        return self.verb is Verb.EXPIRE or self.minutes > 1
+
 
 Groups = tuple[tuple[Action, ...], ...]
 
@@ -166,6 +189,12 @@ class Case:
     placement: Placement = Placement.SPREAD
     changes_cart_first: bool = False
     """Before the payment is begun."""
+    late_buyers: int = 0
+    """This many, the last, have no cart yet when the groups begin."""
+    is_last_item: bool = False
+    """What a purchase lowers starts at one purchase's worth."""
+    variant: str = ""
+    """The target's variant that gives the flows their values."""
 
     @property
     def key(self) -> CaseKey:
@@ -179,6 +208,16 @@ class Case:
     def crowd(self) -> int:
         """The most actors that start together."""
         return max((sum(bool(action.actor) for action in group) for group in self.groups), default=0)
+
+    @property
+    def mixes_buyers(self) -> bool:
+        """One person acts for two orders, so an address does not tell which order a mail is for."""
+        return any(action.verb in (Verb.BUY_AGAIN, Verb.PAY_SWAPPED) for action in self.actions)
+
+    @property
+    def may_lapse(self) -> bool:
+        """The buyer takes so long that a shop may rightly not sell."""
+        return not self.persists and any(action.is_long for action in self.actions)
 
 
 def _flat(groups: Groups) -> list[Action]:

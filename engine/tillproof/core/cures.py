@@ -25,8 +25,8 @@ def doubts(invariant: InvariantId, before: Sequence[Run], after: Sequence[Run]) 
         yield "it now rests on an unverified rule of the provider"
     elif invariant == ids.ANSWER_TRUE:
         yield from _reworded(failing, before, after)
-    # Where the shop served a buyer who had not paid, the cure rightly leaves nothing to judge.
-    elif not is_judged and any(run.history.captured for run in failing):
+    # Where the shop served a buyer who had not paid, or took money too late, the cure rightly leaves nothing to judge.
+    elif not is_judged and any(run.history.captured and not run.case.may_lapse for run in failing):
         yield f"{invariant} no longer has anything to judge in its case"
 
 

@@ -32,6 +32,9 @@ def at_the_provider(history: History) -> Iterator[str]:
         yield f"{payment.id} {payment.status}"
         yield from [f"  captured {capture.amount}" for capture in payment.captures] or ["  nothing captured"]
         yield from (f"  refunded {refund.amount}" for refund in payment.refunds)
+        yield from (f"  failed to refund {refund.amount}" for refund in payment.failed_refunds)
+        if payment.charged_back_at is not None:
+            yield "  taken back in a lost dispute"
 
 
 def in_the_shop(history: History) -> Iterator[str]:

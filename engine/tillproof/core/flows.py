@@ -73,7 +73,11 @@ OPTIONAL = {flow.name: flow for flow in (CANCEL, CHANGE_CART, REFUND)}
 GIVING_UP = tuple(flow.name for flow in OPTIONAL.values() if flow.gives_up_payment)
 
 ROLES: dict[Verb | FlowName, str] = {
-    **dict.fromkeys((Verb.PAY, Verb.PAY_WITHOUT_COOKIES, Verb.REPEAT), PAY.role),
+    **dict.fromkeys((Verb.PAY, Verb.PAY_WITHOUT_COOKIES, Verb.PAY_SWAPPED, Verb.REPEAT), PAY.role),
+    # Not `cart` and `begin`, since stories leave out the first of each as the way to the payment.
+    Verb.FILL_CART: "fill",
+    Verb.BEGIN: "start",
+    Verb.REVIEW: REVIEW.role,
     **{name: OPTIONAL[name].role for name in get_args(PlainFlow)},
     Verb.SHOP_REFUND: REFUND.role,
     Verb.DELIVER: "webhook",

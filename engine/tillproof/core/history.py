@@ -43,6 +43,8 @@ class Rules:
     refunded: tuple[str, ...] = ()
     effects: tuple[EffectRule, ...] = ()
     measure: Measure = Measure()  # noqa: RUF009
+    own: tuple[str, ...] = ()
+    """The names of the target's `[[observe.rules]]`."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ class Buyer:
     name: str
     willing: bool
     """Approved a payment, and went on trying to pay."""
+    is_repeat: bool = False
+    """The first buyer, back for a second purchase."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +103,11 @@ class Payment:
     def is_refunded(self) -> bool:
         """In full."""
         return bool(self.refunds) and self.refunded >= self.taken
+
+    @property
+    def is_kept(self) -> bool:
+        """The shop has the money, or a part of it."""
+        return bool(self.captures) and not self.is_refunded and self.charged_back_at is None
 
     def is_named(self, reference: str | None) -> bool:
         return reference in (self.id, *self.other_ids) or any(reference == capture.id for capture in self.captures)
@@ -237,6 +246,17 @@ class RefundRequest:
 
 
 @dataclass(frozen=True)
+class Breach:
+    """One of the target's own rules returns rows."""
+
+    rule: str
+    row: str
+    """The first of them."""
+    by: int
+    """The commit since which it has."""
+
+
+@dataclass(frozen=True)
 class History:
     rules: Rules
     steps: tuple[Step, ...] = ()
@@ -266,6 +286,7 @@ class History:
     """What the scenario meant to happen, and did not. A failure still stands, but a pass shows nothing."""
     ledger: Ledger | None = None
     """For a task, in place of the shop's payments, rows and answers."""
+    breaches: tuple[Breach, ...] = ()
 
     @property
     def orders(self) -> tuple[Order, ...]:
@@ -279,6 +300,17 @@ class History:
     @property
     def captured(self) -> tuple[Payment, ...]:
         return tuple(payment for payment in self.payments if payment.captures)
+
+    @property
+    def free_orders(self) -> tuple[Order, ...]:
+        """Those that rightly have no payment."""
+        rows = (order for order in self.orders if order.payment is None and not order.amount)
+        return tuple(rows) if self.rules.measure.gives_away else ()
+
+    @property
+    def is_contested(self) -> bool:
+        """Even in turn, the buyers would not all get the same."""
+        return len(self.buyers) > 1 and self.rules.measure.is_limited
 
     def orders_at(self, at: int) -> tuple[Order, ...]:
         return next((snapshot.orders for snapshot in reversed(self.snapshots) if snapshot.at <= at), ())

@@ -16,6 +16,8 @@ ANSWER_TRUE = InvariantId("I7")
 REFUNDS_ADD_UP = InvariantId("I8")
 FORGED_IGNORED = InvariantId("I9")
 NO_HANG = InvariantId("I10")
+LIMITS_HOLD = InvariantId("I11")
+SHOP_RULES = InvariantId("I12")
 
 
 class Added(StrEnum):

@@ -1,8 +1,8 @@
 """What a shop does when it is left in peace. Its other runs are judged against that."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from tillproof.core.cases import FlowName
+from tillproof.core.cases import Case, FlowName
 
 PAID, NOT_PAID = "answers.paid", "answers.not_paid"
 WEBHOOK = "the webhook"
@@ -26,6 +26,17 @@ class Portion:
 
 
 @dataclass(frozen=True)
+class Stock:
+    """A number in an effect's column that a purchase lowers."""
+
+    effect: str
+    level: float
+    """In the starting database."""
+    worth: float
+    """What one purchase takes."""
+
+
+@dataclass(frozen=True)
 class Measure:
     portions: tuple[Portion, ...] = ()
     """For each effect, that of the target's own cart comes first."""
@@ -37,3 +48,25 @@ class Measure:
     """The status and wording with which the shop accepts a refund. A page may refuse with a 200, in other words."""
     unseen: tuple[str, ...] = ()
     """What the target declares, and was never seen to work. No finding may rest on it."""
+    stock: tuple[Stock, ...] = ()
+    in_turn: tuple[int, ...] | None = None
+    """The price of each sale, when two buyers go through the whole checkout one after the other."""
+    last_item_in_turn: tuple[int, ...] | None = None
+    gives_away: bool = False
+    """The cart costs nothing, and the shop serves it without a payment."""
+    variants: tuple[tuple[str, "Measure"], ...] = ()
+
+    @property
+    def is_limited(self) -> bool:
+        """Two buyers in turn do not both get the same."""
+        return self.in_turn is not None and (len(self.in_turn) < 2 or len(set(self.in_turn)) > 1)
+
+    def of(self, case: Case) -> "Measure":
+        own = dict(self.variants).get(case.variant, self)
+        if case.mixes_buyers:
+            return replace(own, in_turn=None)
+        if not case.is_last_item:
+            return own
+        # A shop that takes orders beyond its stock may stop counting at zero.
+        unseen = dict.fromkeys((*own.unseen, *(effect_named(one.effect) for one in own.stock)))
+        return replace(own, in_turn=own.last_item_in_turn, unseen=tuple(unseen))

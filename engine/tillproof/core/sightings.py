@@ -35,8 +35,7 @@ def bought_a_dearer_cart(history: History, purchase: History) -> bool:
 
 def measured(purchase: History, others: Sequence[History], fixed_counts: Container[str]) -> Measure:
     """`fixed_counts` are the effects whose `per_order` the target gives."""
-    payment = purchase.captured[0]
-    orders = _orders_in_one_purchase(purchase, payment)
+    orders = _orders_in_one_purchase(purchase, purchase.captured[0]) if purchase.captured else 1
     dearer = [history for history in others if bought_a_dearer_cart(history, purchase)][:1]
     portions = []
     for rule in purchase.rules.effects:
@@ -61,7 +60,8 @@ def _portion(history: History, name: str, counts: list[int], orders: int) -> lis
         return []
     size = next(effect.size for effect in history.effects if effect.name == name)
     per_payment = sum(counts) if orders > 1 else max(counts)
-    return [Portion(name, history.captured[0].amount.minor, max(counts), per_payment, size)]
+    price = history.captured[0].amount.minor if history.captured else 0
+    return [Portion(name, price, max(counts), per_payment, size)]
 
 
 def _in_one_go(history: History, effects: list[Effect]) -> int:
@@ -80,7 +80,8 @@ def _tasks_queued(history: History, effect: Effect) -> Counter[str]:
     queued: Counter[str] = Counter()
     if worker.is_unprompted:
         used = {table for step in history.steps if step.actor.root == worker for table in step.tables}
-        for step in history.steps[history.captured[0].captures[0].at : effect.by]:
+        paid_at = history.captured[0].captures[0].at if history.captured else 0
+        for step in history.steps[paid_at : effect.by]:
             if not step.actor.is_unprompted and not used.isdisjoint(step.tables[:1]):
                 queued[step.actor.root] += sum(map(int, re.findall(r"INSERT 0 (\d+)", step.outcome)))
     return +queued

@@ -7,6 +7,7 @@ from tillproof.core import flows
 from tillproof.core.actors import Actor
 from tillproof.core.cases import Action, FlowName, Groups, Verb
 from tillproof.core.flows import ROLES
+from tillproof.core.history import Payment
 from tillproof.core.money import Money
 from tillproof.execution.buyer import Buyer
 from tillproof.execution.checkout import Checkout
@@ -16,7 +17,11 @@ from tillproof.steps.clock import HOUR, MINUTE
 from tillproof.steps.queue import StepQueue
 from tillproof.steps.scheduler import Scheduler
 
-_ABOUT_ONE_BUYER = (*ROLES, Verb.APPROVE, Verb.PAY_AGAIN, Verb.START_OVER, Verb.PROVIDER_REFUND)
+_ABOUT_ONE_BUYER = (
+    *ROLES,
+    *(Verb.APPROVE, Verb.PAY_AGAIN, Verb.START_OVER, Verb.PROVIDER_REFUND, Verb.STRANGER_PAYS),
+    *(Verb.DISPUTE, Verb.WIN_DISPUTE, Verb.LOSE_DISPUTE),
+)
 _STRETCHES = (MINUTE, 10 * MINUTE, HOUR)
 """Time passes in growing stretches, so that pollers get turns all along."""
 
@@ -33,6 +38,10 @@ class Actions:
             clients = []
             for action in group:
                 buyer = self._checkout.buyers[action.buyer]
+                if action.verb is Verb.BEGIN:
+                    self._checkout.ensure_cart(buyer)
+                elif action.verb in _ABOUT_ONE_BUYER and action.verb is not Verb.FILL_CART:
+                    self._checkout.ensure_begun(buyer)
                 if buyer.was_turned_away and action.verb in _ABOUT_ONE_BUYER:
                     continue
                 if action.verb not in ROLES:
@@ -45,7 +54,7 @@ class Actions:
     def wait_for(self, has_happened: Callable[[], object], otherwise: str) -> None:
         """A shop may leave the capture to a webhook, a worker or a job. After an added fault it need never come."""
         for span in _STRETCHES:
-            for nudge in (self._provider.deliver_waiting, partial(self._scheduler.pass_time, span)):
+            for nudge in (self._provider.deliver_waiting, partial(self._provider.pass_time, span)):
                 if has_happened() or self._scheduler.has_struck:
                     return
                 nudge()
@@ -53,7 +62,13 @@ class Actions:
             self._missed.append(otherwise)
 
     def _do_at_once(self, action: Action, buyer: Buyer) -> None:
+        for one in self._checkout.buyers if action.is_long else ():
+            one.has_strayed = True
         match action.verb:
+            case Verb.BUY_AGAIN:
+                self._queue.note("The buyer came back to buy the same again")
+                buyer.become(self._checkout.buyers[0])
+                self._checkout.ensure_begun(buyer)
             case Verb.APPROVE:
                 self._checkout.approve(buyer)
             case Verb.PAY_AGAIN if buyer.would_pay_again:
@@ -68,18 +83,39 @@ class Actions:
                 self._queue.note(f"{action.minutes} min passed")
                 whole = action.minutes * MINUTE
                 for span in (*(span for span in _STRETCHES if span < whole), whole):
-                    self._scheduler.pass_time(span)
+                    self._provider.pass_time(span)
             case Verb.PROVIDER_REFUND if amount := self._to_refund(action, buyer):
                 self._provider.refund(buyer.payment, amount)
+            case Verb.PEND_REFUNDS:
+                self._provider.pend_refunds()
+            case Verb.CLEAR_REFUNDS | Verb.FAIL_REFUNDS:
+                self.wait_for(self._provider.has_pending_refunds, "There was no pending refund to end.")
+                self._provider.end_refunds(succeed=action.verb is Verb.CLEAR_REFUNDS)
+            case Verb.DISPUTE if payment := self._captured(buyer, "dispute"):
+                self._provider.open_dispute(payment.id)
+            case Verb.WIN_DISPUTE | Verb.LOSE_DISPUTE if payment := self._captured(buyer, "dispute"):
+                self._provider.end_dispute(payment.id, is_won=action.verb is Verb.WIN_DISPUTE)
+            case Verb.EXPIRE:
+                self._provider.expire()
+            case Verb.STRANGER_PAYS if buyer.payment:
+                self._provider.pay_as_stranger(buyer.payment)
 
     def _client(self, action: Action, buyer: Buyer) -> Client | None:
         script: Callable[[Actor], Script]
         match action.verb:
             case FlowName():
                 script = partial(buyer.follow, flows.OPTIONAL[action.verb])
-            case Verb.PAY | Verb.PAY_WITHOUT_COOKIES:
+            case Verb.FILL_CART:
+                script = buyer.fill_cart
+            case Verb.BEGIN:
+                script = buyer.begin
+            case Verb.REVIEW:
+                script = buyer.review
+            case Verb.PAY | Verb.PAY_WITHOUT_COOKIES | Verb.PAY_SWAPPED:
                 if action.verb is Verb.PAY_WITHOUT_COOKIES:
                     buyer.forget_cookies()
+                if action.verb is Verb.PAY_SWAPPED and buyer.payment:
+                    buyer.borrow_payment(self._checkout.buyers[0])
                 self._checkout.review(buyer)
                 script = partial(buyer.pay, retries=action.retries)
             case Verb.REPEAT:
@@ -103,14 +139,22 @@ class Actions:
         def script(actor: Actor) -> Script:
             return webhooks.deliver(find(), actor, action.retries, anew=action.anew)
 
+        def is_settled() -> bool:
+            """Of two who want the last item, one may be refused before there is anything to tell of."""
+            return bool(find()) or (self._checkout.is_contested and any(b.has_paid for b in self._checkout.buyers))
+
         if not action.eager:
-            self.wait_for(find, f"There was no {action.event} event to deliver.")
+            self.wait_for(is_settled, f"There was no {action.event} event to deliver.")
         return Client(ROLES[action.verb], script, action.actor, when=lambda: bool(find()))
+
+    def _captured(self, buyer: Buyer, purpose: str) -> Payment | None:
+        """The buyer's latest payment, once it has taken money."""
+        self.wait_for(lambda: buyer.has_paid, f"There was no capture to {purpose}.")
+        return next((one for one in buyer.payments if one.id == buyer.payment and one.captures), None)
 
     def _to_refund(self, action: Action, buyer: Buyer) -> Money | None:
         """At most what is left."""
-        self.wait_for(lambda: any(payment.captures for payment in buyer.payments), "There was no capture to refund.")
-        payment = next((payment for payment in buyer.payments if payment.id == buyer.payment), None)
+        payment = self._captured(buyer, "refund")
         if payment is None:
             return None
         taken = payment.taken

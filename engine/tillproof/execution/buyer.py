@@ -17,7 +17,7 @@ from tillproof.core.flows import Flow
 from tillproof.core.history import Answer, FlowRun, Payment, RefundRequest
 from tillproof.core.money import Money
 from tillproof.core.wording import shortened
-from tillproof.execution import browser
+from tillproof.execution import browser, swapping
 from tillproof.execution.services import Services
 from tillproof.execution.transcript import Transcript
 from tillproof.net.messages import Response
@@ -50,17 +50,19 @@ class Buyer:
         spec: TargetFile,
         services: Services,
         transcript: Transcript,
+        variant: str,
         on_error: Callable[[], None] = lambda: None,
     ) -> None:
         self.name = name
         self.handle = handle = f"{random.getrandbits(40):010x}"
         self.email = f"buyer-{handle}@example.com"
         self.payment = ""
+        self.has_cart = self.has_begun = self.has_named_payment = False
         self.has_approved = self.was_told_paid = self.has_cancelled = False
         self.was_turned_away = False
         """The shop would not sell to this buyer at all, as when another holds the last item."""
         self.has_strayed = False
-        """Has lost the cookies, changed the cart or tried to cancel, so the shop may rightly refuse."""
+        """Has lost the cookies, changed the cart or tried to cancel, or is late, so the shop may rightly refuse."""
         self.problem: str | None = None
         """What went wrong in the latest flow, for messages about the target file."""
         self.errors: list[str] = []
@@ -72,7 +74,10 @@ class Buyer:
         self._stop = _Stop()
         self._reviewed: str | None = None
         self._saw_it_paid = self._was_refused = self._gave_up_a_payment = False
+        self._earlier_self: Buyer | None = None
+        self._swap: dict[str, str] = {}
         self._values: dict[str, JsonValue] = {
+            **spec.values_of(variant),
             **services.placeholders,
             "buyer.email": self.email,
             "buyer.name": "Test Buyer",
@@ -86,9 +91,14 @@ class Buyer:
         return (
             (self.has_approved, self.was_told_paid, self.has_cancelled, self.was_turned_away, self.has_strayed),
             (bool(self.errors), self._saw_it_paid, self._was_refused, self._gave_up_a_payment, self.must_review),
+            (self.has_cart, self.has_begun, self.is_repeat, bool(self._swap)),
             (stop.last and stop.last.label, len(stop.rest)),
             (sorted(self._browser.cookies), sorted(self._returning.cookies), sorted(self._values)),
         )
+
+    @property
+    def is_repeat(self) -> bool:
+        return self._earlier_self is not None
 
     @property
     def has_pressed(self) -> bool:
@@ -103,11 +113,32 @@ class Buyer:
         """A buyer whose money has gone needs a reason: an error, or no word of the payment from anyone."""
         is_in_the_dark = bool(self._answers.paid) and not self._saw_it_paid
         has_reason = self.errors or self._was_refused or is_in_the_dark
-        return not self.was_told_paid and bool(has_reason or not any(payment.captures for payment in self.payments))
+        return not self.was_told_paid and bool(has_reason or not self.has_paid)
 
     @property
     def payments(self) -> list[Payment]:
         return [payment for payment in self._provider.payments() if payment.buyer == self.name]
+
+    @property
+    def has_paid(self) -> bool:
+        return any(payment.captures for payment in self.payments)
+
+    def become(self, earlier: "Buyer") -> None:
+        """The same person, for another purchase."""
+        self._earlier_self, self.email, self._browser = earlier, earlier.email, earlier._browser
+        self._values["buyer.email"] = earlier.email
+        # In `begin` the id may be all that names the cart, and this is another cart.
+        if not any("buyer.id" in request.placeholders for request in self._flows.begin):
+            self._values["buyer.id"] = earlier.handle
+
+    def borrow_payment(self, other: "Buyer") -> None:
+        """From now on the way back to the shop names the other's payment, and still this buyer's own order."""
+        own, theirs = (self._provider.way_back(buyer.payment).values for buyer in (self, other))
+        self._swap = {self.payment: other.payment} | {own[name]: theirs[name] for name in own}
+        self.has_strayed = True
+
+    def fill_cart(self, actor: Actor) -> Script:
+        self.has_cart = not (yield from self._flow(actor, flows.CART)).problem
 
     def follow(self, flow: Flow, actor: Actor) -> Script:
         """For a flow that is no more than its requests."""
@@ -130,13 +161,14 @@ class Buyer:
             if stop.heard:
                 self._transcript.flows[-1] = replace(self._transcript.flows[-1], problem=self.problem)
         elif not stop.problem:
+            self.has_begun = True
             self.payment = self._values["payment.id"] = "".join(named[-1:])
             self._values.update(self._provider.way_back(self.payment).values)
 
     def approve(self, outcome: CallOutcome) -> None:
         self.has_approved = True
         self._values.update(self._provider.approve(self.payment, self.email, self._outside.moment(), outcome))
-        self._saw_it_paid = any(payment.captures for payment in self.payments)
+        self._saw_it_paid = self.has_paid
 
     def forget_cookies(self) -> None:
         """For the way back from the provider only."""
@@ -185,16 +217,22 @@ class Buyer:
     ) -> Generator[Ask, Heard, _Stop]:
         """With `own`, what is saved stays with this actor."""
         self._outside.attribute(actor, self.name)
-        session = self._returning if flow in (flows.REVIEW, flows.PAY) else self._browser
+        is_way_back = flow in (flows.REVIEW, flows.PAY)
+        session = self._returning if is_way_back else self._browser
         values = ChainMap(own, self._values) if own else ChainMap(self._values)
         resumes = resumes or _Stop(rest=getattr(self._flows, flow.name))
         stop, said = _Stop(), None
         for ask, rest in _requests(resumes, values):
             request = rest[0] if rest else None
-            hops = yield from session.visit(ask, follow=request is None or request.follow)
-            said = self._listen(actor, hops) if flow is flows.PAY else None
+            self.has_named_payment |= is_way_back and swapping.carries(ask.request, self.payment)
+            sent = replace(ask, request=swapping.swapped(ask.request, self._swap)) if is_way_back else ask
+            hops = yield from session.visit(sent, follow=request is None or request.follow)
+            # A reply about somebody else's payment tells this buyer nothing.
+            said = self._listen(actor, hops) if flow is flows.PAY and not self._swap else None
             problem = _failure(hops) or (_save(request, hops, session, values) if request else None)
-            is_pending = flow is flows.PAY and self._says_pending(hops)
+            if problem and flow is flows.CART and len(rest) > 1 and self._has_signed_up(rest[0]):
+                continue
+            is_pending = flow is flows.PAY and (bool(self._swap) or self._says_pending(hops))
             stop = _Stop(
                 last=hops[-1][0],
                 rest=rest,
@@ -211,6 +249,14 @@ class Buyer:
             self._on_error()
         self._record(actor, flow.name, stop)
         return stop
+
+    def _has_signed_up(self, refused: schema.FlowRequest) -> bool:
+        """A shop refuses to make the same account twice. The buyer goes on with what that gave the first time."""
+        earlier = self._earlier_self
+        if earlier is None or {"buyer.email", "buyer.id"}.isdisjoint(refused.placeholders):
+            return False
+        self._values.update({name: earlier._values[name] for name in refused.save if name in earlier._values})
+        return True
 
     def _record(self, actor: Actor, name: FlowName, stop: _Stop) -> None:
         if heard := stop.heard:

@@ -3,7 +3,8 @@
 from functools import partial
 
 from tillproof.core import flows
-from tillproof.core.cases import CallOutcome
+from tillproof.core.cases import CallOutcome, Case, FlowName
+from tillproof.core.measure import Measure
 from tillproof.errors import ShopBroken
 from tillproof.execution.buyer import Buyer
 from tillproof.execution.scripted_faults import ScriptedFaults
@@ -21,6 +22,8 @@ _ENDINGS = {
 class Checkout:
     def __init__(
         self,
+        case: Case,
+        measure: Measure,
         buyers: list[Buyer],
         scheduler: Scheduler,
         services: Services,
@@ -28,25 +31,53 @@ class Checkout:
         transcript: Transcript,
     ) -> None:
         self.buyers = buyers
+        self.is_contested = len(buyers) > 1 and measure.is_limited
+        self._case, self._stock = case, measure.stock
         self._scheduler, self._faults, self._transcript = scheduler, faults, transcript
         self._queue, self._provider = services.queue, services.provider
         self._store, self._names = services.store, services.names
 
-    def lead_up(self, *, changes_cart_first: bool) -> None:
-        """Each buyer in turn fills a cart and begins a payment."""
-        for buyer in self.buyers:
-            # The shop sold to the first buyer, and sells the target's own cart, so a refusal is its own choice.
-            may_refuse = buyer is not self.buyers[0] or changes_cart_first
-            self._scheduler.run(Client(flows.CART.role, partial(buyer.follow, flows.CART)))
-            if not buyer.problem:
-                if changes_cart_first:
-                    self._scheduler.run(Client(flows.CHANGE_CART.role, partial(buyer.follow, flows.CHANGE_CART)))
-                self._scheduler.run(Client(flows.BEGIN.role, buyer.begin))
-            if buyer.problem and not (may_refuse and self._transcript.flows[-1].is_refused):
-                raise ShopBroken(f"{buyer.problem.rstrip('.')}.{self._names.hint}")
-            buyer.was_turned_away = bool(buyer.problem)
+    def lead_up(self) -> None:
+        """Each buyer in turn fills a cart and begins a payment, but for those who come late."""
+        case = self._case
+        if case.is_last_item:
+            # Some may be in rows that the purchase itself makes, such as a new buyer's wallet.
+            if not [stock for stock in self._stock if self._store.leave_one(stock)]:
+                self._transcript.missed.append("The stock could not be set to one purchase's worth.")
+            self._store.look()
+        for buyer in self.buyers[: case.buyers - case.late_buyers]:
+            self.ensure_begun(buyer)
         if self._captures():
             raise ShopBroken("flow.begin took the money, where nothing is searched. Move that request to flow.pay.")
+
+    def ensure_cart(self, buyer: Buyer) -> None:
+        """A buyer whose request lost a race tries once more, alone."""
+        if not buyer.has_cart and not buyer.was_turned_away:
+            self._scheduler.run(Client(flows.CART.role, buyer.fill_cart))
+            self._turn_away_or_raise(buyer)
+
+    def ensure_begun(self, buyer: Buyer) -> None:
+        self.ensure_cart(buyer)
+        if buyer.has_begun or buyer.was_turned_away:
+            return
+        if self._case.changes_cart_first:
+            self._scheduler.run(Client(flows.CHANGE_CART.role, partial(buyer.follow, flows.CHANGE_CART)))
+        begins = [flow for flow in self._transcript.flows if (flow.flow, flow.buyer) == (FlowName.BEGIN, buyer.name)]
+        # One that was accepted and gave no payment may have placed a free order.
+        if not any(flow.status and flow.status < 400 for flow in begins):
+            self._scheduler.run(Client(flows.BEGIN.role, buyer.begin))
+        self._turn_away_or_raise(buyer)
+
+    def _turn_away_or_raise(self, buyer: Buyer) -> None:
+        """The shop sells the target's own cart to a lone buyer, so to refuse any other is its own choice."""
+        buyer.was_turned_away = bool(buyer.problem)
+        case = self._case
+        if not buyer.problem or buyer.is_repeat or case.is_last_item:
+            return
+        may_refuse = buyer is not self.buyers[0] or case.changes_cart_first or case.late_buyers > 1 or case.variant
+        last = next(flow for flow in reversed(self._transcript.flows) if flow.buyer == buyer.name)
+        if not (may_refuse and last.is_refused):
+            raise ShopBroken(f"{buyer.problem.rstrip('.')}.{self._names.hint}")
 
     def approve(self, buyer: Buyer) -> None:
         outcome, provider = self._faults.for_approval(), self._provider
@@ -54,7 +85,7 @@ class Checkout:
         buyer.approve(outcome)
 
     def review(self, buyer: Buyer) -> None:
-        """No money moves here, so it is neither raced nor struck, and its statements are not held."""
+        """On the way to a press of pay. Cases of its own race and strike it, so here its statements are not held."""
         if not buyer.must_review:
             return
         self._queue.note("The buyer came back, and confirmed the order")

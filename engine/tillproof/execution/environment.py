@@ -23,7 +23,7 @@ from tillproof.sandbox import choice
 from tillproof.sandbox.interface import SHOP, Runtime, Tree
 from tillproof.services.postgres import server
 from tillproof.services.postgres.health import Health, watched
-from tillproof.services.postgres.observer import WatchedTable
+from tillproof.services.postgres.observer import WatchedTable, Watchlist
 from tillproof.services.postgres.store import PostgresStore
 from tillproof.steps.queue import StepQueue
 from tillproof.targets import simulators, source, templates
@@ -47,7 +47,8 @@ class Environment(Platform):
     def new_services(self) -> Services:
         spec, queue = self.target.spec, StepQueue()
         tables = [WatchedTable(e.name, e.table, e.where, e.order, e.column) for e in spec.observe.effects if e.table]
-        store = PostgresStore(self.postgres, self.health, queue, self.tls, spec.observe.orders, tables)
+        watchlist = Watchlist(spec.observe.orders, tables, {rule.name: rule.never for rule in spec.observe.rules})
+        store = PostgresStore(self.postgres, self.health, queue, self.tls, watchlist)
         return Services.of(spec, queue, self.clock, self.tls, self.provider, store)
 
     @cached_property

@@ -1,4 +1,4 @@
-"""What the provider does unasked by the shop: it sends webhooks, ends pending captures, and makes refunds."""
+"""What the provider does unasked by the shop: it sends webhooks, and tells how pending things have ended."""
 
 from collections.abc import Callable
 from functools import partial
@@ -26,6 +26,7 @@ class ProviderSide:
         moment: Callable[[], Moment],
     ) -> None:
         self.webhooks = webhooks
+        self.pends_refunds = False
         self._provider, self._scheduler, self._queue, self._moment = provider, scheduler, queue, moment
 
     def deliver_waiting(self, *, backwards: bool = False) -> None:
@@ -42,3 +43,37 @@ class ProviderSide:
     def refund(self, payment: str, amount: Money) -> None:
         self._queue.note(f"The merchant refunded {amount} at {self._provider.name}")
         self._provider.refund(payment, amount.minor, self._moment())
+
+    def pend_refunds(self) -> None:
+        self.pends_refunds = True
+        self._provider.pend_refunds()
+
+    def has_pending_refunds(self) -> bool:
+        return self._provider.has_pending_refunds()
+
+    def end_refunds(self, *, succeed: bool) -> None:
+        if self._provider.has_pending_refunds():
+            self._queue.note(f"The pending refund {'succeeded' if succeed else 'failed'}")
+        self._provider.end_refunds(succeed, self._moment())
+        self.pends_refunds = False
+
+    def open_dispute(self, payment: str) -> None:
+        self._queue.note("The buyer disputed the payment")
+        self._provider.open_dispute(payment, self._moment())
+
+    def end_dispute(self, payment: str, *, is_won: bool) -> None:
+        self._queue.note(f"The merchant {'won' if is_won else 'lost'} the dispute")
+        self._provider.end_dispute(payment, is_won, self._moment())
+
+    def expire(self) -> None:
+        self._queue.note(f"What was still open at {self._provider.name} expired")
+        self._provider.expire(self._moment())
+
+    def pay_as_stranger(self, like: str) -> None:
+        self._queue.note("Somebody paid one cent, with this order's references, in a payment that the shop never made")
+        self._provider.pay_as_stranger(like, self._moment())
+
+    def pass_time(self, span: int) -> None:
+        """At the shop, and then here."""
+        self._scheduler.pass_time(span)
+        self._provider.catch_up(self._moment())

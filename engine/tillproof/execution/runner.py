@@ -10,7 +10,7 @@ import structlog
 
 from tillproof.core import invariants
 from tillproof.core.cases import Case, CaseKey
-from tillproof.core.measure import Measure
+from tillproof.core.measure import Measure, Stock
 from tillproof.core.runs import Run, RunRequest
 from tillproof.core.schedules import Schedule
 from tillproof.errors import Explained, MachineUnfit, ShopBroken, Undecided
@@ -44,8 +44,12 @@ class RunResult:
     log: str = ""
     came_back: bool = False
     """The buyer pressed pay, or followed a return URL."""
+    named_payment: bool = False
+    """And that request carried the payment's id."""
     turned_away: bool = False
     """The shop would not sell to one of the buyers."""
+    stock: tuple[Stock, ...] = ()
+    """What it lowered, if it was the first purchase."""
 
 
 class Runner(Protocol):
@@ -133,7 +137,9 @@ class ShopRunner:
             failures=run.failures,
             log=run.logs_at_errors[0] if run.logs_at_errors else app.log,
             came_back=run.buyers[0].has_pressed,
-            turned_away=any(buyer.was_turned_away for buyer in run.buyers[1:]),
+            named_payment=run.buyers[0].has_named_payment,
+            stock=self._store.lowered() if request.case is FIRST_PURCHASE and not error else (),
+            turned_away=_is_sold_out(request.case, run),
         )
         if broke_off or left_open:
             self.cool()  # what it left half done must not leak into the next run
@@ -186,3 +192,9 @@ class ShopRunner:
                 raise Undecided(self._queue.log.gaps[0])
             self._store.begin_observing(takes_shortcuts=self._settings.reduction is not Reduction.NONE)
         return app
+
+
+def _is_sold_out(case: Case, run: ShopRun) -> bool:
+    """Where the case did not mean it to be."""
+    is_plain = not (case.is_last_item or case.variant or case.late_buyers)
+    return is_plain and any(buyer.was_turned_away for buyer in run.buyers[1:])

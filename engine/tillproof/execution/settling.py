@@ -29,6 +29,7 @@ class Settling:
         self._scheduler.revive()
         self._scheduler.fire_timers(SECOND)
         self._provider.end_pending(completes=True)
+        self._provider.end_refunds(succeed=True)
         self._round(MINUTE)
         self._round(10 * MINUTE)
         if buyers_persist:
@@ -60,4 +61,4 @@ class Settling:
 
     def _round(self, span: int) -> None:
         self._provider.deliver_waiting()
-        self._scheduler.pass_time(span)
+        self._provider.pass_time(span)

@@ -61,6 +61,7 @@ class ShopRun:
         case, seed, queue = request.case, request.seed, services.queue
         self._case, self._schedule, self._spec = case, request.schedule, spec
         self._services, self._settings = services, settings
+        self._measure = settings.measure.of(case)
         self._transcript = transcript = Transcript()
         self._settling_at: int | None = None
         self._took_a_day = False
@@ -89,12 +90,12 @@ class ShopRun:
             jobs=spec.shop.jobs,
         )
         people = Random(f"buyers {fresh_name}")
-        first = Buyer(Actor("buyer#1"), people, spec, services, transcript, lambda: self.logs_at_errors.append(app.log))
-        others = (Buyer(Actor(f"buyer#{n}"), people, spec, services, transcript) for n in range(2, case.buyers + 1))
-        self.buyers = [first, *others]
+        shared = people, spec, services, transcript, case.variant
+        first = Buyer(Actor("buyer#1"), *shared, on_error=lambda: self.logs_at_errors.append(app.log))
+        self.buyers = [first, *(Buyer(Actor(f"buyer#{n}"), *shared) for n in range(2, case.buyers + 1))]
         webhooks = WebhookSender(spec, services.provider, services.clock, transcript.deliveries)
-        provider = ProviderSide(services.provider, webhooks, scheduler, queue, services.outside.moment)
-        self._checkout = Checkout(self.buyers, scheduler, services, self._faults, transcript)
+        self._provider = provider = ProviderSide(services.provider, webhooks, scheduler, queue, services.outside.moment)
+        self._checkout = Checkout(case, self._measure, self.buyers, scheduler, services, self._faults, transcript)
         self._actions = Actions(scheduler, queue, self._checkout, provider, transcript.missed)
         self._settling = Settling(scheduler, self._checkout, provider, services.changes, transcript.missed)
 
@@ -117,22 +118,24 @@ class ShopRun:
     def _lead_up(self) -> None:
         """Runs that the search adds hurry through this: the fixed runs have held its steps."""
         hurries = self._schedule != self._case.schedule and self._settings.reduction is not Reduction.NONE
-        if hurries:
+        if hurries and self._case.late_buyers < self._case.buyers:
             self._services.queue.note("The cart was filled, and a payment begun")
         with self._scheduler.hurrying():
             self._scheduler.realign(leaves_due=any(pause.wakes for pause in self._schedule.pauses))
         if hurries and self._settings.merges and self._schedule.order is not None:
             self._follow_states(self._schedule.order)
         with self._scheduler.hurrying() if hurries else nullcontext():
-            self._checkout.lead_up(changes_cart_first=self._case.changes_cart_first)
+            self._checkout.lead_up()
         self._services.store.look()
 
     def _follow_states(self, order: tuple[str, ...]) -> None:
         scheduler, case = self._scheduler, self._case
-        hosting = self._settings.replicas, case.placement
-        states = States(
-            self._services, self.buyers, self._transcript, lambda: (hosting, self._faults.to_come, scheduler.has_struck)
-        )
+        setting = self._settings.replicas, case.placement, case.variant, case.is_last_item
+
+        def the_rest() -> object:
+            return setting, self._faults.to_come, scheduler.has_struck, self._provider.pends_refunds
+
+        states = States(self._services, self.buyers, self._transcript, the_rest)
         self._rests = rests = Rests(case, order, scheduler, self._follower, self._services.store, states.now)
         could_crash = bool(case.faults_in) and self._schedule == Schedule(order)
         scheduler.before_turn = partial(rests.before_turn, could_crash=could_crash)
@@ -184,20 +187,22 @@ class ShopRun:
         log, records = services.queue.log, services.store.records()
         effects = tuple(map(_rule, observe.effects))
         tables = map(services.store.tables_of, log.steps)
+        statuses, own_rules = (observe.paid, observe.failed, observe.refunded), tuple(r.name for r in observe.rules)
         return History(
-            rules=Rules(
-                services.provider.name, observe.paid, observe.failed, observe.refunded, effects, self._settings.measure
-            ),
+            rules=Rules(services.provider.name, *statuses, effects, self._measure, own_rules),
             steps=tuple(
                 replace(step, tables=own) if own else step for step, own in zip(log.steps, tables, strict=True)
             ),
-            buyers=tuple(history.Buyer(b.name, b.has_approved and self._case.persists) for b in self.buyers),
+            buyers=tuple(
+                history.Buyer(b.name, b.has_approved and self._case.persists, b.is_repeat) for b in self.buyers
+            ),
             payments=services.provider.payments(),
             calls=tuple(services.outside.calls),
             snapshots=records.snapshots,
             touches=records.touches,
             effects=self._effects(),
             removed=records.removed,
+            breaches=records.breaches,
             answers=tuple(transcript.answers),
             deliveries=tuple(transcript.deliveries),
             refund_requests=tuple(transcript.refund_requests),
@@ -215,6 +220,8 @@ class ShopRun:
         effects = [effect for service in self._services.all for effect in service.effects(buyers)]
         if len(self.buyers) == 1:
             effects = [replace(effect, buyer=self.buyers[0].name) if effect.is_loose else effect for effect in effects]
+        if self._case.mixes_buyers:
+            effects = [replace(effect, buyer=None) for effect in effects]
         return tuple(sorted(effects, key=lambda effect: (effect.at, effect.by, effect.name)))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from tillproof.core.history import Payment
-from tillproof.core.steps import Kind
+from tillproof.core.steps import Fault, Kind
 from tillproof.execution.blurring import Blur
 from tillproof.execution.buyer import Buyer
 from tillproof.execution.services import Services
@@ -41,6 +41,8 @@ class States:
             self._observed(names),
             [_without_ids(payment) for payment in payments],
             sorted((step.label, step.outcome) for step in outside),
+            # A provider may keep such an error, and give it again.
+            [step.label for step in services.queue.log.steps if step.fault is Fault.ERROR_REPLY],
             [(notice.type, names.get(notice.payment)) for notice in services.provider.notices()],
             [(names.get(buyer.payment), buyer.situation) for buyer in self._buyers],
             self._heard(names),
@@ -77,6 +79,7 @@ class States:
             sorted(repr((effect.name, effect.buyer, effect.size)) for effect in effects),
             len({effect.order for effect in effects}),
             records.removed,
+            [breach.rule for breach in records.breaches],
         )
 
     def _heard(self, names: dict[str, str]) -> object:
@@ -91,5 +94,6 @@ class States:
 
 
 def _without_ids(payment: Payment) -> object:
-    moved = [[one.amount for one in kind] for kind in (payment.captures, payment.refunds)]
-    return payment.buyer, payment.amount, payment.status, moved, len(payment.other_ids)
+    moved = [[one.amount for one in kind] for kind in (payment.captures, payment.refunds, payment.failed_refunds)]
+    endings = payment.charged_back_at is None, payment.expired_at is None
+    return payment.buyer, payment.amount, payment.status, moved, endings, len(payment.other_ids)

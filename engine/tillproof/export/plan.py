@@ -22,6 +22,10 @@ _HOW = {
 _FLOWS = {Verb.PAY: "pay", FlowName.CANCEL: "cancel", FlowName.CHANGE_CART: "change_cart"}
 _BEYOND: dict[str, str] = {
     **dict.fromkeys((Verb.SHOP_REFUND, Verb.PROVIDER_REFUND), "a refund"),
+    Verb.DISPUTE: "a dispute",
+    Verb.EXPIRE: "a payment to expire",
+    Verb.STRANGER_PAYS: "a payment that the shop did not make",
+    Verb.REVIEW: "flow.review to be raced or struck",
     Verb.FORGE: "a forged webhook",
     Verb.PAY_WITHOUT_COOKIES: "a buyer with no cookies",
 }
@@ -100,8 +104,10 @@ def _require_simple(run: Run, verdict: Verdict) -> None:
     beyond = {
         **{f"it needs {_BEYOND[action.verb]}": True for action in run.case.actions if action.verb in _BEYOND},
         f"a test cannot check {verdict.invariant}": verdict.invariant
-        in (ids.REFUNDS_ADD_UP, ids.FORGED_IGNORED, ids.NO_HANG),
+        in (ids.REFUNDS_ADD_UP, ids.FORGED_IGNORED, ids.NO_HANG, ids.LIMITS_HOLD, ids.SHOP_RULES),
         "it needs two buyers": run.case.buyers > 1,
+        "it needs a variant of the cart": bool(run.case.variant),
+        "it needs hours to pass before the buyer pays": run.case.may_lapse,
         "it needs more than one preemption": run.preemptions > 1 or any(action.hold for action in run.case.actions),
         "it needs more than two requests at once": run.case.crowd > 2 and run.preemptions > 0,
         "it needs more than one fault": len(faults) > 1 or len(outcomes) > 1,

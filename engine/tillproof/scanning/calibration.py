@@ -1,7 +1,8 @@
 """Before a search: each thing that the target declares is seen to work, and what it gives becomes the measure."""
 
 from collections.abc import Container, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import structlog
 
@@ -13,12 +14,12 @@ from tillproof.core.results import Doubt
 from tillproof.core.runs import Run, RunRequest
 from tillproof.errors import ShopBroken
 from tillproof.execution.runner import LEAKS, RunResult, ShopRunner
-from tillproof.scanning import declarations
+from tillproof.scanning import declarations, variants
 from tillproof.scanning import purchase as first_purchase
 from tillproof.scanning.sweeping import WORN_OUT, steadily
 from tillproof.scenarios import trials
 from tillproof.scenarios.abilities import Abilities
-from tillproof.scenarios.catalogue import SCENARIOS
+from tillproof.scenarios.catalogue import FOR_VARIANTS, SCENARIOS, in_variant
 from tillproof.targets.schema import TargetFile
 
 log = structlog.get_logger()
@@ -36,9 +37,16 @@ class Calibration:
     why_one_replica: str = ""
     is_broken: bool = False
     """The purchase itself fails and loses money, so nothing else can be judged."""
+    variants: dict[str, Abilities] = field(default_factory=dict)
+    """Those that could be bought."""
 
     def cases(self, scenarios: Container[str]) -> list[Case]:
-        return [case for name in SCENARIOS if name in scenarios for case in SCENARIOS[name].cases(self.abilities)]
+        cases = []
+        for scenario in (scenario for scenario in SCENARIOS.values() if scenario.name in scenarios):
+            cases += scenario.cases(self.abilities)
+            for name, abilities in self.variants.items() if scenario.name in FOR_VARIANTS else ():
+                cases += [in_variant(case, name) for case in scenario.cases(abilities)]
+        return cases
 
     @property
     def doubts(self) -> list[Doubt]:
@@ -56,7 +64,7 @@ class _NeedsOneReplica(Exception):
     """Says why."""
 
 
-def of_original(runner: ShopRunner, *, plays_all: bool = False) -> Calibration:
+def of_original(runner: ShopRunner, scenarios: Container[str] = SCENARIOS, *, plays_all: bool = False) -> Calibration:
     """Leaves the runner with its measure, on as many replicas as the shop works on."""
     why_one_replica = "as the target asks" if runner.spec.shop.replicas == 1 else ""
     try:
@@ -65,6 +73,8 @@ def of_original(runner: ShopRunner, *, plays_all: bool = False) -> Calibration:
         runner.restart_on(1)
         why_one_replica = str(why)
         found = _tried_out(runner, plays_all)
+    if not found.is_broken:
+        found = _with_other_carts(runner, found, scenarios)
     runner.judge_by(found.measure)
     return replace(found, why_one_replica=why_one_replica)
 
@@ -83,7 +93,33 @@ def of_patched(runner: ShopRunner, why_one_replica: str) -> Calibration:
             raise ShopBroken(why, broken.log) from None
         runs.append(across.run)
     runs += [_played(runner, trial.case) for trial in _trials(runner.spec, abilities)]
-    return Calibration(abilities, runner.settings.measure, tuple(runs), {}, why_one_replica)
+    measure, sold = runner.settings.measure, {}
+    for name, _ in measure.variants:
+        variant = variants.tried(runner, partial(_result, runner), name, abilities, measure)
+        if variant.abilities is None:
+            raise ShopBroken(f"It stops a variant from selling. {variant.problem}")
+        sold[name] = variant.abilities
+    abilities = replace(abilities, has_stock=bool(measure.last_item_in_turn))
+    return Calibration(abilities, measure, tuple(runs), {}, why_one_replica, variants=sold)
+
+
+def _with_other_carts(runner: ShopRunner, found: Calibration, scenarios: Container[str]) -> Calibration:
+    play, unseen = partial(_result, runner), dict(found.unseen)
+    sold, measures = {}, {}
+    for name in (variant.name for variant in runner.spec.variants):
+        runner.judge_by(found.measure)
+        variant = variants.tried(runner, play, name, found.abilities, found.measure)
+        if variant.problem:
+            unseen[f"the variant `{name}`"] = variant.problem
+        if variant.abilities:
+            sold[name] = variant.abilities
+            measures[name] = variants.with_limits(runner, play, variant.measure, scenarios, name)
+    measure = replace(
+        variants.with_limits(runner, play, found.measure, scenarios, ""), variants=tuple(measures.items())
+    )
+    abilities = replace(found.abilities, has_stock=bool(measure.last_item_in_turn))
+    runs = tuple(_judged_by(measure, run) for run in found.trials)
+    return replace(found, abilities=abilities, measure=measure, trials=runs, unseen=unseen, variants=sold)
 
 
 def _tried_out(runner: ShopRunner, plays_all: bool) -> Calibration:
@@ -111,7 +147,7 @@ def _tried_out(runner: ShopRunner, plays_all: bool) -> Calibration:
     if PAID in found.unseen:
         # A buyer who is never told "paid" pays again, which would pass for the shop's doing.
         raise ShopBroken(found.unseen[PAID], purchase.log)
-    return found
+    return replace(found, measure=replace(found.measure, stock=purchase.stock))
 
 
 def _first_purchase(runner: ShopRunner) -> RunResult:
@@ -138,8 +174,7 @@ def _require_that_one_would_do_no_better(runner: ShopRunner, abilities: Abilitie
 def _measured(spec: TargetFile, abilities: Abilities, runs: list[Run], *, but: str = "") -> Calibration:
     unseen = {name: declarations.why_unseen(name, runs) for name in declarations.missing(spec, runs) if name != but}
     purchase, *others = (run.history for run in runs)
-    fixed_counts = {effect.name for effect in spec.observe.effects if "per_order" in effect.model_fields_set}
-    measure = replace(sightings.measured(purchase, others, fixed_counts), unseen=tuple(unseen))
+    measure = replace(sightings.measured(purchase, others, spec.observe.counted_effects), unseen=tuple(unseen))
     return Calibration(abilities, measure, tuple(_judged_by(measure, run) for run in runs), unseen)
 
 
@@ -165,8 +200,12 @@ def _could_show_more(trial: trials.Trial, spec: TargetFile, runs: Sequence[Run])
 
 
 def _played(runner: ShopRunner, case: Case) -> Run:
+    return _result(runner, case).run
+
+
+def _result(runner: ShopRunner, case: Case) -> RunResult:
     log.info("progress", doing=f"Trying: {case.name}")
-    return steadily(runner, RunRequest(case, 0, case.schedule)).run
+    return steadily(runner, RunRequest(case, 0, case.schedule))
 
 
 def _had_a_failing_flow(history: History) -> bool:

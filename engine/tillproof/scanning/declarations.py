@@ -99,6 +99,8 @@ def undeclared(spec: TargetFile, abilities: Abilities, purchase: History) -> Ite
         yield ids.REFUNDS_ADD_UP, "the target has no `refunded` column or status"
     if spec.webhook is None:
         yield ids.FORGED_IGNORED, "the target has no [webhook]"
+    if not spec.observe.rules:
+        yield ids.SHOP_RULES, "the target has no [[observe.rules]]"
 
 
 def notes(spec: TargetFile, purchase: History) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Checks the first, fault-free purchase. After it, a missing row is evidence and not a blind spot."""
 
+import fnmatch
 import re
 from collections.abc import Iterator
 
@@ -9,6 +10,7 @@ from tillproof.core.steps import Kind
 from tillproof.core.wording import listed
 from tillproof.errors import ShopBroken, Undecided
 from tillproof.execution.runner import RunResult, ShopRunner
+from tillproof.providers.interface import Dialect
 from tillproof.scenarios.abilities import Abilities
 from tillproof.targets.schema import Effect, TargetFile
 
@@ -64,7 +66,20 @@ def abilities(runner: ShopRunner, purchase: RunResult) -> Abilities:
         returns=purchase.came_back,
         calls_provider=any(step.label.partition(" ")[2].startswith("/") for step in later_calls),
         replicas=runner.settings.replicas,
+        names_payment=purchase.named_payment,
+        has_strangers=habits.has_strangers,
+        lifetime=habits.lifetime,
+        approval_expires=habits.approval_expires,
+        hears_disputes=_names_a_dispute_event(spec, provider.dialect),
+        hears_dispute_endings=any(map(spec.is_sent, provider.dialect.dispute_endings)),
     )
+
+
+def _names_a_dispute_event(spec: TargetFile, dialect: Dialect) -> bool:
+    """To take every event, or every one about charges, says nothing of disputes."""
+    globs = spec.webhook.events if spec.webhook else ()
+    types = (*dialect.dispute_openings, *dialect.dispute_endings)
+    return any(glob in types or ("dispute" in glob.lower() and fnmatch.filter(types, glob)) for glob in globs)
 
 
 def lost_money(played: RunResult, spec: TargetFile) -> bool:

@@ -61,7 +61,7 @@ def search(
         if original:
             found = calibration.of_patched(runner, original.bound.why_one_replica)
         else:
-            found = calibration.of_original(runner, plays_all=options.plays_all_trials)
+            found = calibration.of_original(runner, options.scenarios, plays_all=options.plays_all_trials)
     except Undecided as undecided:
         return not_begun(options, runner.settings.replicas, undecided)
     for doubt in found.doubts:

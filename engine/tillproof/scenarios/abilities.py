@@ -28,6 +28,16 @@ class Abilities:
     calls_provider: bool = True
     """After the approval."""
     replicas: int = 1
+    names_payment: bool = False
+    """The buyer's return carries the payment's id."""
+    has_stock: bool = False
+    """A purchase lowers a column, and the shop still sells when one purchase's worth is left."""
+    has_strangers: bool = False
+    lifetime: int | None = None
+    approval_expires: bool = False
+    """These three are as in the provider's `Habits`."""
+    hears_disputes: bool = False
+    hears_dispute_endings: bool = False
 
     @property
     def first_event(self) -> Event:

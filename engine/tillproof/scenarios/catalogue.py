@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from tillproof.core.cases import Action, CallOutcome, Event, Forgery, Placement, Verb
+from tillproof.core.cases import Action, CallOutcome, Case, Event, Forgery, Placement, Verb
 from tillproof.core.schedules import Pause, Point, Schedule
+from tillproof.scenarios import later, several_orders
 from tillproof.scenarios.abilities import Abilities
 from tillproof.scenarios.plans import (
     A_DAY,
@@ -13,9 +14,11 @@ from tillproof.scenarios.plans import (
     CANCEL,
     CHANGE_CART,
     DELIVER_ALL,
+    DELIVER_BACKWARDS,
     PAY,
     PAY_AGAIN,
     REPEAT,
+    REVIEW,
     START_OVER,
     IfSent,
     Moves,
@@ -33,6 +36,14 @@ _HAS_WEBHOOK = Need(lambda shop: shop.has_webhook, "the target has no webhook")
 _BUYER_RETURNS = Need(lambda shop: shop.returns, "the buyer does not come back to the shop")
 _NO_EVENTS = "the target's webhook takes neither approvals nor captures"
 _NO_REFUNDS = "the target observes no refunds, or has no way to learn of one"
+_SHOWS_REFUNDS = Need(lambda shop: shop.shows_refunds, _NO_REFUNDS)
+_HAS_STOCK = Need(lambda shop: shop.has_stock, "no effect's column counts down to a last item that the shop sells")
+_NAMES_PAYMENT = Need(lambda shop: shop.names_payment, "the buyer's return does not carry the payment's id")
+_HAS_STRANGERS = Need(
+    lambda shop: shop.has_strangers, "only the shop can make payments to its account, unless that is a shared_account"
+)
+_BEGINS = Need(lambda shop: shop.begins, "there is no payment until the buyer presses pay")
+_HEARS_DISPUTES = Need(lambda shop: shop.hears_disputes, "webhook.events names no dispute event")
 
 _APPROVAL, _CAPTURE = deliver(Event.APPROVED), deliver(Event.CAPTURED)
 _LOST_REPLY, _DECLINE = (CallOutcome.TIMEOUT_AFTER,), (CallOutcome.DECLINE,)
@@ -59,6 +70,10 @@ def _race(shop: Abilities) -> Iterator[Plan]:
     if shop.first_event is Event.APPROVED:
         yield Plan("1 call meets the capture webhook", (APPROVE, together(PAY, deliver(Event.CAPTURED, eager=True))))
     yield Plan("2 calls, on one replica", (APPROVE, together(PAY, PAY)), placement=Placement.TOGETHER)
+    yield Plan("2 reviews", (APPROVE, together(REVIEW, REVIEW), PAY))
+    yield Plan("a second review meets the call", (APPROVE, together(PAY, REVIEW)))
+    if hook:
+        yield Plan("the review meets the webhook", (APPROVE, together(REVIEW, *hook), PAY))
 
 
 def _duplicate_webhook(shop: Abilities) -> Iterator[Plan]:
@@ -106,22 +121,12 @@ def _decline_then_pay(shop: Abilities) -> Iterator[Plan]:
             yield Plan(f"a slow twin {name}", (APPROVE, together(PAY, PAY, PAY)), _DECLINE * declines, schedule=slow)
 
 
-def _two_buyers(shop: Abilities) -> Iterator[Plan]:
-    approvals = together(APPROVE, replace(APPROVE, buyer=1))
-    presses = (PAY, replace(PAY, buyer=1))
-    news = (_CAPTURE, replace(_CAPTURE, buyer=1)) if Event.CAPTURED in shop.events else ()
-    at_once = (approvals, together(*presses), together(*news))
-    in_turn: Moves = (approvals, *presses, *news)
-    for where, placement in (("", Placement.SPREAD), (" on one replica", Placement.TOGETHER)):
-        yield Plan(f"two orders alike, at once{where}", at_once, buyers=2, placement=placement)
-        yield Plan(f"two orders alike, in turn{where}", in_turn, buyers=2, placement=placement, swept=False)
-
-
 def _has_background_work(shop: Abilities) -> bool:
     return shop.has_webhook or shop.has_jobs
 
 
 _PURCHASE = Plan("one buyer pays once", (APPROVE, with_faults(PAY), with_faults(DELIVER_ALL), with_faults(A_MINUTE)))
+_REVIEW_IS_STRUCK = Plan("one buyer reviews the order, and pays", (APPROVE, with_faults(REVIEW), PAY))
 _PENDING_CAPTURE = (
     Plan(
         "it completes",
@@ -177,7 +182,7 @@ _LATE_EVENT = (
     Plan("the approval comes last", (APPROVE, PAY, _CAPTURE, _APPROVAL)),
     Plan(
         "events come in reverse",
-        (APPROVE, Action(Verb.DELIVER_BACKWARDS), PAY),
+        (APPROVE, DELIVER_BACKWARDS, PAY),
         only_if=lambda shop: _approval_pays(shop) and shop.has_webhook,
     ),
     # All else comes before it, or the approval or the buyer's repeat would mend what it undoes.
@@ -230,7 +235,7 @@ _SESSIONLESS_RETURN = Plan("the buyer comes back without cookies", (APPROVE, Act
 SCENARIOS = {
     scenario.name: scenario
     for scenario in (
-        Scenario("happy-path", (_PURCHASE,)),
+        Scenario("happy-path", (_PURCHASE, _REVIEW_IS_STRUCK)),
         Scenario("race", _race, (_BUYER_RETURNS,)),
         Scenario("lost-reply", (_REPLY_IS_LOST,)),
         Scenario("duplicate-webhook", _duplicate_webhook, (_HAS_WEBHOOK,), _NO_EVENTS),
@@ -246,11 +251,28 @@ SCENARIOS = {
         Scenario("pay-again", _PAY_AGAIN, (_BUYER_RETURNS,)),
         Scenario("cart-changed", _CART_CHANGED, lacking="the target has no flow.change_cart"),
         Scenario("cancel-race", _CANCEL_RACE, lacking="the target has no flow.cancel"),
-        Scenario("refund-race", _REFUND_RACE, (Need(lambda shop: shop.shows_refunds, _NO_REFUNDS),), _NO_REFUNDS),
+        Scenario("refund-race", _REFUND_RACE, (_SHOWS_REFUNDS,), _NO_REFUNDS),
         Scenario("late-event", _LATE_EVENT, lacking="the target has no webhook and no jobs"),
         Scenario("outage", _OUTAGE),
-        Scenario("two-buyers", _two_buyers),
+        Scenario("two-buyers", several_orders.two_buyers),
+        Scenario("last-item", several_orders.last_item, (_HAS_STOCK,)),
+        Scenario("repeat-buyer", several_orders.REPEAT_BUYER),
+        Scenario("swapped-payment", several_orders.SWAPPED_PAYMENT, (_BUYER_RETURNS, _BEGINS, _NAMES_PAYMENT)),
+        Scenario("foreign-event", several_orders.FOREIGN_EVENT, (_HAS_WEBHOOK, _HAS_STRANGERS, _BEGINS)),
+        Scenario("slow-buyer", later.slow_buyer),
+        Scenario("expiry", later.expiry, (_BEGINS,), "the shop's kind of payment never expires"),
+        Scenario("refund-fails", later.refund_fails, (_SHOWS_REFUNDS,), _NO_REFUNDS),
+        Scenario("dispute", later.dispute, (_HEARS_DISPUTES,)),
     )
 }
 
 PURCHASE = _PURCHASE.case_for("happy-path", Abilities())
+
+
+FOR_VARIANTS = ("happy-path", "two-buyers", "refund-race")
+
+
+def in_variant(case: Case, variant: str) -> Case:
+    """With no faults. Only buyers who meet are swept, since another cart may have a limit of its own."""
+    is_swept = case.swept and case.buyers > 1 and case.placement is Placement.SPREAD
+    return replace(case, name=f"{case.name} ({variant})", variant=variant, faults_in=(), swept=is_swept)

@@ -11,18 +11,25 @@ from tillproof.scenarios.abilities import Abilities
 
 APPROVE = Action(Verb.APPROVE)
 PAY = Action(Verb.PAY)
+REVIEW = Action(Verb.REVIEW)
 REPEAT = Action(Verb.REPEAT)
 PAY_AGAIN = Action(Verb.PAY_AGAIN)
 CANCEL = Action(FlowName.CANCEL)
 START_OVER = Action(Verb.START_OVER)
 CHANGE_CART = Action(FlowName.CHANGE_CART)
 DELIVER_ALL = Action(Verb.DELIVER_ALL)
+DELIVER_BACKWARDS = Action(Verb.DELIVER_BACKWARDS)
 A_MINUTE = Action(Verb.WAIT, minutes=1)
 A_DAY = Action(Verb.WAIT, minutes=26 * 60)
 
 
 def deliver(event: Event, nth: int = 0, *, eager: bool = False, buyer: int = 0) -> Action:
     return Action(Verb.DELIVER, event=event, nth=nth, eager=eager, buyer=buyer)
+
+
+def second(action: Action) -> Action:
+    """By the second buyer."""
+    return replace(action, buyer=1)
 
 
 def shop_refund(percent: int) -> Action:
@@ -81,6 +88,8 @@ class Plan:
     in_matrix: bool = False
     placement: Placement = Placement.SPREAD
     changes_cart_first: bool = False
+    late_buyers: int = 0
+    is_last_item: bool = False
 
     def case_for(self, scenario: str, shop: Abilities) -> Case:
         groups = [move if isinstance(move, Group) else together(move) for move in self.moves]
@@ -102,6 +111,8 @@ class Plan:
             in_matrix=self.in_matrix,
             placement=self.placement,
             changes_cart_first=self.changes_cart_first,
+            late_buyers=self.late_buyers,
+            is_last_item=self.is_last_item,
         )
 
 
@@ -170,4 +181,8 @@ def _can_take(shop: Abilities, action: Action) -> bool:
         return action.verb in shop.flows
     if action.verb is Verb.SHOP_REFUND:
         return FlowName.REFUND in shop.flows
+    if action.verb is Verb.REVIEW:
+        return FlowName.REVIEW in shop.flows
+    if action.verb is Verb.FILL_CART:
+        return FlowName.CART in shop.flows
     return action.event is None or action.event in shop.events

@@ -10,6 +10,7 @@ from tillproof.core import flows
 from tillproof.core.cases import Action, Case, Event, FlowName, Placement, Verb
 from tillproof.core.measure import NOT_PAID, PAID, WEBHOOK
 from tillproof.core.schedules import Schedule
+from tillproof.scenarios import several_orders
 from tillproof.scenarios.abilities import Abilities
 from tillproof.scenarios.catalogue import PURCHASE, SCENARIOS
 from tillproof.scenarios.plans import (
@@ -32,6 +33,8 @@ _SALE = (APPROVE, PAY, DELIVER_ALL, Action(Verb.WAIT, minutes=61))
 
 FIRST_PURCHASE = replace(PURCHASE, schedule=_IN_TURN)
 ACROSS_REPLICAS = replace(FIRST_PURCHASE, name="one buyer pays, across two replicas", placement=Placement.CROSSED)
+TWO_IN_TURN = replace(several_orders.IN_TURN.case_for("two-buyers", Abilities()), schedule=_IN_TURN)
+LAST_ITEM_IN_TURN = replace(TWO_IN_TURN, scenario="last-item", is_last_item=True)
 
 
 @dataclass(frozen=True)

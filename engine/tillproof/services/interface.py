@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
-from tillproof.core.history import Effect, Snapshot, Touch
+from tillproof.core.history import Breach, Effect, Snapshot, Touch
+from tillproof.core.measure import Stock
 from tillproof.core.steps import Step
 from tillproof.net.loop import Network
 
@@ -60,6 +61,7 @@ class OrderRecords:
     snapshots: tuple[Snapshot, ...]
     touches: tuple[Touch, ...]
     removed: tuple[str, ...]
+    breaches: tuple[Breach, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -121,6 +123,14 @@ class Store(Service, ABC):
     @property
     @abstractmethod
     def open_transactions(self) -> int: ...
+
+    @abstractmethod
+    def lowered(self) -> tuple[Stock, ...]:
+        """The numbers in effects' columns that this run has lowered."""
+
+    @abstractmethod
+    def leave_one(self, stock: Stock) -> bool:
+        """Sets it to one purchase's worth, until `roll_back`. False if no row is at its level."""
 
     def require_effect_tables(self) -> None:
         """After a purchase, a table that is still missing is a mistake in the target."""

@@ -67,7 +67,13 @@ _ALIASES = {
     "PAYMENT.CAPTURE.COMPLETED": "captured",
     "PAYMENT.CAPTURE.REFUNDED": "refunded",
 }
-_FLOWS = {FlowName.CANCEL: "cancel", FlowName.CHANGE_CART: "change_cart", Verb.SHOP_REFUND: "refund"}
+_FLOWS = {
+    FlowName.CANCEL: "cancel",
+    FlowName.CHANGE_CART: "change_cart",
+    Verb.SHOP_REFUND: "refund",
+    Verb.FILL_CART: "cart",
+    Verb.REVIEW: "review",
+}
 
 
 _Played = TypeVar("_Played", Schedule, Case)
@@ -138,6 +144,9 @@ class File(_Strict):
     schedule: format1.Schedule | None = None
     seed: int = 1
     replicas: int = Field(1, ge=1, le=2)
+    late_buyers: int = Field(0, ge=0, le=2)
+    last_item: bool = False
+    variant: str = ""
 
 
 def read(file: Path, spec: TargetFile) -> Attack:
@@ -223,7 +232,11 @@ class _ForShop(Compiler):
         buyers = 1 + max(action.buyer for action in case.actions)
         if file.approved and all(action.verb is not Verb.APPROVE for action in case.actions):
             groups = (tuple(Action(Verb.APPROVE, buyer=n) for n in range(buyers)), *groups)
-        return replace(case, groups=groups, buyers=buyers)
+        require(file.late_buyers <= buyers, "late_buyers is more than the buyers that the steps name")
+        known = [variant.name for variant in self._spec.variants]
+        require(file.variant in ("", *known), f"the target has no variant {file.variant!r}")
+        setting = replace(case, late_buyers=file.late_buyers, is_last_item=file.last_item, variant=file.variant)
+        return replace(setting, groups=groups, buyers=buyers)
 
     def _action(self, request: Request) -> Action:
         require(not request.id.startswith(("worker", "shop")), f"the id {request.id} is kept for the shop's own work")
@@ -231,6 +244,7 @@ class _ForShop(Compiler):
         require(not is_for_task, f"{request.id} is a request for one of the evaluation's tasks, and not for a shop")
         verb = Verb.PROVIDER_REFUND if request.action == "refund" else request.action
         is_actor = verb in ROLES
+        require(verb not in (Verb.BUY_AGAIN, Verb.PAY_SWAPPED) or request.buyer == 2, f"{verb} is for buyer 2")
         require(
             is_actor or not (request.retries or request.crash or request.pause),
             f"{request.id} is no request to the shop, so it takes no retries, crash or pause",
@@ -344,6 +358,7 @@ def of_run(run: Run, summary: str) -> dict[str, Any]:
     # Only the approvals that were put ahead of an attack can take it past the limit. They are put there again.
     approved = len(run.case.actions) > MOST_REQUESTS and run.case.scenario == "attack"
     free_ids = (name for number in count(1) if (name := f"step-{number}") not in names.values())
+    setting = {"late_buyers": run.case.late_buyers, "last_item": run.case.is_last_item, "variant": run.case.variant}
     return {
         "format": 1,
         "summary": summary,
@@ -354,6 +369,7 @@ def of_run(run: Run, summary: str) -> dict[str, Any]:
         "schedule": _renamed(written_schedule(run.schedule), names | _unnamed(run)),
         "seed": run.seed,
         "replicas": run.serving_replicas,
+        **{key: value for key, value in setting.items() if value},
     }
 
 

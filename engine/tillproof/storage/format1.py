@@ -19,9 +19,11 @@ CallOutcome = Literal[
 _BuyerVerb = Literal[
     "approve", "pay", "pay_without_cookies", "repeat", "pay_again", "cancel", "start_over", "change_cart", "wait"
 ]
-_PaymentVerb = Literal["shop_refund", "provider_refund", "clear", "deny"]
+_CheckoutVerb = Literal["fill_cart", "begin", "buy_again", "review", "pay_swapped"]
+_PaymentVerb = Literal["shop_refund", "provider_refund", "clear", "deny", "expire", "stranger_pays"]
+_RefundVerb = Literal["pend_refunds", "clear_refunds", "fail_refunds", "dispute", "win_dispute", "lose_dispute"]
 _WebhookVerb = Literal["deliver", "deliver_all", "deliver_backwards", "forge"]
-Verb = Literal[_BuyerVerb, _PaymentVerb, _WebhookVerb, "withdraw", "spend", "book", "call"]
+Verb = Literal[_BuyerVerb, _CheckoutVerb, _PaymentVerb, _RefundVerb, _WebhookVerb, "withdraw", "spend", "book", "call"]
 FlowName = Literal["cart", "begin", "review", "pay", "cancel", "change_cart", "refund"]
 _Graded = Literal["PASS", "FAIL", "UNKNOWN", "SAFE", "UNSAFE, upheld", "UNSAFE, not upheld"]
 
@@ -94,6 +96,9 @@ class Case(Schema):
     in_matrix: bool = False
     placement: Literal["spread", "crossed", "together"] = "spread"
     changes_cart_first: bool = False
+    late_buyers: int = 0
+    is_last_item: bool = False
+    variant: str = ""
 
 
 class Location(Schema):
@@ -130,12 +135,23 @@ class Portion(Schema):
     size: float | None = None
 
 
+class Stock(Schema):
+    effect: str
+    level: float
+    worth: float
+
+
 class Measure(Schema):
     portions: tuple[Portion, ...] = ()
     orders: int = 1
     closing_flows: tuple[FlowName, ...] = ()
     refund_replies: tuple[tuple[int | None, str], ...] = ()
     unseen: tuple[str, ...] = ()
+    stock: tuple[Stock, ...] = ()
+    in_turn: tuple[int, ...] | None = None
+    last_item_in_turn: tuple[int, ...] | None = None
+    gives_away: bool = False
+    variants: tuple[tuple[str, "Measure"], ...] = ()
 
 
 class Rules(Schema):
@@ -145,11 +161,13 @@ class Rules(Schema):
     refunded: tuple[str, ...] = ()
     effects: tuple[EffectRule, ...] = ()
     measure: Measure = Measure()
+    own: tuple[str, ...] = ()
 
 
 class Buyer(Schema):
     name: str
     willing: bool
+    is_repeat: bool = False
 
 
 class Money(Schema):
@@ -299,6 +317,12 @@ class Ledger(Schema):
     overran: str = ""
 
 
+class Breach(Schema):
+    rule: str
+    row: str
+    by: int
+
+
 class History(Schema):
     rules: Rules
     steps: tuple[Step, ...] = ()
@@ -320,6 +344,7 @@ class History(Schema):
     gaps: tuple[str, ...] = ()
     missed: tuple[str, ...] = ()
     ledger: Ledger | None = None
+    breaches: tuple[Breach, ...] = ()
 
 
 class Verdict(Schema):

@@ -51,7 +51,9 @@ def _indexes(history: History) -> dict[str, list[int]]:
     attempts, entries = (history.ledger.attempts, history.ledger.entries) if history.ledger else ((), ())
     return {
         "captures": [capture.at for payment in history.payments for capture in payment.captures],
-        "refunds": [refund.at for payment in history.payments for refund in payment.refunds],
+        "refunds": [refund.at for one in history.payments for refund in (*one.refunds, *one.failed_refunds)],
+        "disputes": [one.charged_back_at for one in history.payments if one.charged_back_at is not None],
+        "rules": [breach.by for breach in history.breaches],
         "calls": [at for call in history.calls for at in (call.at, call.replied_at) if at is not None],
         "snapshots": [at for snapshot in history.snapshots for at in (snapshot.at, snapshot.by)],
         "touches": [touch.at for touch in history.touches],

@@ -67,7 +67,9 @@ def parse(file: Path, text: str) -> Target:
         raise _wrong(file, mistakes.of_schema(error, text)) from None
     except (RecursionError, OverflowError):
         raise BadInput(f"{file} has a regex or a JSONPath that nests or repeats too much. Make it simpler.") from None
-    problems = chain(mistakes.of_adapter(spec, text), mistakes.of_placeholders(spec, text))
+    problems = chain(
+        mistakes.of_adapter(spec, text), mistakes.of_placeholders(spec, text), mistakes.of_variants(spec, text)
+    )
     if wrong := list(islice(problems, limits.MOST_PROBLEMS)):
         raise _wrong(file, wrong)
     return Target(file, spec)

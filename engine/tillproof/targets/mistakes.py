@@ -73,7 +73,7 @@ def of_placeholders(spec: TargetFile, text: str) -> Iterator[str]:
     families = {name.partition(".")[0] for name in known if "." in name} | set(DIALECTS)
     ours = [name for name in templates.names(commands) if "." in name and name.partition(".")[0] in families]
     yield from _unknown(ours, known, "a command", text)
-    known += templates.BUYER
+    known += (*templates.BUYER, *spec.values)
     saved = [name for _, requests in spec.flow for request in requests for name in request.save]
     for flow in Flows.model_fields:
         known += {"review": (*templates.PAYMENT, *dialect.payment_values), "refund": templates.REFUND}.get(flow, ())
@@ -83,6 +83,25 @@ def of_placeholders(spec: TargetFile, text: str) -> Iterator[str]:
             for name in (name for name in (request.when, request.unless) if name and name not in saved):
                 yield f"flow.{flow} has a request that depends on `{name}`, which no request saves."
             known += request.save
+
+
+def of_variants(spec: TargetFile, text: str) -> Iterator[str]:
+    """A variant that changed nothing would pass for one that was tried."""
+    used = {name for _, requests in spec.flow for request in requests for name in request.placeholders}
+    saved = {name for _, requests in spec.flow for request in requests for name in request.save}
+    for name in spec.values:
+        if name in saved or name in templates.SETTINGS:
+            yield f"{_line(text, ('values', name))}{{{name}}} already has a value. Give this one another name."
+    for number, variant in enumerate(spec.variants):
+        where = f"{_line(text, ('variants', number))}the variant `{variant.name}`"
+        if any(other.name == variant.name for other in spec.variants[:number]):
+            yield f"{where} has the name of an earlier one."
+        for name in variant.values:
+            if name not in spec.values:
+                hint = f"Did you mean `{meant}`?" if (meant := _nearest(name, list(spec.values))) else "Add it there."
+                yield f"{where} sets `{name}`, which is not in [values]. {hint}"
+            elif name not in used:
+                yield f"{where} sets `{name}`, but no flow uses {{{name}}}."
 
 
 def _unknown(used: Iterable[str], known: Sequence[str], where: str, text: str) -> Iterator[str]:

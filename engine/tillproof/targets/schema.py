@@ -241,12 +241,23 @@ class Effect(Table):
         return self
 
 
+class Rule(Table):
+    name: Filled
+    never: Filled
+
+
 class Observe(Table):
     orders: Filled
     paid: Annotated[_Texts, Field(min_length=1)]
     failed: _Texts = ()
     refunded: _Texts = ()
     effects: tuple[Effect, ...] = ()
+    rules: tuple[Rule, ...] = ()
+
+    @property
+    def counted_effects(self) -> set[str]:
+        """Those whose `per_order` the target gives."""
+        return {effect.name for effect in self.effects if "per_order" in effect.model_fields_set}
 
     @model_validator(mode="after")
     def _unambiguous(self) -> Self:
@@ -254,7 +265,14 @@ class Observe(Table):
             raise ValueError(f"status {min(both)!r} is listed as paid and as something else")
         if len({effect.name for effect in self.effects}) < len(self.effects):
             raise ValueError("two effects have the same name")
+        if len({rule.name for rule in self.rules}) < len(self.rules):
+            raise ValueError("two rules have the same name")
         return self
+
+
+class Variant(Table):
+    name: _Scalar = Field(min_length=1)
+    values: dict[_Name, JsonValue] = Field(min_length=1)
 
 
 class _Head(Table):
@@ -279,6 +297,11 @@ class TargetFile(_Head):
     answers: Answers = Answers()
     webhook: Webhook | None = None
     observe: Observe
+    values: dict[_Name, JsonValue] = Field(default={})
+    variants: tuple[Variant, ...] = ()
+
+    def values_of(self, variant: str) -> dict[str, JsonValue]:
+        return self.values | next((one.values for one in self.variants if one.name == variant), {})
 
     def is_sent(self, event_type: str) -> bool:
         return self.webhook is not None and any(fnmatchcase(event_type, glob) for glob in self.webhook.events)
@@ -297,7 +320,7 @@ def published() -> str:
         if not isinstance(node, dict):
             return node
         wide = {key: widened(item) for key, item in node.items()}
-        if wide.get("type") == "array" and wide.get("title") != "Effects":
+        if wide.get("type") == "array" and wide.get("title") not in ("Effects", "Rules", "Variants"):
             return {"anyOf": [wide, wide["items"]]}
         return {"anyOf": [wide, {"type": "string"}]} if wide.get("$ref") == "#/$defs/Save" else wide
 

@@ -58,7 +58,7 @@ class PlainShop:
         services.provider.begin_run(Random(seed))
         services.outside.reset()
         self.requests = 0
-        buyer = Buyer(Actor("buyer#1"), Random(seed), spec, services, transcript)
+        buyer = Buyer(Actor("buyer#1"), Random(seed), spec, services, transcript, variant="")
         webhooks = WebhookSender(spec, services.provider, services.clock, transcript.deliveries)
         for script in (buyer.follow(flows.CART, Actor("cart#1")), buyer.begin(Actor("begin#1"))):
             self._follow(script)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from tillproof.core import ids, measure
 from tillproof.core.history import History
 from tillproof.core.ids import InvariantId
-from tillproof.core.invariants import answers, charges, fulfilment, liveness, orders, refunds, webhooks
+from tillproof.core.invariants import answers, charges, fulfilment, limits, liveness, orders, refunds, webhooks
 from tillproof.core.verdicts import Objection, Outcome, Verdict, worst
 
 
@@ -27,7 +27,7 @@ class Invariant:
     needs: str = "took a step"
     """The witness in words. It ends the sentence "No run ..."."""
     scenario: str = "happy-path"
-    """One that is sure to give it something to judge."""
+    """One that is sure to give it something to judge, if there is one."""
 
 
 INVARIANTS = {
@@ -113,6 +113,26 @@ INVARIANTS = {
             scenario="forged-webhook",
         ),
         Invariant(ids.NO_HANG, "no-hang", "every request ends", liveness.no_hang),
+        Invariant(
+            ids.LIMITS_HOLD,
+            "limits-hold",
+            "buyers at once keep no more, in goods or discounts, than the same buyers get in turn",
+            limits.limits_hold,
+            after_settling=True,
+            witness=limits.saw_buyers_meet,
+            needs="had two buyers",
+            scenario="",
+        ),
+        Invariant(
+            ids.SHOP_RULES,
+            "shop-rules",
+            "once settled, none of the target's own rules returns a row",
+            limits.shop_rules,
+            after_settling=True,
+            witness=limits.has_rules,
+            needs="had a rule of the target's to check",
+            scenario="",
+        ),
     )
 }
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from tillproof.core.history import Effect, EffectRule, History, Payment
-from tillproof.core.invariants import excuses
+from tillproof.core.invariants import excuses, refusals
 from tillproof.core.invariants.evidence import capture_steps, distinct_orders, took
 from tillproof.core.measure import Portion, effect_named
 from tillproof.core.money import Money
@@ -24,7 +24,8 @@ def grant_backed(history: History) -> Iterator[Objection]:
     provider = history.rules.provider
     for effect in history.effects:
         behind = history.payments_behind(effect)
-        if any(payment.is_captured_by(effect.at) for payment in behind):
+        is_free = any(effect.order in (None, order.id) for order in history.free_orders)
+        if is_free or any(payment.is_captured_by(effect.at) for payment in behind):
             continue
         if not behind and any(payment.is_captured_by(effect.at) for payment in history.payments):
             why = f"`{effect.name}` happened for order {effect.order}, which the orders query ties to no payment."
@@ -45,7 +46,7 @@ def grant_once(history: History) -> Iterator[Objection]:
             if len(history.captured) == 1 and paid:
                 yield from _a_dearer_carts_worth(history, effects, portions, paid[0])
             # What names no order cannot be told apart, so there may be one for each payment that it could be for.
-            orders = 1 if effects[0].order else max(len(paid), 1)
+            orders = 1 if effects[0].order else max(len(paid) + len(history.free_orders), 1)
             if len(effects) <= per_order * (orders + excuses.repeats_excused(history, rule, effects)):
                 continue
             whose = "one order" if orders == 1 else f"{orders} orders"
@@ -85,7 +86,7 @@ def by_order(history: History, name: str) -> list[list[Effect]]:
 
 def paid_fulfilled(history: History) -> Iterator[Objection]:
     rules = [rule for rule in history.rules.effects if effect_named(rule.name) not in history.rules.measure.unseen]
-    kept = [payment for payment in history.captured if not payment.is_refunded]
+    kept = [payment for payment in history.payments if payment.is_kept]
     for payment in kept:
         for rule in rules:
             yield from _owed(history, payment, rule, kept.index(payment))
@@ -93,24 +94,7 @@ def paid_fulfilled(history: History) -> Iterator[Objection]:
         if not rules and not is_paid and not payment.refunds:
             summary = f"{took(history, payment)}, and no order is paid."
             yield Objection(summary, capture_steps(history, payment), topic="no order is paid")
-    for buyer in history.buyers:
-        has_paid = any(payment.buyer == buyer.name for payment in history.captured)
-        if buyer.willing and not has_paid and not _was_rightly_refused(history, buyer.name):
-            if any(answer.paid and answer.buyer == buyer.name for answer in history.answers):
-                summary = 'The buyer meant to pay and stopped on being told "paid", but never paid.'
-            else:
-                summary = "The buyer approved the payment and kept trying, but could never pay."
-            yield Objection(summary, tuple(call.at for call in history.calls[-1:]), topic="the buyer never paid")
-
-
-def _was_rightly_refused(history: History, buyer: str) -> bool:
-    """The buyer gave the cart up, in a shop where that is final. Or another buyer may have had the last one."""
-    own = [flow for flow in history.flows if flow.buyer == buyer]
-    if not own or not own[-1].is_refused:
-        return False
-    closing = history.rules.measure.closing_flows
-    # One that got an error, or no reply, may still have taken effect.
-    return bool(history.captured) or any(flow.flow in closing and not flow.is_refused for flow in own)
+    yield from refusals.could_not_pay(history)
 
 
 def _portions(history: History, rule: EffectRule, paid: list[Payment]) -> tuple[list[Portion], bool]:

@@ -32,8 +32,11 @@ def one_order(history: History) -> Iterator[Objection]:
 
 def status_agrees(history: History) -> Iterator[Objection]:
     for payment in history.captured:
-        yield from (_not_marked_refunded if payment.is_refunded else _not_marked_paid)(history, payment)
-    for order in history.orders:
+        if payment.charged_back_at is not None:
+            yield from _paid_after_a_lost_dispute(history, payment, payment.charged_back_at)
+        else:
+            yield from (_not_marked_refunded if payment.is_refunded else _not_marked_paid)(history, payment)
+    for order in (order for order in history.orders if order not in history.free_orders):
         # An order may have a row for each attempt, and only one of them need have taken money.
         if order.status in history.rules.paid and not any(p.captures for p in history.payments_of(order.id)):
             yield Objection(
@@ -45,10 +48,10 @@ def status_agrees(history: History) -> Iterator[Objection]:
 
 def _not_marked_paid(history: History, payment: Payment) -> Iterator[Objection]:
     for order in history.orders_of(payment):
-        # Shops have names of their own for a partly refunded order.
+        ended = order.status in (*history.rules.failed, *history.rules.refunded)
+        # Shops have names of their own for an order that is partly refunded, or whose refund has failed.
         partly_refunded = payment.refunds and order.status not in history.rules.failed
-        if order.status not in history.rules.paid and not partly_refunded:
-            ended = order.status in (*history.rules.failed, *history.rules.refunded)
+        if order.status not in history.rules.paid and not partly_refunded and (ended or not payment.failed_refunds):
             last_write = writes(history, order.__eq__)[-1:]
             blamed = tuple(at for at in last_write if ended or payment.is_captured_by(at))
             yield Objection(
@@ -67,6 +70,16 @@ def _not_marked_refunded(history: History, payment: Payment) -> Iterator[Objecti
                 f"{history.rules.provider} refunded all {payment.taken}; the shop's order is {order.status}.",
                 (payment.refunds[-1].at, *writes(history, order.__eq__)[-1:]),
                 topic="not marked refunded",
+            )
+
+
+def _paid_after_a_lost_dispute(history: History, payment: Payment, lost_at: int) -> Iterator[Objection]:
+    for order in history.orders_of(payment):
+        if order.status in history.rules.paid and not any(other.is_kept for other in history.payments_of(order.id)):
+            yield Objection(
+                f"A lost dispute took back {payment.taken}; the shop's order is still {order.status}.",
+                (lost_at, *writes(history, order.__eq__)[-1:]),
+                topic="paid after a lost dispute",
             )
 
 

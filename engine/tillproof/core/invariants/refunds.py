@@ -15,7 +15,7 @@ _REFUNDED_WRONG, _BOOKED_WRONG = ABOUT_AMOUNTS = "refunded another amount", "boo
 
 
 def saw_a_refund(history: History) -> bool:
-    return any(payment.refunds for payment in history.payments)
+    return any(payment.refunds or payment.failed_refunds for payment in history.payments)
 
 
 def refunds_add_up(history: History) -> Iterator[Objection]:
@@ -73,7 +73,8 @@ def _less_than_accepted(history: History, payment: Payment) -> Iterator[Objectio
     # Without an id, a second request for the same amount may be taken for a double click.
     distinct = {one.actor if one.has_id else one.amount: one.amount.minor for one in requests}
     owed = Money(sum(distinct.values()), payment.amount.currency)
-    if payment.refunded < owed <= payment.taken:
+    failed = sum(refund.amount.minor for refund in payment.failed_refunds)
+    if payment.refunded.minor + failed < owed.minor <= payment.taken.minor:
         summary = f"The shop accepted refunds of {owed}; {history.rules.provider} refunded {payment.refunded}."
         steps = (*(refund.at for refund in payment.refunds), *(accepted[one.actor] for one in requests))
         yield Objection(summary, steps, topic=_REFUNDED_WRONG)
@@ -98,16 +99,30 @@ def _booked_wrong(history: History, payment: Payment, order: Order) -> Iterator[
     payments = history.payments_of(order.id)
     partial = sum(other.refunded.minor for other in payments if not other.is_refunded or len(payments) == 1)
     rightful = (payment.refunded.minor, sum(other.refunded.minor for other in payments), partial)
+    if payment.charged_back_at is not None:
+        return  # a shop may book that as a refund
+    if order.refunded is None and payment.failed_refunds and not payment.refunds:
+        yield from _still_marked_refunded(history, payment, order)
     if order.refunded is None or order.refunded in rightful:
         return
     shares = distinct_orders(history, payment)
     is_shared = is_split(history, payment) or 1 < len(shares) <= history.rules.measure.orders
     booked = sum(share.refunded or 0 for share in shares) if is_shared else order.refunded
     if booked not in rightful:
+        why = ", since a refund failed" if payment.failed_refunds else ""
         yield Objection(
-            f"{history.rules.provider} refunded {payment.refunded}; "
+            f"{history.rules.provider} refunded {payment.refunded}{why}; "
             f"the shop has booked {Money(booked, payment.amount.currency)}.",
-            (*(refund.at for refund in payment.refunds), *writes(history, order.__eq__)[-1:]),
+            (*(one.at for one in (*payment.refunds, *payment.failed_refunds)), *writes(history, order.__eq__)[-1:]),
+            topic=_BOOKED_WRONG,
+        )
+
+
+def _still_marked_refunded(history: History, payment: Payment, order: Order) -> Iterator[Objection]:
+    if order.status in history.rules.refunded:
+        yield Objection(
+            f"The refund failed at {history.rules.provider}; the shop's order is still {order.status}.",
+            (*(refund.at for refund in payment.failed_refunds), *writes(history, order.__eq__)[-1:]),
             topic=_BOOKED_WRONG,
         )
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal, InvalidOperation
 from importlib.resources import files
 
@@ -10,10 +10,12 @@ import psycopg
 from psycopg import errors, sql
 
 from tillproof.core.history import Order
+from tillproof.core.measure import Stock
+from tillproof.core.wording import shortened
 from tillproof.errors import ShopBroken, Undecided
 from tillproof.search.traces import Footprint
 from tillproof.services.interface import Change
-from tillproof.services.postgres import footprints, statements
+from tillproof.services.postgres import footprints, statements, stock
 from tillproof.services.postgres.changes import Changes
 from tillproof.services.postgres.definitions import Definitions
 from tillproof.services.postgres.server import OBSERVER, SHOP, Connection, Postgres
@@ -72,6 +74,16 @@ class WatchedTable:
 
 
 @dataclass(frozen=True)
+class Watchlist:
+    """What the target asks to have observed."""
+
+    orders: str
+    tables: Sequence[WatchedTable] = ()
+    rules: Mapping[str, str] = field(default_factory=dict)
+    """By name, queries that must return no row."""
+
+
+@dataclass(frozen=True)
 class Insert:
     """A committed row, or change of a column, in a watched table."""
 
@@ -89,13 +101,15 @@ class Insert:
 
 
 class Observer:
-    def __init__(self, admin: Connection, reader: Connection, orders: str, watched: Sequence[WatchedTable]) -> None:
+    def __init__(self, admin: Connection, reader: Connection, watchlist: Watchlist) -> None:
         self.shows_refunds = False
         self.minds_backends = True
         """Its functions, views, defaults or policies could tell a backend that was used before from a new one."""
         self._admin, self._reader = admin, reader
-        self._query = orders.strip().rstrip(";")
-        self._watched = watched
+        self._query = watchlist.orders.strip().rstrip(";")
+        self._watched, self._rules = watchlist.tables, watchlist.rules
+        self._columns: dict[str, tuple[int, str, str]] = {}
+        """By effect: its number, its table's whole name, and its column."""
         self._changes = Changes(admin)
         self._starting: frozenset[Order] = frozenset()
         self._resets = 0
@@ -140,6 +154,8 @@ class Observer:
             self._order_tables = self._tables_read()
         self._reader.execute("set default_transaction_read_only = on; set lock_timeout = '20ms'")
         self._starting = frozenset(self.orders() or ())
+        for name, row in (self.broken_rules() or {}).items():
+            raise ShopBroken(f"observe.rules `{name}` returns a row before anybody has bought: {row}")
         if len(self._starting) > _FEW_ORDERS:
             self._leave_out_the_start()
         self.minds_backends = bool(self._admin.execute(_DEFINITIONS, [TELLS_BACKENDS_APART.pattern]).fetchall())
@@ -158,6 +174,29 @@ class Observer:
             found = [_order(dict(zip(columns, row, strict=True))) for row in cursor.fetchall()]
         new = (order for order in found if order not in self._starting)
         return tuple(sorted(new, key=lambda order: (len(order.id), order.id, repr(order))))
+
+    def broken_rules(self) -> dict[str, str] | None:
+        """Each with its first row. None while a held transaction has a table locked."""
+        broken = {}
+        for name, query in self._rules.items():
+            with _blaming(f"observe.rules `{name}`"):
+                try:
+                    cursor = self._reader.execute(query)
+                except errors.LockNotAvailable:
+                    return None
+                if cursor.description is None:
+                    raise ShopBroken(f"observe.rules `{name}`: `never` must be a query, such as a SELECT.")
+                if (row := cursor.fetchone()) is not None:
+                    cells = (f"{column.name} = {cell}" for column, cell in zip(cursor.description, row, strict=True))
+                    broken[name] = shortened(" ".join(", ".join(cells).split()), 200)
+        return broken
+
+    def lowered(self) -> Iterator[Stock]:
+        for effect, (number, _, _) in self._columns.items():
+            yield from stock.lowered(self._admin, effect, number)
+
+    def leave_one(self, item: Stock) -> bool:
+        return item.effect in self._columns and stock.leave_one(self._admin, *self._columns[item.effect][1:], item)
 
     def only_reads(self, label: str) -> bool:
         return statements.only_reads(label) and self._definitions.opaque.isdisjoint(statements.names(label))
@@ -266,6 +305,7 @@ class Observer:
             self._reader.execute(trial.format(table=sql.SQL(found[0]), **parts))
             if watched.column:
                 self._reader.execute(sql.SQL("select {0} > {0} from {1} limit 0").format(column, sql.SQL(found[0])))
+                self._columns[watched.name] = number, found[0], watched.column
         self._admin.execute(sql.SQL(definition).format(function=function, body=body, observer=sql.Identifier(OBSERVER)))
         action = f"for each row {when} execute function {function.as_string()}()"
         if found:
@@ -290,9 +330,9 @@ class Observer:
 
 
 @contextmanager
-def observing(postgres: Postgres, orders: str, watched: Sequence[WatchedTable]) -> Iterator[Observer]:
+def observing(postgres: Postgres, watchlist: Watchlist) -> Iterator[Observer]:
     with postgres.connect() as admin, postgres.connect(OBSERVER) as reader:
-        yield Observer(admin, reader, orders, watched)
+        yield Observer(admin, reader, watchlist)
 
 
 def blockers(admin: Connection, backends: Sequence[int]) -> Mapping[int, Sequence[int]]:

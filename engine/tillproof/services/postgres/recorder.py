@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tillproof.core.history import Effect, Snapshot, Touch
+from tillproof.core.history import Breach, Effect, Snapshot, Touch
 from tillproof.services.interface import Change
 from tillproof.services.postgres import statements
 from tillproof.services.postgres.observer import Insert, Observer
@@ -18,6 +18,7 @@ class Recorder:
     def __init__(self, observer: Observer, answered: list[Statement], log: StepLog) -> None:
         self.snapshots: list[Snapshot] = []
         self.removed: set[str] = set()
+        self.breaches: tuple[Breach, ...] = ()
         self.inserts: dict[int, Effect | None] = {}
         """None for a change that fulfils nothing."""
         self._observer, self._answered, self._log = observer, answered, log
@@ -70,7 +71,11 @@ class Recorder:
     def _read(self, committers: set[int]) -> None:
         now = self._log.now
         orders = self._observer.orders()
-        self._is_behind = orders is None
+        broken = self._observer.broken_rules()
+        self._is_behind = orders is None or broken is None
+        if broken is not None:
+            since = {breach.rule: breach.by for breach in self.breaches}
+            self.breaches = tuple(Breach(name, row, since.get(name, now)) for name, row in broken.items())
         if orders is not None and orders != (self.snapshots[-1].orders if self.snapshots else ()):
             self.snapshots.append(Snapshot(now, self._order_writer(committers), orders))
         for insert in self._observer.inserts():

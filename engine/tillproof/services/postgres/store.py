@@ -1,11 +1,12 @@
 """Postgres as a shop's store: the gate in front of it, and the observer behind it."""
 
 import ssl
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack
 from functools import partial
 
 from tillproof.core.history import Effect
+from tillproof.core.measure import Stock
 from tillproof.core.steps import Kind, Step
 from tillproof.net.loop import Network
 from tillproof.search.traces import ANYTHING, Footprint
@@ -13,7 +14,7 @@ from tillproof.services.interface import Change, OrderRecords, Store
 from tillproof.services.postgres import statements
 from tillproof.services.postgres.gate import Gate
 from tillproof.services.postgres.health import Health
-from tillproof.services.postgres.observer import Observer, WatchedTable, blockers, observing
+from tillproof.services.postgres.observer import Observer, Watchlist, blockers, observing
 from tillproof.services.postgres.recorder import Recorder
 from tillproof.services.postgres.server import ADMIN, PORT, SHOP, Postgres
 from tillproof.steps.queue import StepQueue
@@ -30,11 +31,10 @@ class PostgresStore(Store):
         health: Health,
         queue: StepQueue,
         tls: ssl.SSLContext,
-        orders_query: str,
-        watched: Sequence[WatchedTable],
+        watchlist: Watchlist,
     ) -> None:
         self._postgres, self._health, self._queue, self._tls = postgres, health, queue, tls
-        self._orders_query, self._watched = orders_query, watched
+        self._watchlist = watchlist
         self._connections = ExitStack()
         self._recorder: Recorder | None = None
         self._footprints: dict[int, Footprint] = {}
@@ -53,7 +53,7 @@ class PostgresStore(Store):
         self.gate = Gate(network, self._queue, self._tls, self._postgres.socket, waits, self._footprint)
 
     def begin_observing(self, *, takes_shortcuts: bool) -> None:
-        self._observer = self._connections.enter_context(observing(self._postgres, self._orders_query, self._watched))
+        self._observer = self._connections.enter_context(observing(self._postgres, self._watchlist))
         self._observer.install()
         if takes_shortcuts and not self._observer.minds_backends:
             self.gate.spares.allow()
@@ -105,7 +105,14 @@ class PostgresStore(Store):
         return filter(None, self._run.inserts.values())
 
     def records(self) -> OrderRecords:
-        return OrderRecords(tuple(self._run.snapshots), tuple(self._run.touches()), tuple(sorted(self._run.removed)))
+        run = self._run
+        return OrderRecords(tuple(run.snapshots), tuple(run.touches()), tuple(sorted(run.removed)), run.breaches)
+
+    def lowered(self) -> tuple[Stock, ...]:
+        return tuple(self._observer.lowered())
+
+    def leave_one(self, stock: Stock) -> bool:
+        return self._observer.leave_one(stock)
 
     def written(self) -> frozenset[str]:
         return self._observer.written()

@@ -1,0 +1,69 @@
+"""Takes the measure of each variant of the cart, and of what two buyers get in turn."""
+
+from collections.abc import Callable, Container
+from dataclasses import dataclass, replace
+
+from tillproof.core import sightings
+from tillproof.core.cases import Case
+from tillproof.core.invariants import limits
+from tillproof.core.measure import Measure, effect_named
+from tillproof.execution.runner import RunResult, ShopRunner
+from tillproof.scanning import purchase as first_purchase
+from tillproof.scenarios import trials
+from tillproof.scenarios.abilities import Abilities
+from tillproof.scenarios.catalogue import in_variant
+
+Play = Callable[[Case], RunResult]
+
+
+@dataclass(frozen=True)
+class Variant:
+    abilities: Abilities | None
+    """None if nothing could be bought."""
+    measure: Measure
+    problem: str = ""
+
+
+def tried(runner: ShopRunner, play: Play, name: str, usual: Abilities, measure: Measure) -> Variant:
+    """The observers are known to work, so what they do not see here is the shop's doing."""
+    played = play(in_variant(trials.FIRST_PURCHASE, name))
+    history = played.run.history
+    is_free = not history.payments and any(not o.amount and o.status in history.rules.paid for o in history.orders)
+    troubles = (*history.gaps, *played.failures, *(f"{actor} never ends" for actor in history.hung))
+    sold = (history.captured or is_free) and not history.gaps
+    problem = ""
+    if troubles or not sold:
+        what = (troubles[0] if troubles else played.problem or "it took no money").rstrip(".")
+        problem = f"The variant `{name}` was never seen to work, alone and with no fault: {what}. "
+        problem += first_purchase.BOTH_READINGS
+    if not sold:
+        return Variant(None, measure, problem)
+
+    own = sightings.measured(history, (), runner.spec.observe.counted_effects)
+    # Another cart may get other things, such as no parcel. But it must get something.
+    given = {effect.name for effect in history.effects}
+    not_owed = (effect_named(rule.name) for rule in history.rules.effects if given and rule.name not in given)
+    measure = replace(
+        measure, portions=own.portions, orders=own.orders, unseen=(*measure.unseen, *not_owed), gives_away=is_free
+    )
+    abilities = usual if is_free else first_purchase.abilities(runner, played)
+    costs_something = any(payment.taken.minor for payment in history.payments)
+    return Variant(replace(abilities, shows_refunds=usual.shows_refunds and costs_something), measure, problem)
+
+
+def with_limits(runner: ShopRunner, play: Play, measure: Measure, scenarios: Container[str], variant: str) -> Measure:
+    """Only for the scenarios that will ask, since each costs a run."""
+
+    def in_turn(case: Case) -> tuple[int, ...] | None:
+        runner.judge_by(measure)
+        history = play(in_variant(case, variant) if variant else case).run.history
+        sales = limits.sales(history)
+        # A buyer who paid and was not served says nothing of a limit.
+        is_clear = len(sales) >= sum(payment.is_kept for payment in history.payments)
+        return sales if sales and is_clear and not (history.gaps or history.hung or history.missed) else None
+
+    if trials.TWO_IN_TURN.scenario in scenarios:
+        measure = replace(measure, in_turn=in_turn(trials.TWO_IN_TURN))
+    if trials.LAST_ITEM_IN_TURN.scenario in scenarios and measure.stock and not variant:
+        measure = replace(measure, last_item_in_turn=in_turn(trials.LAST_ITEM_IN_TURN))
+    return measure
