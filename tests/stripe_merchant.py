@@ -1,6 +1,7 @@
 """A client of the Stripe simulator that needs no sockets."""
 
 import json
+from dataclasses import replace
 from urllib.parse import urlencode
 
 from merchant import NOW
@@ -26,11 +27,16 @@ CHECKOUT = {
 class StripeMerchant:
     def __init__(self, **settings):
         self.stripe = Stripe(Settings(**settings))
+        self.now = NOW
+
+    def wait(self, minutes):
+        self.now = replace(self.now, time=self.now.time + minutes * 60_000, at=self.now.at + 1)
+        return self.now
 
     def call(self, method, path, form=None, *, ends=True, **headers):
         headers = {"authorization": f"Bearer {api.SECRET_KEY}", **headers}
         named = tuple((name.replace("_", "-"), value) for name, value in headers.items())
-        self.applied = self.stripe.apply(Request(method, path, named, urlencode(form or {}).encode()), NOW)
+        self.applied = self.stripe.apply(Request(method, path, named, urlencode(form or {}).encode()), self.now)
         if ends:
             self.applied.end()
         return self.applied.response.status, json.loads(self.applied.response.body)
@@ -46,7 +52,7 @@ class StripeMerchant:
 
     def checkout(self, outcome=CallOutcome.OK, **form):
         session = self.ok("POST", SESSIONS, CHECKOUT | form)["id"]
-        self.stripe.approve(session, "buyer@example.com", NOW, outcome)
+        self.stripe.approve(session, "buyer@example.com", self.now, outcome)
         return self.ok("GET", f"{SESSIONS}/{session}")
 
     def events(self, prefix=""):

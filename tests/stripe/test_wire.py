@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from merchant import NOW
 from stripe_merchant import CHECKOUT, INTENTS, PAID, SALE, SESSIONS, StripeMerchant
 from support import ROOT
-from tillproof.core.cases import Event, Forgery
+from tillproof.core.cases import Event
 from tillproof.providers.stripe import events, forms
+from tillproof.providers.stripe.provider import DIALECT
 
 FIXTURES = ROOT.parent / "shared" / "data" / "stripe-openapi" / "fixtures3.json"
 
@@ -73,7 +74,7 @@ def test_the_old_secret_signs_only_during_a_rotation(rotating):
     assert (passes(request), passes(request, events.OLD_SECRET)) == (True, rotating)
 
 
-@pytest.mark.parametrize("how", Forgery)
+@pytest.mark.parametrize("how", DIALECT.forgeries)
 def test_a_forgery_says_paid_fails_the_check_and_changes_nothing(how):
     shop = StripeMerchant()
     session = shop.ok("POST", SESSIONS, CHECKOUT)

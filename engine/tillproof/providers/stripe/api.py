@@ -13,11 +13,14 @@ from tillproof.net.messages import Headers, Request, Response
 from tillproof.providers import routing
 from tillproof.providers.interface import Json, NotSimulated
 from tillproof.providers.stripe import errors, expansion, forms, objects
+from tillproof.providers.stripe.disputes import Disputes
 from tillproof.providers.stripe.endpoints import KINDS, ROUTES, Call, Endpoints
 from tillproof.providers.stripe.errors import Refusal
 from tillproof.providers.stripe.events import Events
+from tillproof.providers.stripe.expiry import Expiry
 from tillproof.providers.stripe.intents import Intents
 from tillproof.providers.stripe.records import Account, Charge, Intent, Record, intent_of
+from tillproof.providers.stripe.refunds import Refunds
 from tillproof.providers.stripe.sessions import Sessions
 from tillproof.services.http.interface import Applied, Moment
 
@@ -49,7 +52,10 @@ class Api:
         self.events = Events(account)
         self.intents = Intents(account, self.events)
         self.sessions = Sessions(account, self.events, self.intents)
-        self._endpoints = Endpoints(account, self.intents, self.sessions)
+        self.refunds = Refunds(account, self.events)
+        self.disputes = Disputes(account, self.events)
+        self.expiry = Expiry(account, self.intents, self.sessions)
+        self._endpoints = Endpoints(account, self.intents, self.sessions, self.refunds)
         self._kept: dict[str, _StoredReply] = {}
         self._noise = random
 
@@ -63,6 +69,7 @@ class Api:
         return _OPERATIONS.get(name, name)
 
     def apply(self, request: Request, moment: Moment) -> Applied:
+        self.expiry.catch_up(moment)
         try:
             if _key_in(request) != SECRET_KEY:
                 raise Refusal("Invalid API Key provided.", 401)
@@ -144,7 +151,7 @@ class Api:
         return Applied(
             _response(status, body, tuple(headers)),
             f"{status} {said or ''}".strip(),
-            call.intent.payment if call.intent else None,
+            call.intent.payment if call.intent and not call.intent.is_strangers else None,
             changed=request.method == "POST" and status != 400,
             took_money=self._taken() > taken,
             says_paid=any(map(_is_paid, _objects_in(body))),

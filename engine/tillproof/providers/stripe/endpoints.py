@@ -8,12 +8,13 @@ from tillproof.providers.stripe.errors import Refusal
 from tillproof.providers.stripe.forms import Params
 from tillproof.providers.stripe.intents import Intents
 from tillproof.providers.stripe.records import Account, Charge, Entry, Intent, Record, Session, intent_of, kind_of
+from tillproof.providers.stripe.refunds import Refunds
 from tillproof.providers.stripe.sessions import Sessions
 from tillproof.services.http.interface import Moment
 
 KINDS = {
     **{f"{kind}s": kind for kind in ("payment_intent", "charge", "refund", "customer", "payment_method", "product")},
-    **{f"{kind}s": kind for kind in ("price", "event", "balance_transaction")},
+    **{f"{kind}s": kind for kind in ("price", "event", "balance_transaction", "dispute")},
     "checkout/sessions": "checkout.session",
 }
 _ANY = f"(?P<kind>{'|'.join(KINDS)})"
@@ -53,8 +54,8 @@ class Call:
 
 
 class Endpoints:
-    def __init__(self, account: Account, intents: Intents, sessions: Sessions) -> None:
-        self._account, self._intents, self._sessions = account, intents, sessions
+    def __init__(self, account: Account, intents: Intents, sessions: Sessions, refunds: Refunds) -> None:
+        self._account, self._intents, self._sessions, self._refunds = account, intents, sessions, refunds
 
     def create_intent(self, call: Call) -> Record:
         params = call.params
@@ -108,7 +109,7 @@ class Endpoints:
         else:
             params.require("payment_intent")
             call.intent = self._account.find(Intent, params.text("payment_intent"), "payment_intent")
-        return self._intents.refund(call.intent, params, call.moment)
+        return self._refunds.create(call.intent, params, call.moment)
 
     def create_customer(self, call: Call) -> Record:
         return catalogue.customer(self._account, call.params, call.moment)

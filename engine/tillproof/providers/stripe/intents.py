@@ -1,11 +1,11 @@
-"""PaymentIntents as a state machine, with their charges and refunds."""
+"""PaymentIntents as a state machine, with their charges."""
 
 from tillproof.core.cases import CallOutcome, Event
 from tillproof.providers.stripe import catalogue, currencies, objects
 from tillproof.providers.stripe.errors import Refusal
 from tillproof.providers.stripe.events import Events
 from tillproof.providers.stripe.forms import Params
-from tillproof.providers.stripe.records import Account, Charge, Entry, Intent, Record, Refund
+from tillproof.providers.stripe.records import Account, Charge, Entry, Intent, Record
 from tillproof.services.http.interface import Moment
 
 DECLINED = {
@@ -51,7 +51,6 @@ class Intents:
         capture_method = params.text("capture_method", "automatic", "automatic_async", "manual") or default
         secret = self._account.new_id(f"{name}_secret")
         intent = Intent(name, secret, moment, amount, currency, capture_method, [], {"metadata": {}}, is_hidden=True)
-        currencies.chargeable(amount, currency)
         self.update(intent, params, moment)
         return intent
 
@@ -64,7 +63,9 @@ class Intents:
         if not intent.is_open and any(key in params for key in ("amount", "currency", "payment_method")):
             raise _unexpected(intent, "update")
         currency = currencies.code(params.text("currency") or intent.currency)
-        amount = currencies.chargeable(params.integer("amount", intent.amount), currency)
+        amount = params.integer("amount", intent.amount)
+        if "amount" in params or "currency" in params:
+            currencies.chargeable(amount, currency)
         given = {**params.echoed(*_ECHOED), "metadata": params.metadata(intent.given["metadata"])}
         if "customer" in params:
             self._account.entry("customer", params.text("customer"), params.name("customer"))
@@ -144,24 +145,10 @@ class Intents:
         intent.given |= {"canceled_at": moment.time // 1000, "cancellation_reason": reason}
         self._events.emit(None, intent, moment, {"payment_intent.canceled": None if intent.is_hidden else intent})
 
-    def refund(self, intent: Intent, params: Params, moment: Moment) -> Refund:
-        charge = intent.charges[-1] if intent.charges else None
-        left = charge.captured - charge.refunded if charge else 0
-        amount = params.integer("amount", left, least=1)
-        given = {"metadata": params.metadata(), **params.echoed("reason")}
-        if charge is None or not charge.captured:
-            raise Refusal(f"{intent.id} does not have a successful charge to refund.", was_executed=True)
-        if not left:
-            message = f"Charge {charge.id} has already been refunded."
-            raise Refusal(message, was_executed=True, code="charge_already_refunded")
-        if amount > left:
-            raise Refusal(
-                "Refund amount is greater than unrefunded amount on charge", was_executed=True, param="amount"
-            )
-        refund = self._account.add(Refund(self._account.new_id("re"), moment, charge, amount, given))
-        charge.refunds.append(refund)
-        self._events.emit(Event.REFUNDED, intent, moment, {"refund.created": refund, "charge.refunded": charge})
-        return refund
+    def lapse(self, intent: Intent, moment: Moment) -> None:
+        """Its authorization was not captured in time."""
+        self._events.emit(None, intent, moment, {"charge.expired": intent.charges[-1]})
+        self.cancel(intent, "automatic", moment)
 
     def _method(self, name: str, moment: Moment) -> str:
         if name.startswith("pm_card_"):

@@ -3,7 +3,7 @@
 from copy import deepcopy
 
 from tillproof.providers.interface import Json
-from tillproof.providers.stripe.records import Charge, Entry, Intent, Record, Refund, Session
+from tillproof.providers.stripe.records import Charge, Dispute, Entry, Intent, Record, Refund, Session
 
 LATE_INTENTS_FROM = "2022-08-01"
 LATEST_CHARGE_FROM = "2022-11-15"
@@ -20,6 +20,9 @@ ADDRESS = {
     "state": "CA",
 }
 BUYER_NAME = "Test Buyer"
+
+_REFUND_REASONS = {"pending": {"pending_reason": "processing"}, "failed": {"failure_reason": "declined"}}
+_TIME_TO_ANSWER = 14 * 24 * 3600
 
 
 def nulls(names: str) -> Json:
@@ -58,6 +61,8 @@ def show(record: Record, version: str) -> Json:
             fields = _charge(record, version)
         case Refund():
             fields = _refund(record)
+        case Dispute():
+            fields = _dispute(record)
         case Session():
             fields = _session(record)
     return deepcopy({"id": record.id, **fields, "created": record.made.time // 1000, **record.given})
@@ -117,7 +122,7 @@ def _charge(charge: Charge, version: str) -> Json:
         "billing_details": {"address": ADDRESS, "name": BUYER_NAME, **nulls("email phone tax_id")},
         "captured": bool(charge.captured),
         "currency": charge.intent.currency,
-        "disputed": False,
+        "disputed": charge.dispute is not None,
         "failure_code": "card_declined" if has_failed else None,
         "failure_message": "Your card was declined." if has_failed else None,
         "fraud_details": {},
@@ -133,7 +138,7 @@ def _charge(charge: Charge, version: str) -> Json:
         "payment_method": charge.method,
         "payment_method_details": {"card": CARD, "type": "card"},
         "receipt_url": f"https://pay.stripe.com/receipts/payment/{charge.id}" if charge.captured else None,
-        "refunded": bool(charge.refunds) and charge.refunded == charge.captured,
+        "refunded": 0 < charge.refunded == charge.captured,
         **({"refunds": included(charge, "refunds", version)} if version < LATEST_CHARGE_FROM else {}),
         "status": charge.status,
     }
@@ -150,7 +155,35 @@ def _refund(refund: Refund) -> Json:
         "destination_details": {"card": {"type": "refund"}, "type": "card"},
         "payment_intent": refund.charge.intent.id,
         "payment_method": refund.charge.method,
-        "status": "succeeded",
+        "status": refund.status,
+        **_REFUND_REASONS.get(refund.status, {}),
+    }
+
+
+def _dispute(dispute: Dispute) -> Json:
+    charge = dispute.charge
+    card = {"brand": "visa", "case_type": "chargeback", "network": "visa", "network_reason_code": "10.4"}
+    return {
+        "object": "dispute",
+        "amount": charge.captured,
+        "balance_transactions": [],
+        "charge": charge.id,
+        "currency": charge.intent.currency,
+        "enhanced_eligibility_types": [],
+        "evidence": {"enhanced_evidence": {}},
+        "evidence_details": {
+            "due_by": dispute.made.time // 1000 + _TIME_TO_ANSWER,
+            "enhanced_eligibility": {},
+            "has_evidence": False,
+            "past_due": False,
+            "submission_count": 0,
+        },
+        "is_charge_refundable": dispute.status == "won" and charge.refunded < charge.captured,
+        "livemode": False,
+        "payment_intent": charge.intent.id,
+        "payment_method_details": {"card": card, "type": "card"},
+        "reason": "fraudulent",
+        "status": dispute.status,
     }
 
 

@@ -12,7 +12,8 @@ from tillproof.core.money import Money
 from tillproof.net.messages import Request, Response, with_query
 from tillproof.providers import routing
 from tillproof.providers.interface import Dialect, Habits, Notice, Return
-from tillproof.providers.stripe import api, catalogue, currencies, events
+from tillproof.providers.stripe import api, catalogue, currencies, disputes, events, strangers
+from tillproof.providers.stripe.facts import payment_of
 from tillproof.providers.stripe.forms import Params
 from tillproof.providers.stripe.records import Account, Entry, Intent, Session, Settings
 from tillproof.services.http.interface import Applied, Moment
@@ -36,6 +37,8 @@ DIALECT = Dialect(
         "refund": "POST /v1/refunds",
     },
     forgeries=(Forgery.UNSIGNED, Forgery.WRONG_KEY, Forgery.ALTERED, Forgery.STALE),
+    dispute_openings=disputes.OPENINGS,
+    dispute_endings=(disputes.ENDING,),
 )
 
 _MADE_UP_METHOD = "pm_3MadeUpByTheBuyer000000"
@@ -90,6 +93,7 @@ class Stripe:
     def approve(
         self, payment: str, email: str, moment: Moment, outcome: CallOutcome = CallOutcome.OK
     ) -> Mapping[str, str]:
+        self.catch_up(moment)
         intent = self._intent(payment) if payment else None
         if intent is None or (self._is_left_to_the_shop(intent) and intent.status != "requires_action"):
             return {"payment.method": catalogue.method(self._account, moment).id}
@@ -123,7 +127,15 @@ class Stripe:
         call = "authorize" if intent.capture_method == "manual" else "capture"
         types = frozenset((notice.type, kind) for kind in Event for notice in self._hypothetical(intent, kind, 0))
         decided_by = call if self._is_left_to_the_shop(intent) else "approve"
-        return Habits(decided_by, intent.can_pend(self._settings), types, reissues=True)
+        return Habits(
+            decided_by,
+            intent.can_pend(self._settings),
+            types,
+            reissues=True,
+            lifetime=_lifetime(intent.session) if intent.session else None,
+            approval_expires=intent.capture_method == "manual",
+            has_strangers=self._settings.shared_account,
+        )
 
     def has_pending(self) -> bool:
         return any(intent.status == "processing" for intent in self._account.every(Intent))
@@ -136,11 +148,34 @@ class Stripe:
     def refund(self, payment: str, minor: int, moment: Moment) -> None:
         intent = self._intent(payment)
         if amount := currencies.amount_of(Money(minor, intent.currency.upper())):
-            self._api.intents.refund(intent, Params({"amount": str(amount)}), moment)
+            self._api.refunds.create(intent, Params({"amount": str(amount)}), moment)
+
+    def pend_refunds(self) -> None:
+        self._api.refunds.first_status = "pending"
+
+    def has_pending_refunds(self) -> bool:
+        return bool(self._api.refunds.pending())
+
+    def end_refunds(self, succeed: bool, moment: Moment) -> None:
+        self._api.refunds.end(succeed, moment)
+
+    def open_dispute(self, payment: str, moment: Moment) -> None:
+        self._api.disputes.open(self._intent(payment), moment)
+
+    def end_dispute(self, payment: str, is_won: bool, moment: Moment) -> None:
+        self._api.disputes.end(self._intent(payment), is_won, moment)
+
+    def catch_up(self, moment: Moment) -> None:
+        self._api.expiry.catch_up(moment)
+
+    def expire(self, moment: Moment) -> None:
+        self._api.expiry.force(moment)
+
+    def pay_as_stranger(self, like: str, moment: Moment) -> None:
+        strangers.pay(self._api, self._intent(like), moment)
 
     def payments(self) -> tuple[history.Payment, ...]:
-        begun = (record for record in self._account.records.values() if isinstance(record, Session | Intent))
-        return tuple(map(_payment, dict.fromkeys(self._intent(record.id) for record in begun)))
+        return tuple(map(payment_of, self._account.payments()))
 
     def notices(self) -> Sequence[Notice]:
         return self._api.events.notices
@@ -169,11 +204,13 @@ class Stripe:
         """The events that Stripe would send if that had happened to the payment."""
         other, moment = api.Api(Account(self._settings, self._random), self._random), Moment(time, -1)
         intent, outcome = deepcopy(real), _OUTCOMES.get(kind, CallOutcome.OK)
+        for charge in intent.charges:
+            charge.refunds, charge.dispute = [], None
         # A forged refund names the real charge, where there is one, or the shop might find no order for it.
-        if kind is Event.REFUNDED and intent.status == "succeeded" and not any(c.refunds for c in intent.charges):
-            other.intents.refund(intent, Params({}), moment)
+        if kind is Event.REFUNDED and intent.status == "succeeded":
+            other.refunds.create(intent, Params({}), moment)
             return [notice for notice in other.events.notices if notice.kind is kind]
-        intent.status = "requires_payment_method"
+        intent.status, intent.charges = "requires_payment_method", []
         if intent.session:
             intent.session.status = "open"
             other.sessions.pay(intent.session, "forger@example.com", outcome, moment)
@@ -182,7 +219,7 @@ class Stripe:
         if intent.status == "requires_capture":
             other.intents.capture(intent, Params({}), moment)
         if kind is Event.REFUNDED:
-            other.intents.refund(intent, Params({}), moment)
+            other.refunds.create(intent, Params({}), moment)
         return [notice for notice in other.events.notices if notice.kind is kind]
 
     def _is_left_to_the_shop(self, intent: Intent) -> bool:
@@ -195,16 +232,10 @@ class Stripe:
         return record.intent if isinstance(record, Session) else record
 
 
+def _lifetime(session: Session) -> int:
+    """In minutes, rounded up."""
+    return -((session.made.time // 1000 - int(session.given["expires_at"])) // 60)
+
+
 def _post(path: str, body: bytes, signature: str | None) -> Request:
     return Request("POST", path, (*_SENDER, *([("Stripe-Signature", signature)] if signature else [])), body)
-
-
-def _payment(intent: Intent) -> history.Payment:
-    def money(amount: int) -> Money:
-        return currencies.money(amount, intent.currency)
-
-    captures = tuple(history.Capture(c.id, money(c.captured), c.completed.at) for c in intent.charges if c.completed)
-    refunds = tuple(history.Refund(r.id, money(r.amount), r.made.at) for c in intent.charges for r in c.refunds)
-    status = f"{intent.session.status}, {intent.status}" if intent.session else intent.status
-    others = (intent.id, *(charge.id for charge in intent.charges))
-    return history.Payment(intent.payment, intent.made.buyer, money(intent.amount), status, captures, refunds, others)

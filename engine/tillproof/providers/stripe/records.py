@@ -24,6 +24,7 @@ class Settings:
     delayed_methods: bool = True
     rotating_secret: bool = False
     shop_confirms: bool = False
+    shared_account: bool = False
 
 
 @dataclass(eq=False)
@@ -55,6 +56,8 @@ class Intent:
     session: "Session | None" = None
     is_hidden: bool = False
     """A session's, which Stripe makes only when the buyer pays."""
+    is_strangers: bool = False
+    expired: Moment | None = None
 
     @property
     def payment(self) -> str:
@@ -63,6 +66,10 @@ class Intent:
     @property
     def is_open(self) -> bool:
         return self.status in ("requires_payment_method", "requires_confirmation", "requires_action")
+
+    @property
+    def paid_charge(self) -> "Charge | None":
+        return next((charge for charge in self.charges if charge.captured), None)
 
     def can_pend(self, settings: Settings) -> bool:
         is_allowed = not self.method_types or any(name not in _INSTANT_METHODS for name in self.method_types)
@@ -82,10 +89,11 @@ class Charge:
     completed: Moment | None = None
     transaction: str | None = None
     refunds: list["Refund"] = field(default_factory=list)
+    dispute: "Dispute | None" = None
 
     @property
     def refunded(self) -> int:
-        return sum(refund.amount for refund in self.refunds)
+        return sum(refund.amount for refund in self.refunds if refund.status != "failed")
 
 
 @dataclass(eq=False)
@@ -95,6 +103,17 @@ class Refund:
     charge: Charge
     amount: int
     given: Json
+    status: str
+
+
+@dataclass(eq=False)
+class Dispute:
+    id: str
+    made: Moment
+    charge: Charge
+    given: Json
+    status: str = "needs_response"
+    ended: Moment | None = None
 
 
 @dataclass(eq=False)
@@ -107,9 +126,9 @@ class Session:
     status: str = "open"
 
 
-Record = Entry | Intent | Charge | Refund | Session
+Record = Entry | Intent | Charge | Refund | Dispute | Session
 _Kind = TypeVar("_Kind", bound=Record)
-_NAMES = {Intent: "payment_intent", Charge: "charge", Refund: "refund", Session: "checkout.session"}
+_NAMES = {Intent: "payment_intent", Charge: "charge", Refund: "refund", Dispute: "dispute", Session: "checkout.session"}
 
 
 def kind_of(record: Record) -> str:
@@ -117,7 +136,7 @@ def kind_of(record: Record) -> str:
 
 
 def intent_of(record: Record) -> Intent | None:
-    if isinstance(record, Refund):
+    if isinstance(record, Refund | Dispute):
         return record.charge.intent
     if isinstance(record, Entry):
         return None
@@ -142,6 +161,12 @@ class Account:
 
     def every(self, kind: type[_Kind]) -> list[_Kind]:
         return [record for record in self.records.values() if isinstance(record, kind)]
+
+    def payments(self) -> list[Intent]:
+        """The shop's own, in the order in which they were begun. A session's intent stands for it."""
+        begun = (record for record in self.records.values() if isinstance(record, Session | Intent))
+        intents = dict.fromkeys(record.intent if isinstance(record, Session) else record for record in begun)
+        return [intent for intent in intents if not intent.is_strangers]
 
     def find(self, kind: type[_Kind], name: str | None, param: str | None = None) -> _Kind:
         record = self.records.get(name or "")

@@ -2,7 +2,7 @@
 
 from tillproof.core.cases import CallOutcome
 from tillproof.providers.interface import Json, NotSimulated
-from tillproof.providers.stripe import catalogue, objects
+from tillproof.providers.stripe import catalogue, currencies, objects
 from tillproof.providers.stripe.errors import Refusal
 from tillproof.providers.stripe.events import Events
 from tillproof.providers.stripe.forms import Params
@@ -23,7 +23,7 @@ class Sessions:
     def __init__(self, account: Account, events: Events, intents: Intents) -> None:
         self._account, self._events, self._intents = account, events, intents
 
-    def create(self, params: Params, version: str, moment: Moment) -> Session:
+    def create(self, params: Params, version: str, moment: Moment, *, is_strangers: bool = False) -> Session:
         if (mode := params.text("mode", "payment", "setup", "subscription")) not in (None, "payment"):
             raise NotSimulated(f"a Checkout Session in {mode} mode")
         if "discounts" in params:
@@ -40,12 +40,14 @@ class Sessions:
         total = sum(item["amount_total"] for item in items) + _shipping(params)
         if not total:
             raise NotSimulated("a Checkout Session that costs nothing")
+        if not is_strangers:
+            currencies.chargeable(total, items[0]["currency"])
 
         # Of the session's own fields, metadata included, only the customer reaches its intent.
         data = params.table("payment_intent_data")
         data = Params(data.form | {"customer": params.text("customer") or ""}, data.path)
         intent = self._intents.draft(data, total, items[0]["currency"], version, moment)
-        intent.method_types = method_types(params)
+        intent.method_types, intent.is_strangers = method_types(params), is_strangers
         name = self._account.new_id("cs_test", 58)
         if not (params.text("ui_mode") or "hosted").startswith("hosted"):
             given["client_secret"] = self._account.new_id(f"{name}_secret")

@@ -20,10 +20,11 @@ class StripeAccount(Table):
     prices: dict[Filled, Price] = Field(default={})
     delayed_methods: bool = True
     rotating_secret: bool = False
+    shared_account: bool = False
     confirmed_by: Literal["buyer", "shop"] | None = None
 
     def settings(self, sends_method: bool) -> Settings:
         prices = tuple((name, price.amount, price.currency) for name, price in self.prices.items())
         shop_confirms = self.confirmed_by == "shop" if self.confirmed_by else sends_method
         version = self.api_version or LATEST_VERSION
-        return Settings(version, prices, self.delayed_methods, self.rotating_secret, shop_confirms)
+        return Settings(version, prices, self.delayed_methods, self.rotating_secret, shop_confirms, self.shared_account)
