@@ -25,15 +25,22 @@ class Merchant:
     def __init__(self):
         self.paypal = PayPal(Authority())
         self.log = []
+        self.now = NOW
 
     def call(self, method, path, body=None, **headers):
         headers = {"authorization": f"Bearer {api.TOKEN}", "host": "api-m.sandbox.paypal.com", **headers}
         named = tuple((name.replace("_", "-"), value) for name, value in headers.items())
         raw = body if isinstance(body, bytes) else b"" if body is None else json.dumps(body).encode()
-        self.applied = self.paypal.apply(Request(method, path, named, raw), NOW)
+        self.applied = self.paypal.apply(Request(method, path, named, raw), self.now)
         reply = json.loads(self.applied.response.body or "null")
         self.log.append((method, path, self.applied.response.status, reply))
         return self.applied.response.status, reply
+
+    def wait(self, hours):
+        self.now = Moment(self.now.time + round(hours * 3_600_000), self.now.at + 1, self.now.buyer)
+
+    def events(self, since=0):
+        return [json.loads(notice.body) for notice in self.paypal.notices()[since:]]
 
     def issue(self, *arguments, **headers):
         status, reply = self.call(*arguments, **headers)
@@ -41,12 +48,18 @@ class Merchant:
 
     def approved(self, body=None):
         order = self.call("POST", ORDERS, body or order_of())[1]["id"]
-        self.paypal.approve(order, "buyer@example.com", NOW)
+        self.paypal.approve(order, "buyer@example.com", self.now)
         return order
 
-    def authorized(self):
+    def captured(self, body=None):
+        """The order, and its capture's path."""
+        order = self.approved(body)
+        (made,) = self.call("POST", f"{ORDERS}/{order}/capture")[1]["purchase_units"][0]["payments"]["captures"]
+        return order, f"/v2/payments/captures/{made['id']}"
+
+    def authorized(self, **unit):
         """The order, and its authorization's path."""
-        order = self.approved(order_of(intent="AUTHORIZE"))
+        order = self.approved(order_of(intent="AUTHORIZE", **unit))
         (made,) = self.call("POST", f"{ORDERS}/{order}/authorize")[1]["purchase_units"][0]["payments"]["authorizations"]
         return order, f"/v2/payments/authorizations/{made['id']}"
 

@@ -80,8 +80,8 @@ def test_amounts_are_read_leniently(shop):
 
 
 def test_what_is_not_simulated_says_so(shop):
-    shop.call("GET", "/v1/customer/disputes/PP-D-12345678")
-    assert shop.applied.lacks == "GET /v1/customer/disputes/{id}"
+    shop.call("GET", "/v1/billing/subscriptions/I-12345678")
+    assert shop.applied.lacks == "GET /v1/billing/subscriptions/{id}"
     shop.call("POST", ORDERS, {**order_of(), "payment_source": {"card": {"number": "4111"}}})
     assert "card" in shop.applied.lacks
 

@@ -41,6 +41,19 @@ def positive(amount: object, where: str) -> Money:
     return found
 
 
+def asked(body: Json, default: Money, mismatch: str) -> Money:
+    """What a capture or a refund is for. `mismatch` is the issue for another currency."""
+    amount = positive(body["amount"], "/amount") if body.get("amount") else default
+    if amount.currency != default.currency:
+        raise Refusal(mismatch)
+    return amount
+
+
+def least(currency: str) -> Money:
+    step = Money.of(Decimal(1 if currency in _WHOLE_UNITS_ONLY else "0.01"), currency)
+    return max(step, Money(1, currency))
+
+
 def written(amount: Money) -> Json:
     return {"currency_code": amount.currency, "value": amount.decimal}
 

@@ -49,6 +49,8 @@ class Api:
             )
         if _line(request) == _TOKEN:
             return self._plain(*self._token(request, moment))
+        # Not for a token, which only a cold shop fetches.
+        self.orders.expire(moment.time, moment)
         try:
             if route := routing.find(ROUTES, request.method, _path(request)):
                 return self._serve(route[0], Call(request, moment, route[1].get("id", "")))
@@ -73,7 +75,9 @@ class Api:
             status, body = getattr(self._endpoints, name)(call)
         except Refusal as refusal:
             status, body, refused = refusal.status, refusal.body(new_hex(self._noise, 13)), refusal.issue
+            call.assumes = refusal.assumes or call.assumes
         order = call.order
+        shops = None if order and order.is_strangers else order
         shown = body or {}
         said = refused or shown.get("status") or shown.get("verification_status") or ""
         if order and not refused and order.captures and name == "capture":
@@ -82,11 +86,11 @@ class Api:
         return Applied(
             self._response(status, body),
             f"{status} {said}".strip(),
-            order.id if order else None,
+            shops.id if shops else None,
             changed=order is not None and not refused and not call.is_replay and call.request.method != "GET",
             took_money=self._completed() > completed_before,
-            says_paid=bool(order and tells and order.completed),
-            says_refunded=bool(order and not refused and order.is_refunded),
+            says_paid=bool(shops and tells and shops.completed),
+            says_refunded=bool(shops and not refused and shops.is_refunded),
             assumes=call.assumes,
         )
 

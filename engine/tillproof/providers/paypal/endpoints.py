@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from tillproof.net import reading
 from tillproof.net.messages import Request
@@ -11,7 +11,8 @@ from tillproof.providers.interface import Json
 from tillproof.providers.paypal import patching, resources
 from tillproof.providers.paypal.errors import Refusal
 from tillproof.providers.paypal.orders import Orders
-from tillproof.providers.paypal.records import Order
+from tillproof.providers.paypal.records import Order, Refund
+from tillproof.providers.paypal.request_ids import Done, Key, RequestIds
 from tillproof.providers.paypal.webhooks import Webhooks
 from tillproof.services.http.interface import Moment
 
@@ -27,6 +28,7 @@ ROUTES = {
     "GET /v2/payments/captures/*": "get_capture",
     "POST /v2/payments/captures/*/refund": "refund",
     "GET /v2/payments/refunds/*": "get_refund",
+    "GET /v1/customer/disputes/*": "get_dispute",
     "POST /v1/notifications/verify-webhook-signature": "verify",
     "GET /v1/notifications/webhooks-events/*": "get_event",
     "POST /v1/notifications/webhooks-events/*/resend": "resend",
@@ -71,7 +73,7 @@ class Call:
 class Endpoints:
     def __init__(self, orders: Orders, webhooks: Webhooks) -> None:
         self._orders, self._payments, self._webhooks = orders, orders.payments, webhooks
-        self._done: dict[tuple[str, str, str], tuple[bytes, Any]] = {}
+        self._request_ids = RequestIds()
 
     def create(self, call: Call) -> Reply:
         sandbox = ".sandbox." in call.request.host
@@ -79,21 +81,21 @@ class Endpoints:
         return self._order_reply(call, call.order)
 
     def get_order(self, call: Call) -> Reply:
-        call.order = self._orders.find(call.id)
-        return 200, resources.order(call.order)
+        order = self._living(call)
+        call.assumes = _about_reversals(order.refunds)
+        return 200, resources.order(order)
 
     def patch(self, call: Call) -> Reply:
-        call.order = self._orders.find(call.id)
-        patching.patch(call.order, call.parsed)
+        patching.patch(self._living(call), call.parsed)
         return 204, None
 
     def capture(self, call: Call) -> Reply:
-        order = call.order = self._orders.find(call.id)
+        order = self._living(call)
         self._once(call, "capture", lambda: self._orders.capture(order, call.moment))
         return self._order_reply(call, order)
 
     def authorize(self, call: Call) -> Reply:
-        order = call.order = self._orders.find(call.id)
+        order = self._living(call)
         self._once(call, "authorize", lambda: self._orders.authorize(order, call.moment))
         return self._order_reply(call, order)
 
@@ -115,18 +117,26 @@ class Endpoints:
 
     def get_capture(self, call: Call) -> Reply:
         call.order, capture = self._orders.find_in(call.id, lambda order: order.captures)
+        call.assumes = _about_reversals(capture.refunds)
         return 200, resources.capture(call.order, capture)
 
     def refund(self, call: Call) -> Reply:
         order, capture = self._orders.find_in(call.id, lambda order: order.captures)
         call.order = order
-        made = self._once(call, "refund", lambda: self._payments.refund(order, capture, call.body, call.moment))
+        made = self._once(call, "refund", lambda: self._orders.refunds.make(order, capture, call.body, call.moment))
         return 201, call.shown(resources.refund(order, capture, made))
 
     def get_refund(self, call: Call) -> Reply:
-        call.order, refund = self._orders.find_in(call.id, lambda order: [r for c in order.captures for r in c.refunds])
+        call.order, refund = self._orders.find_in(call.id, lambda order: order.refunds)
         capture = next(capture for capture in call.order.captures if refund in capture.refunds)
         return 200, resources.refund(call.order, capture, refund)
+
+    def get_dispute(self, call: Call) -> Reply:
+        call.order, dispute = self._orders.find_in(
+            call.id, lambda order: [c.dispute for c in order.captures if c.dispute]
+        )
+        capture = next(capture for capture in call.order.captures if capture.dispute is dispute)
+        return 200, resources.dispute(call.order, capture, dispute)
 
     def verify(self, call: Call) -> Reply:
         return 200, {"verification_status": "SUCCESS" if self._webhooks.verify(call.body) else "FAILURE"}
@@ -139,17 +149,32 @@ class Endpoints:
         self._webhooks.notices.append(notice)
         return 202, json.loads(notice.body)
 
+    def _living(self, call: Call) -> Order:
+        """To the shop, an order that has expired never was."""
+        call.order = self._orders.find(call.id)
+        if call.order.expired:
+            raise Refusal("INVALID_RESOURCE_ID")
+        return call.order
+
     def _once(self, call: Call, action: str, act: Callable[[], _Made]) -> _Made:
         """A request id that has succeeded gives what it made, as that is now, whatever the body says this time."""
-        key = (action, call.id, call.request.header("paypal-request-id") or "")
-        call.is_replay = bool(key[2]) and key in self._done
-        if not call.is_replay:
-            self._done[key] = (call.request.body, act())
-        first_body, made = self._done[key]
-        if action == "refund" and first_body != call.request.body:
+        api = "payments" if "/payments/" in call.request.path else "checkout"
+        key = Key(api, action, call.id, call.request.header("paypal-request-id") or "")
+        done = self._request_ids.recall(key, call.moment.time)
+        if done and isinstance(done.made, Order) and done.made.expired:
+            done, call.assumes = None, "a create that reuses the request id of an expired order makes a new order"
+        call.is_replay = done is not None
+        if done is None:
+            self._request_ids.keep(key, done := Done(call.request.body, act(), call.moment.time))
+        if action == "refund" and done.body != call.request.body:
             call.assumes = "a refund that reuses a request id with another body gets the first refund back"
-        return made  # type: ignore[no-any-return]
+        return done.made  # type: ignore[no-any-return]
 
     def _order_reply(self, call: Call, order: Order) -> Reply:
         status = 200 if call.is_replay or order.status == "PAYER_ACTION_REQUIRED" else 201
         return status, resources.order(order) if call.wants_whole else resources.minimal_order(order)
+
+
+def _about_reversals(refunds: list[Refund]) -> str | None:
+    is_reversed = any(refund.is_reversal for refund in refunds)
+    return "a capture that a chargeback took is shown as refunded" if is_reversed else None

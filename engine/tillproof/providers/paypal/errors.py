@@ -26,6 +26,7 @@ _ISSUES = {
     "ACTION_DOES_NOT_MATCH_INTENT": (422, "The order was created with another intent."),
     "AUTH_CAPTURE_CURRENCY_MISMATCH": (422, "A capture must be in its authorization's currency."),
     "AUTHORIZATION_ALREADY_CAPTURED": (422, "The authorization has been captured already."),
+    "AUTHORIZATION_EXPIRED": (422, "The authorization has run out of time."),
     "AUTHORIZATION_VOIDED": (422, "A voided authorization cannot be captured."),
     "CAPTURE_FULLY_REFUNDED": (422, "The capture has been refunded in full already."),
     "INSTRUMENT_DECLINED": (422, "The instrument presented was declined by the processor or bank."),
@@ -41,6 +42,7 @@ _ISSUES = {
     "REFUND_AMOUNT_EXCEEDED": (422, "The refund is more than what is left of the capture."),
     "REFUND_CAPTURE_CURRENCY_MISMATCH": (422, "A refund must be in its capture's currency."),
     "REFUND_NOT_ALLOWED": (422, "The capture cannot be refunded."),
+    "REFUND_NOT_PERMITTED_DUE_TO_CHARGEBACK": (422, "A capture with a chargeback cannot be refunded."),
     "TRANSACTION_REFUSED": (422, "The request was refused."),
     "AMOUNT_MISMATCH": (422, "The amount should equal the sum of its breakdown."),
     "CANNOT_BE_NEGATIVE": (422, "The amount must be zero or more."),
@@ -62,6 +64,8 @@ class Refusal(Exception):
     field: str | None = None
     redirect: str | None = None
     """Where the buyer can choose another way to pay."""
+    assumes: str | None = None
+    """The unverified rule that it rests on."""
 
     @property
     def status(self) -> int:

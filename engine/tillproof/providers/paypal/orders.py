@@ -8,23 +8,32 @@ from typing import TypeVar
 from tillproof.core.cases import CallOutcome
 from tillproof.net import reading
 from tillproof.providers.interface import Json, NotSimulated
-from tillproof.providers.paypal import amounts, resources
+from tillproof.providers.paypal import amounts, expiry, resources
+from tillproof.providers.paypal.disputes import Disputes
 from tillproof.providers.paypal.errors import Refusal
 from tillproof.providers.paypal.ids import new_id
 from tillproof.providers.paypal.payments import Payments
-from tillproof.providers.paypal.records import Authorization, Capture, Emit, Order, Refund
+from tillproof.providers.paypal.records import Authorization, Capture, Dispute, Emit, Order, Refund
+from tillproof.providers.paypal.refunds import Refunds
 from tillproof.services.http.interface import Moment
 
 _ALREADY = {"CAPTURE": "ORDER_ALREADY_CAPTURED", "AUTHORIZE": "ORDER_ALREADY_AUTHORIZED"}
-_Part = TypeVar("_Part", Authorization, Capture, Refund)
+_Part = TypeVar("_Part", Authorization, Capture, Refund, Dispute)
 
 
 class Orders:
     def __init__(self, random: Random, emit: Emit) -> None:
         self.all: dict[str, Order] = {}
         self.payments = Payments(random, emit)
+        self.refunds = Refunds(random, emit)
+        self.disputes = Disputes(random, emit, self.refunds)
         self._random = random
         self._emit = emit
+
+    @property
+    def shops(self) -> list[Order]:
+        """Those that the shop made."""
+        return [order for order in self.all.values() if not order.is_strangers]
 
     def find(self, order_id: str) -> Order:
         if order_id not in self.all:
@@ -70,7 +79,7 @@ class Orders:
 
     def approve(self, order: Order, email: str, moment: Moment) -> None:
         """The buyer's doing, on PayPal's own pages."""
-        if order.payer is not None:
+        if order.payer is not None or order.expired:
             return
         order.status, order.updated = "APPROVED", moment.time
         order.payer = {
@@ -85,9 +94,20 @@ class Orders:
             for unit in order.units:
                 unit.setdefault("shipping", {"name": {"full_name": "Test Buyer"}, "address": address})
         self._emit("CHECKOUT.ORDER.APPROVED", order, resources.order(order), moment.time)
-        if order.captures_on_approval and order.intent == "CAPTURE":
+        if order.is_taken_on_approval:
             with suppress(Refusal):  # its invoice id was used before, so it stays approved
                 self.capture(order, moment)
+
+    def pay_as_stranger(self, like: Order, moment: Moment) -> None:
+        copied = {key: value for key, value in like.units[0].items() if key in (*resources.REFERENCES, "description")}
+        unit = {**copied, "amount": amounts.written(amounts.least(like.amount.currency))}
+        order = self.create({"intent": "CAPTURE", "purchase_units": [unit]}, like.sandbox, moment)
+        order.is_strangers = True
+        self.approve(order, "stranger@example.com", moment)
+        self.capture(order, moment)
+
+    def expire(self, by: float, moment: Moment) -> None:
+        expiry.end_what_is_due(self.all.values(), by, moment, self._emit)
 
     def capture(self, order: Order, moment: Moment) -> None:
         self._complete(order, "CAPTURE", moment)
@@ -107,8 +127,8 @@ class Orders:
             raise Refusal("ACTION_DOES_NOT_MATCH_INTENT")
         if order.status != "APPROVED":
             raise Refusal(_ALREADY[intent] if order.status == "COMPLETED" else "ORDER_NOT_APPROVED")
-        used = {unit.get("invoice_id") for other in self.all.values() if other.completed for unit in other.units}
-        if any(unit["invoice_id"] in used for unit in order.units if unit.get("invoice_id")):
+        used = {unit.get("invoice_id") for other in self.shops if other.completed for unit in other.units}
+        if not order.is_strangers and any(unit["invoice_id"] in used for unit in order.units if unit.get("invoice_id")):
             raise Refusal("DUPLICATE_INVOICE_ID")
         if self.payments.outcome is CallOutcome.DECLINE:
             raise Refusal("INSTRUMENT_DECLINED", redirect=resources.checkout_url(order))

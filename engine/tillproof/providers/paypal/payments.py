@@ -1,4 +1,4 @@
-"""Payments v2 as a state machine: captures, authorizations and refunds."""
+"""Payments v2 as a state machine: captures and authorizations."""
 
 from random import Random
 
@@ -8,7 +8,7 @@ from tillproof.providers.interface import Json
 from tillproof.providers.paypal import amounts, resources
 from tillproof.providers.paypal.errors import Refusal
 from tillproof.providers.paypal.ids import new_id
-from tillproof.providers.paypal.records import Authorization, Capture, Emit, Order, Refund
+from tillproof.providers.paypal.records import Authorization, Capture, Emit, Order
 from tillproof.services.http.interface import Moment
 
 _FIRST_STATUS = {CallOutcome.PENDING: "PENDING", CallOutcome.DECLINED_CAPTURE: "DECLINED"}
@@ -19,11 +19,6 @@ _CEILING_PERCENT = 115
 # Why a thing in each state refuses.
 _CAPTURE_REFUSALS = {"CAPTURED": "AUTHORIZATION_ALREADY_CAPTURED", "VOIDED": "AUTHORIZATION_VOIDED"}
 _VOID_REFUSALS = {"CAPTURED": "PREVIOUSLY_CAPTURED", "VOIDED": "PREVIOUSLY_VOIDED"}
-_REFUND_REFUSALS = {
-    "PENDING": "PENDING_CAPTURE",
-    "REFUNDED": "CAPTURE_FULLY_REFUNDED",
-    "DECLINED": "REFUND_NOT_ALLOWED",
-}
 
 
 class Payments:
@@ -43,12 +38,14 @@ class Payments:
                 self._become(order, capture, "COMPLETED" if completes else "DECLINED", moment)
 
     def capture(self, order: Order, authorization: Authorization, body: Json, moment: Moment) -> Capture:
+        if authorization.expired:
+            raise Refusal("AUTHORIZATION_EXPIRED")
         if authorization.status in _CAPTURE_REFUSALS:
             raise Refusal(_CAPTURE_REFUSALS[authorization.status])
         own = (made for made in order.captures if made.authorization is authorization and made.status != "DECLINED")
         before = sum(made.amount.minor for made in own)
         rest = Money(authorization.amount.minor - before, authorization.amount.currency)
-        amount = _amount(body, rest, "AUTH_CAPTURE_CURRENCY_MISMATCH")
+        amount = amounts.asked(body, rest, "AUTH_CAPTURE_CURRENCY_MISMATCH")
         if (before + amount.minor) * 100 > authorization.amount.minor * _CEILING_PERCENT:
             raise Refusal("MAX_CAPTURE_AMOUNT_EXCEEDED")
         if self.outcome is CallOutcome.DECLINE:
@@ -66,28 +63,8 @@ class Payments:
         authorization.status, order.updated = "VOIDED", moment.time
         self._emit("PAYMENT.AUTHORIZATION.VOIDED", order, resources.authorization(order, authorization), moment.time)
 
-    def refund(self, order: Order, capture: Capture, body: Json, moment: Moment) -> Refund:
-        if capture.status in _REFUND_REFUSALS:
-            raise Refusal(_REFUND_REFUSALS[capture.status])
-        amount = _amount(body, Money(capture.left, capture.amount.currency), "REFUND_CAPTURE_CURRENCY_MISMATCH")
-        if amount.minor > capture.left:
-            raise Refusal("REFUND_AMOUNT_EXCEEDED")
-        references = {key: str(body[key]) for key in ("invoice_id", "custom_id", "note_to_payer") if body.get(key)}
-        total = Money(capture.amount.minor - capture.left + amount.minor, amount.currency)
-        capture.refunds.append(refund := Refund(new_id(self._random), amount, total, moment, references))
-        capture.status, order.updated = "PARTIALLY_REFUNDED" if capture.left else "REFUNDED", moment.time
-        self._emit("PAYMENT.CAPTURE.REFUNDED", order, resources.refund(order, capture, refund), moment.time)
-        return refund
-
     def _become(self, order: Order, capture: Capture, status: str, moment: Moment) -> None:
         capture.status, order.updated = status, moment.time
         capture.completed = moment if status == "COMPLETED" else None
         for name in _EVENTS[status]:
             self._emit(f"PAYMENT.CAPTURE.{name}", order, resources.capture(order, capture), moment.time)
-
-
-def _amount(body: Json, default: Money, mismatch: str) -> Money:
-    amount = amounts.positive(body["amount"], "/amount") if body.get("amount") else default
-    if amount.currency != default.currency:
-        raise Refusal(mismatch)
-    return amount

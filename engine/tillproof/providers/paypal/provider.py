@@ -1,5 +1,6 @@
 """PayPal as the runner sees it: the API, and what buyers and forgers can do around it."""
 
+import math
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
@@ -12,10 +13,10 @@ from tillproof.net.authority import Authority
 from tillproof.net.messages import Headers, Request, Response, with_query
 from tillproof.providers import routing
 from tillproof.providers.interface import Dialect, Habits, Json, Notice, Return
-from tillproof.providers.paypal import api, signing, webhooks
+from tillproof.providers.paypal import api, disputes, signing, webhooks
 from tillproof.providers.paypal.amounts import written
 from tillproof.providers.paypal.orders import Orders
-from tillproof.providers.paypal.records import Order
+from tillproof.providers.paypal.records import ORDER_LIFE, Order, Refund
 from tillproof.providers.paypal.signing import Signer
 from tillproof.services.http.interface import Applied, Moment
 
@@ -38,6 +39,8 @@ DIALECT = Dialect(
         "verify": "POST /.*/verify-webhook-signature",
     },
     forgeries=(Forgery.UNSIGNED, Forgery.WRONG_KEY, Forgery.ALTERED),
+    dispute_openings=(disputes.OPENED,),
+    dispute_endings=(disputes.ENDED,),
 )
 
 _MADE_UP_PAYER = "2222222222222"
@@ -78,6 +81,7 @@ class PayPal:
         self, payment: str, email: str, moment: Moment, outcome: CallOutcome = CallOutcome.OK
     ) -> Mapping[str, str]:
         """A buyer who is declined here is still on PayPal's pages, and has approved nothing."""
+        self.catch_up(moment)
         if outcome is not CallOutcome.DECLINE:
             self.arrange(outcome)
             self._api.orders.approve(self._api.orders.find(payment), email, moment)
@@ -93,7 +97,14 @@ class PayPal:
     def habits(self, payment: str) -> Habits:
         order = self._api.orders.find(payment)
         types = frozenset((name, kind) for name, (kind, _, _) in webhooks.TYPES.items() if kind)
-        return Habits("approve" if order.captures_on_approval and order.intent == "CAPTURE" else "capture", True, types)
+        return Habits(
+            "approve" if order.is_taken_on_approval else "capture",
+            can_pend=True,
+            events=types,
+            lifetime=ORDER_LIFE // 60_000,
+            approval_expires=not order.is_taken_on_approval,
+            has_strangers=True,
+        )
 
     def has_pending(self) -> bool:
         return any(made.status == "PENDING" for order in self._api.orders.all.values() for made in order.captures)
@@ -105,13 +116,39 @@ class PayPal:
     def refund(self, payment: str, minor: int, moment: Moment) -> None:
         order = self._api.orders.find(payment)
         for capture in order.completed:
-            if share := min(minor, capture.left):
+            if not capture.is_charged_back and (share := min(minor, capture.left)):
                 body = {"amount": written(Money(share, capture.amount.currency))}
-                self._api.orders.payments.refund(order, capture, body, moment)
+                self._api.orders.refunds.make(order, capture, body, moment)
                 minor -= share
 
+    def pend_refunds(self) -> None:
+        self._api.orders.refunds.pend = True
+
+    def has_pending_refunds(self) -> bool:
+        return any(made.status == "PENDING" for order in self._api.orders.all.values() for made in order.refunds)
+
+    def end_refunds(self, succeed: bool, moment: Moment) -> None:
+        self._api.orders.refunds.pend = False
+        for order in self._api.orders.all.values():
+            self._api.orders.refunds.end(order, succeed, moment)
+
+    def open_dispute(self, payment: str, moment: Moment) -> None:
+        self._api.orders.disputes.open(self._api.orders.find(payment), moment)
+
+    def end_dispute(self, payment: str, is_won: bool, moment: Moment) -> None:
+        self._api.orders.disputes.end(self._api.orders.find(payment), is_won, moment)
+
+    def catch_up(self, moment: Moment) -> None:
+        self._api.orders.expire(moment.time, moment)
+
+    def expire(self, moment: Moment) -> None:
+        self._api.orders.expire(math.inf, moment)
+
+    def pay_as_stranger(self, like: str, moment: Moment) -> None:
+        self._api.orders.pay_as_stranger(self._api.orders.find(like), moment)
+
     def payments(self) -> tuple[history.Payment, ...]:
-        return tuple(map(_payment, self._api.orders.all.values()))
+        return tuple(map(_payment, self._api.orders.shops))
 
     def notices(self) -> Sequence[Notice]:
         return self._api.webhooks.notices
@@ -140,25 +177,41 @@ class PayPal:
         """The event that PayPal would send if that had happened to the order."""
         notices: list[Notice] = []
 
-        def emit(event_type: str, about: Order, resource: Json, when: int) -> None:
-            notices.append(self._api.webhooks.compose(event_type, about, resource, when))
+        def emit(event_type: str, order: Order, resource: Json, time: int, *, has_kind: bool = True) -> None:
+            notices.append(self._api.webhooks.compose(event_type, order, resource, time))
 
         orders = Orders(self._random, emit)
         orders.payments.outcome = _OUTCOMES.get(kind, CallOutcome.OK)
         copy, moment = deepcopy(order), Moment(time, -1)
+        for capture in copy.captures:
+            capture.dispute = None
         # A forged refund names the real capture, where there is one, or the shop would find no order for it.
         if not (kind is Event.REFUNDED and any(capture.left for capture in copy.completed)):
-            copy = replace(copy, intent="CAPTURE", payer=None, captures=[], captures_on_approval=True)
+            copy = replace(copy, intent="CAPTURE", payer=None, captures=[], captures_on_approval=True, expired=None)
             orders.approve(copy, "forger@example.com", moment)
         if kind is Event.REFUNDED:
-            orders.payments.refund(copy, next(capture for capture in copy.completed if capture.left), {}, moment)
+            orders.refunds.make(copy, next(capture for capture in copy.completed if capture.left), {}, moment)
         return next(notice for notice in notices if notice.kind is kind)
 
 
 def _payment(order: Order) -> history.Payment:
     captures = tuple(history.Capture(c.id, c.amount, c.completed.at) for c in order.captures if c.completed)
-    refunds = tuple(history.Refund(r.id, r.amount, r.made.at) for capture in order.captures for r in capture.refunds)
     unpaid = [capture.status for capture in order.captures if not capture.completed]
     status = f"{order.status}, capture {unpaid[-1]}" if unpaid and not captures else order.status
-    others = (*(made.id for made in order.authorizations), *(made.id for made in order.captures))
-    return history.Payment(order.id, order.made.buyer, order.amount, status, captures, refunds, others)
+    expired = order.expired or next((made.expired for made in order.authorizations if made.expired), None)
+    return history.Payment(
+        order.id,
+        order.made.buyer,
+        order.amount,
+        f"{status}, expired" if expired else status,
+        captures,
+        refunds=tuple(_refund(made) for made in order.refunds if made.status != "FAILED" and not made.is_reversal),
+        other_ids=(*(made.id for made in order.authorizations), *(made.id for made in order.captures)),
+        failed_refunds=tuple(_refund(made) for made in order.refunds if made.status == "FAILED"),
+        charged_back_at=next((made.made.at for made in order.refunds if made.is_reversal), None),
+        expired_at=expired.at if expired else None,
+    )
+
+
+def _refund(made: Refund) -> history.Refund:
+    return history.Refund(made.id, made.amount, made.made.at)

@@ -4,11 +4,13 @@ from tillproof.core.money import Money
 from tillproof.providers.interface import Json
 from tillproof.providers.paypal.amounts import written
 from tillproof.providers.paypal.ids import timestamp
-from tillproof.providers.paypal.records import Authorization, Capture, Order, Refund
+from tillproof.providers.paypal.records import AUTHORIZATION_LIFE, HOUR, Authorization, Capture, Dispute, Order, Refund
 
 PAYEE = {"email_address": "merchant@example.com", "merchant_id": "7KNGBPH2U58GQ"}
 
-_AUTHORIZATION_MS = 29 * 24 * 3600 * 1000
+REFERENCES = ("reference_id", "custom_id", "invoice_id")
+
+_TIME_TO_RESPOND = 10 * 24 * HOUR
 _WHY_NOT: dict[str, Json] = {
     "PENDING": {"status_details": {"reason": "PENDING_REVIEW"}},
     "DECLINED": {"processor_response": {"response_code": "5120"}},
@@ -75,32 +77,80 @@ def authorization(record: Order, made: Authorization, *, alone: bool = True) -> 
     actions = [link(f"{own}/{action}", action, "POST") for action in ("capture", "void")]
     return {
         **_common(record, made, alone, {}),
-        "expiration_time": timestamp(made.made.time + _AUTHORIZATION_MS),
+        "expiration_time": timestamp(made.made.time + AUTHORIZATION_LIFE),
         "links": [link(own, "self"), *actions, link(_order_url(record), "up")],
     }
 
 
 def refund(record: Order, of: Capture, made: Refund) -> Json:
     """It names its capture only in a link, and its order not at all."""
-    nothing = written(Money(0, made.amount.currency))
+    nothing, total = (written(Money(minor, made.amount.currency)) for minor in (0, made.total))
     amounts = {"gross_amount": written(made.amount), "paypal_fee": nothing, "net_amount": written(made.amount)}
     return {
         "id": made.id,
-        "status": "COMPLETED",
+        "status": made.status,
+        **({} if made.status == "COMPLETED" else {"status_details": {"reason": "ECHECK"}}),
         "amount": written(made.amount),
-        "seller_payable_breakdown": {**amounts, "total_refunded_amount": written(made.total)},
+        "seller_payable_breakdown": {**amounts, "total_refunded_amount": total},
         **_references(record, of.unit),
         **made.references,
         "links": [
             link(_payments_url(record, "refunds", made.id), "self"),
             link(_payments_url(record, "captures", of.id), "up"),
         ],
-        **dict.fromkeys(("create_time", "update_time"), timestamp(made.made.time)),
+        "create_time": timestamp(made.made.time),
+        "update_time": timestamp(made.updated),
+    }
+
+
+def dispute(record: Order, of: Capture, made: Dispute) -> Json:
+    """It names its capture, and has other words for the shop's references."""
+    references, names = _references(record, of.unit), {"invoice_id": "invoice_number", "custom_id": "custom"}
+    transaction = {
+        "seller_transaction_id": of.id,
+        "create_time": timestamp(of.made.time),
+        "transaction_status": "HELD" if not made.ended else "COMPLETED" if made.is_won else "REVERSED",
+        "gross_amount": written(of.amount),
+        **{names[key]: value for key, value in references.items()},
+        "seller": {"email": PAYEE["email_address"], "merchant_id": PAYEE["merchant_id"]},
+        "items": [],
+    }
+    return {
+        "dispute_id": made.id,
+        "create_time": timestamp(made.made.time),
+        "update_time": timestamp((made.ended or made.made).time),
+        "disputed_transactions": [transaction],
+        "reason": "MERCHANDISE_OR_SERVICE_NOT_RECEIVED",
+        "dispute_amount": written(made.amount),
+        "dispute_life_cycle_stage": "CHARGEBACK",
+        "dispute_channel": "EXTERNAL",
+        **_standing(made),
+        "links": [link(f"{origin(record.sandbox)}/v1/customer/disputes/{made.id}", "self")],
+    }
+
+
+def reversed_approval(record: Order) -> Json:
+    """No order, and no `id`."""
+    return {
+        "order_id": record.id,
+        "purchase_units": [{key: unit[key] for key in REFERENCES if key in unit} for unit in record.units],
+        "payment_source": _payer(record)["payment_source"],
     }
 
 
 def checkout_url(record: Order) -> str:
     return f"{origin(record.sandbox, 'www')}/checkoutnow?token={record.id}"
+
+
+def _standing(made: Dispute) -> Json:
+    if not made.ended:
+        due = timestamp(made.made.time + _TIME_TO_RESPOND)
+        return {"status": "WAITING_FOR_SELLER_RESPONSE", "seller_response_due_date": due}
+    lost = {"outcome_code": "RESOLVED_BUYER_FAVOUR", "amount_refunded": written(made.amount)}
+    return {
+        "status": "RESOLVED",
+        "dispute_outcome": {"outcome_code": "RESOLVED_SELLER_FAVOUR"} if made.is_won else lost,
+    }
 
 
 def _order_url(record: Order) -> str:

@@ -1,6 +1,7 @@
 """Events, their signed deliveries, and checking a delivery on a shop's behalf."""
 
 import json
+from dataclasses import replace
 from random import Random
 
 from tillproof.core.cases import Event
@@ -17,7 +18,7 @@ CERTIFICATE = "CERT-360caa42-fca2a594-a5cafa77"
 ALGORITHM = "SHA256withRSA"
 
 # Event type: what scenarios call it, its resource's type, and its summary.
-TYPES: dict[str, tuple[Event | None, str, str]] = {
+TYPES: dict[str, tuple[Event | None, str | None, str]] = {
     "CHECKOUT.ORDER.APPROVED": (Event.APPROVED, "checkout-order", "An order has been approved by buyer"),
     "PAYMENT.CAPTURE.COMPLETED": (Event.CAPTURED, "capture", "Payment completed"),
     "PAYMENT.CAPTURE.PENDING": (Event.PENDING, "capture", "Payment pending"),
@@ -26,8 +27,15 @@ TYPES: dict[str, tuple[Event | None, str, str]] = {
     "PAYMENT.CAPTURE.REFUNDED": (Event.REFUNDED, "refund", "A payment capture was refunded"),
     "PAYMENT.AUTHORIZATION.CREATED": (None, "authorization", "A payment authorization was created"),
     "PAYMENT.AUTHORIZATION.VOIDED": (None, "authorization", "A payment authorization was voided"),
+    "CHECKOUT.PAYMENT-APPROVAL.REVERSED": (None, None, "An approved payment was not captured in time"),
+    "PAYMENT.REFUND.PENDING": (None, "refund", "A refund is pending"),
+    "PAYMENT.REFUND.FAILED": (None, "refund", "A refund failed"),
+    "PAYMENT.CAPTURE.REVERSED": (None, "refund", "A payment capture was reversed"),
+    "CUSTOMER.DISPUTE.CREATED": (None, "dispute", "A dispute was opened"),
+    "CUSTOMER.DISPUTE.RESOLVED": (None, "dispute", "A dispute was resolved"),
 }
 
+_UNVERSIONED = (None, "dispute")
 _VERIFIED_HEADERS = ("transmission_id", "transmission_time", "transmission_sig", "cert_url", "auth_algo")
 
 
@@ -38,8 +46,9 @@ class Webhooks:
         self._signer = signer
         self._signed: dict[tuple[str, ...], bytes] = {}
 
-    def emit(self, event_type: str, order: Order, resource: Json, time: int) -> None:
-        self.notices.append(self.compose(event_type, order, resource, time))
+    def emit(self, event_type: str, order: Order, resource: Json, time: int, *, has_kind: bool = True) -> None:
+        notice = self.compose(event_type, order, resource, time)
+        self.notices.append(notice if has_kind else replace(notice, kind=None))
 
     def compose(self, event_type: str, order: Order, resource: Json, time: int) -> Notice:
         kind, resource_type, summary = TYPES[event_type]
@@ -49,8 +58,8 @@ class Webhooks:
             "id": event_id,
             "event_version": "1.0",
             "create_time": timestamp(time),
-            "resource_type": resource_type,
-            "resource_version": "2.0",
+            **({"resource_type": resource_type} if resource_type else {}),
+            **({} if resource_type in _UNVERSIONED else {"resource_version": "2.0"}),
             "event_type": event_type,
             "summary": summary,
             "resource": resource,
