@@ -6,6 +6,7 @@ from tillproof.net.authority import Authority
 from tillproof.net.messages import Request
 from tillproof.providers.paypal import api
 from tillproof.providers.paypal.provider import PayPal
+from tillproof.providers.paypal.table import PayPalAccount
 from tillproof.services.http.interface import Moment
 
 NOW = Moment(1_800_000_000_000, 0, "buyer")
@@ -22,16 +23,18 @@ def order_of(value="25.99", intent="CAPTURE", **unit):
 
 
 class Merchant:
-    def __init__(self):
-        self.paypal = PayPal(Authority())
+    def __init__(self, **account):
+        self.paypal = PayPal(Authority(), PayPalAccount(**account))
         self.log = []
         self.now = NOW
 
-    def call(self, method, path, body=None, **headers):
+    def call(self, method, path, body=None, *, ends=True, **headers):
         headers = {"authorization": f"Bearer {api.TOKEN}", "host": "api-m.sandbox.paypal.com", **headers}
         named = tuple((name.replace("_", "-"), value) for name, value in headers.items())
         raw = body if isinstance(body, bytes) else b"" if body is None else json.dumps(body).encode()
         self.applied = self.paypal.apply(Request(method, path, named, raw), self.now)
+        if ends:
+            self.applied.end()
         reply = json.loads(self.applied.response.body or "null")
         self.log.append((method, path, self.applied.response.status, reply))
         return self.applied.response.status, reply

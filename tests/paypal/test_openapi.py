@@ -10,9 +10,11 @@ from jsonschema import Draft4Validator
 from merchant import NOW, ORDERS, UNIT, Merchant, order_of, usd
 from support import ROOT
 from tillproof.core.cases import CallOutcome
+from tillproof.providers.paypal import webhooks
 
 SPECS = ROOT.parent / "shared" / "data" / "paypal-openapi"
 FILES = ("checkout_orders_v2", "payments_payment_v2", "notifications_webhooks_v1")
+DISPUTES = "customer_disputes_v1"
 RESOURCES = {
     "checkout-order": (0, "order"),
     "capture": (1, "capture-2"),
@@ -47,6 +49,28 @@ def reply_errors(method, path, status, body):
                 content = operations[method.lower()]["responses"][str(status)].get("content")
                 return errors(document, content["application/json"]["schema"], body) if body is not None else []
     return [f"{path} is in no file"]
+
+
+def troubles(shop):
+    whole = {"prefer": "return=representation"}
+    for succeed in (True, False):
+        order, capture = shop.captured(order_of(custom_id="7", invoice_id=f"paid-{succeed}"))
+        shop.paypal.pend_refunds()
+        part = {"amount": usd("1.00"), "invoice_id": order}
+        for request_id in ("a", "a", "b"):
+            shop.call("POST", f"{capture}/refund", part, ends=False, paypal_request_id=request_id, **whole)
+        shop.paypal.end_refunds(succeed, NOW)
+        shop.paypal.open_dispute(order, NOW)
+        shop.call("POST", f"{capture}/refund")
+        shop.paypal.end_dispute(order, succeed, NOW)
+        shop.call("GET", f"{ORDERS}/{order}")
+    order, authorization = shop.approved(), shop.authorized()[1]
+    shop.call("PATCH", f"{ORDERS}/{order}", [{"op": "replace", "path": f"{UNIT}/amount", "value": usd("99.00")}])
+    shop.call("POST", f"{ORDERS}/{order}/capture")
+    shop.paypal.pay_as_stranger(order, NOW)
+    shop.paypal.expire(NOW)
+    for path in (f"{ORDERS}/{order}", authorization):
+        shop.call("POST", f"{path}/capture")
 
 
 def later_life(shop):
@@ -86,6 +110,7 @@ def shop():
     shop.call("GET", f"{ORDERS}/UNKNOWN")
     shop.call("GET", f"/v2/payments/captures/{shop.paypal.payments()[0].captures[0].id}")
     later_life(shop)
+    troubles(shop)
     notice = shop.paypal.notices()[0]
     shop.verify(shop.paypal.delivery(notice, "/", NOW.time))
     shop.call("POST", f"/v1/notifications/webhooks-events/{notice.id}/resend")
@@ -93,7 +118,7 @@ def shop():
 
 
 def test_replies(shop):
-    assert {status for _, _, status, _ in shop.log} >= {200, 201, 202, 400, 404, 422}
+    assert {status for _, _, status, _ in shop.log} >= {200, 201, 202, 400, 404, 409, 422}
     assert [(entry[:3], problem) for entry in shop.log for problem in reply_errors(*entry)] == []
     # The schemas require almost nothing, so an empty reply would pass them.
     for _, path, status, body in shop.log:
@@ -103,11 +128,23 @@ def test_replies(shop):
 
 def test_events(shop):
     events = [json.loads(notice.body) for notice in shop.paypal.notices()]
-    assert {event["resource_type"] for event in events} == set(RESOURCES)
+    assert {event["event_type"] for event in events} == set(webhooks.TYPES)
     for event in events:
-        file, name = RESOURCES[event["resource_type"]]
         assert errors(spec(FILES[2]), {"$ref": "#/components/schemas/event"}, event) == []
-        assert errors(spec(FILES[file]), {"$ref": f"#/components/schemas/{name}"}, event["resource"]) == []
+        if event.get("resource_type") in RESOURCES:
+            file, name = RESOURCES[event["resource_type"]]
+            assert errors(spec(FILES[file]), {"$ref": f"#/components/schemas/{name}"}, event["resource"]) == []
+
+
+@pytest.mark.skipif(
+    not (SPECS / f"{DISPUTES}.json").is_file(), reason="PayPal's file on disputes is not with the others"
+)
+def test_disputes(shop):
+    disputes = [event["resource"] for event in shop.events() if event.get("resource_type") == "dispute"]
+    for dispute in disputes:
+        # The file wants an item in it, but the list is empty in real events.
+        assert dispute["disputed_transactions"][0].pop("items") == []
+    assert [errors(spec(DISPUTES), {"$ref": "#/components/schemas/dispute"}, one) for one in disputes] == [[]] * 4
 
 
 def test_the_check_can_fail():

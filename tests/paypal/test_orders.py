@@ -21,6 +21,15 @@ def test_tokens(shop):
     assert shop.call("POST", ORDERS, order_of(), authorization="Bearer stale")[1]["error"] == "invalid_token"
 
 
+@pytest.mark.parametrize(
+    ("query", "body", "kind"),
+    [("?response_type=id_token", b"", "id_token"), ("", b"response_type=client_token&intent=sdk_init", "client_token")],
+)
+def test_a_token_for_the_browser_is_not_simulated(shop, query, body, kind):
+    assert shop.call("POST", f"/v1/oauth2/token{query}", b"grant_type=client_credentials&" + body)[0] == 501
+    assert kind in shop.applied.lacks
+
+
 def test_only_an_approved_order_is_captured_and_only_once(shop):
     order = shop.call("POST", ORDERS, order_of())[1]["id"]
     capture = ("POST", f"{ORDERS}/{order}/capture")

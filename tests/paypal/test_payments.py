@@ -1,6 +1,6 @@
 import pytest
 
-from merchant import NOW, ORDERS, UNIT, Merchant, usd
+from merchant import NOW, ORDERS, UNIT, Merchant, order_of, usd
 from tillproof.core.cases import CallOutcome
 
 
@@ -41,12 +41,76 @@ def test_a_declined_capture_comes_inside_a_completed_order(shop):
     assert (shop.log[-1][2], shop.log[-1][3]["status"], shop.applied.took_money) == (201, "COMPLETED", False)
 
 
-def test_a_patch_changes_what_is_captured(shop):
+def patched(shop, order, amount):
+    return shop.call("PATCH", f"{ORDERS}/{order}", [{"op": "replace", "path": f"{UNIT}/amount", "value": amount}])[0]
+
+
+def test_a_patch_may_lower_what_is_captured(shop):
     order = shop.approved()
-    change = ("PATCH", f"{ORDERS}/{order}", [{"op": "replace", "path": f"{UNIT}/amount", "value": usd("77.97")}])
-    assert shop.call(*change) == (204, None)
-    assert capture(shop, order)["amount"] == usd("77.97")
-    assert shop.issue(*change) == (422, "ORDER_ALREADY_COMPLETED")
+    assert patched(shop, order, usd("20.00")) == 204
+    assert capture(shop, order)["amount"] == usd("20.00")
+    assert shop.issue("PATCH", f"{ORDERS}/{order}", []) == (422, "ORDER_ALREADY_COMPLETED")
+
+
+@pytest.mark.parametrize("action", ["capture", "authorize"])
+@pytest.mark.parametrize("amount", [usd("26.00"), {"currency_code": "GBP", "value": "25.00"}])
+def test_more_than_was_approved_needs_the_buyer_again(shop, action, amount):
+    order = shop.approved(order_of(intent=action.upper()))
+    way_back = shop.paypal.way_back(order)
+    assert patched(shop, order, amount) == 204
+    assert shop.issue("POST", f"{ORDERS}/{order}/{action}") == (422, "PAYER_ACTION_REQUIRED")
+    assert (shop.log[-1][3]["links"][-1]["rel"], shop.applied.assumes) == ("payer-action", None)
+    assert shop.paypal.approve(order, "buyer@example.com", NOW) == way_back.values
+    assert shop.call("POST", f"{ORDERS}/{order}/{action}")[0] == 201
+
+
+@pytest.mark.parametrize(("value", "status"), [("115.00", 201), ("115.01", 422)])
+def test_an_account_may_be_allowed_to_overcharge(value, status):
+    shop = Merchant(overcharge_percent=15)
+    order = shop.approved(order_of("100.00"))
+    patched(shop, order, usd(value))
+    assert shop.call("POST", f"{ORDERS}/{order}/capture")[0] == status
+
+
+@pytest.mark.parametrize(("unique", "second"), [(True, "422 DUPLICATE_INVOICE_ID"), (False, "201 COMPLETED")])
+def test_an_invoice_id_is_taken_once_in_captures_and_once_in_refunds(unique, second):
+    shop = Merchant(unique_invoices=unique)
+    held, same = shop.authorized()[1], shop.authorized(invoice_id="A")[1]
+    _, first = shop.captured(order_of(invoice_id="A"))
+    part = {"amount": usd("1.00"), "invoice_id": "A"}
+    assert shop.call("POST", f"{first}/refund", part)[0] == 201
+    for path, body in (
+        (f"{ORDERS}/{shop.approved(order_of(invoice_id='A'))}/capture", {}),
+        (f"{held}/capture", part),
+        (f"{same}/capture", {}),
+        (f"{first}/refund", part),
+    ):
+        shop.call("POST", path, body)
+        assert shop.applied.outcome == second
+
+
+def test_partial_captures_share_their_orders_invoice_id_but_not_one_that_they_name(shop):
+    path = f"{shop.authorized(invoice_id='A')[1]}/capture"
+    bodies = [{"amount": usd("1.00"), **named} for named in ({}, {}, {"invoice_id": "B"}, {"invoice_id": "B"})]
+    replies = [shop.call("POST", path, body, prefer="return=representation") for body in bodies]
+    assert [reply.get("invoice_id", status) for status, reply in replies] == ["A", "A", "B", 422]
+
+
+@pytest.mark.parametrize("action", ["refund", "void", "capture", "create"])
+def test_a_twin_conflicts_until_the_first_call_has_its_reply(shop, action):
+    path, body = {
+        "refund": (f"{shop.captured()[1]}/refund", {}),
+        "void": (f"{shop.authorized()[1]}/void", {}),
+        "capture": (f"{ORDERS}/{shop.approved()}/capture", {}),
+        "create": (ORDERS, order_of()),
+    }[action]
+    reply = shop.call("POST", path, body, ends=False, paypal_request_id="a")[1]
+    first = shop.applied
+    for _ in range(2):
+        assert shop.issue("POST", path, body, paypal_request_id="a") == (409, "PREVIOUS_REQUEST_IN_PROGRESS")
+    assert (shop.applied.says_paid, bool(shop.applied.assumes)) == (False, action in ("capture", "create"))
+    first.end()
+    assert (shop.call("POST", path, body, paypal_request_id="a")[1], shop.applied.changed) == (reply, False)
 
 
 def test_authorise_then_capture(shop):

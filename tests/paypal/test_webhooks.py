@@ -21,10 +21,16 @@ def shop():
     return merchant
 
 
+def certificate_of(shop, request):
+    url = urlsplit(request.header("paypal-cert-url"))
+    assert url.hostname in shop.paypal.hosts
+    pem = shop.paypal.apply(Request("GET", url.path, (("Host", url.hostname),)), NOW).response.body
+    return x509.load_pem_x509_certificate(pem)
+
+
 def check_offline(shop, request):
-    """As a shop would, from the certificate alone."""
-    pem = shop.paypal.apply(Request("GET", urlsplit(request.header("paypal-cert-url")).path), NOW).response.body
-    certificate = x509.load_pem_x509_certificate(pem)
+    """As a careless shop would, from whatever certificate the delivery names."""
+    certificate = certificate_of(shop, request)
     assert certificate.subject.rfc4514_string().endswith(".paypal.com")
     sent = [request.header(f"paypal-transmission-{part}") for part in ("id", "time")]
     message = "|".join([*sent, shop.paypal.dialect.settings["paypal.webhook_id"], str(zlib.crc32(request.body))])
@@ -55,6 +61,18 @@ def test_forgeries_fail_both_ways_and_change_nothing(shop, how):
     with pytest.raises(InvalidSignature):
         check_offline(shop, request)
     assert (shop.paypal.payments()[0].captures, len(shop.paypal.notices())) == ((), 1)
+
+
+def test_a_forgers_own_certificate_fools_only_a_shop_that_trusts_any_url(shop):
+    ((_, request),) = shop.paypal.forgeries(shop.order, Event.CAPTURED, Forgery.OWN_CERTIFICATE, "/hook", NOW.time)
+    check_offline(shop, request)
+    url = urlsplit(request.header("paypal-cert-url"))
+    assert (url.hostname.startswith("api.sandbox.paypal.com"), url.hostname.endswith(".example")) == (True, True)
+    real = certificate_of(shop, shop.paypal.delivery(shop.paypal.notices()[0], "/hook", NOW.time))
+    assert certificate_of(shop, request).issuer == real.subject != real.issuer
+    assert shop.verify(request) == (200, {"verification_status": "FAILURE"})
+    assert (shop.call("GET", url.path)[0], shop.applied.lacks) == (404, None)
+    assert shop.call("GET", f"{ORDERS}/{shop.order}", host=url.hostname)[0] == 404
 
 
 def test_a_resend_keeps_the_event_id(shop):

@@ -1,8 +1,9 @@
-"""PayPal's rules. One order is approved, and most checks are about it."""
+"""PayPal's rules. Two orders are approved: most checks are about the first, and the second is authorized."""
 
 import base64
 import json
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 from functools import cached_property
 from uuid import uuid4
 
@@ -12,6 +13,7 @@ from tillproof.providers.conformance.checks import Check, Counterpart, NotRun, b
 from tillproof.providers.interface import Json
 
 _ORDERS = "/v2/checkout/orders"
+_UNIT = "/purchase_units/@reference_id=='default'"
 _SIGNED = ("auth_algo", "cert_url", "transmission_id", "transmission_sig", "transmission_time")
 _BACK = {"return_url": "https://example.com/approved", "cancel_url": "https://example.com/cancelled"}
 
@@ -29,6 +31,8 @@ def suite(counterpart: Counterpart) -> Iterator[Check]:
     yield Check(
         "A refund id reused with another body gives the first refund", "the same refund", probes.reused_refund, False
     )
+    yield Check("A refund cannot reuse a refund's invoice id", "422 DUPLICATE_INVOICE_ID", probes.refund_invoice)
+    yield Check("A refund may reuse its capture's invoice id", "201", probes.capture_invoice, is_verified=False)
     yield Check("An order that awaits its payer can be patched", "204", probes.early_patch, is_verified=False)
     yield Check("An order to authorize has a link named so", "authorize", probes.authorize_link, is_verified=False)
     yield Check('Yen may be written as "100.00"', "201", probes.yen, is_verified=False)
@@ -37,6 +41,18 @@ def suite(counterpart: Counterpart) -> Iterator[Check]:
     yield Check("An altered event does not", "200 FAILURE", probes.altered)
     yield Check("Values are compared, not bytes", "200 SUCCESS", probes.reencoded, is_verified=False)
     yield Check("A resend keeps its event id", "202, the same id", probes.resent)
+    yield Check(
+        "An amount raised after approval needs the buyer again",
+        "204, then 422 PAYER_ACTION_REQUIRED, payer-action",
+        probes.overcharge,
+    )
+    yield Check("That refusal leaves the order approved", "APPROVED", probes.after_overcharge, is_verified=False)
+    yield Check("An authorization lasts 29 days", "29 days", probes.authorization_life)
+    yield Check("Its captures cannot share a named invoice id", "201, 422 DUPLICATE_INVOICE_ID", probes.held_invoice)
+
+
+def _usd(value: str) -> Json:
+    return {"currency_code": "USD", "value": value}
 
 
 def _order(value: str = "10.00", currency: str = "USD", intent: str = "CAPTURE", **unit: str) -> Json:
@@ -48,6 +64,7 @@ class _Probes:
         self._other, self._run = counterpart, uuid4().hex[:16]
         self._capture_key = "capture"
         self._captured: Json = {}
+        self._raised: Json = {}
         login = f"{counterpart.keys['paypal.client_id']}:{counterpart.keys['paypal.client_secret']}"
         headers = (
             ("Authorization", f"Basic {base64.b64encode(login.encode()).decode()}"),
@@ -69,14 +86,30 @@ class _Probes:
 
     @cached_property
     def _first(self) -> Json:
-        return self._call("POST", _ORDERS, _order() | {"application_context": _BACK}, "create")[1]
+        return self._call(
+            "POST", _ORDERS, _order(invoice_id=f"{self._run}-first") | {"application_context": _BACK}, "create"
+        )[1]
 
     def _capture(self, key: str) -> tuple[str, Json]:
         return self._call("POST", f"{_ORDERS}/{self._first['id']}/capture", {}, key)
 
     def _refund(self, value: str, key: str) -> Json:
-        path = f"/v2/payments/captures/{_captures(self._captured)[0]['id']}/refund"
-        return self._call("POST", path, {"amount": {"currency_code": "USD", "value": value}}, key)[1]
+        return self._call("POST", self._refunds, {"amount": _usd(value)}, key)[1]
+
+    def _status(self, order: Json) -> str:
+        return str(self._call("GET", f"{_ORDERS}/{order['id']}")[1].get("status"))
+
+    def _approve(self, order: Json) -> None:
+        url = next(link["href"] for link in order["links"] if link["rel"] == "approve")
+        self._other.approve(order["id"], url, lambda: self._status(order) == "APPROVED")
+
+    def _invoiced(self, path: str, invoice: str) -> str:
+        return self._call("POST", path, {"amount": _usd("0.25"), "invoice_id": f"{self._run}-{invoice}"})[0]
+
+    @property
+    def _refunds(self) -> str:
+        self._require_capture()
+        return f"/v2/payments/captures/{_captures(self._captured)[0]['id']}/refund"
 
     def same_create(self) -> str:
         first = self._first
@@ -91,9 +124,7 @@ class _Probes:
         return self._capture("capture")[0]
 
     def second_try(self) -> str:
-        name = self._first["id"]
-        url = next(link["href"] for link in self._first["links"] if link["rel"] == "approve")
-        self._other.approve(name, url, lambda: self._call("GET", f"{_ORDERS}/{name}")[1].get("status") == "APPROVED")
+        self._approve(self._first)
         status, self._captured = self._capture("capture")
         if not status.startswith("20"):
             self._capture_key = "capture-afresh"
@@ -124,11 +155,17 @@ class _Probes:
         first, again = (self._refund(value, "refund-3") for value in ("0.50", "0.75"))
         return f"{same(first['id'], again['id'])} refund" if "id" in again else f"refused: {again.get('name')}"
 
+    def refund_invoice(self) -> str:
+        return [self._invoiced(self._refunds, "refund") for _ in range(2)][-1]
+
+    def capture_invoice(self) -> str:
+        return self._invoiced(self._refunds, "first")
+
     def early_patch(self) -> str:
         order = self._call(
             "POST", _ORDERS, _order() | {"payment_source": {"paypal": {"experience_context": _BACK}}}, "wallet"
         )
-        change = {"op": "add", "path": "/purchase_units/@reference_id=='default'/custom_id", "value": "patched"}
+        change = {"op": "add", "path": f"{_UNIT}/custom_id", "value": "patched"}
         return self._call("PATCH", f"{_ORDERS}/{order[1]['id']}", [change])[0]
 
     def authorize_link(self) -> str:
@@ -168,6 +205,45 @@ class _Probes:
         first = body_of(self.sent)["id"]
         status = self._call("POST", f"/v1/notifications/webhooks-events/{first}/resend", {})[0]
         return f"{status}, {same(first, body_of(self._other.delivery(self._is_the_capture, 2))['id'])} id"
+
+    def _reprice(self, order: Json, value: str) -> str:
+        change = {"op": "replace", "path": f"{_UNIT}/amount", "value": _usd(value)}
+        return self._call("PATCH", f"{_ORDERS}/{order['id']}", [change])[0]
+
+    def overcharge(self) -> str:
+        self._require_capture()  # a user who did not pay for the first is not asked again
+        order = self._call("POST", _ORDERS, _order(intent="AUTHORIZE") | {"application_context": _BACK})[1]
+        self._approve(order)
+        self._raised = order
+        patched = self._reprice(order, "500.00")
+        status, reply = self._call("POST", f"{_ORDERS}/{order['id']}/authorize", {})
+        return f"{patched}, then {status}, {reply['links'][-1]['rel']}"
+
+    def after_overcharge(self) -> str:
+        return self._status(self._second)
+
+    @property
+    def _second(self) -> Json:
+        if not self._raised:
+            raise NotRun("the second order was not approved")
+        return self._raised
+
+    @cached_property
+    def _authorization(self) -> Json:
+        self._reprice(self._second, "10.00")
+        self._call("POST", f"{_ORDERS}/{self._second['id']}/authorize", {})
+        (unit,) = self._call("GET", f"{_ORDERS}/{self._second['id']}")[1]["purchase_units"]
+        if "payments" not in unit:
+            raise NotRun("the second order could not be authorized")
+        return dict(unit["payments"]["authorizations"][0])
+
+    def authorization_life(self) -> str:
+        start, end = (datetime.fromisoformat(self._authorization[key]) for key in ("create_time", "expiration_time"))
+        return f"{round((end - start) / timedelta(days=1))} days"
+
+    def held_invoice(self) -> str:
+        path = f"/v2/payments/authorizations/{self._authorization['id']}/capture"
+        return ", ".join(self._invoiced(path, "held") for _ in range(2))
 
     def _require_capture(self) -> None:
         if not self._captured:

@@ -4,11 +4,12 @@ from tillproof.providers.conformance.checks import LiveAccess
 from tillproof.providers.definition import Definition, Signs
 from tillproof.providers.paypal import conformance
 from tillproof.providers.paypal.provider import DIALECT, PayPal
+from tillproof.providers.paypal.table import PayPalAccount
 
 DEFINITION = Definition(
     title=PayPal.name,
     dialect=DIALECT,
-    simulator=lambda table, authority, sends_method: PayPal(authority),
+    simulator=lambda table, authority, sends_method: PayPal(authority, table),
     suite=conformance.suite,
     live=LiveAccess(("https://api-m.sandbox.paypal.com", "https://api.sandbox.paypal.com"), "paypal.webhook_id"),
     signs=Signs(
@@ -20,4 +21,5 @@ DEFINITION = Definition(
         domains=r"paypal(objects)?\.(com|network)",
         payment_id=r"(?<![A-Za-z0-9])(?=[A-Z]*\d)[A-Z0-9]{17}(?![A-Za-z0-9])",
     ),
+    table=PayPalAccount,
 )

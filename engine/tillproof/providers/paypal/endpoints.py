@@ -34,6 +34,10 @@ ROUTES = {
     "POST /v1/notifications/webhooks-events/*/resend": "resend",
 }
 
+# PayPal says that any twin may fail, but gives the error only for these.
+_KNOWN_TO_CONFLICT = ("refund", "void")
+_CONFLICT = "a call whose twin is in flight gets 409 PREVIOUS_REQUEST_IN_PROGRESS"
+
 Reply = tuple[int, Json | None]
 _Made = TypeVar("_Made")
 
@@ -48,6 +52,7 @@ class Call:
     """What it turned out to be about."""
     is_replay: bool = False
     assumes: str | None = None
+    end: Callable[[], None] = lambda: None
 
     @property
     def parsed(self) -> object:
@@ -161,11 +166,14 @@ class Endpoints:
         api = "payments" if "/payments/" in call.request.path else "checkout"
         key = Key(api, action, call.id, call.request.header("paypal-request-id") or "")
         done = self._request_ids.recall(key, call.moment.time)
+        if done and done.is_in_flight:
+            raise Refusal("PREVIOUS_REQUEST_IN_PROGRESS", assumes=None if action in _KNOWN_TO_CONFLICT else _CONFLICT)
         if done and isinstance(done.made, Order) and done.made.expired:
             done, call.assumes = None, "a create that reuses the request id of an expired order makes a new order"
         call.is_replay = done is not None
         if done is None:
             self._request_ids.keep(key, done := Done(call.request.body, act(), call.moment.time))
+            call.end = done.end
         if action == "refund" and done.body != call.request.body:
             call.assumes = "a refund that reuses a request id with another body gets the first refund back"
         return done.made  # type: ignore[no-any-return]

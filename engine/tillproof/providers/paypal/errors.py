@@ -7,6 +7,7 @@ from tillproof.providers.interface import Json
 _KINDS = {
     400: ("INVALID_REQUEST", "Request is not well-formed, syntactically incorrect, or violates schema."),
     404: ("RESOURCE_NOT_FOUND", "The specified resource does not exist."),
+    409: ("RESOURCE_CONFLICT", "The server has detected a conflict while processing this request."),
     422: (
         "UNPROCESSABLE_ENTITY",
         "The requested action could not be performed, semantically incorrect, or failed business validation.",
@@ -23,6 +24,7 @@ _ISSUES = {
     "INVALID_PARAMETER_SYNTAX": (400, "The value of a field is not in the expected format."),
     "INVALID_PARAMETER_VALUE": (400, "The value of a field is not valid."),
     "INVALID_RESOURCE_ID": (404, "Specified resource ID does not exist."),
+    "PREVIOUS_REQUEST_IN_PROGRESS": (409, "An earlier request for this has not finished. Try again later."),
     "ACTION_DOES_NOT_MATCH_INTENT": (422, "The order was created with another intent."),
     "AUTH_CAPTURE_CURRENCY_MISMATCH": (422, "A capture must be in its authorization's currency."),
     "AUTHORIZATION_ALREADY_CAPTURED": (422, "The authorization has been captured already."),
@@ -35,6 +37,7 @@ _ISSUES = {
     "NOT_PATCHABLE": (422, "That field cannot be patched."),
     "ORDER_ALREADY_AUTHORIZED": (422, "Order already authorized. Only one authorization per order is allowed."),
     "ORDER_ALREADY_COMPLETED": (422, "A completed order cannot be patched."),
+    "PAYER_ACTION_REQUIRED": (422, "The payer has to approve the new amount."),
     "PENDING_CAPTURE": (422, "A pending capture cannot be refunded."),
     "PREVIOUSLY_CAPTURED": (422, "A captured authorization cannot be voided."),
     "PREVIOUSLY_VOIDED": (422, "The authorization has been voided already."),
@@ -63,7 +66,7 @@ class Refusal(Exception):
     issue: str
     field: str | None = None
     redirect: str | None = None
-    """Where the buyer can choose another way to pay."""
+    """Where the buyer can approve again, or choose another way to pay."""
     assumes: str | None = None
     """The unverified rule that it rests on."""
 
@@ -75,7 +78,8 @@ class Refusal(Exception):
         name, message = _KINDS[self.status]
         where = {"field": self.field, "location": "body"} if self.field else {}
         link = f"https://developer.paypal.com/docs/api/orders/v2/#error-{self.issue}"
-        again = [{"href": self.redirect, "rel": "redirect", "method": "GET"}] if self.redirect else []
+        rel = "payer-action" if self.issue == "PAYER_ACTION_REQUIRED" else "redirect"
+        again = [{"href": self.redirect, "rel": rel, "method": "GET"}] if self.redirect else []
         return {
             "name": name,
             "details": [{**where, "issue": self.issue, "description": _ISSUES[self.issue][1]}],

@@ -12,9 +12,11 @@ from tillproof.providers.paypal import amounts, expiry, resources
 from tillproof.providers.paypal.disputes import Disputes
 from tillproof.providers.paypal.errors import Refusal
 from tillproof.providers.paypal.ids import new_id
+from tillproof.providers.paypal.invoices import Invoices
 from tillproof.providers.paypal.payments import Payments
 from tillproof.providers.paypal.records import Authorization, Capture, Dispute, Emit, Order, Refund
 from tillproof.providers.paypal.refunds import Refunds
+from tillproof.providers.paypal.table import PayPalAccount
 from tillproof.services.http.interface import Moment
 
 _ALREADY = {"CAPTURE": "ORDER_ALREADY_CAPTURED", "AUTHORIZE": "ORDER_ALREADY_AUTHORIZED"}
@@ -22,10 +24,12 @@ _Part = TypeVar("_Part", Authorization, Capture, Refund, Dispute)
 
 
 class Orders:
-    def __init__(self, random: Random, emit: Emit) -> None:
+    def __init__(self, random: Random, emit: Emit, account: PayPalAccount) -> None:
         self.all: dict[str, Order] = {}
-        self.payments = Payments(random, emit)
-        self.refunds = Refunds(random, emit)
+        self._invoices = Invoices(self.all, account.unique_invoices)
+        self._ceiling_percent = 100 + account.overcharge_percent
+        self.payments = Payments(random, emit, self._invoices)
+        self.refunds = Refunds(random, emit, self._invoices)
         self.disputes = Disputes(random, emit, self.refunds)
         self._random = random
         self._emit = emit
@@ -79,10 +83,10 @@ class Orders:
 
     def approve(self, order: Order, email: str, moment: Moment) -> None:
         """The buyer's doing, on PayPal's own pages."""
-        if order.payer is not None or order.expired:
+        if order.expired or not self._needs_approval(order):
             return
-        order.status, order.updated = "APPROVED", moment.time
-        order.payer = {
+        order.status, order.approved, order.updated = "APPROVED", order.amount, moment.time
+        order.payer = order.payer or {
             "name": {"given_name": "Test", "surname": "Buyer"},
             "email_address": email,
             "payer_id": new_id(self._random, 13),
@@ -112,7 +116,8 @@ class Orders:
     def capture(self, order: Order, moment: Moment) -> None:
         self._complete(order, "CAPTURE", moment)
         for unit in range(len(order.units)):
-            self.payments.take(order, Capture(new_id(self._random), unit, order.amount_of(unit), moment, ""))
+            made = Capture(new_id(self._random), unit, order.amount_of(unit), moment, "", order.invoice_of(unit))
+            self.payments.take(order, made)
 
     def authorize(self, order: Order, moment: Moment) -> None:
         self._complete(order, "AUTHORIZE", moment)
@@ -122,14 +127,21 @@ class Orders:
             )
             self._emit("PAYMENT.AUTHORIZATION.CREATED", order, resources.authorization(order, made), moment.time)
 
+    def _needs_approval(self, order: Order) -> bool:
+        """It has had none, or a patch has since asked for more than the payer agreed to."""
+        if order.approved is None or order.approved.currency != order.amount.currency:
+            return True
+        return order.amount.minor * 100 > order.approved.minor * self._ceiling_percent
+
     def _complete(self, order: Order, intent: str, moment: Moment) -> None:
         if order.intent != intent:
             raise Refusal("ACTION_DOES_NOT_MATCH_INTENT")
         if order.status != "APPROVED":
             raise Refusal(_ALREADY[intent] if order.status == "COMPLETED" else "ORDER_NOT_APPROVED")
-        used = {unit.get("invoice_id") for other in self.shops if other.completed for unit in other.units}
-        if not order.is_strangers and any(unit["invoice_id"] in used for unit in order.units if unit.get("invoice_id")):
-            raise Refusal("DUPLICATE_INVOICE_ID")
+        if self._needs_approval(order):
+            raise Refusal("PAYER_ACTION_REQUIRED", redirect=resources.checkout_url(order))
+        for unit in range(len(order.units)):
+            self._invoices.check_capture(order, unit)
         if self.payments.outcome is CallOutcome.DECLINE:
             raise Refusal("INSTRUMENT_DECLINED", redirect=resources.checkout_url(order))
         order.status, order.updated = "COMPLETED", moment.time

@@ -8,6 +8,7 @@ from tillproof.providers.interface import Json
 from tillproof.providers.paypal import amounts, resources
 from tillproof.providers.paypal.errors import Refusal
 from tillproof.providers.paypal.ids import new_id
+from tillproof.providers.paypal.invoices import Invoices
 from tillproof.providers.paypal.records import Authorization, Capture, Emit, Order
 from tillproof.services.http.interface import Moment
 
@@ -22,11 +23,12 @@ _VOID_REFUSALS = {"CAPTURED": "PREVIOUSLY_CAPTURED", "VOIDED": "PREVIOUSLY_VOIDE
 
 
 class Payments:
-    def __init__(self, random: Random, emit: Emit) -> None:
+    def __init__(self, random: Random, emit: Emit, invoices: Invoices) -> None:
         self.outcome = CallOutcome.OK
         """How a capture goes if one is made now."""
         self._random = random
         self._emit = emit
+        self._invoices = invoices
 
     def take(self, order: Order, capture: Capture) -> None:
         order.captures.append(capture)
@@ -48,10 +50,15 @@ class Payments:
         amount = amounts.asked(body, rest, "AUTH_CAPTURE_CURRENCY_MISMATCH")
         if (before + amount.minor) * 100 > authorization.amount.minor * _CEILING_PERCENT:
             raise Refusal("MAX_CAPTURE_AMOUNT_EXCEEDED")
+        named = str(body["invoice_id"]) if body.get("invoice_id") else None
+        self._invoices.check_capture(order, authorization.unit, named)
         if self.outcome is CallOutcome.DECLINE:
             raise Refusal("TRANSACTION_REFUSED")
         is_final = body.get("final_capture") is True
-        capture = Capture(new_id(self._random), authorization.unit, amount, moment, "", authorization, is_final)
+        invoice = named or order.invoice_of(authorization.unit)
+        capture = Capture(
+            new_id(self._random), authorization.unit, amount, moment, "", invoice, authorization, is_final
+        )
         self.take(order, capture)
         if capture.status != "DECLINED":
             authorization.status = "CAPTURED" if is_final or amount >= rest else "PARTIALLY_CAPTURED"

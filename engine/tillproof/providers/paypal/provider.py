@@ -13,11 +13,12 @@ from tillproof.net.authority import Authority
 from tillproof.net.messages import Headers, Request, Response, with_query
 from tillproof.providers import routing
 from tillproof.providers.interface import Dialect, Habits, Json, Notice, Return
-from tillproof.providers.paypal import api, disputes, signing, webhooks
+from tillproof.providers.paypal import api, disputes, forger, signing, webhooks
 from tillproof.providers.paypal.amounts import written
 from tillproof.providers.paypal.orders import Orders
 from tillproof.providers.paypal.records import ORDER_LIFE, Order, Refund
 from tillproof.providers.paypal.signing import Signer
+from tillproof.providers.paypal.table import PayPalAccount
 from tillproof.services.http.interface import Applied, Moment
 
 DIALECT = Dialect(
@@ -38,11 +39,12 @@ DIALECT = Dialect(
         "refund": "POST /.*/refund",
         "verify": "POST /.*/verify-webhook-signature",
     },
-    forgeries=(Forgery.UNSIGNED, Forgery.WRONG_KEY, Forgery.ALTERED),
+    forgeries=(Forgery.UNSIGNED, Forgery.WRONG_KEY, Forgery.ALTERED, Forgery.OWN_CERTIFICATE),
     dispute_openings=(disputes.OPENED,),
     dispute_endings=(disputes.ENDED,),
 )
 
+_HOSTS = tuple(f"{host}{mode}.paypal.com" for host in ("api-m", "api", "www") for mode in ("", ".sandbox"))
 _MADE_UP_PAYER = "2222222222222"
 _OUTCOMES = {Event.PENDING: CallOutcome.PENDING, Event.DENIED: CallOutcome.DECLINED_CAPTURE}
 _SENDER = (("Content-Type", "application/json"), ("User-Agent", "PayPal/AUHD-214.0-58544216"))
@@ -50,20 +52,21 @@ _SENDER = (("Content-Type", "application/json"), ("User-Agent", "PayPal/AUHD-214
 
 class PayPal:
     name = "PayPal"
-    hosts = tuple(f"{host}{mode}.paypal.com" for host in ("api-m", "api", "www") for mode in ("", ".sandbox"))
+    hosts = (*_HOSTS, *forger.HOSTS)
     dialect = DIALECT
     label = staticmethod(routing.label)
     approval = "approved"
     pays_without_beginning = False
 
-    def __init__(self, authority: Authority) -> None:
+    def __init__(self, authority: Authority, account: PayPalAccount) -> None:
+        self._account = account
         key = signing.key_of("PayPal")
         self._signer = Signer(key, authority.certify(key.public_key(), [signing.SIGNER_NAME]))
         self.begin_run(Random(0))
 
     def begin_run(self, random: Random) -> None:
         self._random = random
-        self._api = api.Api(random, self._signer)
+        self._api = api.Api(random, self._signer, self._account)
 
     def operation(self, request: Request) -> str | None:
         return api.operation(request)
@@ -167,7 +170,9 @@ class PayPal:
         sign = self._api.webhooks.signature
         headers: Headers = ()
         if how is Forgery.WRONG_KEY:
-            headers = sign(notice.body, order.sandbox, time, Signer(signing.key_of("a forger")))
+            headers = sign(notice.body, order.sandbox, time, forger.signer())
+        elif how is Forgery.OWN_CERTIFICATE:
+            headers = sign(notice.body, order.sandbox, time, forger.signer(), forger.certificate_url(order.sandbox))
         elif how is Forgery.ALTERED:
             # PayPal really signed such an event, but another one.
             headers = sign(notice.body.replace(notice.id.encode(), notice.id[::-1].encode()), order.sandbox, time)
@@ -180,14 +185,16 @@ class PayPal:
         def emit(event_type: str, order: Order, resource: Json, time: int, *, has_kind: bool = True) -> None:
             notices.append(self._api.webhooks.compose(event_type, order, resource, time))
 
-        orders = Orders(self._random, emit)
+        orders = Orders(self._random, emit, self._account)
         orders.payments.outcome = _OUTCOMES.get(kind, CallOutcome.OK)
         copy, moment = deepcopy(order), Moment(time, -1)
         for capture in copy.captures:
             capture.dispute = None
         # A forged refund names the real capture, where there is one, or the shop would find no order for it.
         if not (kind is Event.REFUNDED and any(capture.left for capture in copy.completed)):
-            copy = replace(copy, intent="CAPTURE", payer=None, captures=[], captures_on_approval=True, expired=None)
+            copy = replace(
+                copy, intent="CAPTURE", payer=None, approved=None, captures=[], captures_on_approval=True, expired=None
+            )
             orders.approve(copy, "forger@example.com", moment)
         if kind is Event.REFUNDED:
             orders.refunds.make(copy, next(capture for capture in copy.completed if capture.left), {}, moment)

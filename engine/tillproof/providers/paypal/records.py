@@ -54,6 +54,7 @@ class Capture:
     amount: Money
     made: Moment
     status: str
+    invoice: str | None
     authorization: Authorization | None = None
     is_final: bool = True
     completed: Moment | None = None
@@ -88,6 +89,8 @@ class Order:
     made: Moment
     updated: int
     payer: Json | None = None
+    approved: Money | None = None
+    """What the payer last agreed to."""
     authorizations: list[Authorization] = field(default_factory=list)
     captures: list[Capture] = field(default_factory=list)
     expired: Moment | None = None
@@ -95,6 +98,9 @@ class Order:
 
     def amount_of(self, unit: int) -> Money:
         return amounts.money(self.units[unit]["amount"], "")
+
+    def invoice_of(self, unit: int) -> str | None:
+        return self.units[unit].get("invoice_id")
 
     @property
     def amount(self) -> Money:

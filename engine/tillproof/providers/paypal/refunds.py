@@ -7,6 +7,7 @@ from tillproof.providers.interface import Json
 from tillproof.providers.paypal import amounts, resources
 from tillproof.providers.paypal.errors import Refusal
 from tillproof.providers.paypal.ids import new_id
+from tillproof.providers.paypal.invoices import Invoices
 from tillproof.providers.paypal.records import Capture, Emit, Order, Refund
 from tillproof.services.http.interface import Moment
 
@@ -21,11 +22,12 @@ _HELD = "a refund of what a pending one holds gets REFUND_AMOUNT_EXCEEDED"
 
 
 class Refunds:
-    def __init__(self, random: Random, emit: Emit) -> None:
+    def __init__(self, random: Random, emit: Emit, invoices: Invoices) -> None:
         self.pend = False
         """How a refund goes if one is made now."""
         self._random = random
         self._emit = emit
+        self._invoices = invoices
 
     def make(self, order: Order, capture: Capture, body: Json, moment: Moment) -> Refund:
         if capture.is_charged_back:
@@ -37,6 +39,7 @@ class Refunds:
             would_fit = amount.minor <= capture.amount.minor - capture.given_back
             raise Refusal("REFUND_AMOUNT_EXCEEDED", assumes=_HELD if would_fit else None)
         references = {key: str(body[key]) for key in ("invoice_id", "custom_id", "note_to_payer") if body.get(key)}
+        self._invoices.check_refund(order, references.get("invoice_id"))
         capture.refunds.append(refund := Refund(new_id(self._random), amount, moment, references))
         _become(order, capture, refund, "PENDING" if self.pend else "COMPLETED", moment)
         self._emit(_EVENTS[refund.status], order, resources.refund(order, capture, refund), moment.time)

@@ -21,6 +21,10 @@ class Done:
     body: bytes
     made: Any
     time: int
+    is_in_flight: bool = True
+
+    def end(self) -> None:
+        self.is_in_flight = False
 
 
 class RequestIds:

@@ -92,7 +92,7 @@ def refund(record: Order, of: Capture, made: Refund) -> Json:
         **({} if made.status == "COMPLETED" else {"status_details": {"reason": "ECHECK"}}),
         "amount": written(made.amount),
         "seller_payable_breakdown": {**amounts, "total_refunded_amount": total},
-        **_references(record, of.unit),
+        **_references(record, of),
         **made.references,
         "links": [
             link(_payments_url(record, "refunds", made.id), "self"),
@@ -105,7 +105,7 @@ def refund(record: Order, of: Capture, made: Refund) -> Json:
 
 def dispute(record: Order, of: Capture, made: Dispute) -> Json:
     """It names its capture, and has other words for the shop's references."""
-    references, names = _references(record, of.unit), {"invoice_id": "invoice_number", "custom_id": "custom"}
+    references, names = _references(record, of), {"invoice_id": "invoice_number", "custom_id": "custom"}
     transaction = {
         "seller_transaction_id": of.id,
         "create_time": timestamp(of.made.time),
@@ -161,8 +161,10 @@ def _payments_url(record: Order, kind: str, own_id: str) -> str:
     return f"{origin(record.sandbox)}/v2/payments/{kind}/{own_id}"
 
 
-def _references(record: Order, unit: int) -> Json:
-    return {key: record.units[unit][key] for key in ("invoice_id", "custom_id") if key in record.units[unit]}
+def _references(record: Order, made: Capture | Authorization) -> Json:
+    invoice = made.invoice if isinstance(made, Capture) else record.invoice_of(made.unit)
+    references = {"invoice_id": invoice, "custom_id": record.units[made.unit].get("custom_id")}
+    return {key: value for key, value in references.items() if value is not None}
 
 
 def _common(record: Order, made: Capture | Authorization, alone: bool, related: Json) -> Json:
@@ -172,7 +174,7 @@ def _common(record: Order, made: Capture | Authorization, alone: bool, related: 
         "status": made.status,
         "amount": written(made.amount),
         "seller_protection": {"status": "ELIGIBLE", "dispute_categories": ["ITEM_NOT_RECEIVED"]},
-        **_references(record, made.unit),
+        **_references(record, made),
         **(context if alone else {}),
         "create_time": timestamp(made.made.time),
         "update_time": timestamp(record.updated),

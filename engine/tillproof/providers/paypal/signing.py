@@ -8,6 +8,7 @@ from functools import cache
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
 
+CERTIFICATES = "/v1/notifications/certs/"
 SIGNER_NAME = "messageverificationcerts.sandbox.paypal.com"
 
 

@@ -11,7 +11,7 @@ from tillproof.providers.paypal import amounts, resources
 from tillproof.providers.paypal.errors import Refusal
 from tillproof.providers.paypal.ids import new_hex, new_id, timestamp
 from tillproof.providers.paypal.records import Order
-from tillproof.providers.paypal.signing import Signer
+from tillproof.providers.paypal.signing import CERTIFICATES, Signer
 
 WEBHOOK_ID = "8PT597110X687430L"
 CERTIFICATE = "CERT-360caa42-fca2a594-a5cafa77"
@@ -74,13 +74,13 @@ class Webhooks:
                 return notice
         raise Refusal("INVALID_RESOURCE_ID")
 
-    def signature(self, body: bytes, sandbox: bool, time: int, forger: Signer | None = None) -> Headers:
+    def signature(self, body: bytes, sandbox: bool, time: int, forger: Signer | None = None, url: str = "") -> Headers:
         transmission = "-".join(new_hex(self._random, length) for length in (8, 4, 4, 4, 12))
         values = (
             transmission,
             timestamp(time),
             (forger or self._signer).sign(transmission, timestamp(time), WEBHOOK_ID, body),
-            f"{resources.origin(sandbox)}/v1/notifications/certs/{CERTIFICATE}",
+            url or f"{resources.origin(sandbox)}{CERTIFICATES}{CERTIFICATE}",
             ALGORITHM,
         )
         if forger is None:
