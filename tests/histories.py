@@ -69,6 +69,34 @@ class Tale:
         self.change_payment(refunds=(*self.history.payments[0].refunds, refund))
         return self
 
+    def failed_refund(self, minor=PRICE.minor):
+        self.change_payment(failed_refunds=(h.Refund("R", Money(minor, "USD"), self.step("outside", Kind.CALL)),))
+        return self
+
+    def lost_dispute(self):
+        self.change_payment(charged_back_at=self.step("outside", Kind.ACT))
+        return self
+
+    def expired(self, settling_at):
+        self.change_payment(expired_at=self.step("outside", Kind.ACT))
+        self.history = replace(self.history, settling_at=settling_at)
+        return self.flow("begin", 409)
+
+    def second_sale(self, price=PRICE, refunded=False):
+        """To another buyer."""
+        at = self.step("B", Kind.CALL)
+        refunds = (h.Refund("R2", price, at),) * refunded
+        payment = h.Payment("P2", "other", price, "COMPLETED", (h.Capture("C2", price, at),), refunds)
+        self.add(buyers=h.Buyer("other", True), payments=payment)
+        return self if refunded else self.order("paid", "B", "2", "P2").grant("B", "2")
+
+    def comes_again(self, providers_reply=None):
+        """And is refused at `begin`."""
+        if providers_reply:
+            self.step("again", Kind.CALL, label="POST /orders", outcome=providers_reply)
+        refusal = h.FlowRun("begin", Actor("again"), "again", "", self.step("again", Kind.ANSWER), 409, problem="no")
+        return self.add(buyers=h.Buyer("again", False, is_repeat=True), flows=refusal)
+
     def second_payment(self, refunded=False):
         at = self.step("A", Kind.CALL)
         refunds = (h.Refund("R2", PRICE, at),) * refunded

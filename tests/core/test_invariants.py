@@ -3,7 +3,7 @@
 import pytest
 
 from histories import Tale
-from tillproof.core.history import Guarantee, RefundRequest
+from tillproof.core.history import Breach, Guarantee, RefundRequest
 from tillproof.core.invariants import INVARIANTS
 from tillproof.core.money import Money
 from tillproof.core.steps import Fault, Kind
@@ -25,6 +25,14 @@ RIGHT = {
     "a partly refunded order stays paid": Tale().sale().refund(500).order("paid", refunded=500),
     "refunded instead of fulfilled": Tale().capture().refund(),
     "at most once, with a fault": Tale(Guarantee.AT_MOST_ONCE).capture(lost=True).order("paid"),
+    "a failed refund that was taken off the books": Tale().sale().failed_refund().order("refund_failed", refunded=0),
+    "closed after a lost dispute": Tale().sale().lost_dispute().order("charged_back", refunded=2599),
+    "refused after taking too long": Tale().order("new").expired(settling_at=5),
+    "a second purchase that the shop itself refuses": Tale().sale().comes_again(),
+    "two served, as in turn": Tale().measured(in_turn=(2599, 2599)).sale().second_sale(),
+    "one of two refunded, as the item is gone": Tale().measured(in_turn=(2599,)).sale().second_sale(refunded=True),
+    "one discount, as in turn": Tale().measured(in_turn=(2000, 2599)).sale().second_sale(Money(2000, "USD")),
+    "a free order": Tale(willing=False).measured(gives_away=True).order("paid", payment=None, amount=0).grant(),
 }
 
 WRONG = {
@@ -56,6 +64,18 @@ WRONG = {
     "a forgery marks it paid": (Tale(willing=False).forged().order("paid", "F"), "I4 I9"),
     "a forgery fails it": (Tale(willing=False).forged().order("failed", "F"), "I9"),
     "a worker grants for a forgery": (Tale(willing=False).order("new").forged().grant("worker"), "I1 I9"),
+    "a failed refund stays booked": (Tale().sale().failed_refund(500).order("paid", refunded=500), "I8"),
+    "refunded, though the refund failed": (Tale().sale().failed_refund().order("refunded"), "I4 I8"),
+    "paid after a lost dispute": (Tale().sale().lost_dispute(), "I4"),
+    "held up until the payment expired": (Tale().order("new").expired(settling_at=0), "I6"),
+    "a second purchase fails at the provider": (Tale().sale().comes_again("400"), "I6"),
+    "two served, and one in turn": (Tale().measured(in_turn=(2599,)).sale().second_sale(), "I11"),
+    "two discounts, and one in turn": (Tale().measured(in_turn=(2599, 3000)).sale().second_sale(), "I11"),
+    "free, where the cart has a price": (Tale(willing=False).order("paid", payment=None, amount=0).grant(), "I1 I4"),
+    "a rule returns a row": (
+        Tale().having(own=("no debts",)).sale().add(breaches=Breach("no debts", "id = 1", 2)),
+        "I12",
+    ),
 }
 
 

@@ -1,8 +1,12 @@
-from tillproof.core.cases import Event
+from tillproof.core.cases import Event, FlowName
 from tillproof.scenarios.abilities import Abilities
 from tillproof.scenarios.catalogue import SCENARIOS
 
-EVERYTHING = Abilities(True, frozenset(Event), frozenset({"cancel", "change_cart", "refund"}), True, True)
+EVERYTHING = Abilities(
+    *(True, frozenset(Event), frozenset(FlowName), True, True),
+    **dict.fromkeys(("names_payment", "has_stock", "has_strangers", "hears_disputes"), True),
+    lifetime=180,
+)
 
 
 def test_the_matrix_has_eleven_cases():
@@ -21,4 +25,10 @@ def test_a_scenario_either_has_cases_or_says_what_is_lacking():
         "cancel-race",
         "refund-race",
         "late-event",
+        "last-item",
+        "swapped-payment",
+        "foreign-event",
+        "expiry",
+        "refund-fails",
+        "dispute",
     }

@@ -20,12 +20,14 @@ def whys(ran):
 
 def test_a_check_with_nothing_to_judge_is_named_beside_the_verdict_and_skipped_in_junit(lab):
     ran = tillproof("scan", lab.folder, *QUICK, *only("happy-path"), "--out", lab.out)
-    assert ran.stdout.splitlines()[-1].endswith("1 replica as the target asks, finished); not exercised: I5, I8, I9")
+    assert ran.stdout.splitlines()[-1].endswith(
+        "1 replica as the target asks, finished); not exercised: I5, I8, I9, I11, I12"
+    )
     checks = {check["invariant"]: check for check in json.loads((lab.out / "result.json").read_text())["checks"]}
     assert checks["I2"] == {"invariant": "I2", "status": "held", "judged": 1}
     assert (checks["I5"]["status"], "no `amount`" in checks["I5"]["why"]) == ("not-exercised", True)
     cases = [case for suite in JUnitXml.fromfile(str(lab.out / "junit.xml")) for case in suite]
-    assert [case.name.split()[0] for case in cases if case.is_skipped] == ["I5", "I8", "I9"]
+    assert [case.name.split()[0] for case in cases if case.is_skipped] == ["I5", "I8", "I9", "I11", "I12"]
 
 
 def test_flows_and_answers_that_never_work_are_named_and_are_no_pass(lab):
@@ -162,9 +164,34 @@ VARIANTS = {
     ],
 )
 def test_an_ordinary_correct_shop_passes(variant, flags, tmp_path):
-    shop = shutil.copytree(CASES / "kiln", tmp_path / "kiln", copy_function=shutil.copyfile)
-    shop.chmod(0o755)
-    if variant:
-        subprocess.run(["git", "apply", CASES / "correct" / f"{variant}.diff"], cwd=shop, check=True)
-    ran = tillproof("scan", shop, *flags)
+    ran = tillproof("scan", kiln(tmp_path, variant and f"correct/{variant}"), *flags)
     assert ran.code == 0, ran.stdout
+
+
+def kiln(folder, change):
+    shop = shutil.copytree(CASES / "kiln", folder / "kiln", copy_function=shutil.copyfile)
+    shop.chmod(0o755)
+    if change:
+        subprocess.run(["git", "apply", CASES / f"{change}.diff"], cwd=shop, check=True)
+    return shop
+
+
+REPORTED = {
+    "oversell": "last-item/I11",
+    "other-orders-payment": "swapped-payment/I1",
+    "other-sites-webhook": "foreign-event/I1",
+    "expiry-cancels-paid": "expiry/I4",
+    "cron-leaves-session-open": "slow-buyer/I4",
+    "refund-fails-later": "refund-fails/I8",
+    "dispute-ignored": "dispute/I4",
+    "key-per-buyer": "repeat-buyer/I6",
+    "shared-state-at-return": "two-buyers/I1",
+    "float-truncation": "happy-path/I5",
+}
+
+
+@pytest.mark.full
+@pytest.mark.skipif(not CASES.is_dir(), reason="the outside cases are not here")
+@pytest.mark.parametrize(("bug", "finding"), REPORTED.items())
+def test_a_bug_from_a_public_report_is_found(bug, finding, tmp_path):
+    assert finding in tillproof("scan", kiln(tmp_path, f"bugs/{bug}"), *only(finding.partition("/")[0]), "--json").ids

@@ -101,7 +101,8 @@ class MemoryStore(Store):
     def look(self):
         now = self._queue.log.now
         orders = tuple(
-            Order(row["payment"], row["payment"], row["status"], 2599, "USD") for row in self.tables["orders"]
+            Order(row["payment"], row["payment"], row["status"], row.get("cents", 2599), "USD")
+            for row in self.tables["orders"]
         )
         if orders != (self._snapshots[-1].orders if self._snapshots else ()):
             self._snapshots.append(Snapshot(now, now, orders))
@@ -286,11 +287,11 @@ def _simulator():
     return simulators.provider_for(SPEC, Authority())
 
 
-def runner_of(shop_class, settings=None):
+def runner_of(shop_class, settings=None, spec=SPEC):
     queue = StepQueue()
-    services = Services.of(SPEC, queue, Clock(), None, _simulator(), MemoryStore(queue))
+    services = Services.of(spec, queue, Clock(), None, _simulator(), MemoryStore(queue))
     return ShopRunner(
-        SPEC,
+        spec,
         services,
         lambda replicas: nullcontext(MemoryApp(shop_class, services, replicas)),
         settings or RunSettings(),

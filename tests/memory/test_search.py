@@ -31,7 +31,14 @@ def harms(search):
 def test_the_correct_shop_passes_every_scenario_that_applies():
     search = scan(shops.Correct, depth="quick")
     assert (search.outcome, search.bound.replicas) == ("PASS", 2)
-    assert {entry.scenario for entry in search.not_applicable} == {"cart-changed", "cancel-race", "refund-race"}
+    assert {entry.scenario for entry in search.not_applicable} == {
+        "cart-changed",
+        "cancel-race",
+        "refund-race",
+        "last-item",
+        "refund-fails",
+        "dispute",
+    }
 
 
 @pytest.mark.parametrize("shop", [shops.Correct, shops.Polls])

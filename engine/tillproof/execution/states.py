@@ -53,7 +53,7 @@ class States:
         names = {buyer.handle: str(buyer.name) for buyer in self._buyers}
         for number, payment in enumerate(payments):
             own = [payment.id, *payment.other_ids, *(capture.id for capture in payment.captures)]
-            own += [refund.id for refund in payment.refunds]
+            own += [refund.id for refund in (*payment.refunds, *payment.failed_refunds)]
             names.update(dict.fromkeys(own, f"payment {number}"))
         names.update((notice.id, f"event {n}") for n, notice in enumerate(self._services.provider.notices()))
         names.pop("", None)
