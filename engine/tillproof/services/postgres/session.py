@@ -45,6 +45,12 @@ class _Flight:
     has_waited: bool = False
     is_probe: bool = False
 
+    def hides(self, message: wire.Message) -> bool:
+        """It answers something that the gate asked, and the client did not."""
+        if self.is_probe:
+            return message.kind == b"Z"
+        return message.kind == b"C" and self.batch is not None and self.batch.hides_rollback
+
 
 @dataclass
 class _Side:
@@ -213,7 +219,7 @@ class Session:
                 self.backend = message.code
             if message.kind == b"A" and self._listener and self._queue.is_recording:
                 self._hold_notice(self._listener, message)
-            elif not (flight and flight.is_probe and message.kind == b"Z"):
+            elif not (flight and flight.hides(message)):
                 (passing if self._withheld is None else self._withheld).extend(message.raw)
             if flight:
                 flight.result.feed(message)

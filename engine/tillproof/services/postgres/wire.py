@@ -78,6 +78,8 @@ class Batch:
     """It runs nothing. Drivers prepare a statement once for each connection, so a warm one would not."""
     parameters: tuple[str | None, ...] = ()
     """In order, if they were all sent as text."""
+    hides_rollback: bool = False
+    """It begins with a ROLLBACK of ours, whose success the client must not hear of."""
 
 
 class Batcher:
@@ -202,4 +204,5 @@ def failing(batch: Batch) -> Batch:
     """A statement that really fails in its place, so that the transaction is left as a timeout would leave it."""
     error = "DO $$ BEGIN RAISE 'canceling statement due to statement timeout' USING ERRCODE = '57014'; END $$"
     ends = statements.commits(statements.normalised(batch.sql))
-    return replace(batch, raw=Message(b"Q", f"{'ROLLBACK; ' if ends else ''}{error}\0".encode()).raw)
+    query = Message(b"Q", f"{'ROLLBACK; ' if ends else ''}{error}\0".encode())
+    return replace(batch, raw=query.raw, hides_rollback=ends)
