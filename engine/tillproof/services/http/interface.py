@@ -33,6 +33,8 @@ class Applied:
     """An unverified rule that decided the reply."""
     end: Callable[[], None] = lambda: None
     """To be called once the reply is sent or lost. Until then the call is in flight."""
+    fail: Callable[[], Response] | None = None
+    """Gives the 500 that takes the reply's place, at a host that must know of it to answer a repeat alike."""
 
 
 class Responder(Protocol):

@@ -143,7 +143,7 @@ class _Call:
             case Fault.LOST_REPLY:
                 self._responder.hang_up()
             case Fault.ERROR_REPLY:
-                self._responder.respond(self._host.error(500))
+                self._responder.respond(applied.fail() if applied.fail else self._host.error(500))
             case Fault.SLOW_REPLY:
                 self._hold(Kind.REPLY, partial(self._reply, applied), (), self._moment(OUTSIDE).time + SLOW_MS)
             case _:
