@@ -9,7 +9,7 @@ from tillproof.core.cases import CallOutcome
 from tillproof.net.messages import Request
 from tillproof.providers.stripe import api
 from tillproof.providers.stripe.provider import Stripe
-from tillproof.providers.stripe.records import Settings
+from tillproof.providers.stripe.table import StripeAccount
 
 INTENTS, SESSIONS = "/v1/payment_intents", "/v1/checkout/sessions"
 SALE = {"amount": 2599, "currency": "usd"}
@@ -26,7 +26,7 @@ CHECKOUT = {
 
 class StripeMerchant:
     def __init__(self, **settings):
-        self.stripe = Stripe(Settings(**settings))
+        self.stripe = Stripe(StripeAccount(**settings).settings(sends_method=False))
         self.now = NOW
 
     def wait(self, minutes):

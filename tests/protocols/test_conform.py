@@ -41,7 +41,7 @@ class StandIn:
                 self.end_headers()
                 self.wfile.write(response.body)
 
-            do_GET = do_POST = do_PATCH = answer
+            do_GET = do_POST = do_PATCH = do_DELETE = answer
 
             def log_message(self, *_):
                 pass
@@ -104,10 +104,8 @@ def test_live_prints_where_a_sandbox_differs(name):
 
 def test_with_nowhere_to_take_webhooks_their_checks_are_unknown():
     code, document = StandIn("stripe").conform(listens=False)
-    assert (code, ["--listen" in check["provider"] for check in document["checks"][-4:]]) == (
-        3,
-        [False, True, True, True],
-    )
+    unknown = [check["provider"] for check in document["checks"] if check["outcome"] != "PASS"]
+    assert (code, ["--listen" in seen for seen in unknown]) == (3, [True] * 6)
 
 
 def test_a_live_key_is_never_sent():

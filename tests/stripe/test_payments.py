@@ -23,6 +23,43 @@ def test_a_key_whose_call_is_still_running_conflicts_and_that_is_not_stored(shop
     assert (shop.applied.says_paid, shop.applied.took_money, len(shop.stripe.payments())) == (True, False, 1)
 
 
+def test_a_500_after_the_money_moved_is_replayed_and_tells_nothing(shop):
+    shop.ok("POST", INTENTS, PAID, idempotency_key="k")
+    error = shop.applied.fail()
+    assert (error.status, error.header("stripe-should-retry")) == (500, "false")
+    assert shop.code("POST", INTENTS, PAID, idempotency_key="k") == (500, "api_error")
+    again = shop.applied
+    assert (again.response.header("idempotent-replayed"), again.says_paid, again.payment) == ("true", False, None)
+    assert [len(payment.captures) for payment in shop.stripe.payments()] == [1]
+
+
+def test_a_key_is_forgotten_after_a_day(shop):
+    first = shop.ok("POST", INTENTS, PAID, idempotency_key="k")["id"]
+    shop.wait(24 * 60 - 1)
+    assert shop.ok("POST", INTENTS, PAID, idempotency_key="k")["id"] == first
+    shop.wait(1)
+    assert (shop.ok("POST", INTENTS, PAID, idempotency_key="k")["id"] != first, shop.applied.took_money) == (True, True)
+
+
+def test_the_cards_own_capture_method_makes_a_session_only_authorize(shop):
+    session = shop.checkout(**{"payment_method_options[card][capture_method]": "manual"})
+    assert (session["payment_status"], shop.stripe.habits(session["id"]).approval_expires) == ("unpaid", True)
+    shop.ok("POST", f"{INTENTS}/{session['payment_intent']}/capture", {"metadata[parcel]": "7"})
+    assert shop.events("payment_intent.succeeded")[0]["data"]["object"]["metadata"] == {"parcel": "7"}
+
+
+def test_capture_method_can_be_given_as_late_as_the_confirm(shop):
+    path = f"{INTENTS}/{shop.ok('POST', INTENTS, SALE)['id']}/confirm"
+    assert shop.ok("POST", path, {"payment_method": "pm_card_visa", "capture_method": "manual"})["amount_capturable"]
+
+
+def test_a_method_kept_for_later_is_the_customers(shop):
+    customer = shop.ok("POST", "/v1/customers")["id"]
+    intent = shop.ok("POST", INTENTS, PAID | {"customer": customer, "setup_future_usage": "off_session"})
+    listed = shop.ok("GET", f"/v1/payment_methods?customer={customer}")["data"]
+    assert [method["id"] for method in listed] == [intent["payment_method"]]
+
+
 def test_a_replay_is_the_old_reply_and_not_the_present_state(shop):
     intent = shop.ok("POST", INTENTS, SALE, idempotency_key="k")["id"]
     shop.stripe.approve(intent, "buyer@example.com", NOW)
@@ -40,7 +77,7 @@ def test_an_intent_does_not_show_its_refunds_unless_the_charge_is_expanded(shop)
 
 @pytest.mark.parametrize(("completes", "ending"), [(True, "succeeded"), (False, "failed")])
 def test_a_delayed_payment_completes_its_session_unpaid(shop, completes, ending):
-    session = shop.checkout(CallOutcome.PENDING)
+    session = shop.checkout(CallOutcome.PENDING, **{"allowed_payment_method_types[0]": "sepa_debit"})
     assert (session["status"], session["payment_status"], shop.stripe.has_pending()) == ("complete", "unpaid", True)
     shop.stripe.resolve(completes, NOW)
     assert shop.types("checkout.session.") == ["completed", f"async_payment_{ending}"]
@@ -49,9 +86,15 @@ def test_a_delayed_payment_completes_its_session_unpaid(shop, completes, ending)
 
 
 @pytest.mark.parametrize(
-    ("settings", "form"), [({}, {"payment_method_types[0]": "card"}), ({"delayed_methods": False}, {})]
+    ("settings", "form"),
+    [
+        ({}, {"payment_method_types[0]": "card"}),
+        ({}, {"allowed_payment_method_types[0]": "ideal", "allowed_payment_method_types[1]": "klarna"}),
+        ({}, {"excluded_payment_method_types[0]": "sepa_debit"}),
+        ({"delayed_methods": False}, {}),
+    ],
 )
-def test_a_shop_that_takes_only_cards_is_never_left_pending(settings, form):
+def test_a_shop_that_takes_only_instant_methods_is_never_left_pending(settings, form):
     shop = StripeMerchant(**settings)
     session = shop.checkout(CallOutcome.PENDING, **form)
     habits = shop.stripe.habits(session["id"])
@@ -78,10 +121,12 @@ def test_a_manual_capture_takes_the_money_once(shop):
 
 
 def test_a_session_sums_its_items_and_shipping_and_knows_its_way_back():
-    shop = StripeMerchant(prices=(("price_mug", 700, "usd"),))
+    shop = StripeMerchant(prices={"price_mug": {"amount": 700, "currency": "usd"}})
     more = {"line_items[1][price]": "price_mug", "line_items[1][quantity]": 3}
     session = shop.checkout(**more, **{"shipping_options[0][shipping_rate_data][fixed_amount][amount]": 400})
     assert (session["amount_subtotal"], str(shop.stripe.payments()[0].taken)) == (4600, "50.00 USD")
+    cost = shop.ok("GET", f"{SESSIONS}/{session['id']}?expand[]=shipping_cost.shipping_rate")["shipping_cost"]
+    assert (cost["amount_total"], cost["shipping_rate"]["fixed_amount"]["amount"]) == (400, 400)
     assert shop.stripe.way_back(session["id"]).url == f"https://shop.example/back?s={session['id']}"
     listed = shop.ok("GET", f"{SESSIONS}?expand[]=data.line_items&payment_intent={session['payment_intent']}")
     assert [item["description"] for item in listed["data"][0]["line_items"]["data"]] == ["Tea", "price_mug"]

@@ -93,7 +93,12 @@ def test_objects_have_the_fields_of_stripes_fixtures():
     paths = "&".join(f"expand[]={name}" for name in ("refunds", *linked))
     charge = shop.ok("GET", f"/v1/charges/{refund['charge']}?{paths}")
     (item,) = shop.ok("GET", f"{SESSIONS}/{session['id']}/line_items?expand[]=data.price.product")["data"]
-    inner = [charge[name] for name in linked]
+    shop.stripe.open_dispute(session["id"], NOW)
+    coupon = shop.ok("POST", "/v1/coupons", {"percent_off": 10})
+    code = shop.ok("POST", "/v1/promotion_codes", {"promotion[type]": "coupon", "promotion[coupon]": coupon["id"]})
+    shop.ok("POST", "/v1/webhook_endpoints", {"url": "https://shop.example/hook", "enabled_events[0]": "*"})
+    listed = [shop.ok("GET", f"/v1/{kind}")["data"][0] for kind in ("disputes", "webhook_endpoints")]
+    inner = [coupon, code, *listed] + [charge[name] for name in linked]
     published = json.loads(FIXTURES.read_text())["resources"]
     for shown in (session, refund, charge, *inner, item, item["price"], item["price"]["product"], shop.events()[0]):
         sample = published[shown["object"]]

@@ -4,7 +4,7 @@ import base64
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from random import Random
 
 from tillproof.core.cases import CallOutcome
@@ -12,38 +12,35 @@ from tillproof.net import reading
 from tillproof.net.messages import Headers, Request, Response
 from tillproof.providers import routing
 from tillproof.providers.interface import Json, NotSimulated
-from tillproof.providers.stripe import errors, expansion, forms, objects
+from tillproof.providers.stripe import discounts, errors, expansion, forms, objects
 from tillproof.providers.stripe.disputes import Disputes
-from tillproof.providers.stripe.endpoints import KINDS, ROUTES, Call, Endpoints
+from tillproof.providers.stripe.endpoints import Call, Endpoints
 from tillproof.providers.stripe.errors import Refusal
 from tillproof.providers.stripe.events import Events
 from tillproof.providers.stripe.expiry import Expiry
 from tillproof.providers.stripe.intents import Intents
+from tillproof.providers.stripe.keys import Keys
+from tillproof.providers.stripe.parameters import checking
 from tillproof.providers.stripe.records import Account, Charge, Intent, Record, intent_of
 from tillproof.providers.stripe.refunds import Refunds
+from tillproof.providers.stripe.routes import route_of
 from tillproof.providers.stripe.sessions import Sessions
 from tillproof.services.http.interface import Applied, Moment
 
 SECRET_KEY = "sk_test_simulated"
 PUBLISHABLE_KEY = "pk_test_simulated"
 
-_LONGEST_KEY = 255
 _URLS = ("success_url", "cancel_url", "return_url")
+_CONNECT_HEADERS = ("Stripe-Account", "Stripe-Context")
+_NO_RETRY = ("Stripe-Should-Retry", "false")
 _OPERATIONS = {
-    **dict.fromkeys(("create_intent", "create_session"), "create"),
-    **dict.fromkeys(("get", "get_all", "line_items"), "get_order"),
-    **dict.fromkeys(("update", "update_intent"), "patch"),
-    "expire": "cancel",
+    **dict.fromkeys(("retrieve", "list", "list_line_items", "search"), "get_order"),
+    **dict.fromkeys(("payment_intent create", "checkout.session create"), "create"),
+    "refund create": "refund",
+    "update": "patch",
+    **dict.fromkeys(("cancel", "expire"), "cancel"),
+    "capture": "capture",
 }
-
-
-@dataclass
-class _StoredReply:
-    """What an idempotency key stands for."""
-
-    asked: tuple[str, Json]
-    applied: Applied
-    is_running: bool = True
 
 
 class Api:
@@ -56,20 +53,26 @@ class Api:
         self.disputes = Disputes(account, self.events)
         self.expiry = Expiry(account, self.intents, self.sessions)
         self._endpoints = Endpoints(account, self.intents, self.sessions, self.refunds)
-        self._kept: dict[str, _StoredReply] = {}
+        self._keys = Keys()
         self._noise = random
 
     def operation(self, request: Request) -> str:
         """Whichever call takes the money is the capture."""
-        name, found = routing.find(ROUTES, request.method, request.path) or ("unknown", {})
-        if name == "confirm" or (name == "create_intent" and re.search(rb"(?i)(^|&)confirm=(true|1)", request.body)):
-            intent = self.account.records.get(found.get("id", ""))
-            is_manual = isinstance(intent, Intent) and intent.capture_method == "manual"
-            return "authorize" if is_manual or b"capture_method=manual" in request.body else "capture"
-        return _OPERATIONS.get(name, name)
+        if (route := route_of(request)) is None:
+            return "unknown"
+        confirms = route.operation == "payment_intent create" and re.search(rb"(?i)(^|&)confirm=(true|1)", request.body)
+        if confirms or route.action == "confirm":
+            intent = self.account.records.get(route.id)
+            asks_manual = re.search(rb"(?i)capture_method(\]|%5D)?=manual", request.body)
+            return "authorize" if asks_manual or (isinstance(intent, Intent) and intent.is_manual) else "capture"
+        return _OPERATIONS.get(route.operation) or _OPERATIONS.get(route.action) or f"{route.action}_{route.kind}"
+
+    def catch_up(self, moment: Moment) -> None:
+        self.expiry.catch_up(moment)
+        discounts.recount(self.account, moment)
 
     def apply(self, request: Request, moment: Moment) -> Applied:
-        self.expiry.catch_up(moment)
+        self.catch_up(moment)
         try:
             if _key_in(request) != SECRET_KEY:
                 raise Refusal("Invalid API Key provided.", 401)
@@ -78,7 +81,7 @@ class Api:
             return Applied(self.refused(refusal), f"{refusal.status} {refusal.error.get('code', '')}".strip())
         except NotSimulated as lacking:
             unknown = Refusal(f"tillproof does not simulate {lacking}.", 501, type="api_error")
-            return Applied(self.refused(unknown, (("Stripe-Should-Retry", "false"),)), "501", lacks=str(lacking))
+            return Applied(self.refused(unknown, (_NO_RETRY,)), "501", lacks=str(lacking))
         finally:
             self.events.request = {"id": None, "idempotency_key": None}
             self._follow_up(moment)
@@ -93,47 +96,56 @@ class Api:
             if outcome is CallOutcome.DECLINED_CAPTURE and intent.status == "requires_action":
                 self.intents.attempt(intent, CallOutcome.DECLINE, moment)
         self.intents.book(moment)
+        if self.account.test_cards:
+            self._play_test_cards(moment)
+
+    def _play_test_cards(self, moment: Moment) -> None:
+        for charge in self.account.every(Charge):
+            card = self.account.test_cards.get(charge.method)
+            if card == "pm_card_createDispute":
+                self.disputes.open(charge.intent, moment)
+            for refund in charge.refunds if card == "pm_card_refundFail" else ():
+                if refund.status != "failed":
+                    self.refunds.conclude(refund, False, moment)
 
     def _once(self, request: Request, moment: Moment) -> Applied:
-        """A key gives back the very reply that it first got, even an error."""
         form = forms.decode(f"{request.target.partition('?')[2]}&{request.body.decode(errors='replace')}")
         key = (request.header("idempotency-key") or "") if request.method == "POST" else ""
-        if len(key) > _LONGEST_KEY:
-            raise Refusal(f"An idempotency key has at most {_LONGEST_KEY} characters.")
-        if (kept := self._kept.get(key)) is None:
-            applied = self._execute(request, forms.Params(form), key, moment)
-            if not key:
-                return applied
-            new = self._kept[key] = _StoredReply((request.path, form), applied)
-            return replace(applied, end=lambda: setattr(new, "is_running", False))
-        if kept.asked != (request.path, form):
-            raise Refusal("This idempotency key was first used with other parameters.", type="idempotency_error")
-        if kept.is_running:
-            raise Refusal(
-                "Another request with this idempotency key is in progress.", 409, code="idempotency_key_in_use"
-            )
-        response = kept.applied.response
-        others = tuple(pair for pair in response.headers if pair[0] != "Request-Id")
-        response = replace(
-            response, headers=(*others, ("Request-Id", self._request_id()), ("Idempotent-Replayed", "true"))
-        )
-        return replace(kept.applied, response=response, changed=False, took_money=False)
+        asked = request.path, form
+        if replay := self._keys.replay(key, asked, moment.time):
+            others = (pair for pair in replay.response.headers if pair[0] != "Request-Id")
+            headers = (*others, ("Request-Id", self._request_id()), ("Idempotent-Replayed", "true"))
+            return replace(replay, response=replace(replay.response, headers=headers))
+        applied = replace(self._execute(request, forms.Params(form), key, moment), fail=self._failure)
+        return self._keys.store(key, asked, moment.time, applied, self._failure) if key else applied
 
-    def _execute(self, request: Request, params: forms.Params, key: str, moment: Moment) -> Applied:
-        if (route := routing.find(ROUTES, request.method, request.path)) is None:
+    def _failure(self) -> Response:
+        """A 500 after the work was done. A retry would only get it again."""
+        return self.refused(errors.outage(500), (_NO_RETRY,))
+
+    def _checked(self, request: Request, params: forms.Params, moment: Moment) -> Call:
+        if (route := route_of(request)) is None:
             raise NotSimulated(routing.label(request))
-        name, found = route
-        version = request.header("stripe-version") or self.account.settings.api_version
-        if not re.fullmatch(r"\d{4}-\d\d-\d\d[ -~]*", version):
-            raise Refusal("Invalid Stripe API version.")
-        call = Call(request.path, params, version, moment, KINDS.get(found.get("kind", ""), ""), found.get("id", ""))
-        paths, request_id, taken = params.texts("expand"), self._request_id(), self._taken()
-        expansion.check(paths)
+        if header := next(filter(request.header, _CONNECT_HEADERS), None):
+            raise NotSimulated(f"Connect (the {header} header)")
+        named = request.header("stripe-version") or self.account.settings.named_version
+        version = named or self.account.settings.api_version
+        objects.require_version(version)
+        if route.kind == "checkout.session" and (mode := params.text("mode")) in ("setup", "subscription"):
+            raise NotSimulated(f"a Checkout Session in {mode} mode")
+        params = forms.Params(checking.check(route.operation, params.form, named))
+        expansion.check(params.texts("expand"))
         if odd := [field for field in _URLS if not reading.is_url(params.text(field) or "")]:
             raise Refusal("Not a valid URL", code="url_invalid", param=odd[0])
+        return Call(route, request.path, params, version, moment)
+
+    def _execute(self, request: Request, params: forms.Params, key: str, moment: Moment) -> Applied:
+        call = self._checked(request, params, moment)
+        version = call.version
+        paths, request_id, taken = params.texts("expand"), self._request_id(), self._taken()
         self.events.request = {"id": request_id, "idempotency_key": key or None}
         try:
-            made = getattr(self._endpoints, name)(call)
+            made = self._endpoints.serve(call)
             if isinstance(made, Record):
                 call.intent, made = intent_of(made), objects.show(made, version)
             status, body = 200, expansion.expand(self.account, made, paths, version)
@@ -145,17 +157,19 @@ class Api:
 
         headers = [("Request-Id", request_id), ("Stripe-Version", version)]
         if request.method == "POST":
-            headers += [("Original-Request", request_id), ("Stripe-Should-Retry", "false")]
+            headers += [("Original-Request", request_id), _NO_RETRY]
             headers += [("Idempotency-Key", key)] if key else []
         said = body["error"].get("code") if status != 200 else body.get("payment_status") or body.get("status")
+        session = call.intent.session if call.intent else None
         return Applied(
             _response(status, body, tuple(headers)),
             f"{status} {said or ''}".strip(),
             call.intent.payment if call.intent and not call.intent.is_strangers else None,
-            changed=request.method == "POST" and status != 400,
+            changed=request.method != "GET" and status != 400,
             took_money=self._taken() > taken,
             says_paid=any(map(_is_paid, _objects_in(body))),
             says_refunded=any(part.get("refunded") is True for part in _objects_in(body)),
+            assumes=session.discount.assumes if session and session.discount else None,
         )
 
     def _taken(self) -> int:
@@ -165,7 +179,7 @@ class Api:
         return f"req_{self._noise.getrandbits(56):014x}"
 
     def error(self, status: int) -> Response:
-        """It comes before the key is stored, since a stored error would never heal."""
+        """It comes before any work is done, so no key keeps it."""
         return self.refused(errors.outage(status))
 
 
@@ -195,4 +209,8 @@ def _objects_in(value: object) -> Iterator[Json]:
 
 def _is_paid(shown: Json) -> bool:
     is_settled_intent = shown["object"] == "payment_intent" and shown.get("status") == "succeeded"
-    return is_settled_intent or shown.get("payment_status") == "paid" or shown.get("captured") is True
+    return (
+        is_settled_intent
+        or shown.get("payment_status") in ("paid", "no_payment_required")
+        or shown.get("captured") is True
+    )

@@ -1,20 +1,17 @@
 """Customers, payment methods, products and prices."""
 
+import re
+
 from tillproof.providers.interface import Json, NotSimulated
 from tillproof.providers.stripe import currencies, objects
 from tillproof.providers.stripe.forms import Params
 from tillproof.providers.stripe.records import Account, Entry
 from tillproof.services.http.interface import Moment
 
-_CUSTOMER = ("address", "description", "email", "name", "phone", "shipping")
-_PRODUCT = ("description", "images", "name", "tax_code", "unit_label", "url")
-_EDITABLE = {"customer": (*_CUSTOMER, "invoice_settings", "preferred_locales"), "product": _PRODUCT}
-
 
 def customer(account: Account, params: Params, moment: Moment) -> Entry:
     fields = {
-        **dict.fromkeys(_CUSTOMER),
-        **objects.nulls("currency default_source discount test_clock"),
+        **objects.nulls("address currency default_source description discount email name phone shipping test_clock"),
         "balance": 0,
         "delinquent": False,
         "invoice_prefix": "A1B2C3D4",
@@ -23,7 +20,11 @@ def customer(account: Account, params: Params, moment: Moment) -> Entry:
         "preferred_locales": [],
         "tax_exempt": "none",
     }
-    return update(_add(account, "customer", account.new_id("cus", 14), fields, moment, lasts=not moment.buyer), params)
+    made = Entry(account.new_id("cus", 14), common("customer", moment) | fields, lasts=not moment.buyer)
+    fill(made, params, but=("payment_method",))
+    if "payment_method" in params:
+        account.entry("payment_method", params.text("payment_method"), "payment_method").fields["customer"] = made.id
+    return account.add(made)
 
 
 def method(account: Account, moment: Moment) -> Entry:
@@ -38,57 +39,88 @@ def method(account: Account, moment: Moment) -> Entry:
         "card": objects.CARD,
         "type": "card",
     }
-    return _add(account, "payment_method", account.new_id("pm"), fields, moment, lasts=False)
+    return account.add(Entry(account.new_id("pm"), common("payment_method", moment) | fields))
 
 
 def product(account: Account, params: Params, moment: Moment, *, lasts: bool = True) -> Entry:
     params.require("name")
     fields = {
-        **dict.fromkeys(_PRODUCT),
-        **objects.nulls("default_price package_dimensions shippable statement_descriptor"),
+        **objects.nulls("default_price description package_dimensions shippable statement_descriptor tax_code"),
+        **objects.nulls("unit_label url"),
         "active": True,
         "images": [],
         "marketing_features": [],
         "type": "service",
         "updated": moment.time // 1000,
     }
-    return update(
-        _add(account, "product", params.text("id") or account.new_id("prod", 14), fields, moment, lasts), params
-    )
+    made = Entry(params.text("id") or account.new_id("prod", 14), common("product", moment) | fields, lasts)
+    account.add(fill(made, params, but=("default_price_data", "id")))
+    if "default_price_data" in params:
+        data = params.table("default_price_data")
+        made.fields["default_price"] = price(account, Params(data.form | {"product": made.id}, data.path), moment).id
+    return made
 
 
 def price(account: Account, params: Params, moment: Moment, *, lasts: bool = True, name: str = "") -> Entry:
-    if "recurring" in params:
-        raise NotSimulated("a recurring price")
-    params.require("currency", "unit_amount_decimal" if "unit_amount_decimal" in params else "unit_amount")
-    currency = currencies.code(params.text("currency"))
-    amount = params.integer("unit_amount_decimal") or params.integer("unit_amount")
+    params.require("currency")
+    params.text("billing_scheme", "per_unit")
+    currency, amount = currencies.code(params.text("currency")), _unit_amount(params)
     if "product" in params:
         sold = account.entry("product", params.text("product"), params.name("product"))
     else:
         sold = product(account, params.table("product_data"), moment, lasts=lasts)
     fields = {
         **objects.nulls("custom_unit_amount lookup_key nickname recurring tiers_mode transform_quantity"),
-        **params.echoed("lookup_key", "nickname"),
         "active": lasts,
         "billing_scheme": "per_unit",
         "currency": currency,
-        "metadata": params.metadata(),
         "product": sold.id,
         "tax_behavior": "unspecified",
         "type": "one_time",
         "unit_amount": amount,
         "unit_amount_decimal": str(amount),
     }
-    return _add(account, "price", name or account.new_id("price"), fields, moment, lasts)
+    made = Entry(name or account.new_id("price"), common("price", moment) | fields, lasts)
+    return account.add(update_price(account, made, params, moment))
 
 
-def update(entry: Entry, params: Params) -> Entry:
+def update_price(account: Account, entry: Entry, params: Params, moment: Moment) -> Entry:
+    if params.flag("transfer_lookup_key") and (key := params.text("lookup_key")):
+        for other in account.entries("price"):
+            if other.fields["lookup_key"] == key:
+                other.before_change(moment).fields["lookup_key"] = None
     metadata = params.metadata(entry.fields["metadata"])
-    entry.fields |= {**params.echoed(*_EDITABLE.get(entry.fields["object"], ())), "metadata": metadata}
+    entry.fields |= {**params.echoed("active", "lookup_key", "nickname", "tax_behavior"), "metadata": metadata}
     return entry
 
 
-def _add(account: Account, kind: str, name: str, fields: Json, moment: Moment, lasts: bool) -> Entry:
-    common = {"object": kind, "created": moment.time // 1000, "livemode": False, "metadata": {}}
-    return account.add(Entry(name, common | fields, lasts))
+def shipping_rate(account: Account, params: Params, moment: Moment) -> Entry:
+    fixed = params.table("fixed_amount")
+    fields = {
+        **objects.nulls("delivery_estimate display_name tax_code"),
+        "active": False,
+        "fixed_amount": {"amount": fixed.integer("amount"), "currency": fixed.text("currency")},
+        "tax_behavior": "unspecified",
+        "type": "fixed_amount",
+    }
+    made = Entry(account.new_id("shr"), common("shipping_rate", moment) | fields)
+    return account.add(fill(made, params, but=("fixed_amount",)))
+
+
+def common(kind: str, moment: Moment) -> Json:
+    return {"object": kind, "created": moment.time // 1000, "livemode": False, "metadata": {}}
+
+
+def fill(entry: Entry, params: Params, *, but: tuple[str, ...] = ()) -> Entry:
+    """Each parameter becomes the field of its name."""
+    entry.fields |= params.as_fields(entry.fields["metadata"], but)
+    return entry
+
+
+def _unit_amount(params: Params) -> int:
+    if (decimal := params.text("unit_amount_decimal")) is None:
+        params.require("unit_amount")
+        return params.integer("unit_amount")
+    if re.fullmatch(r"[0-9]+\.0*[1-9][0-9]*", decimal):
+        raise NotSimulated("a price with a fraction of a minor unit")
+    return Params({"unit_amount_decimal": re.sub(r"\.0*$", "", decimal)}, params.path).integer("unit_amount_decimal")

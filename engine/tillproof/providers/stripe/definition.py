@@ -2,7 +2,7 @@
 
 from tillproof.providers.conformance.checks import LiveAccess
 from tillproof.providers.definition import Definition, Signs
-from tillproof.providers.stripe import conformance
+from tillproof.providers.stripe.conformance.suite import require_test_key, suite
 from tillproof.providers.stripe.provider import DIALECT, Stripe
 from tillproof.providers.stripe.table import StripeAccount
 
@@ -10,8 +10,8 @@ DEFINITION = Definition(
     title=Stripe.name,
     dialect=DIALECT,
     simulator=lambda table, authority, sends_method: Stripe(table.settings(sends_method)),
-    suite=conformance.suite,
-    live=LiveAccess(("https://api.stripe.com",), "stripe.webhook_secret", conformance.require_test_key),
+    suite=suite,
+    live=LiveAccess(("https://api.stripe.com",), "stripe.webhook_secret", require_test_key),
     signs=Signs(
         variables={
             r"\w*STRIPE\w*(WEBHOOK|ENDPOINT|SIGNING)\w*(SECRET|KEY)": "{stripe.webhook_secret}",

@@ -1,67 +1,71 @@
 """What each endpoint does. One gives a record, or a page of them."""
 
+from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
 
-from tillproof.providers.interface import Json, NotSimulated
-from tillproof.providers.stripe import catalogue, currencies, errors, objects
+from tillproof.providers.interface import Json
+from tillproof.providers.stripe import catalogue, coupons, currencies, lists, merchant, objects, search
 from tillproof.providers.stripe.errors import Refusal
 from tillproof.providers.stripe.forms import Params
 from tillproof.providers.stripe.intents import Intents
 from tillproof.providers.stripe.records import Account, Charge, Entry, Intent, Record, Session, intent_of, kind_of
 from tillproof.providers.stripe.refunds import Refunds
+from tillproof.providers.stripe.routes import Route
 from tillproof.providers.stripe.sessions import Sessions
 from tillproof.services.http.interface import Moment
-
-KINDS = {
-    **{f"{kind}s": kind for kind in ("payment_intent", "charge", "refund", "customer", "payment_method", "product")},
-    **{f"{kind}s": kind for kind in ("price", "event", "balance_transaction", "dispute")},
-    "checkout/sessions": "checkout.session",
-}
-_ANY = f"(?P<kind>{'|'.join(KINDS)})"
-
-ROUTES = {
-    "POST /v1/payment_intents": "create_intent",
-    "POST /v1/payment_intents/*": "update_intent",
-    "POST /v1/payment_intents/*/confirm": "confirm",
-    "POST /v1/payment_intents/*/capture": "capture",
-    "POST /v1/payment_intents/*/cancel": "cancel",
-    "POST /v1/checkout/sessions": "create_session",
-    "POST /v1/checkout/sessions/*/expire": "expire",
-    "GET /v1/checkout/sessions/*/line_items": "line_items",
-    "POST /v1/refunds": "refund",
-    "POST /v1/customers": "create_customer",
-    "POST /v1/products": "create_product",
-    "POST /v1/prices": "create_price",
-    "POST /v1/payment_methods/*/attach": "attach",
-    f"POST /v1/{_ANY}/*": "update",
-    f"GET /v1/{_ANY}/(?!search)*": "get",
-    f"GET /v1/{_ANY}": "get_all",
-}
-_FILTERS = ("email", "customer", "payment_intent", "charge", "status", "product", "type")
 
 
 @dataclass
 class Call:
+    route: Route
     path: str
     params: Params
     version: str
     moment: Moment
-    kind: str
-    id: str
-    """The one in the path."""
     intent: Intent | None = None
     """What it turned out to be about."""
+
+
+_MAKERS: dict[str, Callable[[Account, Params, Moment], Record | Json]] = {
+    "coupon": coupons.coupon,
+    "customer": catalogue.customer,
+    "price": catalogue.price,
+    "product": catalogue.product,
+    "promotion_code": coupons.promotion_code,
+    "webhook_endpoint": merchant.add_endpoint,
+}
 
 
 class Endpoints:
     def __init__(self, account: Account, intents: Intents, sessions: Sessions, refunds: Refunds) -> None:
         self._account, self._intents, self._sessions, self._refunds = account, intents, sessions, refunds
+        self._handlers: dict[str, Callable[[Call], Record | Json]] = {
+            "account retrieve": lambda call: merchant.account(),
+            "checkout.session create": lambda call: sessions.create(call.params, call.version, call.moment),
+            "payment_intent create": self._create_intent,
+            "payment_intent update": self._update_intent,
+            "refund create": self._refund,
+            "attach": self._attach,
+            "cancel": self._cancel,
+            "capture": self._capture,
+            "confirm": self._confirm,
+            "create": lambda call: _MAKERS[call.route.kind](account, call.params, call.moment),
+            "delete": self._delete,
+            "expire": self._expire,
+            "list": self._list,
+            "list_line_items": self._line_items,
+            "retrieve": self._retrieve,
+            "search": lambda call: search.search(self._newest_first(call), call.params, call.path),
+            "update": self._update,
+        }
 
-    def create_intent(self, call: Call) -> Record:
+    def serve(self, call: Call) -> Record | Json:
+        return (self._handlers.get(call.route.operation) or self._handlers[call.route.action])(call)
+
+    def _create_intent(self, call: Call) -> Record:
         params = call.params
         params.require("amount", "currency")
-        if lacking := [key for key in ("confirmation_token", "payment_method_data") if key in params]:
-            raise NotSimulated(f"a PaymentIntent with `{lacking[0]}`")
         confirms = params.flag("confirm")
         currency = currencies.code(params.text("currency"))
         call.intent = self._intents.draft(params, params.integer("amount"), currency, call.version, call.moment)
@@ -71,38 +75,35 @@ class Endpoints:
             self._intents.confirm(call.intent, Params(flags), call.moment)
         return call.intent
 
-    def update_intent(self, call: Call) -> Record:
+    def _update_intent(self, call: Call) -> Record:
         self._intents.update(intent := self._intent(call), call.params, call.moment)
         return intent
 
-    def confirm(self, call: Call) -> Record:
+    def _confirm(self, call: Call) -> Record:
         self._intents.confirm(intent := self._intent(call), call.params, call.moment)
         return intent
 
-    def capture(self, call: Call) -> Record:
+    def _capture(self, call: Call) -> Record:
         self._intents.capture(intent := self._intent(call), call.params, call.moment)
         return intent
 
-    def cancel(self, call: Call) -> Record:
+    def _cancel(self, call: Call) -> Record:
         intent = self._intent(call)
         if intent.session and intent.status != "requires_capture":
             raise Refusal("Checkout made this PaymentIntent. Expire its session instead.", was_executed=True)
         self._intents.cancel(intent, call.params.text("cancellation_reason"), call.moment)
         return intent
 
-    def create_session(self, call: Call) -> Record:
-        return self._sessions.create(call.params, call.version, call.moment)
-
-    def expire(self, call: Call) -> Record:
-        session = self._account.find(Session, call.id)
+    def _expire(self, call: Call) -> Record:
+        session = self._account.find(Session, call.route.id)
         call.intent = session.intent
         self._sessions.expire(session, call.moment)
         return session
 
-    def line_items(self, call: Call) -> Json | None:
-        return objects.included(self._account.find(Session, call.id), "line_items", call.version)
+    def _line_items(self, call: Call) -> Json:
+        return lists.page(deepcopy(self._account.find(Session, call.route.id).items), call.params, call.path)
 
-    def refund(self, call: Call) -> Record:
+    def _refund(self, call: Call) -> Record:
         params = call.params
         if "charge" in params:
             call.intent = self._account.find(Charge, params.text("charge"), "charge").intent
@@ -111,54 +112,45 @@ class Endpoints:
             call.intent = self._account.find(Intent, params.text("payment_intent"), "payment_intent")
         return self._refunds.create(call.intent, params, call.moment)
 
-    def create_customer(self, call: Call) -> Record:
-        return catalogue.customer(self._account, call.params, call.moment)
-
-    def create_product(self, call: Call) -> Record:
-        return catalogue.product(self._account, call.params, call.moment)
-
-    def create_price(self, call: Call) -> Record:
-        return catalogue.price(self._account, call.params, call.moment)
-
-    def attach(self, call: Call) -> Record:
-        method = self._account.entry("payment_method", call.id)
+    def _attach(self, call: Call) -> Record:
+        method = self._account.entry("payment_method", call.route.id)
         method.fields["customer"] = self._account.entry("customer", call.params.text("customer"), "customer").id
         return method
 
-    def update(self, call: Call) -> Record:
-        record = self.get(call)
-        if isinstance(record, Entry):
-            return catalogue.update(record, call.params)
-        record.given["metadata"] = call.params.metadata(record.given["metadata"])
-        return record
+    def _update(self, call: Call) -> Record:
+        record = self._retrieve(call)
+        if not isinstance(record, Entry):
+            record.given |= call.params.as_fields(record.given["metadata"])
+            return record
+        record.before_change(call.moment)
+        if call.route.kind == "price":
+            return catalogue.update_price(self._account, record, call.params, call.moment)
+        if call.route.kind == "webhook_endpoint":
+            return merchant.update_endpoint(record, call.params)
+        return catalogue.fill(record, call.params)
 
-    def get(self, call: Call) -> Record:
-        record = self._account.records.get(call.id)
-        if record is None or kind_of(record) != call.kind:
-            raise errors.missing(call.kind, call.id)
-        return record
+    def _delete(self, call: Call) -> Json:
+        entry = self._account.entry(call.route.kind, call.route.id)
+        entry.before_change(call.moment).fields["deleted"] = True
+        return {"id": entry.id, "object": call.route.kind, "deleted": True}
 
-    def get_all(self, call: Call) -> Json:
-        params = call.params
-        records = [record for record in reversed(self._account.records.values()) if kind_of(record) == call.kind]
-        names = [record.id for record in records]
-        start = names.index(after) + 1 if (after := params.text("starting_after")) in names else 0
-        shown = (objects.show(record, call.version) for record in records[start:])
-        found = [fields for fields in shown if _passes(fields, params)]
-        limit = params.integer("limit", 10, least=1)
-        about = {intent_of(self._account.records[fields["id"]]) for fields in found[:limit]}
+    def _retrieve(self, call: Call) -> Record:
+        return self._account.named(call.route.kind, call.route.id)
+
+    def _list(self, call: Call) -> Json:
+        every = self._newest_first(call)
+        if not any(lists.passes(fields, call.params, ignoring=("active", "created")) for fields in every):
+            self._account.doubt_absence(call.route.kind, f"a list of {call.route.kind}s that finds none")
+        page = lists.page(every, call.params, call.path)
+        about = {intent_of(self._account.records[fields["id"]]) for fields in page["data"]}
         call.intent = about.pop() if len(about) == 1 else None
-        return objects.listing(found[:limit], call.path, has_more=len(found) > limit)
+        return page
+
+    def _newest_first(self, call: Call) -> list[Json]:
+        records = (record for record in reversed(self._account.records.values()) if kind_of(record) == call.route.kind)
+        shown = (objects.show(record, call.version) for record in records)
+        return [fields for fields in shown if not fields.get("deleted")]
 
     def _intent(self, call: Call) -> Intent:
-        call.intent = self._account.find(Intent, call.id)
+        call.intent = self._account.find(Intent, call.route.id)
         return call.intent
-
-
-def _passes(fields: Json, params: Params) -> bool:
-    created, age = fields["created"], params.table("created")
-    is_in_time = max(age.integer("gte"), age.integer("gt", -1) + 1) <= created
-    is_in_time &= created <= min(age.integer("lte", created), age.integer("lt", created + 1) - 1)
-    among = {"type": params.texts("types"), "lookup_key": params.texts("lookup_keys")}
-    among |= {key: [str(params.text(key))] for key in _FILTERS if key in params}
-    return is_in_time and all(fields.get(key) in allowed for key, allowed in among.items() if allowed)

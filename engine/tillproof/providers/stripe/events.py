@@ -35,7 +35,7 @@ class Events:
 
     def emit(self, kind: Event | None, intent: Intent, moment: Moment, about: dict[str, Record | None]) -> None:
         """One happening, told in an event for each object that it changed. Each is a snapshot, never expanded."""
-        version, batch = self._account.settings.api_version, len(self.notices)
+        version, batch = self._version(), len(self.notices)
         for name, record in about.items():
             if record is None or (name.startswith("refund.") and version < objects.REFUND_EVENTS_FROM):
                 continue
@@ -53,3 +53,9 @@ class Events:
             self.notices.append(
                 Notice(event.id, name, kind, intent.payment, encoded({"id": event.id, **fields}), batch)
             )
+
+    def _version(self) -> str:
+        """An endpoint that the shop made may have its own."""
+        endpoints = (entry.fields for entry in reversed(self._account.entries("webhook_endpoint")))
+        versions = (fields["api_version"] for fields in endpoints if fields["status"] == "enabled")
+        return next(versions, None) or self._account.settings.api_version

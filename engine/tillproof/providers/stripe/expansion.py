@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from tillproof.providers.interface import Json
+from tillproof.providers.interface import Json, NotSimulated
 from tillproof.providers.stripe import objects
 from tillproof.providers.stripe.errors import Refusal
-from tillproof.providers.stripe.records import Account
+from tillproof.providers.stripe.records import Account, Record
 
 _DEEPEST = 4
 # Real Stripe includes these on request. Here they are empty.
-_EMPTY = ("breakdown", "discounts", "taxes", "tax", "tax_ids", "sources", "subscriptions", "currency_options", "tiers")
+_EMPTY = ("applies_to", "discounts", "taxes", "tax", "tax_ids", "sources", "subscriptions", "currency_options", "tiers")
 
 
 def check(paths: Sequence[str]) -> None:
@@ -19,24 +19,24 @@ def check(paths: Sequence[str]) -> None:
 
 
 def expand(account: Account, shown: Json, paths: Sequence[str], version: str) -> Json:
-    def descend(holder: object, names: list[str], path: str) -> None:
+    def descend(holder: object, owner: Record | None, names: list[str], path: str) -> None:
         if isinstance(holder, list):
             for item in holder:
-                descend(item, names, path)
+                descend(item, owner, names, path)
         elif names and isinstance(holder, dict):
-            name = names[0]
-            if name not in holder and (
-                field := objects.included(account.records.get(holder.get("id", "")), name, version)
-            ):
+            name, owner = names[0], account.records.get(holder["id"]) if "id" in holder else owner
+            if name not in holder and (field := objects.included(owner, name, version)):
                 holder[name] = field
             value = holder.get(name)
             record = account.records.get(value) if isinstance(value, str) and name != "id" else None
             if record:
                 holder[name] = objects.show(record, version)
+            elif name == "discounts" and holder.get("amount_discount"):
+                raise NotSimulated("the expanded discounts of a line item")
             elif name not in (*holder, *_EMPTY, "invoice"):
                 raise Refusal(f"This property cannot be expanded ({path}).")
-            descend(holder.get(name), names[1:], path)
+            descend(holder.get(name), owner, names[1:], path)
 
     for path in paths:
-        descend(shown, path.split("."), path)
+        descend(shown, None, path.split("."), path)
     return shown

@@ -17,6 +17,8 @@ def payment_of(intent: Intent) -> Payment:
     session, dispute = intent.session, intent.paid_charge.dispute if intent.paid_charge else None
     captures = tuple(Capture(c.id, money(c.captured), c.completed.at) for c in intent.charges if c.completed)
     status = f"{session.status}, {intent.status}" if session else intent.status
+    if session and session.given_away:
+        captures, status = (Capture(session.id, money(0), session.given_away.at),), "complete, no_payment_required"
     return Payment(
         intent.payment,
         intent.made.buyer,

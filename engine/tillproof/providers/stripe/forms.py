@@ -11,6 +11,9 @@ from tillproof.providers.stripe.errors import Refusal
 
 _DEEPEST, _MOST_FIELDS = 10, 5000
 _KEY = re.compile(r"([^\[\]]+)((?:\[[^\[\]]*\])*)")
+_FLAGS = ("active", "allow_promotion_codes", "enabled", "moto", "optional", "require_cvc_recollection", "shippable")
+_NUMBERS = ("balance", "maximum", "maximum_length", "minimum", "minimum_length", "next_invoice_sequence", "quantity")
+_TABLES = ("after_expiration", "card", "consent_collection", "name_collection", "payment_method_options")
 
 
 def decode(text: str) -> Json:
@@ -98,15 +101,25 @@ class Params:
 
     def echoed(self, *keys: str) -> Json:
         """Those of the keys that were given, to be shown again as they came."""
-        return {key: _typed(self.form[key]) for key in keys if key in self.form}
+        return {key: self._typed(key) for key in keys if key in self.form}
+
+    def as_fields(self, metadata: Json, but: tuple[str, ...] = ()) -> Json:
+        """All that was given, for an object that had that metadata."""
+        keys = (key for key in self.form if key not in ("expand", "metadata", *but))
+        return {**self.echoed(*keys), "metadata": self.metadata(metadata)}
+
+    def _typed(self, key: str) -> object:
+        """A form holds only text, so the name says what is a flag, a number or a table."""
+        value = self.form[key]
+        if not value:
+            return None
+        if key in _FLAGS:
+            return self.flag(key)
+        if isinstance(value, str) and key not in _TABLES:
+            return int(value) if key in _NUMBERS and re.fullmatch(r"-?[0-9]{1,15}", value) else value
+        table = self.table(key)
+        items = table.echoed(*table.form)
+        return list(items.values()) if all(map(str.isdigit, items)) and key not in _TABLES else items
 
     def _invalid(self, key: str, wanted: str, **fields: Any) -> Refusal:
         return Refusal(f"Invalid {self.name(key)}: it must be {wanted}.", param=self.name(key), **fields)
-
-
-def _typed(value: Json | str) -> object:
-    if isinstance(value, str):
-        return value or None
-    flags = {"true": True, "false": False}
-    items = {key: flags[item] if item in ("true", "false") else _typed(item) for key, item in value.items()}
-    return list(items.values()) if all(map(str.isdigit, items)) else items

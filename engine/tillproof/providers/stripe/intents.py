@@ -1,6 +1,7 @@
 """PaymentIntents as a state machine, with their charges."""
 
 from tillproof.core.cases import CallOutcome, Event
+from tillproof.providers.interface import NotSimulated
 from tillproof.providers.stripe import catalogue, currencies, objects
 from tillproof.providers.stripe.errors import Refusal
 from tillproof.providers.stripe.events import Events
@@ -29,7 +30,11 @@ _ECHOED = (
     "statement_descriptor",
     "payment_method_options",
     "confirmation_method",
+    "automatic_payment_methods",
+    "excluded_payment_method_types",
+    "payment_details",
 )
+_FIXED_ONCE_PAID = ("amount", "capture_method", "currency", "payment_method")
 _TEST_CARDS = {
     "Declined": CallOutcome.DECLINE,
     "authenticationRequired": CallOutcome.DECLINED_CAPTURE,
@@ -42,15 +47,13 @@ class Intents:
         self.outcome = CallOutcome.OK
         """How a payment goes if one is tried now."""
         self._account, self._events = account, events
-        self._test_cards: dict[str, str] = {}
 
     def draft(self, params: Params, amount: int, currency: str, version: str, moment: Moment) -> Intent:
         """One that the account does not hold yet."""
         name = self._account.new_id("pi")
         default = "automatic" if version < objects.ASYNC_CAPTURE_FROM else "automatic_async"
-        capture_method = params.text("capture_method", "automatic", "automatic_async", "manual") or default
         secret = self._account.new_id(f"{name}_secret")
-        intent = Intent(name, secret, moment, amount, currency, capture_method, [], {"metadata": {}}, is_hidden=True)
+        intent = Intent(name, secret, moment, amount, currency, default, [], {"metadata": {}}, is_hidden=True)
         self.update(intent, params, moment)
         return intent
 
@@ -60,7 +63,7 @@ class Intents:
             self._events.emit(None, self._account.add(intent), moment, {"payment_intent.created": intent})
 
     def update(self, intent: Intent, params: Params, moment: Moment) -> None:
-        if not intent.is_open and any(key in params for key in ("amount", "currency", "payment_method")):
+        if not intent.is_open and any(key in params for key in _FIXED_ONCE_PAID):
             raise _unexpected(intent, "update")
         currency = currencies.code(params.text("currency") or intent.currency)
         amount = params.integer("amount", intent.amount)
@@ -69,11 +72,17 @@ class Intents:
         given = {**params.echoed(*_ECHOED), "metadata": params.metadata(intent.given["metadata"])}
         if "customer" in params:
             self._account.entry("customer", params.text("customer"), params.name("customer"))
-        types, url = method_types(params), params.text("return_url")
+        if configuration := params.text("payment_method_configuration"):
+            given["payment_method_configuration_details"] = {"id": configuration, "parent": None}
+        types = params.texts("payment_method_types") or params.texts("allowed_payment_method_types")
+        excluded, url = params.texts("excluded_payment_method_types"), params.text("return_url")
+        capture_method = params.text("capture_method", "automatic", "automatic_async", "manual")
         if name := params.text("payment_method"):
             intent.method, intent.status = self._method(name, moment), "requires_confirmation"
         intent.amount, intent.currency, intent.given = amount, currency, intent.given | given
         intent.method_types, intent.return_url = types or intent.method_types, url or intent.return_url
+        intent.excluded_types = excluded or intent.excluded_types
+        intent.capture_method = capture_method or intent.capture_method
 
     def confirm(self, intent: Intent, params: Params, moment: Moment) -> None:
         """The shop's doing."""
@@ -82,9 +91,10 @@ class Intents:
         self.update(intent, params, moment)
         if intent.method is None:
             raise _unexpected(intent, "confirm")
-        card = self._test_cards.get(intent.method, "")
+        card = self._account.test_cards.get(intent.method, "")
         outcome = next((how for word, how in _TEST_CARDS.items() if word in card), self.outcome)
-        can_ask = not (params.flag("error_on_requires_action") or params.flag("off_session"))
+        is_absent = params.text("off_session") in ("one_off", "recurring") or params.flag("off_session")
+        can_ask = not (is_absent or params.flag("error_on_requires_action"))
         if outcome is CallOutcome.DECLINED_CAPTURE and can_ask:
             intent.status = "requires_action"
             self._events.emit(None, intent, moment, {"payment_intent.requires_action": intent})
@@ -101,6 +111,9 @@ class Intents:
         charge = self._account.add(Charge(self._account.new_id("ch"), moment, intent, intent.amount, method, given))
         intent.charges.append(charge)
         intent.error = None
+        saved = self._account.records.get(method)
+        if intent.keeps_method and outcome is CallOutcome.OK and isinstance(saved, Entry):
+            saved.fields["customer"] = saved.fields["customer"] or intent.given.get("customer")
         is_late = outcome is CallOutcome.PENDING or (
             outcome is CallOutcome.DECLINED_CAPTURE and intent.session is not None
         )
@@ -111,7 +124,7 @@ class Intents:
                 self.resolve(intent, False, moment)
         elif outcome in (CallOutcome.DECLINE, CallOutcome.DECLINED_CAPTURE):
             self._fail(charge, moment)
-        elif intent.capture_method == "manual":
+        elif intent.is_manual:
             intent.status, charge.status = "requires_capture", "succeeded"
             self._tell(Event.APPROVED, charge, moment, "succeeded", "amount_capturable_updated", "completed")
         else:
@@ -132,10 +145,14 @@ class Intents:
 
     def capture(self, intent: Intent, params: Params, moment: Moment) -> None:
         amount = params.integer("amount_to_capture", intent.amount, least=1)
+        if "final_capture" in params and not params.flag("final_capture"):
+            raise NotSimulated("a capture in several parts")
         if intent.status != "requires_capture":
             raise _unexpected(intent, "capture")
         if amount > intent.amount:
             raise Refusal("That is more than can be captured.", code="amount_too_large", param="amount_to_capture")
+        for record in (intent, intent.charges[-1]):
+            record.given |= params.as_fields(record.given["metadata"], but=("amount_to_capture", "final_capture"))
         self._succeed(intent.charges[-1], amount, moment, "captured", "")
 
     def cancel(self, intent: Intent, reason: str | None, moment: Moment) -> None:
@@ -153,7 +170,7 @@ class Intents:
     def _method(self, name: str, moment: Moment) -> str:
         if name.startswith("pm_card_"):
             made = catalogue.method(self._account, moment).id
-            self._test_cards[made] = name
+            self._account.test_cards[made] = name
             return made
         method = self._account.entry("payment_method", name, "payment_method")
         uses = (
@@ -161,7 +178,7 @@ class Intents:
             for charge in self._account.every(Charge)
             if charge.method == name and charge.status != "failed"
         )
-        if not method.fields["customer"] and any(not use.given.get("setup_future_usage") for use in uses):
+        if not method.fields["customer"] and any(not use.keeps_method for use in uses):
             message = "This PaymentMethod was previously used without being attached to a Customer."
             raise Refusal(message, param="payment_method")
         return name
@@ -209,10 +226,6 @@ class Intents:
             "status": "pending",
         }
         charge.transaction = self._account.add(Entry(self._account.new_id("txn"), fields)).id
-
-
-def method_types(params: Params) -> list[str]:
-    return params.texts("payment_method_types") or params.texts("allowed_payment_method_types")
 
 
 def _unexpected(intent: Intent, verb: str) -> Refusal:

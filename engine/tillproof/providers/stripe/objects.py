@@ -1,14 +1,29 @@
 """Stripe's records as it shows them, which depends on the API version. Versions are dates, so they compare as text."""
 
+import re
 from copy import deepcopy
 
 from tillproof.providers.interface import Json
-from tillproof.providers.stripe.records import Charge, Dispute, Entry, Intent, Record, Refund, Session
+from tillproof.providers.stripe.errors import Refusal
+from tillproof.providers.stripe.records import (
+    Charge,
+    Coupon,
+    Discount,
+    Dispute,
+    Entry,
+    Intent,
+    PromotionCode,
+    Record,
+    Refund,
+    Session,
+)
 
 LATE_INTENTS_FROM = "2022-08-01"
 LATEST_CHARGE_FROM = "2022-11-15"
+FREE_ORDERS_FROM = "2023-08-16"
 ASYNC_CAPTURE_FROM = "2024-04-10"
 REFUND_EVENTS_FROM = "2024-10-28"
+PROMOTIONS_FROM = "2025-09-30"
 
 CARD = {"brand": "visa", "country": "US", "exp_month": 12, "exp_year": 2099, "funding": "credit", "last4": "4242"}
 ADDRESS = {
@@ -23,6 +38,11 @@ BUYER_NAME = "Test Buyer"
 
 _REFUND_REASONS = {"pending": {"pending_reason": "processing"}, "failed": {"failure_reason": "declined"}}
 _TIME_TO_ANSWER = 14 * 24 * 3600
+
+
+def require_version(version: str) -> None:
+    if not re.fullmatch(r"\d{4}-\d\d-\d\d[ -~]*", version):
+        raise Refusal("Invalid Stripe API version.")
 
 
 def nulls(names: str) -> Json:
@@ -45,15 +65,15 @@ _SESSION = nulls(
     "adaptive_pricing after_expiration allow_promotion_codes billing_address_collection cancel_url client_reference_id "
     "client_secret collected_information consent consent_collection currency_conversion customer customer_account "
     "customer_details customer_email integration_identifier invoice invoice_creation locale managed_payments "
-    "origin_context payment_link payment_method_configuration_details permissions recovered_from "
-    "saved_payment_method_options setup_intent shipping_address_collection shipping_cost submit_type subscription "
+    "origin_context payment_link permissions recovered_from "
+    "saved_payment_method_options setup_intent shipping_address_collection submit_type subscription "
     "success_url wallet_options"
 )
 
 
 def show(record: Record, version: str) -> Json:
     if isinstance(record, Entry):
-        return deepcopy({"id": record.id, **record.fields})
+        return deepcopy({"id": record.id, **record.fields, **_standing(record, version)})
     match record:
         case Intent():
             fields = _intent(record, version)
@@ -76,9 +96,47 @@ def included(record: Record | None, name: str, version: str) -> Json | None:
     """A field that is there only when it is expanded."""
     if isinstance(record, Session) and name == "line_items":
         return listing(deepcopy(record.items), f"/v1/checkout/sessions/{record.id}/line_items")
+    if isinstance(record, Session) and name == "breakdown":
+        amount = sum(item["amount_discount"] for item in record.items)
+        taken = [{"amount": amount, "discount": _discount(record, record.discount, version)}] if record.discount else []
+        return {"discounts": taken, "taxes": []}
+    if isinstance(record, Coupon) and name == "applies_to" and record.products:
+        return {"products": list(record.products)}
     if isinstance(record, Charge) and name == "refunds":
         return listing([show(made, version) for made in reversed(record.refunds)], f"/v1/charges/{record.id}/refunds")
     return None
+
+
+def _standing(entry: Entry, version: str) -> Json:
+    """The fields of a coupon or a promotion code that follow from its use."""
+    if isinstance(entry, Coupon):
+        return {"times_redeemed": entry.redeemed, "valid": entry.is_valid}
+    if isinstance(entry, PromotionCode):
+        return {
+            "active": entry.is_active,
+            "times_redeemed": entry.redeemed,
+            **_offering(entry.coupon, "promotion", version),
+        }
+    return {}
+
+
+def _offering(coupon: Coupon, field: str, version: str) -> Json:
+    if version < PROMOTIONS_FROM:
+        return {"coupon": show(coupon, version)}
+    return {field: {"coupon": coupon.id, "type": "coupon"}}
+
+
+def _discount(session: Session, discount: Discount, version: str) -> Json:
+    return {
+        "id": discount.id,
+        "object": "discount",
+        **nulls("customer_account end invoice invoice_item subscription subscription_item"),
+        **_offering(discount.coupon, "source", version),
+        "checkout_session": session.id,
+        "customer": session.given.get("customer"),
+        "promotion_code": discount.code.id if discount.code else None,
+        "start": session.made.time // 1000,
+    }
 
 
 def _intent(intent: Intent, version: str) -> Json:
@@ -187,9 +245,15 @@ def _dispute(dispute: Dispute) -> Json:
     }
 
 
+def _applied(discount: Discount) -> Json:
+    code = discount.code
+    return {"coupon": None if code else discount.coupon.id, "promotion_code": code.id if code else None}
+
+
 def _session(session: Session) -> Json:
     intent = session.intent
-    subtotal = sum(item["amount_total"] for item in session.items)
+    subtotal, off = (sum(item[key] for item in session.items) for key in ("amount_subtotal", "amount_discount"))
+    paid = "paid" if intent.status == "succeeded" else "unpaid"
     is_hosted = session.status == "open" and "client_secret" not in session.given
     return {
         "object": "checkout.session",
@@ -198,21 +262,20 @@ def _session(session: Session) -> Json:
         "amount_total": intent.amount,
         "automatic_tax": {"enabled": False, **nulls("liability provider status")},
         "currency": intent.currency,
-        "custom_fields": [],
         "custom_text": nulls("after_submit shipping_address submit terms_of_service_acceptance"),
         "customer_creation": "if_required",
-        "discounts": [],
+        "discounts": [_applied(session.discount)] if session.discount else [],
         "livemode": False,
         "mode": "payment",
         "payment_intent": None if intent.is_hidden else intent.id,
+        "payment_method_configuration_details": intent.given.get("payment_method_configuration_details"),
         "payment_method_collection": "if_required",
         "payment_method_options": {},
         "payment_method_types": intent.method_types or ["card"],
-        "payment_status": "paid" if intent.status == "succeeded" else "unpaid",
+        "payment_status": "no_payment_required" if session.given_away else paid,
         "phone_number_collection": {"enabled": False},
-        "shipping_options": [],
         "status": session.status,
-        "total_details": {"amount_discount": 0, "amount_shipping": intent.amount - subtotal, "amount_tax": 0},
+        "total_details": {"amount_discount": off, "amount_shipping": intent.amount - subtotal + off, "amount_tax": 0},
         "ui_mode": "hosted_page",
         "url": f"https://checkout.stripe.com/c/pay/{session.id}" if is_hosted else None,
     }

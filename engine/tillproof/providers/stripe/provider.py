@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
+from itertools import islice
 from random import Random
 
 from tillproof.core import history
@@ -12,10 +13,11 @@ from tillproof.core.money import Money
 from tillproof.net.messages import Request, Response, with_query
 from tillproof.providers import routing
 from tillproof.providers.interface import Dialect, Habits, Notice, Return
-from tillproof.providers.stripe import api, catalogue, currencies, disputes, events, strangers
+from tillproof.providers.stripe import api, catalogue, coupons, currencies, disputes, events, strangers
 from tillproof.providers.stripe.facts import payment_of
 from tillproof.providers.stripe.forms import Params
-from tillproof.providers.stripe.records import Account, Entry, Intent, Session, Settings
+from tillproof.providers.stripe.records import Account, Entry, Intent, Session
+from tillproof.providers.stripe.settings import Settings
 from tillproof.services.http.interface import Applied, Moment
 
 DIALECT = Dialect(
@@ -63,15 +65,21 @@ class Stripe:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._account = Account(settings, Random(0))
-        for name, amount, currency in settings.prices:
-            form = {"unit_amount": str(amount), "currency": currency, "product_data": {"name": name}}
-            catalogue.price(self._account, Params(form), Moment(0, -1), name=name)
+        self._lasting: dict[str, Entry] = {}
+        long_ago = Moment(0, -1)
+        for name, form in settings.prices.items():
+            catalogue.price(self._account, Params(form), long_ago, name=name)
+        for name, form in settings.coupons.items():
+            coupons.coupon(self._account, Params({**form, "id": name}), long_ago)
+        for name, form in settings.promotion_codes.items():
+            coupons.promotion_code(self._account, Params(form), long_ago, name=name)
         self.begin_run(Random(0))
 
     def begin_run(self, random: Random) -> None:
-        lasting = [entry for entry in self._account.every(Entry) if entry.lasts][:_MOST_KEPT]
+        lasting = self._lasting | {entry.id: entry for entry in self._account.every(Entry) if entry.lasts}
+        self._lasting = {name: entry.restored() for name, entry in islice(lasting.items(), _MOST_KEPT)}
         self._random, self._account = random, Account(self._settings, random)
-        self._account.records.update({entry.id: entry for entry in lasting})
+        self._account.records.update(self._lasting)
         self._api = api.Api(self._account, Random(random.random()))
 
     def operation(self, request: Request) -> str | None:
@@ -97,8 +105,10 @@ class Stripe:
         intent = self._intent(payment) if payment else None
         if intent is None or (self._is_left_to_the_shop(intent) and intent.status != "requires_action"):
             return {"payment.method": catalogue.method(self._account, moment).id}
-        if intent.session:
-            self._api.sessions.pay(intent.session, email, outcome, moment)
+        if session := intent.session:
+            # Another buyer may have had the last redemption since this page was opened.
+            if not (session.discount and any(offer.is_used_up for offer in session.discount.offers)):
+                self._api.sessions.pay(session, email, outcome, moment)
         elif intent.is_open:
             self._api.intents.attempt(intent, outcome, moment)
         self._api.intents.book(moment)
@@ -124,7 +134,7 @@ class Stripe:
 
     def habits(self, payment: str) -> Habits:
         intent = self._intent(payment)
-        call = "authorize" if intent.capture_method == "manual" else "capture"
+        call = "authorize" if intent.is_manual else "capture"
         types = frozenset((notice.type, kind) for kind in Event for notice in self._hypothetical(intent, kind, 0))
         decided_by = call if self._is_left_to_the_shop(intent) else "approve"
         return Habits(
@@ -133,7 +143,7 @@ class Stripe:
             types,
             reissues=True,
             lifetime=_lifetime(intent.session) if intent.session else None,
-            approval_expires=intent.capture_method == "manual",
+            approval_expires=intent.is_manual,
             has_strangers=self._settings.shared_account,
         )
 
@@ -166,7 +176,7 @@ class Stripe:
         self._api.disputes.end(self._intent(payment), is_won, moment)
 
     def catch_up(self, moment: Moment) -> None:
-        self._api.expiry.catch_up(moment)
+        self._api.catch_up(moment)
 
     def expire(self, moment: Moment) -> None:
         self._api.expiry.force(moment)
@@ -218,7 +228,7 @@ class Stripe:
             other.intents.attempt(intent, outcome, moment)
         if intent.status == "requires_capture":
             other.intents.capture(intent, Params({}), moment)
-        if kind is Event.REFUNDED:
+        if kind is Event.REFUNDED and intent.paid_charge:
             other.refunds.create(intent, Params({}), moment)
         return [notice for notice in other.events.notices if notice.kind is kind]
 

@@ -1,40 +1,90 @@
 """What Stripe remembers. Amounts are in Stripe's own minor units, and `given` holds what is only shown again."""
 
 import string
+from copy import deepcopy
 from dataclasses import dataclass, field
 from random import Random
-from typing import TypeVar
+from typing import Self, TypeVar
 
-from tillproof.providers.interface import Json
+from tillproof.providers.interface import Json, NotSimulated
 from tillproof.providers.stripe import errors
+from tillproof.providers.stripe.settings import Settings
 from tillproof.services.http.interface import Moment
 
-LATEST_VERSION = "2026-12-16.endive"
-
-_INSTANT_METHODS = ("card", "link", "apple_pay", "google_pay")
-
-
-@dataclass(frozen=True)
-class Settings:
-    """What a merchant would set on Stripe's own pages, and who confirms a payment."""
-
-    api_version: str = LATEST_VERSION
-    prices: tuple[tuple[str, int, str], ...] = ()
-    """Each has an id, an amount and a currency."""
-    delayed_methods: bool = True
-    rotating_secret: bool = False
-    shop_confirms: bool = False
-    shared_account: bool = False
+# Any other method is taken to give its result at once.
+_DELAYED_METHODS = {
+    *("acss_debit", "au_becs_debit", "bacs_debit", "nz_bank_account", "sepa_debit", "us_bank_account"),
+    *("boleto", "customer_balance", "konbini", "multibanco", "oxxo", "pay_by_bank", "sofort"),
+}
+_DECLARED_UNDER = {"price": "prices", "product": "prices", "coupon": "coupons", "promotion_code": "promotion_codes"}
 
 
 @dataclass(eq=False)
 class Entry:
-    """An object with no life of its own: a customer, payment method, product, price, event or balance transaction."""
+    """An object with no life of its own, such as a customer, a price or an event."""
 
     id: str
     fields: Json
     lasts: bool = False
     """It outlives the run, since a shop may have seeded or cached its id."""
+    original: Json | None = None
+    """Its fields before this run's buyers changed them."""
+
+    @property
+    def is_deleted(self) -> bool:
+        return "deleted" in self.fields
+
+    def before_change(self, moment: Moment) -> Self:
+        if moment.buyer and self.original is None:
+            self.original = deepcopy(self.fields)
+        return self
+
+    def restored(self) -> Self:
+        self.fields, self.original = self.original or self.fields, None
+        return self
+
+
+@dataclass(eq=False)
+class Offer(Entry):
+    redeemed: int = 0
+    is_late: bool = False
+
+    @property
+    def is_used_up(self) -> bool:
+        limit = self.fields["max_redemptions"]
+        return limit is not None and self.redeemed >= limit
+
+
+@dataclass(eq=False, kw_only=True)
+class Coupon(Offer):
+    products: tuple[str, ...]
+    """Empty if it is for all of them."""
+
+    @property
+    def is_valid(self) -> bool:
+        return not (self.is_used_up or self.is_late or self.is_deleted)
+
+
+@dataclass(eq=False, kw_only=True)
+class PromotionCode(Offer):
+    coupon: Coupon
+
+    @property
+    def is_active(self) -> bool:
+        return bool(self.fields["active"]) and self.coupon.is_valid and not (self.is_used_up or self.is_late)
+
+
+@dataclass(frozen=True)
+class Discount:
+    id: str
+    coupon: Coupon
+    code: PromotionCode | None
+    assumes: str | None
+    """An unverified rule that decided its amount."""
+
+    @property
+    def offers(self) -> tuple[Offer, ...]:
+        return (self.coupon, self.code) if self.code else (self.coupon,)
 
 
 @dataclass(eq=False)
@@ -48,6 +98,7 @@ class Intent:
     method_types: list[str]
     """Empty if the account's settings decide."""
     given: Json
+    excluded_types: list[str] = field(default_factory=list)
     status: str = "requires_payment_method"
     method: str | None = None
     charges: list["Charge"] = field(default_factory=list)
@@ -71,9 +122,27 @@ class Intent:
     def paid_charge(self) -> "Charge | None":
         return next((charge for charge in self.charges if charge.captured), None)
 
+    @property
+    def card_options(self) -> Json:
+        return (self.given.get("payment_method_options") or {}).get("card") or {}
+
+    @property
+    def is_manual(self) -> bool:
+        """Paying only authorizes."""
+        return self.amount > 0 and "manual" in (self.capture_method, self.card_options.get("capture_method"))
+
+    @property
+    def keeps_method(self) -> bool:
+        usage = self.card_options.get("setup_future_usage") or self.given.get("setup_future_usage")
+        return usage not in (None, "none")
+
     def can_pend(self, settings: Settings) -> bool:
-        is_allowed = not self.method_types or any(name not in _INSTANT_METHODS for name in self.method_types)
-        return settings.delayed_methods and is_allowed and self.capture_method != "manual"
+        """A shop that excludes a delayed method may have excluded each one that its account has."""
+        excluded = _DELAYED_METHODS.intersection(self.excluded_types)
+        is_allowed = (
+            bool(_DELAYED_METHODS.intersection(self.method_types) - excluded) if self.method_types else not excluded
+        )
+        return settings.delayed_methods and is_allowed and self.amount > 0 and not self.is_manual
 
 
 @dataclass(eq=False)
@@ -123,7 +192,12 @@ class Session:
     intent: Intent
     items: list[Json]
     given: Json
+    discount: Discount | None
+    saves: tuple[str, ...]
+    """Those of the buyer's details that go to the customer."""
     status: str = "open"
+    given_away: Moment | None = None
+    """When the buyer completed one that costs nothing."""
 
 
 Record = Entry | Intent | Charge | Refund | Dispute | Session
@@ -147,6 +221,8 @@ class Account:
     def __init__(self, settings: Settings, random: Random) -> None:
         self.settings = settings
         self.records: dict[str, Record] = {}
+        self.test_cards: dict[str, str] = {}
+        """By the id of a payment method, the `pm_card_` name that made it."""
         self._random = random
 
     def new_id(self, prefix: str, length: int = 24) -> str:
@@ -174,8 +250,24 @@ class Account:
             raise errors.missing(_NAMES[kind], str(name), param)
         return record
 
-    def entry(self, kind: str, name: str | None, param: str | None = None) -> Entry:
+    def entries(self, kind: str) -> list[Entry]:
+        return [entry for entry in self.every(Entry) if kind_of(entry) == kind and not entry.is_deleted]
+
+    def named(self, kind: str, name: str | None, param: str | None = None) -> Record:
         record = self.records.get(name or "")
-        if not isinstance(record, Entry) or kind_of(record) != kind:
+        if record is None:
+            self.doubt_absence(kind, f"the {kind} {str(name)[:80]}")
+        if record is None or kind_of(record) != kind or (isinstance(record, Entry) and record.is_deleted):
             raise errors.missing(kind, str(name), param)
         return record
+
+    def entry(self, kind: str, name: str | None, param: str | None = None) -> Entry:
+        record = self.named(kind, name, param)
+        assert isinstance(record, Entry)
+        return record
+
+    def doubt_absence(self, kind: str, what: str) -> None:
+        """The merchant may have made it on the dashboard, and a 404 would then make a sound shop look broken."""
+        if kind in _DECLARED_UNDER and not self.settings.whole_catalogue:
+            remedy = f"declare it in [stripe.{_DECLARED_UNDER[kind]}], or set stripe.whole_catalogue if there is none"
+            raise NotSimulated(f"{what} ({remedy})")

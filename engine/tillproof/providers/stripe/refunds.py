@@ -41,13 +41,16 @@ class Refunds:
         return [refund for refund in self._account.every(Refund) if refund.status == "pending"]
 
     def end(self, succeed: bool, moment: Moment) -> None:
-        """No event carries the charge, though a failure lowers its `amount_refunded`."""
         self.first_status = "succeeded"
         for refund in self.pending():
-            refund.status = "succeeded" if succeed else "failed"
-            about: dict[str, Record | None] = {
-                "charge.refund.updated": refund,
-                "refund.updated": refund,
-                "refund.failed": None if succeed else refund,
-            }
-            self._events.emit(None, refund.charge.intent, moment, about)
+            self.conclude(refund, succeed, moment)
+
+    def conclude(self, refund: Refund, succeed: bool, moment: Moment) -> None:
+        """No event carries the charge, though a failure lowers its `amount_refunded`."""
+        refund.status = "succeeded" if succeed else "failed"
+        about: dict[str, Record | None] = {
+            "charge.refund.updated": refund,
+            "refund.updated": refund,
+            "refund.failed": None if succeed else refund,
+        }
+        self._events.emit(None, refund.charge.intent, moment, about)

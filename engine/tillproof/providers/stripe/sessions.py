@@ -1,18 +1,20 @@
 """Checkout Sessions, for one-off payments."""
 
-from tillproof.core.cases import CallOutcome
+from tillproof.core.cases import CallOutcome, Event
 from tillproof.providers.interface import Json, NotSimulated
-from tillproof.providers.stripe import catalogue, currencies, objects
+from tillproof.providers.stripe import catalogue, checkout_page, currencies, discounts, objects
 from tillproof.providers.stripe.errors import Refusal
 from tillproof.providers.stripe.events import Events
 from tillproof.providers.stripe.forms import Params
-from tillproof.providers.stripe.intents import Intents, method_types
+from tillproof.providers.stripe.intents import Intents
+from tillproof.providers.stripe.parameters.simulated import SHOWN_BY_A_SESSION
 from tillproof.providers.stripe.records import Account, Session
 from tillproof.services.http.interface import Moment
 
-_ECHOED = (
-    *("billing_address_collection", "cancel_url", "client_reference_id", "customer", "customer_creation"),
-    *("customer_email", "locale", "return_url", "shipping_address_collection", "submit_type", "success_url", "ui_mode"),
+# Its metadata is not among them.
+_FOR_THE_INTENT = (
+    *("allowed_payment_method_types", "excluded_payment_method_types", "payment_method_types"),
+    *("customer", "payment_method_configuration", "payment_method_options"),
 )
 _SHORTEST, _LONGEST = 30 * 60, 24 * 3600
 _LEEWAY = 60
@@ -24,57 +26,44 @@ class Sessions:
         self._account, self._events, self._intents = account, events, intents
 
     def create(self, params: Params, version: str, moment: Moment, *, is_strangers: bool = False) -> Session:
-        if (mode := params.text("mode", "payment", "setup", "subscription")) not in (None, "payment"):
-            raise NotSimulated(f"a Checkout Session in {mode} mode")
-        if "discounts" in params:
-            raise NotSimulated("a Checkout Session with discounts")
+        params.text("mode", "payment")
         params.require("mode", "line_items")
-        now = moment.time // 1000
-        expires = params.integer("expires_at", now + _LONGEST)
-        if not _SHORTEST - _LEEWAY <= expires - now <= _LONGEST + _LEEWAY:
-            raise Refusal("expires_at must be between 30 minutes and 24 hours away.", param="expires_at")
-        given = {**params.echoed(*_ECHOED), "metadata": params.metadata(), "expires_at": expires}
+        given = self._given(params, moment)
         items = [self._item(item, moment) for item in params.tables("line_items")]
-        if len({item["currency"] for item in items}) > 1:
+        currency = items[0]["currency"]
+        if any(item["currency"] != currency for item in items):
             raise Refusal("All line items must have one currency.", param="line_items")
-        total = sum(item["amount_total"] for item in items) + _shipping(params)
-        if not total:
-            raise NotSimulated("a Checkout Session that costs nothing")
-        if not is_strangers:
-            currencies.chargeable(total, items[0]["currency"])
+        if currencies.code(params.text("currency") or currency) != currency:
+            raise NotSimulated("a Checkout Session in another currency than its prices")
+        discount = discounts.apply(self._account, params, items)
+        shipping = given["shipping_cost"]["amount_total"] if given["shipping_cost"] else 0
+        total = sum(item["amount_total"] for item in items) + shipping
+        if not is_strangers and (total or version < objects.FREE_ORDERS_FROM):
+            currencies.chargeable(total, currency)
 
-        # Of the session's own fields, metadata included, only the customer reaches its intent.
-        data = params.table("payment_intent_data")
-        data = Params(data.form | {"customer": params.text("customer") or ""}, data.path)
-        intent = self._intents.draft(data, total, items[0]["currency"], version, moment)
-        intent.method_types, intent.is_strangers = method_types(params), is_strangers
+        data, updates = params.table("payment_intent_data"), params.table("customer_update")
+        saves = tuple(key for key in updates.form if updates.text(key, "auto", "never") == "auto")
+        data = Params(data.form | {key: params.form[key] for key in _FOR_THE_INTENT if key in params}, data.path)
+        intent = self._intents.draft(data, total, currency, version, moment)
         name = self._account.new_id("cs_test", 58)
         if not (params.text("ui_mode") or "hosted").startswith("hosted"):
             given["client_secret"] = self._account.new_id(f"{name}_secret")
-        intent.session = self._account.add(Session(name, moment, intent, items, given))
+        intent.is_strangers = is_strangers
+        intent.session = self._account.add(Session(name, moment, intent, items, given, discount, saves))
         if version < objects.LATE_INTENTS_FROM:
             self._intents.reveal(intent, moment)
         return intent.session
 
     def pay(self, session: Session, email: str, outcome: CallOutcome, moment: Moment) -> None:
-        """The buyer's doing, on Stripe's own page."""
+        """The buyer's doing, on Stripe's own page. Where nothing is owed, nothing can be declined."""
         if session.status != "open":
             return
-        given = session.given
-        details = {
-            "address": objects.ADDRESS,
-            "email": given.get("customer_email") or email,
-            "name": objects.BUYER_NAME,
-        }
-        rest = objects.nulls("business_name individual_name phone")
-        given["customer_details"] = {**details, **rest, "tax_exempt": "none", "tax_ids": []}
-        if given.get("shipping_address_collection"):
-            given["shipping_details"] = {"address": objects.ADDRESS, "name": objects.BUYER_NAME}
-            given["collected_information"] = {"shipping_details": given["shipping_details"]}
-        if given.get("customer_creation") == "always" and not given.get("customer"):
-            customer = catalogue.customer(self._account, Params({"email": details["email"]}), moment)
-            given["customer"] = session.intent.given["customer"] = customer.id
-        self._intents.attempt(session.intent, outcome, moment)
+        checkout_page.fill_in(self._account, session, email, moment)
+        if session.intent.amount:
+            self._intents.attempt(session.intent, outcome, moment)
+        else:
+            session.status, session.given_away = "complete", moment
+            self._events.emit(Event.CAPTURED, session.intent, moment, {"checkout.session.completed": session})
 
     def expire(self, session: Session, moment: Moment) -> None:
         if session.status != "open":
@@ -82,25 +71,48 @@ class Sessions:
             raise Refusal(message, was_executed=True)
         session.status = "expired"
         self._intents.cancel(session.intent, "automatic", moment)
+        recovery = (session.given.get("after_expiration") or {}).get("recovery")
+        if isinstance(recovery, dict) and recovery.get("enabled"):
+            recovery["url"] = f"https://buy.stripe.com/r/{session.id}"
         self._events.emit(None, session.intent, moment, {"checkout.session.expired": session})
 
+    def _given(self, params: Params, moment: Moment) -> Json:
+        now = moment.time // 1000
+        expires = params.integer("expires_at", now + _LONGEST)
+        if not _SHORTEST - _LEEWAY <= expires - now <= _LONGEST + _LEEWAY:
+            raise Refusal("expires_at must be between 30 minutes and 24 hours away.", param="expires_at")
+        return {
+            **params.echoed(*SHOWN_BY_A_SESSION.split()),
+            **self._shipping(params, moment),
+            "custom_fields": checkout_page.blank_fields(params),
+            "expires_at": expires,
+            "metadata": params.metadata(),
+        }
+
+    def _shipping(self, params: Params, moment: Moment) -> Json:
+        """The buyer takes the first option."""
+        options = []
+        for option in params.tables("shipping_options"):
+            rate = catalogue.shipping_rate(self._account, option.table("shipping_rate_data"), moment)
+            options.append({"shipping_amount": rate.fields["fixed_amount"]["amount"], "shipping_rate": rate.id})
+        if not options:
+            return {"shipping_cost": None, "shipping_options": []}
+        amounts = dict.fromkeys(("amount_subtotal", "amount_total"), options[0]["shipping_amount"])
+        cost = {**amounts, "amount_tax": 0, "shipping_rate": options[0]["shipping_rate"]}
+        return {"shipping_cost": cost, "shipping_options": options}
+
     def _item(self, item: Params, moment: Moment) -> Json:
-        if "tax_rates" in item or "dynamic_tax_rates" in item:
-            raise NotSimulated("a line item with tax rates")
         item.require("quantity")
-        if (name := item.text("price")) and name not in self._account.records:
-            raise NotSimulated(f"the price {name[:80]} (add it to [stripe.prices] in the target file)")
-        data = item.table("price_data")
-        price = (
-            self._account.entry("price", name, item.name("price"))
-            if name
-            else catalogue.price(self._account, data, moment, lasts=False)
-        )
+        if name := item.text("price"):
+            price = self._account.entry("price", name, item.name("price"))
+        else:
+            price = catalogue.price(self._account, item.table("price_data"), moment, lasts=False)
         quantity = item.integer("quantity", least=1)
         return {
             "id": self._account.new_id("li"),
             "object": "item",
             "adjustable_quantity": None,
+            **item.echoed("adjustable_quantity"),
             **dict.fromkeys(("amount_discount", "amount_tax"), 0),
             **dict.fromkeys(("amount_subtotal", "amount_total"), price.fields["unit_amount"] * quantity),
             "currency": price.fields["currency"],
@@ -109,12 +121,3 @@ class Sessions:
             "price": {"id": price.id, **price.fields},
             "quantity": quantity,
         }
-
-
-def _shipping(params: Params) -> int:
-    """The buyer takes the first option."""
-    for option in params.tables("shipping_options")[:1]:
-        if "shipping_rate" in option:
-            raise NotSimulated("a stored shipping rate")
-        return option.table("shipping_rate_data").table("fixed_amount").integer("amount")
-    return 0

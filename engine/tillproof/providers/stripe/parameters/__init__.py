@@ -1,0 +1,1 @@
+"""Which parameters Stripe has for each operation, and which of them are simulated."""
