@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 from support import SHOPS, bench
-from tillproof.core.cases import Event, Forgery
+from tillproof.core.cases import Event
 from tillproof.services.http.interface import Moment
 
 SDKS = {
@@ -68,7 +68,7 @@ def test_stripes_sdk_pays_retries_refunds_and_verifies(name, lab, monkeypatch):
         assert (str(paid.taken), str(paid.refunded)) == ("25.99 USD", "5.99 USD")
 
         now = time.time_ns() // 1_000_000
-        forged = [stripe.forgeries(paid.id, Event.CAPTURED, how, "/", now)[0][1] for how in Forgery]
+        forged = [stripe.forgeries(paid.id, Event.CAPTURED, how, "/", now)[0][1] for how in stripe.dialect.forgeries]
         late, real = (stripe.delivery(stripe.notices()[-1], "/", when) for when in (now - 400_000, now))
         sent = (f"{r.header('stripe-signature') or ''}:{b64encode(r.body).decode()}" for r in (*forged, late, real))
         assert run(f"{buy} verify {' '.join(sent)}") == ["refused"] * 5 + ["charge.refunded"]

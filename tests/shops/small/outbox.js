@@ -47,7 +47,7 @@ const routes = {
   },
   async '/hook'({ raw }) {
     const { resource_type: type, resource } = JSON.parse(raw);
-    if (type === 'checkout-order') return 200;
+    if (type !== 'capture' && type !== 'refund') return 200;
     const up = resource.links.find((link) => link.rel === 'up').href;
     const capture = type === 'refund' ? await paypal('GET', new URL(up).pathname) : resource;
     await catchUp(capture.supplementary_data.related_ids.order_id);

@@ -120,7 +120,7 @@ INVARIANTS = {
             limits.limits_hold,
             after_settling=True,
             witness=limits.saw_buyers_meet,
-            needs="had two buyers",
+            needs="let two buyers compete",
             scenario="",
         ),
         Invariant(

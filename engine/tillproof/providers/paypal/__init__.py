@@ -1,1 +1,1 @@
-"""PayPal's REST API. Each rule's evidence is in docs/providers.md."""
+"""PayPal's REST API. Each rule's evidence is in docs/paypal.md."""

@@ -1,1 +1,1 @@
-"""Stripe's API v1. Each rule's evidence is in docs/providers.md."""
+"""Stripe's API v1. Each rule's evidence is in docs/stripe.md."""
