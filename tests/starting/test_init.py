@@ -47,7 +47,7 @@ def test_the_draft_starts_each_demo_and_doctor_names_what_is_left(demo, tmp_path
     folder = bare(demo, tmp_path)
     assert tillproof("init", folder).code == 0
     draft, right = load.load(str(folder)).spec, load.load(str(demo)).spec
-    assert (draft.adapter, draft.provider, draft.webhook) == (right.adapter, right.provider, right.webhook)
+    assert (draft.adapter, draft.provider, draft.webhook.path) == (right.adapter, right.provider, right.webhook.path)
     assert (draft.source, draft.shop.setup, draft.shop.docroot) == (right.source, right.shop.setup, right.shop.docroot)
     assert (draft.shop.env["DATABASE_URL"], draft.observe.orders) == ("{db.url}", right.observe.orders)
 

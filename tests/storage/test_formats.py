@@ -45,6 +45,8 @@ def filled(shape, definitions, inside=()):
         return shape["enum"][-1]
     if "properties" in shape:
         return {key: filled(part, definitions, inside) for key, part in shape["properties"].items()}
+    if shape.get("title") == "Variants" and inside.count("Measure") > 1:
+        return []
     if shape["type"] == "array":
         return [filled(part, definitions, inside) for part in shape.get("prefixItems") or [shape["items"]]]
     text = f"{shape.get('title')} \ud800"

@@ -97,7 +97,7 @@ def subject_of(case: Case, replicas: int) -> Subject:
 
 def _is_unforgiving(case: Case) -> bool:
     """A lone buyer who will not try again, so nothing but the shop can make up for a fault."""
-    return bool(case.faults_in) and case.crowd <= 1 and not case.persists and not case.call_outcomes
+    return bool(case.faults_in) and case.crowd <= 1 and not (case.persists or case.call_outcomes or case.may_lapse)
 
 
 def _stands_for_others(run: Run) -> bool:
@@ -157,14 +157,15 @@ class Sweeper:
             self.sweeps.append(Sweep.FIXED)
             return
 
-        written = self._fixed(first_seed[:1])
+        unforgiving = [number for number, case in enumerate(self._swept) if _is_unforgiving(case)]
+        opening = {case.scenario for case in (*self.cases[:1], *(self._swept[number] for number in unforgiving))}
+        written = self._fixed([request for request in first_seed if request.case.scenario in opening])
         subjects = [subject_of(case, self.runs[0].replicas) for case in self._swept] if self.runs else []
         explorer = Explorer(subjects, Random(0), written, goes_deep=Sweep.PAIRS in sweeps)
         if Sweep.FAULTS in sweeps:
-            unforgiving = (number for number, case in enumerate(self._swept) if _is_unforgiving(case))
             self._explore(explorer.serial_attempts(unforgiving), _LIKELIEST)
             self._explore(explorer.likeliest_faults(), _LIKELIEST)
-        explorer.note_written(self._fixed(first_seed[1:]))
+        explorer.note_written(self._fixed([one for one in first_seed if one.case.scenario not in opening]))
         if not other_seeds:
             self.sweeps.append(Sweep.FIXED)
         self._explore(explorer.attempts(Sweep.SERIAL), Sweep.SERIAL)

@@ -51,7 +51,7 @@ def control(demo: str, sandbox: str = "auto") -> Attempt:
         tree = build.ready(shop, subjects.corrected(shop, demo)).tree
         with shop.runner(tree) as runner:
             cases = subjects.cases_in(runner)
-        return uncontrolled.stress(shop, tree, cases, 0)
+        return uncontrolled.stress(shop, tree, cases, runner.settings.measure, 0)
 
 
 def _attempts(shop: Environment, mutant: Mutant) -> Attempts:
@@ -62,5 +62,7 @@ def _attempts(shop: Environment, mutant: Mutant) -> Attempts:
         search = subjects.sweep(runner, own)
         matrix = subjects.sweep(runner, [case for case in cases if case.in_matrix], "quick", _MATRIX_SEEDS)
     races = [case for case in cases if case.scenario == "race" and case not in own]
-    stress = uncontrolled.stress(shop, tree, [*own, *races], max(search.seconds, matrix.seconds))
+    stress = uncontrolled.stress(
+        shop, tree, [*own, *races], runner.settings.measure, max(search.seconds, matrix.seconds)
+    )
     return dict(zip(TOOLS, (search, matrix, stress), strict=True))

@@ -17,7 +17,7 @@ from tillproof.core.results import Search
 from tillproof.errors import Undecided
 from tillproof.execution import build, environment
 from tillproof.machine import capacity, paths
-from tillproof.scanning import calibration, searching
+from tillproof.scanning import searching
 from tillproof.scanning.options import DEPTHS, Options
 from tillproof.scanning.sweeping import Sweeper
 from tillproof.targets import load
@@ -80,7 +80,7 @@ def first_failure(sandbox: str) -> Measurement:
     with environment.opened(load.bundled("pretix"), sandbox) as shop:
         code = build.ready(shop, build.copy(shop))
         with shop.runner(code.tree, searching.settings_for(shop.target.spec, options)) as runner:
-            sweeper = Sweeper(runner, calibration.of_original(runner).cases(options.scenarios), options)
+            sweeper = Sweeper(runner, subjects.cases_in(runner), options)
             stopped = sweeper.sweep(DEPTHS[options.depth])
     if not sweeper.runs or not sweeper.runs[-1].failures:
         raise Undecided(f"No run of pretix failed: {stopped}.")

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,10 +12,10 @@ from tillproof.execution import build
 from tillproof.execution.environment import Environment
 from tillproof.execution.runner import ShopRunner
 from tillproof.machine import paths
-from tillproof.scanning import purchase as first_purchase
+from tillproof.scanning import calibration
 from tillproof.scanning.options import DEPTHS, Options
 from tillproof.scanning.sweeping import Sweeper
-from tillproof.scenarios.catalogue import PURCHASE, SCENARIOS
+from tillproof.scenarios.catalogue import SCENARIOS
 from tillproof.targets import patches
 
 
@@ -62,12 +62,9 @@ def corrected(shop: Environment, demo: str, mutant: Mutant | None = None) -> bui
     return build.copy(shop, *map(patches.read, files))
 
 
-def cases_in(runner: ShopRunner, scenarios: Iterable[str] = SCENARIOS) -> list[Case]:
-    """Starts the shop, too."""
-    purchase = runner.play(PURCHASE, 0)
-    first_purchase.require_sale(purchase, runner.services.names.hint)
-    abilities = first_purchase.abilities(runner, purchase)
-    return [case for name in scenarios for case in SCENARIOS[name].cases(abilities)]
+def cases_in(runner: ShopRunner, scenarios: Container[str] = SCENARIOS) -> list[Case]:
+    """Starts the shop, too, and leaves the runner with its measure."""
+    return calibration.of_original(runner, scenarios).cases(scenarios)
 
 
 def sweep(runner: ShopRunner, cases: Sequence[Case], depth: str = "standard", seeds: int = 1) -> Attempt:

@@ -6,6 +6,7 @@ from itertools import count
 
 from tillproof.commands.bench.subjects import Attempt
 from tillproof.core.cases import Case
+from tillproof.core.measure import Measure
 from tillproof.core.verdicts import Outcome
 from tillproof.execution.environment import Environment
 from tillproof.execution.shop_run import RunSettings
@@ -37,10 +38,10 @@ class Uncontrolled(Scheduler):
         return [held for held in self._queue.held if held.not_before <= self._clock.now]
 
 
-def stress(shop: Environment, tree: Tree, cases: Sequence[Case], seconds: float) -> Attempt:
+def stress(shop: Environment, tree: Tree, cases: Sequence[Case], measure: Measure, seconds: float) -> Attempt:
     """Goes round the cases that need no fault, at least once."""
     plain = [case for case in cases if not case.call_outcomes]
-    with shop.runner(tree, RunSettings(scheduler=Uncontrolled)) as runner:
+    with shop.runner(tree, RunSettings(measure=measure, scheduler=Uncontrolled)) as runner:
         runner.play(PURCHASE, 0)
         began, unknown = time.monotonic(), 0
         for runs in count(1):
