@@ -28,20 +28,24 @@ def paying_by(shop, way):
     return shop
 
 
+NEVER_APPLY = {"cart-changed", "cancel-race", "refund-race", "last-item", "foreign-event", "refund-fails", "dispute"}
+NO_RETURN = {"swapped-payment", "expiry"}
+
+
 @pytest.mark.parametrize(
     ("way", "lacking"),
     [
-        ("return", set()),
-        pytest.param("confirm", set(), marks=pytest.mark.full),
+        ("return", {"expiry"}),
+        pytest.param("confirm", {"expiry"}, marks=pytest.mark.full),
         pytest.param("authorize", {"pending-capture"}, marks=pytest.mark.full),
-        ("webhook", {"race", "lost-reply", "outage", "unpaid-return", "sessionless-return", "pay-again"}),
+        ("webhook", {"race", "lost-reply", "outage", "unpaid-return", "sessionless-return", "pay-again", *NO_RETURN}),
     ],
 )
 def test_a_correct_shop_passes_every_scenario_that_applies(shop, way, lacking):
     ran = tillproof("scan", paying_by(shop, way).folder, *QUICK, "--json")
     assert ran.code == 0, ran.stdout
     passed_over = {entry["scenario"] for entry in ran.json["not_applicable"]}
-    assert passed_over == {*lacking, "cart-changed", "cancel-race", "refund-race"}
+    assert passed_over == {*lacking, *NEVER_APPLY}
 
 
 def test_a_key_makes_one_call_that_creates_and_pays_safe_to_repeat_but_not_to_start_again(shop):

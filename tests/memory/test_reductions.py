@@ -113,8 +113,8 @@ def test_the_reduced_search_reaches_every_outcome_that_the_exhaustive_one_does(s
 
 
 def test_cases_that_begin_alike_share_their_faults_and_crashes():
-    alone, together = scan(shops.Correct, "abandoned-return"), scan(shops.Correct, "happy-path", "abandoned-return")
-    struck = [sum(bool(run.added) for run in search.runs_of(alone.runs[1].key)) for search in (alone, together)]
+    alone, together = scan(shops.Correct, "happy-path"), scan(shops.Correct, "happy-path", "abandoned-return")
+    struck = [sum(bool(run.added) for run in search.runs_of(alone.runs[0].key)) for search in (alone, together)]
     assert struck[1] < struck[0]
     assert (together.outcome, together.bound.merged > 0) == ("PASS", True)
 
@@ -122,8 +122,8 @@ def test_cases_that_begin_alike_share_their_faults_and_crashes():
 def test_a_scan_kills_once_where_a_fault_shows_the_same_harm_and_a_proof_in_every_case():
     scenarios = ("happy-path", "pay-again")
     once, always = (scan(shops.CommitsTwice, *scenarios, finds_every_id=every) for every in (False, True))
-    assert (ids(always) - ids(once), ids(once) - ids(always)) == ({"pay-again/I6+crash"}, set())
-    assert {"happy-path/I6+crash", "pay-again/I6+fault"} <= ids(once)
+    assert (ids(always) - ids(once), ids(once) - ids(always)) == ({"happy-path/I6+crash"}, set())
+    assert {"pay-again/I6+crash", "happy-path/I6+fault"} <= ids(once)
     assert lost_causes(once, always) == []
     shown = frozenset(str(one) for failure in once.failures for one in symptoms.of_failure(failure))
     known = baseline.Baseline(shown, frozenset())

@@ -106,7 +106,10 @@ def test_a_twin_conflicts_until_the_first_call_has_its_reply(shop, action):
     }[action]
     reply = shop.call("POST", path, body, ends=False, paypal_request_id="a")[1]
     first = shop.applied
+    if action in ("capture", "create"):
+        assert shop.call("POST", path, body, paypal_request_id="a")[1] == reply
     for _ in range(2):
+        shop.paypal.arrange(CallOutcome.CONFLICT if action in ("capture", "create") else CallOutcome.OK)
         assert shop.issue("POST", path, body, paypal_request_id="a") == (409, "PREVIOUS_REQUEST_IN_PROGRESS")
     assert (shop.applied.says_paid, bool(shop.applied.assumes)) == (False, action in ("capture", "create"))
     first.end()

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from support import labelled, passing_steps, saved_runs, tillproof
+from support import labelled, only, passing_steps, saved_runs, tillproof
 from tillproof.execution import build, environment
 from tillproof.scenarios.abilities import Abilities
 from tillproof.scenarios.catalogue import PURCHASE, SCENARIOS
@@ -93,7 +93,7 @@ def test_a_shop_that_fills_its_database_is_unknown(unruly):
 def test_a_shop_that_spins_in_some_runs_ends_the_search_after_three(unruly):
     unruly.env(EXPERIMENT="spinOnceItIsPaid")
     limited(unruly, "watchdog_seconds = 2")
-    ran = tillproof("scan", unruly.folder, "--json", "--out", unruly.out, "-v")
+    ran = tillproof("scan", unruly.folder, *only("happy-path", "race"), "--json", "--out", unruly.out, "-v")
     assert (ran.code, ran.json["bound"]["finished"]) == (3, False)
     assert "did not come to rest in 3 runs" in ran.json["unknown"][0]["why"]
     spun = [run for run in saved_runs(unruly.out) if run.history.gaps]

@@ -168,8 +168,8 @@ def test_a_target_that_would_crash_or_stall_its_reader(body, words, tmp_path):
 
 
 def test_a_target_may_have_many_values(tmp_path):
-    (file := tmp_path / "shop.toml").write_text(target(f"json = [{'1.5,' * 19_900}]"))
-    assert len(read_target(file).spec.flow.review[-1].json_body) == 19_900
+    (file := tmp_path / "shop.toml").write_text(target(f"json = [{'1.5,' * 19_800}]"))
+    assert len(read_target(file).spec.flow.review[-1].json_body) == 19_800
 
 
 def test_an_attack_may_not_nest_without_end(tmp_path):

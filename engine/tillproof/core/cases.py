@@ -42,6 +42,8 @@ class CallOutcome(StrEnum):
     PENDING = "pending"
     DECLINED_CAPTURE = "declined_capture"
     """The reply is a success that holds a declined capture."""
+    CONFLICT = "conflict"
+    """It is refused if an earlier call with its key is still in flight, where the provider may go either way."""
 
 
 class FlowName(StrEnum):

@@ -51,6 +51,8 @@ class Habits:
     """The minutes for which it waits for the buyer. None if it waits for ever."""
     approval_expires: bool = False
     """Once approved, it still expires if the shop does not take the money."""
+    may_refuse_twins: bool = False
+    """A capture whose twin is in flight succeeds, unless it is arranged to meet a `CONFLICT`."""
     has_strangers: bool = False
     """Somebody other than the shop can make a payment to the shop's account."""
 
@@ -93,7 +95,7 @@ class Provider(OutsideHost, Protocol):
         """Forgets every payment. New ids come from `random`."""
 
     def arrange(self, outcome: CallOutcome) -> None:
-        """If the next call captures, it is declined or pending."""
+        """If the next call captures, it is declined, pending or in conflict."""
 
     def approve(
         self, payment: str, email: str, moment: Moment, outcome: CallOutcome = CallOutcome.OK

@@ -67,6 +67,7 @@ def abilities(runner: ShopRunner, purchase: RunResult) -> Abilities:
         calls_provider=any(step.label.partition(" ")[2].startswith("/") for step in later_calls),
         replicas=runner.settings.replicas,
         names_payment=purchase.named_payment,
+        may_refuse_twins=habits.may_refuse_twins,
         has_strangers=habits.has_strangers,
         lifetime=habits.lifetime,
         approval_expires=habits.approval_expires,

@@ -32,10 +32,11 @@ class Abilities:
     """The buyer's return carries the payment's id."""
     has_stock: bool = False
     """A purchase lowers a column, and the shop still sells when one purchase's worth is left."""
+    may_refuse_twins: bool = False
     has_strangers: bool = False
     lifetime: int | None = None
     approval_expires: bool = False
-    """These three are as in the provider's `Habits`."""
+    """These four are as in the provider's `Habits`."""
     hears_disputes: bool = False
     hears_dispute_endings: bool = False
 

@@ -70,6 +70,9 @@ def _race(shop: Abilities) -> Iterator[Plan]:
     if shop.first_event is Event.APPROVED:
         yield Plan("1 call meets the capture webhook", (APPROVE, together(PAY, deliver(Event.CAPTURED, eager=True))))
     yield Plan("2 calls, on one replica", (APPROVE, together(PAY, PAY)), placement=Placement.TOGETHER)
+    if shop.may_refuse_twins and shop.capture_call:
+        twins, name = (CallOutcome.OK, CallOutcome.CONFLICT), "2 calls, and the second capture is refused as a twin"
+        yield Plan(name, (APPROVE, together(PAY, PAY)), captures=twins, swept=False)
     yield Plan("2 reviews", (APPROVE, together(REVIEW, REVIEW), PAY))
     yield Plan("a second review meets the call", (APPROVE, together(PAY, REVIEW)))
     if hook:

@@ -13,9 +13,8 @@ Fault = Literal[
 StepKind = Literal[
     "request", "answer", "statement", "resume", "notify", "call", "reply", "mail", "timer", "job", "act", "restart"
 ]
-CallOutcome = Literal[
-    "ok", "timeout_before", "timeout_after", "slow", "429", "503", "500_after", "decline", "pending", "declined_capture"
-]
+_Ending = Literal["decline", "pending", "declined_capture", "conflict"]
+CallOutcome = Literal["ok", "timeout_before", "timeout_after", "slow", "429", "503", "500_after", _Ending]
 _BuyerVerb = Literal[
     "approve", "pay", "pay_without_cookies", "repeat", "pay_again", "cancel", "start_over", "change_cart", "wait"
 ]

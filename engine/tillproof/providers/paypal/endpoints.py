@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
+from tillproof.core.cases import CallOutcome
 from tillproof.net import reading
 from tillproof.net.messages import Request
 from tillproof.providers.interface import Json
@@ -34,7 +35,8 @@ ROUTES = {
     "POST /v1/notifications/webhooks-events/*/resend": "resend",
 }
 
-# PayPal says that any twin may fail, but gives the error only for these.
+# PayPal says that any twin may fail, but gives the error only for these. Another fails only where a case asks for
+# that, since to refuse it every time would hide the races that follow when both succeed.
 _KNOWN_TO_CONFLICT = ("refund", "void")
 _CONFLICT = "a call whose twin is in flight gets 409 PREVIOUS_REQUEST_IN_PROGRESS"
 
@@ -166,7 +168,8 @@ class Endpoints:
         api = "payments" if "/payments/" in call.request.path else "checkout"
         key = Key(api, action, call.id, call.request.header("paypal-request-id") or "")
         done = self._request_ids.recall(key, call.moment.time)
-        if done and done.is_in_flight:
+        is_refused = action in _KNOWN_TO_CONFLICT or self._orders.payments.outcome is CallOutcome.CONFLICT
+        if done and done.is_in_flight and is_refused:
             raise Refusal("PREVIOUS_REQUEST_IN_PROGRESS", assumes=None if action in _KNOWN_TO_CONFLICT else _CONFLICT)
         if done and isinstance(done.made, Order) and done.made.expired:
             done, call.assumes = None, "a create that reuses the request id of an expired order makes a new order"

@@ -106,6 +106,7 @@ class PayPal:
             events=types,
             lifetime=ORDER_LIFE // 60_000,
             approval_expires=not order.is_taken_on_approval,
+            may_refuse_twins=True,
             has_strangers=True,
         )
 

@@ -1,7 +1,7 @@
 """Tells a failure of Postgres or of the disk from the shop's own, so that it is never held against the shop."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 import psycopg
 
@@ -58,7 +58,7 @@ def watched(postgres: Postgres, disk_mb: int) -> Iterator[Health]:
         witness = postgres.connect(database=ADMIN)
     except psycopg.OperationalError:
         raise Lost.of("The private Postgres") from None
-    with witness:
+    with closing(witness):
         # Tables and temporary files. The write-ahead log has a cap of its own.
         guard = Guard([disk.Cap("its database", [postgres.folder / "data" / "base"], disk_mb)], shut_out)
         try:

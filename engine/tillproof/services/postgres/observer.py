@@ -1,7 +1,7 @@
 """Reads the shop's orders and effects straight from Postgres, and puts the database back between runs."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from decimal import Decimal, InvalidOperation
 from importlib.resources import files
@@ -331,7 +331,8 @@ class Observer:
 
 @contextmanager
 def observing(postgres: Postgres, watchlist: Watchlist) -> Iterator[Observer]:
-    with postgres.connect() as admin, postgres.connect(OBSERVER) as reader:
+    # Only closed, and not committed: Ctrl-C may have left a query half sent.
+    with closing(postgres.connect()) as admin, closing(postgres.connect(OBSERVER)) as reader:
         yield Observer(admin, reader, watchlist)
 
 

@@ -2,7 +2,7 @@
 
 import ssl
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, closing
 from functools import partial
 
 from tillproof.core.history import Effect
@@ -49,7 +49,7 @@ class PostgresStore(Store):
 
     def start(self, network: Network) -> None:
         self._recorder = None
-        waits = partial(blockers, self._connections.enter_context(self._postgres.connect(database=ADMIN)))
+        waits = partial(blockers, self._connections.enter_context(closing(self._postgres.connect(database=ADMIN))))
         self.gate = Gate(network, self._queue, self._tls, self._postgres.socket, waits, self._footprint)
 
     def begin_observing(self, *, takes_shortcuts: bool) -> None:
