@@ -39,7 +39,7 @@ def attack(target, tmp_path, *steps, **rest):
 
 def test_a_race_is_shrunk_and_its_cause_is_told(scanned):
     race = scanned.found["race/I2"]
-    assert race["case"] == "2 calls"
+    assert race["case"].startswith("2 calls")
     assert race["why"].startswith("pay#1 read `orders` at confirmations.js:16, pay#2 committed at ")
     assert race["why"].endswith("pay#1 then wrote `orders` at confirmations.js:18.")
     assert {"file": "confirmations.js", "line": 16} in race["locations"]

@@ -118,7 +118,10 @@ class MemoryStore(Store):
         return self._effects
 
     def records(self):
-        return OrderRecords(tuple(self._snapshots), (), ())
+        return OrderRecords(tuple(self._snapshots), ())
+
+    def touches(self):
+        return ()
 
     def written(self):
         return frozenset(self._written)

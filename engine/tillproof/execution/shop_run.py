@@ -199,7 +199,7 @@ class ShopRun:
             payments=services.provider.payments(),
             calls=tuple(services.outside.calls),
             snapshots=records.snapshots,
-            touches=records.touches,
+            touches=services.store.touches(),
             effects=self._effects(),
             removed=records.removed,
             breaches=records.breaches,

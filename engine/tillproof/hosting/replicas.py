@@ -23,6 +23,7 @@ class Replicas:
     ) -> None:
         """Each tree gets a sandbox, in which nothing of the program runs yet."""
         self._services = services
+        self._last_to_move: Replica | None = None
         self._watchdog_seconds = program.watchdog_seconds
         with ExitStack() as stack:
             for service in services:
@@ -81,8 +82,11 @@ class Replicas:
         if any(service.busy_with and not (patient and service.is_blocked()) for service in self._services):
             return False
         # The sockets come last: a process may have written to one just before it slept.
-        is_asleep = all(replica.stillness.is_still() for replica in self.all)
-        return is_asleep and not self.loop.turn() and not any(service.probe() for service in self._services)
+        for replica in sorted(self.all, key=lambda replica: replica is not self._last_to_move):
+            if not replica.stillness.is_still():
+                self._last_to_move = replica
+                return False
+        return not self.loop.turn() and not any(service.probe() for service in self._services)
 
     def _mover(self) -> str:
         if busy := [service.busy_with for service in self._services if service.busy_with]:

@@ -2,9 +2,10 @@
 
 import os
 import platform
-from collections.abc import Container
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from enum import Enum, auto
 from pathlib import Path
 
 from tillproof.errors import MachineUnfit
@@ -28,6 +29,26 @@ _SYSCALLS = {
 }
 _RESTING = b"SZX"
 _MOST_OPEN = 400
+_FUTEX_PRIVATE = 128
+
+
+class _Wait(Enum):
+    SHORT = auto()
+    """It is about to end by itself."""
+    OPEN = auto()
+    """Another process, or the kernel, could end it."""
+    PARKED = auto()
+    """Only a thread of the same process could."""
+
+
+@dataclass(frozen=True)
+class _Rest:
+    """A process, as it was when all its threads last slept."""
+
+    counters: dict[str, bytes]
+    """By thread. They change whenever it runs."""
+    open_waits: tuple[str, ...]
+    """The threads that are not parked. Until one of these has run, no other can."""
 
 
 class Stillness:
@@ -39,8 +60,8 @@ class Stillness:
         self._syscalls = _SYSCALLS[platform.machine()]
         self._procfs = os.open(box.processes(), os.O_RDONLY | os.O_DIRECTORY)
         self._box = box
-        self._at_rest: dict[str, bytes] = {}
-        self._known: list[str] = []
+        self._at_rest: dict[str, _Rest] = {}
+        """By process."""
         self._restless = ""
         self._open: dict[str, int] = {}
 
@@ -54,30 +75,21 @@ class Stillness:
             if self._restless and not self._is_asleep(self._restless):
                 return False
         try:
-            first = {thread: self._read(f"{thread}/schedstat") for thread in self._known}
-            # A thread that has not run since it was last at rest is in the same system call, and has started no other.
-            ran = [thread for thread, counters in first.items() if self._at_rest.get(thread) != counters]
-            for thread in ran:
-                if not self._is_asleep(thread) or self._will_wake(thread):
-                    self._restless = thread
-                    return False
-            if ran or not self._known:
-                self._known = self._threads(unchanged=set(map(_process, self._known)) - set(map(_process, ran)))
-            if self._counters() != first:
-                return False
+            found = self._read_twice()
         except (FileNotFoundError, ProcessLookupError):
             self._forget_files()
-            self._known = []
+            self._at_rest = {}
             return False  # a thread ended while we read
-        self._at_rest = first
-        return True
+        if found is not None:
+            self._at_rest = found
+        return found is not None
 
-    def progress(self) -> dict[str, bytes] | None:
+    def progress(self) -> object | None:
         """Stays the same until a process other than the adapter's host runs. None if one has, since it was still."""
-        host = min(map(_process, self._at_rest), key=int, default="")
-        others = {thread: counters for thread, counters in self._at_rest.items() if _process(thread) != host}
+        host = min(self._at_rest, key=int, default="")
+        others = {pid: rest for pid, rest in self._at_rest.items() if pid != host}
         with suppress(FileNotFoundError, ProcessLookupError):
-            if others and all(self._read(f"{thread}/schedstat") == counters for thread, counters in others.items()):
+            if others and not any(map(self._has_run, others.values())):
                 return others
         return None
 
@@ -85,7 +97,7 @@ class Stillness:
         """Of the threads that are alive. A busy machine does not add to it, as it does to real time."""
         total = 0
         with suppress(OSError):
-            for thread in self._threads():
+            for thread in (thread for pid in self._processes() for thread in self._threads(pid)):
                 with suppress(OSError, IndexError):
                     total += int(self._read(f"{thread}/schedstat").split()[0])
         return total / 1e9
@@ -97,46 +109,89 @@ class Stillness:
                 return self._read(f"{self._restless}/cmdline").replace(b"\0", b" ").decode(errors="replace").strip()
         return "a process"
 
-    def _counters(self) -> dict[str, bytes] | None:
-        found = {}
-        for thread in self._known:
-            if not self._is_asleep(thread):
+    def _read_twice(self) -> dict[str, _Rest] | None:
+        """None if any thread is awake, or ran between the two readings."""
+        quiet = {pid: rest for pid, rest in self._at_rest.items() if not self._has_run(rest)}
+        stirred: dict[str, _Rest] = {}
+        # Only a process that has run can have started another, or a thread.
+        is_unchanged = bool(quiet) and len(quiet) == len(self._at_rest)
+        for pid in () if is_unchanged else self._processes():
+            if pid not in quiet:
+                if (rest := self._rest_of(pid)) is None:
+                    return None
+                stirred[pid] = rest
+        has_slept = all(self._slept(rest, rest.counters) for rest in stirred.values())
+        if not has_slept or not all(self._slept(rest, rest.open_waits) for rest in quiet.values()):
+            return None
+        # One that was started after the first listing, by a thread that has gone to sleep since, would be missed.
+        if stirred:
+            known = {*quiet, *stirred, *(thread for rest in stirred.values() for thread in rest.counters)}
+            if known != {*self._processes(), *(thread for pid in stirred for thread in self._threads(pid))}:
+                return None
+        return quiet | stirred
+
+    def _has_run(self, rest: _Rest) -> bool:
+        return any(self._read(f"{thread}/schedstat") != rest.counters[thread] for thread in rest.open_waits)
+
+    def _slept(self, rest: _Rest, threads: Iterable[str]) -> bool:
+        for thread in threads:
+            if not self._is_asleep(thread) or self._read(f"{thread}/schedstat") != rest.counters[thread]:
+                self._restless = thread
+                return False
+        return True
+
+    def _rest_of(self, pid: str) -> _Rest | None:
+        before = self._at_rest.get(pid, _Rest({}, ()))
+        counters, open_waits = {}, []
+        for thread in self._threads(pid):
+            counters[thread] = self._read(f"{thread}/schedstat")
+            # A thread that has not run since it was last at rest is in the same system call.
+            if counters[thread] == before.counters.get(thread):
+                wait = _Wait.OPEN if thread in before.open_waits else _Wait.PARKED
+            else:
+                wait = self._wait_of(thread) if self._is_asleep(thread) else _Wait.SHORT
+            if wait is _Wait.SHORT:
                 self._restless = thread
                 return None
-            found[thread] = self._read(f"{thread}/schedstat")
-        return found
+            if wait is _Wait.OPEN:
+                open_waits.append(thread)
+        return _Rest(counters, tuple(open_waits))
 
-    def _threads(self, unchanged: Container[str] = ()) -> list[str]:
-        """The threads of `unchanged` processes are those that were known."""
-        threads = [thread for thread in self._known if _process(thread) in unchanged]
-        for pid in filter(str.isdigit, os.listdir(self._procfs)):  # noqa: PTH208
-            if pid == "1" or pid in unchanged:  # the first is the sandbox's own, which only reaps and answers us
-                continue
-            tasks = os.open(f"{pid}/task", os.O_RDONLY | os.O_DIRECTORY, dir_fd=self._procfs)
-            try:
-                threads += [f"{pid}/task/{tid}" for tid in os.listdir(tasks)]  # noqa: PTH208
-            finally:
-                os.close(tasks)
-        return threads
+    def _processes(self) -> list[str]:
+        """Without the sandbox's own first, which only reaps and answers us."""
+        return [name for name in os.listdir(self._procfs) if name.isdigit() and name != "1"]  # noqa: PTH208
+
+    def _threads(self, pid: str) -> list[str]:
+        tasks = os.open(f"{pid}/task", os.O_RDONLY | os.O_DIRECTORY, dir_fd=self._procfs)
+        try:
+            return [f"{pid}/task/{tid}" for tid in os.listdir(tasks)]  # noqa: PTH208
+        finally:
+            os.close(tasks)
 
     def _is_asleep(self, thread: str) -> bool:
         stat = self._read(f"{thread}/stat")
         return bool(stat) and stat[stat.rindex(b")") + 2] in _RESTING
 
-    def _will_wake(self, thread: str) -> bool:
+    def _wait_of(self, thread: str) -> _Wait:
         pid, _, tid = thread.split("/")
         if (line := self._box.syscall(thread)) is None:
-            return False  # a zombie
+            return _Wait.OPEN  # a zombie
         words = line.split()
         if not words or words[0] == b"running":
-            return True
+            return _Wait.SHORT
         number, arguments = int(words[0]), [int(word, 16) for word in words[1:]]
+        is_short = number in self._syscalls.sleeps
         if number in self._syscalls.millisecond_timeout:
             # A C int, so "for ever" (-1) reads as a huge number.
-            return arguments[self._syscalls.millisecond_timeout[number]] & 0xFFFFFFFF <= SHORT_WAIT_MS
-        # Runtimes park their helper threads in timed futex waits. On a main thread, it is a sleep.
-        timed_futex = number == self._syscalls.futex and pid == tid and arguments[3] != 0
-        return number in self._syscalls.sleeps or timed_futex
+            is_short = arguments[self._syscalls.millisecond_timeout[number]] & 0xFFFFFFFF <= SHORT_WAIT_MS
+        elif number == self._syscalls.futex:
+            is_main, is_timed = pid == tid, arguments[3] != 0
+            # A signal goes to the main thread, so that is never parked.
+            if not is_main and not is_timed and arguments[1] & _FUTEX_PRIVATE:
+                return _Wait.PARKED
+            # Runtimes keep their helper threads in timed waits. On a main thread, it is a sleep.
+            is_short = is_main and is_timed
+        return _Wait.SHORT if is_short else _Wait.OPEN
 
     def _read(self, name: str) -> bytes:
         """Files stay open, since opening one costs as much as reading it."""
@@ -149,7 +204,3 @@ class Stillness:
     def _forget_files(self) -> None:
         while self._open:
             os.close(self._open.popitem()[1])
-
-
-def _process(thread: str) -> str:
-    return thread.partition("/")[0]

@@ -59,7 +59,6 @@ class OrderRecords:
     """The parts of a `History` that only the database knows."""
 
     snapshots: tuple[Snapshot, ...]
-    touches: tuple[Touch, ...]
     removed: tuple[str, ...]
     breaches: tuple[Breach, ...] = ()
 
@@ -103,6 +102,9 @@ class Store(Service, ABC):
 
     @abstractmethod
     def records(self) -> OrderRecords: ...
+
+    @abstractmethod
+    def touches(self) -> tuple[Touch, ...]: ...
 
     @abstractmethod
     def written(self) -> frozenset[str]:

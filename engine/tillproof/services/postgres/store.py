@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, closing
 from functools import partial
 
-from tillproof.core.history import Effect
+from tillproof.core.history import Effect, Touch
 from tillproof.core.measure import Stock
 from tillproof.core.steps import Kind, Step
 from tillproof.net.loop import Network
@@ -106,7 +106,10 @@ class PostgresStore(Store):
 
     def records(self) -> OrderRecords:
         run = self._run
-        return OrderRecords(tuple(run.snapshots), tuple(run.touches()), tuple(sorted(run.removed)), run.breaches)
+        return OrderRecords(tuple(run.snapshots), tuple(sorted(run.removed)), run.breaches)
+
+    def touches(self) -> tuple[Touch, ...]:
+        return tuple(self._run.touches())
 
     def lowered(self) -> tuple[Stock, ...]:
         return tuple(self._observer.lowered())
