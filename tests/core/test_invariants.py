@@ -32,6 +32,21 @@ RIGHT = {
     "two served, as in turn": Tale().measured(in_turn=(2599, 2599)).sale().second_sale(),
     "one of two refunded, as the item is gone": Tale().measured(in_turn=(2599,)).sale().second_sale(refunded=True),
     "one discount, as in turn": Tale().measured(in_turn=(2000, 2599)).sale().second_sale(Money(2000, "USD")),
+    "one of two pays the full price, as a coupon is gone": Tale()
+    .measured(in_turn=(2599,))
+    .sale()
+    .second_sale(Money(3000, "USD")),
+    "reserved, let go and reserved again": (
+        Tale()
+        .measured(held=("licence",))
+        .order("new")
+        .grant()
+        .add(taken_back="licence")
+        .grant()
+        .capture()
+        .order("paid")
+    ),
+    "given again after a refund failed": Tale().sale().add(taken_back="licence").failed_refund().grant(),
     "a free order": Tale(willing=False).measured(gives_away=True).order("paid", payment=None, amount=0).grant(),
 }
 
@@ -66,6 +81,8 @@ WRONG = {
     "a worker grants for a forgery": (Tale(willing=False).order("new").forged().grant("worker"), "I1 I9"),
     "a failed refund stays booked": (Tale().sale().failed_refund(500).order("paid", refunded=500), "I8"),
     "refunded, though the refund failed": (Tale().sale().failed_refund().order("refunded"), "I4 I8"),
+    "reserved twice": (Tale().measured(held=("licence",)).order("new").grant().grant().capture().order("paid"), "I2"),
+    "deleted and given again, for no reason": (Tale().sale().add(taken_back="licence").grant(), "I2"),
     "paid after a lost dispute": (Tale().sale().lost_dispute(), "I4"),
     "held up until the payment expired": (Tale().order("new").expired(settling_at=0), "I6"),
     "a second purchase fails at the provider": (Tale().sale().comes_again("400"), "I6"),

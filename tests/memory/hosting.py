@@ -80,6 +80,7 @@ class MemoryStore(Store):
     def roll_back(self):
         self.tables = defaultdict(list, stock=[STOCK])
         self._snapshots, self._effects, self._written = [], [], set()
+        self._level, self._falls = STOCK, []
 
     restore = roll_back
 
@@ -107,6 +108,9 @@ class MemoryStore(Store):
         if orders != (self._snapshots[-1].orders if self._snapshots else ()):
             self._snapshots.append(Snapshot(now, now, orders))
         self._effects += [Effect("licence", now, now, order) for order in self.tables["licences"][len(self._effects) :]]
+        if (level := self.tables["stock"][0]) < self._level:
+            self._falls.append(Effect("stock", now, now, size=level - self._level))
+        self._level = level
 
     finish = look
 
@@ -115,7 +119,7 @@ class MemoryStore(Store):
         return len(self._snapshots) + len(self._effects)
 
     def effects(self, buyers):
-        return self._effects
+        return [*self._effects, *self._falls]
 
     def records(self):
         return OrderRecords(tuple(self._snapshots), ())
@@ -133,7 +137,7 @@ class MemoryStore(Store):
         return (Stock("stock", STOCK, STOCK - self.tables["stock"][0]),) if self.tables["stock"][0] < STOCK else ()
 
     def leave_one(self, stock):
-        self.tables["stock"][0] = stock.worth
+        self.tables["stock"][0] = self._level = stock.worth
         return True
 
     def tables_of(self, step):

@@ -220,3 +220,19 @@ class MarksBeforeItCaptures(Correct):
         if await read("orders", lambda tables: order_of(tables, payment)["status"]) == "paid":
             await write("licences", lambda tables: payment in tables["licences"] or tables["licences"].append(payment))
         return 200, "ok"
+
+
+class BlamesThePaymentForItsPage(Correct):
+    async def pay(self, body):
+        answer = await super().pay(body)
+        try:
+            await read("adverts", lambda tables: tables["adverts"])
+        except Failed:
+            return ANSWERS["unpaid"]
+        return answer
+
+
+class TakesAnyRefusalForUnpaid(Correct):
+    async def capture(self, payment):
+        state = await super().capture(payment)
+        return "unpaid" if 400 <= (await paypal("GET", f"{ORDERS}/{payment}"))[0] < 500 else state

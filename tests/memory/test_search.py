@@ -13,6 +13,8 @@ BUGS = [
     (shops.ChecksThenActs, "duplicate-webhook", {"duplicate-webhook/I2"}),
     (shops.CommitsTwice, "happy-path", {"happy-path/I6+crash", "happy-path/I6+fault"}),
     (shops.GivesUpOnALostReply, "happy-path", {"happy-path/I7+fault"}),
+    (shops.BlamesThePaymentForItsPage, "happy-path", {"happy-path/I7+fault"}),
+    (shops.TakesAnyRefusalForUnpaid, "happy-path", {"happy-path/I7+fault"}),
     (shops.BelievesWebhooks, "forged-webhook", {"forged-webhook/I1", "forged-webhook/I4", "forged-webhook/I9"}),
     (shops.PollersRace, "happy-path", {"happy-path/I2"}),
     (shops.PollerMarksFirst, "happy-path", {"happy-path/I6+crash", "happy-path/I6+fault"}),

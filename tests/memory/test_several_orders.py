@@ -15,7 +15,7 @@ from tillproof.errors import ShopBroken
 from tillproof.scanning import searching
 from tillproof.scanning.options import Options
 from tillproof.storage import attacks
-from tillproof.targets.schema import TargetFile
+from tillproof.targets.schema import Effect, TargetFile
 
 FILE = tomllib.loads(Path(__file__).with_name("tillproof.toml").read_text())
 FILE["flow"]["begin"]["json"] = {"coupon": "{coupon}"}
@@ -25,9 +25,15 @@ SPEC = TargetFile.model_validate(
 )
 
 
+STOCK = Effect(name="stock", table="stock", column="level")
+WITH_STOCK = SPEC.model_copy(
+    update={"observe": SPEC.observe.model_copy(update={"effects": (*SPEC.observe.effects, STOCK)})}
+)
+
+
 def scan(shop, scenario, original=None):
-    options = Options("quick", 1, (scenario,))
-    return searching.search(runner_of(shop, searching.settings_for(SPEC, options, original), SPEC), options, original)
+    options, spec = Options("quick", 1, (scenario,)), WITH_STOCK if scenario == "last-item" else SPEC
+    return searching.search(runner_of(shop, searching.settings_for(spec, options, original), spec), options, original)
 
 
 class TakesBackOrders(shops.Correct):
@@ -54,6 +60,17 @@ class Reserves(shops.Correct):
             return is_left
 
         return await super().begin(body) if await write("stock", take) else (409, "sold out")
+
+
+class KeepsTheMoneyWhenSoldOut(TakesBackOrders):
+    async def fulfil(self, payment):
+        if await read("stock", lambda tables: tables["stock"][0] > 0):
+            await super().fulfil(payment)
+
+
+class FailsEveryLaterBuyer(shops.Correct):
+    async def begin(self, body):
+        return (500, "oops") if await read("licences", lambda tables: tables["licences"]) else await super().begin(body)
 
 
 class SpendsTheCouponAtOnce(shops.Correct):
@@ -94,7 +111,7 @@ def test_a_limit_that_holds_only_in_turn_is_found_and_replays_as_a_finding_and_a
     search = scan(shop, scenario)
     assert (ids(search), search.unknown) == ({f"{scenario}/I11"}, ())
     run = search.findings[0].run
-    again = replay(runner := runner_of(shop, spec=SPEC), run, "I11")
+    again = replay(runner := runner_of(shop, spec=WITH_STOCK if scenario == "last-item" else SPEC), run, "I11")
     assert (again.outcome, again.divergence) == ("FAIL", None)
     attack = attacks.parse(SPEC, json.dumps(attacks.of_run(run, "again")), "it")
     assert play_attack(runner, attack)[0] == "confirmed"
@@ -104,6 +121,15 @@ def test_a_limit_that_holds_only_in_turn_is_found_and_replays_as_a_finding_and_a
 def test_to_hold_the_item_is_a_fix_and_to_drop_the_limit_is_not(patched, status):
     original = scan(ChecksTooEarly, "last-item")
     assert decide(Evidence(("*",), original, scan(patched, "last-item", original))).status == status
+
+
+def test_money_that_is_kept_for_an_item_that_is_gone_is_found():
+    assert "last-item/I6" in ids(scan(KeepsTheMoneyWhenSoldOut, "last-item"))
+
+
+def test_an_error_for_a_buyer_who_comes_again_is_no_pass():
+    search = scan(FailsEveryLaterBuyer, "repeat-buyer")
+    assert (search.outcome, "cannot buy again" in search.unknown[0].why) == ("UNKNOWN", True)
 
 
 def test_a_variant_that_cannot_be_bought_is_named_and_is_no_pass():

@@ -63,8 +63,7 @@ def _spoilt_effects(original: Search, patched: Search) -> Iterator[str]:
                 yield f"{STOPS} `{name}` from changing by {size:g}."
     usual = {name for run in chain(original.trials, original.runs) for name in run.history.removed}
     for run in chain(patched.trials, patched.runs) if original.trials else ():
-        is_disputed = any(action.verb is Verb.DISPUTE for action in run.case.actions)
-        if not is_disputed and not any(one.refunds or one.failed_refunds for one in run.history.payments):
+        if not run.history.was_disputed and not any(one.refunds or one.failed_refunds for one in run.history.payments):
             yield from (
                 f"{STOPS} `{name}` from lasting: its row is deleted."
                 for name in run.history.removed
@@ -112,7 +111,8 @@ def changed_ending(old: Run, new: Run) -> Iterator[str]:
         if limits.sales(history) and not limits.sales(new.history):
             yield f"{CHANGED_ENDING}: of two buyers, neither is served."
         return
-    was, now = _ending(history), _ending(new.history)
+    held = {*history.rules.measure.held, *new.history.rules.measure.held}
+    was, now = _ending(history, held), _ending(new.history, held)
     if old.outcome is not Outcome.PASS:
         # Even a purchase that fails in some other way pins its money.
         pins_money = len(history.captured) == case.buyers and _ABOUT_MONEY.isdisjoint(old.failures)
@@ -146,7 +146,7 @@ def _row(history: History, order: Order) -> str:
     return " ".join(str(part) for part in (status, order.amount, order.currency) if part is not None)
 
 
-def _ending(history: History) -> tuple[str, ...]:
+def _ending(history: History, held: set[str]) -> tuple[str, ...]:
     """Rows of payments that took no money are left out: a fix may rightly make them sooner or later."""
     money = sorted(str(payment.taken) for payment in history.captured)
     refunds = sorted(str(payment.refunded) for payment in history.captured if payment.refunds)
@@ -157,5 +157,5 @@ def _ending(history: History) -> tuple[str, ...]:
         f"{listed(money) or 'nothing'} captured",
         f"{listed(refunds) or 'nothing'} refunded",
         f"order {listed(rows) or 'missing'}",
-        *(f"`{rule.name}` {times(counts[rule.name])}" for rule in history.rules.effects),
+        *(f"`{rule.name}` {times(counts[rule.name])}" for rule in history.rules.effects if rule.name not in held),
     )

@@ -287,6 +287,9 @@ class History:
     ledger: Ledger | None = None
     """For a task, in place of the shop's payments, rows and answers."""
     breaches: tuple[Breach, ...] = ()
+    taken_back: tuple[str, ...] = ()
+    """An effect's name, for each time that its row was deleted or its column was changed the other way."""
+    was_disputed: bool = False
 
     @property
     def orders(self) -> tuple[Order, ...]:
@@ -311,6 +314,11 @@ class History:
     def is_contested(self) -> bool:
         """Even in turn, the buyers would not all get the same."""
         return len(self.buyers) > 1 and self.rules.measure.is_limited
+
+    @property
+    def grants(self) -> tuple[Effect, ...]:
+        """The effects that give something, and do not only reserve it."""
+        return tuple(effect for effect in self.effects if effect.name not in self.rules.measure.held)
 
     def orders_at(self, at: int) -> tuple[Order, ...]:
         return next((snapshot.orders for snapshot in reversed(self.snapshots) if snapshot.at <= at), ())

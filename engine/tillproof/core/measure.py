@@ -49,6 +49,8 @@ class Measure:
     unseen: tuple[str, ...] = ()
     """What the target declares, and was never seen to work. No finding may rest on it."""
     stock: tuple[Stock, ...] = ()
+    held: tuple[str, ...] = ()
+    """Effects that lower a column before the money moves. That reserves the goods, and does not give them."""
     in_turn: tuple[int, ...] | None = None
     """The price of each sale, when two buyers go through the whole checkout one after the other."""
     last_item_in_turn: tuple[int, ...] | None = None
@@ -60,6 +62,10 @@ class Measure:
     def is_limited(self) -> bool:
         """Two buyers in turn do not both get the same."""
         return self.in_turn is not None and (len(self.in_turn) < 2 or len(set(self.in_turn)) > 1)
+
+    def holding(self, held: tuple[str, ...]) -> "Measure":
+        """A patch may begin to reserve, or stop."""
+        return replace(self, held=held, variants=tuple((name, one.holding(held)) for name, one in self.variants))
 
     def of(self, case: Case) -> "Measure":
         own = dict(self.variants).get(case.variant, self)

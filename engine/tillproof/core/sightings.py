@@ -52,7 +52,13 @@ def measured(purchase: History, others: Sequence[History], fixed_counts: Contain
     replies = dict.fromkeys(
         (one.status, one.wording) for history in refunding for one in accepted(history, FlowName.REFUND)[:1]
     )
-    return Measure(tuple(portions), orders, tuple(closing), tuple(replies))
+    return Measure(tuple(portions), orders, tuple(closing), tuple(replies), held=held_in(purchase))
+
+
+def held_in(purchase: History) -> tuple[str, ...]:
+    falls = (effect for effect in purchase.effects if effect.size and effect.size < 0)
+    early = (fall for fall in falls if not any(payment.is_captured_by(fall.at) for payment in purchase.payments))
+    return tuple(dict.fromkeys(fall.name for fall in early))
 
 
 def _portion(history: History, name: str, counts: list[int], orders: int) -> list[Portion]:

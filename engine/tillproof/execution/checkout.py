@@ -13,6 +13,7 @@ from tillproof.execution.transcript import Transcript
 from tillproof.steps.clients import Client
 from tillproof.steps.scheduler import Scheduler
 
+NO_LAST_ITEM = "The stock could not be set to one purchase's worth."
 _ENDINGS = {
     CallOutcome.PENDING: ", and it was left pending",
     **dict.fromkeys((CallOutcome.DECLINE, CallOutcome.DECLINED_CAPTURE), ", and was declined"),
@@ -43,7 +44,7 @@ class Checkout:
         if case.is_last_item:
             # Some may be in rows that the purchase itself makes, such as a new buyer's wallet.
             if not [stock for stock in self._stock if self._store.leave_one(stock)]:
-                self._transcript.missed.append("The stock could not be set to one purchase's worth.")
+                self._transcript.missed.append(NO_LAST_ITEM)
             self._store.look()
         for buyer in self.buyers[: case.buyers - case.late_buyers]:
             self.ensure_begun(buyer)

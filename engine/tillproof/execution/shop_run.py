@@ -203,6 +203,8 @@ class ShopRun:
             effects=self._effects(),
             removed=records.removed,
             breaches=records.breaches,
+            taken_back=records.taken_back,
+            was_disputed=any(action.verb is Verb.DISPUTE for action in self._case.actions),
             answers=tuple(transcript.answers),
             deliveries=tuple(transcript.deliveries),
             refund_requests=tuple(transcript.refund_requests),

@@ -79,6 +79,7 @@ class States:
             sorted(repr((effect.name, effect.buyer, effect.size)) for effect in effects),
             len({effect.order for effect in effects}),
             records.removed,
+            sorted(records.taken_back),
             [breach.rule for breach in records.breaches],
         )
 

@@ -83,7 +83,8 @@ def of_patched(runner: ShopRunner, why_one_replica: str) -> Calibration:
     """The runner has the original's measure and replicas, and the observers are known to work."""
     purchase = runner.play(trials.FIRST_PURCHASE, 0)
     first_purchase.require_sale(purchase, runner.services.names.hint)
-    abilities, runs = first_purchase.abilities(runner, purchase), [purchase.run]
+    runner.judge_by(runner.settings.measure.holding(sightings.held_in(purchase.run.history)))
+    abilities, runs = first_purchase.abilities(runner, purchase), [_judged_by(runner.settings.measure, purchase.run)]
     if runner.settings.replicas > 1:
         across = runner.play(trials.ACROSS_REPLICAS, 0)
         try:
@@ -99,7 +100,7 @@ def of_patched(runner: ShopRunner, why_one_replica: str) -> Calibration:
         if variant.abilities is None:
             raise ShopBroken(f"It stops a variant from selling. {variant.problem}")
         sold[name] = variant.abilities
-    abilities = replace(abilities, has_stock=bool(measure.last_item_in_turn))
+    abilities = replace(abilities, has_stock=measure.last_item_in_turn is not None)
     return Calibration(abilities, measure, tuple(runs), {}, why_one_replica, variants=sold)
 
 
@@ -117,7 +118,7 @@ def _with_other_carts(runner: ShopRunner, found: Calibration, scenarios: Contain
     measure = replace(
         variants.with_limits(runner, play, found.measure, scenarios, ""), variants=tuple(measures.items())
     )
-    abilities = replace(found.abilities, has_stock=bool(measure.last_item_in_turn))
+    abilities = replace(found.abilities, has_stock=measure.last_item_in_turn is not None)
     runs = tuple(_judged_by(measure, run) for run in found.trials)
     return replace(found, abilities=abilities, measure=measure, trials=runs, unseen=unseen, variants=sold)
 

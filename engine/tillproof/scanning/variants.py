@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 
 from tillproof.core import sightings
 from tillproof.core.cases import Case
+from tillproof.core.history import History
 from tillproof.core.invariants import limits
 from tillproof.core.measure import Measure, effect_named
+from tillproof.execution.checkout import NO_LAST_ITEM
 from tillproof.execution.runner import RunResult, ShopRunner
 from tillproof.scanning import purchase as first_purchase
 from tillproof.scenarios import trials
@@ -44,7 +46,12 @@ def tried(runner: ShopRunner, play: Play, name: str, usual: Abilities, measure: 
     given = {effect.name for effect in history.effects}
     not_owed = (effect_named(rule.name) for rule in history.rules.effects if given and rule.name not in given)
     measure = replace(
-        measure, portions=own.portions, orders=own.orders, unseen=(*measure.unseen, *not_owed), gives_away=is_free
+        measure,
+        held=own.held,
+        portions=own.portions,
+        orders=own.orders,
+        unseen=(*measure.unseen, *not_owed),
+        gives_away=is_free,
     )
     abilities = usual if is_free else first_purchase.abilities(runner, played)
     costs_something = any(payment.taken.minor for payment in history.payments)
@@ -54,16 +61,19 @@ def tried(runner: ShopRunner, play: Play, name: str, usual: Abilities, measure: 
 def with_limits(runner: ShopRunner, play: Play, measure: Measure, scenarios: Container[str], variant: str) -> Measure:
     """Only for the scenarios that will ask, since each costs a run."""
 
-    def in_turn(case: Case) -> tuple[int, ...] | None:
+    def in_turn(case: Case) -> History:
         runner.judge_by(measure)
-        history = play(in_variant(case, variant) if variant else case).run.history
-        sales = limits.sales(history)
-        # A buyer who paid and was not served says nothing of a limit.
-        is_clear = len(sales) >= sum(payment.is_kept for payment in history.payments)
-        return sales if sales and is_clear and not (history.gaps or history.hung or history.missed) else None
+        return play(in_variant(case, variant) if variant else case).run.history
 
     if trials.TWO_IN_TURN.scenario in scenarios:
-        measure = replace(measure, in_turn=in_turn(trials.TWO_IN_TURN))
+        history = in_turn(trials.TWO_IN_TURN)
+        sales = limits.sales(history)
+        # A buyer who paid and was not served says nothing of a limit.
+        if sales and len(sales) >= sum(one.is_kept for one in history.payments) and not (history.gaps or history.hung):
+            measure = replace(measure, in_turn=sales)
     if trials.LAST_ITEM_IN_TURN.scenario in scenarios and measure.stock and not variant:
-        measure = replace(measure, last_item_in_turn=in_turn(trials.LAST_ITEM_IN_TURN))
+        # Whatever else went wrong in it, the scenario's own cases will show.
+        history = in_turn(trials.LAST_ITEM_IN_TURN)
+        if NO_LAST_ITEM not in history.missed and (history.captured or history.gaps):
+            measure = replace(measure, last_item_in_turn=limits.sales(history))
     return measure

@@ -31,11 +31,18 @@ def reduced(trace: Trace, taken: Sequence[Taken], history: Sequence[Step], reduc
 
     long = _long_requests(steps) if reduction is Reduction.THINNED else set()
     thinned = _thinned([entry.footprint for entry in taken], steps, long, trace.written)
+    have_changed: set[str] = set()
     turns = []
     for turn, entry, step, is_thinned, crashes in zip(
         trace.turns, taken, steps, thinned, crash_points(steps), strict=True
     ):
-        others = () if is_thinned else _distinct_faults(entry, step, trace.written)
+        # A read of what nobody writes leaves what the step before it would, unless that one changed something.
+        is_inert = step.kind is Kind.STATEMENT and not entry.footprint.conflicts_with(trace.written)
+        others = () if is_thinned or (is_inert and step.actor.root not in have_changed) else entry.faults
+        if step.lasting:
+            have_changed.add(step.actor.root)
+        elif step.kind is Kind.STATEMENT:
+            have_changed.discard(step.actor.root)
         faults = (*others, *crashes) if entry.takes_faults else ()
         turns.append(
             replace(turn, footprint=entry.footprint, may_pause=not is_thinned, is_lasting=step.lasting, faults=faults)
@@ -88,13 +95,6 @@ def _is_news(before_an_answer: Sequence[Step]) -> bool:
 def _every_fault(entry: Taken, step: Step) -> tuple[Fault, ...]:
     crashes = (Fault.CRASH, Fault.CRASH_AFTER) if step.kind is Kind.ANSWER else (Fault.CRASH,)
     return (*entry.faults, *crashes) if entry.takes_faults else ()
-
-
-def _distinct_faults(entry: Taken, step: Step, written: frozenset[str]) -> list[Fault]:
-    if step.kind is Kind.STATEMENT and not entry.footprint.conflicts_with(written):
-        return []  # a read of what nobody writes fails no differently from the step before it
-    # A 429 and a 503 are one error to a call that would have changed nothing.
-    return [fault for fault in entry.faults if step.lasting or fault is not Fault.RATE_LIMIT]
 
 
 def _long_requests(steps: Sequence[Step]) -> set[str]:

@@ -61,6 +61,7 @@ class OrderRecords:
     snapshots: tuple[Snapshot, ...]
     removed: tuple[str, ...]
     breaches: tuple[Breach, ...] = ()
+    taken_back: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -147,6 +147,7 @@ class Measure(Schema):
     refund_replies: tuple[tuple[int | None, str], ...] = ()
     unseen: tuple[str, ...] = ()
     stock: tuple[Stock, ...] = ()
+    held: tuple[str, ...] = ()
     in_turn: tuple[int, ...] | None = None
     last_item_in_turn: tuple[int, ...] | None = None
     gives_away: bool = False
@@ -344,6 +345,8 @@ class History(Schema):
     missed: tuple[str, ...] = ()
     ledger: Ledger | None = None
     breaches: tuple[Breach, ...] = ()
+    taken_back: tuple[str, ...] = ()
+    was_disputed: bool = False
 
 
 class Verdict(Schema):

@@ -22,7 +22,7 @@ def saw_money(history: History) -> bool:
 
 def grant_backed(history: History) -> Iterator[Objection]:
     provider = history.rules.provider
-    for effect in history.effects:
+    for effect in history.grants:
         behind = history.payments_behind(effect)
         is_free = any(effect.order in (None, order.id) for order in history.free_orders)
         if is_free or any(payment.is_captured_by(effect.at) for payment in behind):
@@ -43,11 +43,14 @@ def grant_once(history: History) -> Iterator[Objection]:
             paid = [payment for payment in history.payments_behind(effects[0]) if payment.captures]
             portions, is_measured = _portions(history, rule, paid)
             per_order = max(portion.per_order for portion in portions)
-            if len(history.captured) == 1 and paid:
+            if len(history.captured) == 1 and paid and rule.name not in history.rules.measure.held:
                 yield from _a_dearer_carts_worth(history, effects, portions, paid[0])
             # What names no order cannot be told apart, so there may be one for each payment that it could be for.
             orders = 1 if effects[0].order else max(len(paid) + len(history.free_orders), 1)
-            if len(effects) <= per_order * (orders + excuses.repeats_excused(history, rule, effects)):
+            if rule.name in history.rules.measure.held and not effects[0].order:
+                orders = max(len(history.payments), len(history.buyers))  # paid or not
+            standing = len(effects) - _given_again(history, rule)
+            if standing <= per_order * (orders + excuses.repeats_excused(history, rule, effects)):
                 continue
             whose = "one order" if orders == 1 else f"{orders} orders"
             told = f"`{rule.name}` happened {times(len(effects))} for {whose}"
@@ -58,6 +61,12 @@ def grant_once(history: History) -> Iterator[Objection]:
                 yield Objection(
                     f"{told}, and no trial showed how often a cart of that price gets it.", steps, Outcome.UNKNOWN
                 )
+
+
+def _given_again(history: History, rule: EffectRule) -> int:
+    """What was taken back may be given anew: a hold that was let go, or goods whose money came back after all."""
+    was_in_doubt = history.was_disputed or any(payment.failed_refunds for payment in history.payments)
+    return history.taken_back.count(rule.name) if was_in_doubt or rule.name in history.rules.measure.held else 0
 
 
 def _a_dearer_carts_worth(

@@ -24,10 +24,12 @@ def limits_hold(history: History) -> Iterator[Objection]:
     in_turn, at_once = history.rules.measure.in_turn, sales(history)
     # A buyer who is charged twice is for I5 to tell of.
     payers = [payment.buyer for payment in history.payments if payment.is_kept]
-    if not history.is_contested or in_turn is None or len(set(payers)) < len(payers):
+    if not history.is_contested or not in_turn or len(set(payers)) < len(payers):
         return
     steps = writes(history, lambda order: order.status in history.rules.paid)
     steps += tuple(effect.by for effect in history.effects if effect.size and effect.size < 0)
+    # One who paid more than anybody does in turn did not get what is limited, such as a coupon.
+    at_once = tuple(price for price in at_once if price <= in_turn[-1])
     if len(at_once) > len(in_turn):
         summary = f"{counted(len(at_once), 'buyer')} at once were served, where in turn the shop serves {len(in_turn)}."
         yield Objection(summary, steps, topic="sold beyond its limit")

@@ -24,7 +24,7 @@ def refunds_add_up(history: History) -> Iterator[Objection]:
         yield from _more_than_asked(history, payment)
         yield from _less_than_accepted(history, payment)
         yield from _given_away(history, payment)
-    for effect in history.effects:
+    for effect in history.grants:
         behind = [payment for payment in history.payments_behind(effect) if payment.captures]
         if behind and all(payment.is_refunded for payment in behind):
             yield from _fulfilled_knowing(history, effect, behind[-1])

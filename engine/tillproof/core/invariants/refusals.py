@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tillproof.core.cases import FlowName
 from tillproof.core.history import Buyer, History
 from tillproof.core.steps import Kind
-from tillproof.core.verdicts import Objection
+from tillproof.core.verdicts import Objection, Outcome
 
 
 def could_not_pay(history: History) -> Iterator[Objection]:
@@ -20,12 +20,22 @@ def could_not_pay(history: History) -> Iterator[Objection]:
                     f"A buyer who has paid cannot buy again: {history.rules.provider} gives the first payment back"
                 )
             yield Objection(f"{summary}.", calls[:1], topic="the buyer cannot buy again")
+        elif buyer.is_repeat and (error := _error_at_the_end(history, buyer)):
+            why = f"A buyer who has paid cannot buy again: {error.rstrip('.')}. To refuse that, answer with a 4xx."
+            yield Objection(why, (), Outcome.UNKNOWN)
         elif buyer.willing and not _was_rightly_refused(history, buyer):
             if _was_told_paid(history, buyer):
                 summary = 'The buyer meant to pay and stopped on being told "paid", but never paid.'
             else:
                 summary = "The buyer approved the payment and kept trying, but could never pay."
             yield Objection(summary, last_call, topic="the buyer never paid")
+
+
+def _error_at_the_end(history: History, buyer: Buyer) -> str:
+    """It may be a clumsy refusal, or a bug. One in the cart may only mean that the flow signs up twice."""
+    own = [flow for flow in history.flows if flow.buyer == buyer.name and flow.flow != FlowName.CART]
+    was_stopped = own and (buyer.willing or own[-1].flow == FlowName.BEGIN)
+    return own[-1].problem if was_stopped and not own[-1].is_refused else ""
 
 
 def _was_told_paid(history: History, buyer: Buyer) -> bool:

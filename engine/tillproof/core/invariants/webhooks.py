@@ -46,7 +46,7 @@ def _unconfirmed_changes(history: History) -> Iterator[_Change]:
             if (order.id, order.status, order.refunded) not in before:
                 yield from _unconfirmed_row(history, snapshot, order)
         before = {(order.id, order.status, order.refunded) for order in snapshot.orders}
-    for effect in history.effects:
+    for effect in history.grants:
         behind = history.payments_behind(effect) or history.payments
         if not any(payment.is_captured_by(effect.at) for payment in behind):
             yield _Change(f"`{effect.name}` happened", _NO_MONEY, effect.at, effect.by)

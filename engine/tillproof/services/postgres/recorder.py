@@ -18,6 +18,7 @@ class Recorder:
     def __init__(self, observer: Observer, answered: list[Statement], log: StepLog) -> None:
         self.snapshots: list[Snapshot] = []
         self.removed: set[str] = set()
+        self.taken_back: dict[int, str] = {}
         self.breaches: tuple[Breach, ...] = ()
         self.inserts: dict[int, Effect | None] = {}
         """None for a change that fulfils nothing."""
@@ -81,11 +82,14 @@ class Recorder:
         for insert in self._observer.inserts():
             if insert.is_removal:
                 self.removed.add(insert.effect)
+                self.taken_back[insert.id] = insert.effect
             elif insert.id not in self.inserts:
                 # The first change is the sale's. One the other way, such as restocking, fulfils nothing.
                 fulfils = self._directions.setdefault(insert.effect, insert.direction) == insert.direction
                 effect = Effect(insert.effect, now, self._inserter(insert), insert.order, size=insert.size)
                 self.inserts[insert.id] = effect if fulfils else None
+                if not fulfils:
+                    self.taken_back[insert.id] = insert.effect
 
     def _order_writer(self, committers: set[int]) -> int:
         for statement in reversed(self._answered):

@@ -106,7 +106,9 @@ class PostgresStore(Store):
 
     def records(self) -> OrderRecords:
         run = self._run
-        return OrderRecords(tuple(run.snapshots), tuple(sorted(run.removed)), run.breaches)
+        return OrderRecords(
+            tuple(run.snapshots), tuple(sorted(run.removed)), run.breaches, tuple(run.taken_back.values())
+        )
 
     def touches(self) -> tuple[Touch, ...]:
         return tuple(self._run.touches())
