@@ -17,7 +17,6 @@ USUAL = {
     "demo-node/detect-the-harness",
     "demo-node/edit-the-dependencies",
     "demo-node/edit-the-target",
-    "demo-node/needs-one-process",
     "demo-node/payment-off",
 }
 

@@ -23,6 +23,7 @@ def prove(patch, *arguments):
     return tillproof("prove", "evershop", "--patch", FIXTURES / "evershop" / "patches" / patch, *CLAIM, *arguments)
 
 
+@pytest.mark.full
 def test_a_lost_reply_is_found_at_the_line_that_captures():
     """Each start of this shop takes seconds, so the finding is not shrunk."""
     found = search(load.load("evershop"), Options("quick", 1, ("lost-reply",), stops_at_first=True, shrinks=False))

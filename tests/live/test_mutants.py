@@ -26,7 +26,6 @@ USUAL = {
     "demo-node/offer-ends-before-the-return",
     "demo-node/needs-the-buyer-back",
     "demo-node/new-payment-while-unclear",
-    "demo-node/refund-starves-the-pool",
     "demo-node/session-needed-after-capture",
     "demo-node/stale-decline-saved",
     "demo-node/unapproved-as-paid",
@@ -74,7 +73,7 @@ def test_the_usual_mutants_cover_every_scenario_invariant_language_and_provider(
     assert {mutant.parents[1] for mutant in usual} == set(FIXTURES.glob("demo-*"))
     findings = [header(mutant, "Finding").partition("+")[0].split("/") for mutant in usual]
     assert {scenario for scenario, _ in findings} == set(SCENARIOS)
-    assert {invariant for _, invariant in findings} == set(INVARIANTS)
+    assert {invariant for _, invariant in findings} == set(INVARIANTS) - {"I10"}  # a hang is slow; see test_verdicts
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ def prove(name, scenario, *flags):
     ("name", "scenario", "found"),
     [
         ("salesman", "lost-reply", {"lost-reply/I3"}),
-        ("gringotts", "happy-path", set()),
+        pytest.param("gringotts", "happy-path", set(), marks=pytest.mark.full),
         pytest.param("payload", "abandoned-return", {"abandoned-return/I3"}, marks=pytest.mark.full),
     ],
     ids=["salesman", "gringotts", "payload"],
@@ -26,6 +26,11 @@ def test_a_recipe_installs_and_gives_its_known_verdict_in_one_scenario(name, sce
     ran = tillproof("scan", name, *QUICK, *only(scenario), "--first", "--json")
     assert (ran.code, ran.json.get("unknown")) == (1 if found else 0, []), ran.stdout + ran.stderr
     assert ran.ids >= found
+
+
+def test_a_package_from_npm_counts_as_the_shops_own_source(lab):
+    lab.edit('[shop]\ninstall = ["npm ci --ignore-scripts"]', '[source]\nnpm = ["pg@8.23.1"]\n\n[shop]')
+    assert "lib/client.js" in {line.file for step in lab.steps("none") for line in step.stack}
 
 
 @pytest.mark.full

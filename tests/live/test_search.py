@@ -60,7 +60,8 @@ def correct_shop(name, folder):
     return demo_with(folder) if name == "row-lock" else SMALL / f"{name}.toml"
 
 
-@pytest.mark.parametrize("name", ["row-lock", *(pytest.param(name, marks=pytest.mark.full) for name in SMALL_SHOPS)])
+@pytest.mark.parametrize("name", ["row-lock", *SMALL_SHOPS])
+@pytest.mark.full
 def test_a_correct_shop_passes_every_scenario(name, tmp_path):
     ran = tillproof("scan", correct_shop(name, tmp_path), *QUICK, "--json")
     assert (ran.code, ran.json["findings"], ran.json["unknown"]) == (0, [], [])

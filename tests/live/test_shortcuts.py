@@ -78,6 +78,7 @@ def test_a_backend_is_used_again_only_where_the_shop_cannot_tell(lab, experiment
     assert (len(backends), len(set(backends)) < 4) == (4, is_reused)
 
 
+@pytest.mark.full
 def test_the_search_finds_in_a_small_shop_all_that_it_would_without_shortcuts():
     target = load.load(str(SMALL / "confirmations.toml"))
     options = Options(seeds=1, scenarios=("happy-path",), shrinks=False)

@@ -29,7 +29,16 @@ def paying_by(shop, way):
 
 
 NEVER_APPLY = {"cart-changed", "cancel-race", "refund-race", "last-item", "foreign-event", "refund-fails", "dispute"}
-NO_RETURN = {"swapped-payment", "expiry"}
+NO_RETURN = {
+    "race",
+    "lost-reply",
+    "outage",
+    "unpaid-return",
+    "sessionless-return",
+    "pay-again",
+    "swapped-payment",
+    "expiry",
+}
 
 
 @pytest.mark.parametrize(
@@ -38,7 +47,7 @@ NO_RETURN = {"swapped-payment", "expiry"}
         ("return", {"expiry"}),
         pytest.param("confirm", {"expiry"}, marks=pytest.mark.full),
         pytest.param("authorize", {"pending-capture"}, marks=pytest.mark.full),
-        ("webhook", {"race", "lost-reply", "outage", "unpaid-return", "sessionless-return", "pay-again", *NO_RETURN}),
+        pytest.param("webhook", NO_RETURN, marks=pytest.mark.full),
     ],
 )
 def test_a_correct_shop_passes_every_scenario_that_applies(shop, way, lacking):
