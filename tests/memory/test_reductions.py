@@ -10,13 +10,13 @@ from memory.hosting import SPEC, Failed, read, runner_of, sleep, write
 from memory.searches import ids, scan
 from memory.shops import mark_paid, order_of
 from tillproof.commands.bench.searches import lost_causes
-from tillproof.commands.bench.subjects import cases_in
 from tillproof.core import symptoms
 from tillproof.core.runs import failures_in
 from tillproof.report import baseline
-from tillproof.scanning import searching
+from tillproof.scanning import purchase, searching
 from tillproof.scanning.options import DEPTHS, Options
 from tillproof.scanning.sweeping import Sweeper
+from tillproof.scenarios.catalogue import PURCHASE, SCENARIOS
 
 CASES = {
     "one buyer pays once",
@@ -87,7 +87,9 @@ def shop_of(seed):
 def swept(shop, reduces, replicas):
     options = Options(seeds=1, reduces=reduces, replicas=replicas, finds_every_id=True)
     runner = runner_of(shop, searching.settings_for(SPEC, options))
-    cases = cases_in(runner, ["happy-path", "race", "abandoned-return", "pay-again"])
+    # With no trials, since they would turn away a shop that gets even the plain purchase wrong.
+    abilities = purchase.abilities(runner, runner.play(PURCHASE, 0))
+    cases = [case for scenario in SCENARIOS.values() for case in scenario.cases(abilities)]
     sweeper = Sweeper(runner, [case for case in cases if case.name in CASES], options)
     sweeper.sweep(DEPTHS["standard"])
     return sweeper
