@@ -10,7 +10,7 @@ import typer
 
 from tillproof.cli import flags
 from tillproof.cli.session import Session, explaining, stdout, tell
-from tillproof.commands.bench import caught, frontrun, memory, searches, timing
+from tillproof.commands.bench import caught, frontrun, memory, mutation, searches, timing
 from tillproof.commands.bench.measurement import Measurement
 from tillproof.report import terminal
 from tillproof.storage import files
@@ -33,6 +33,7 @@ _PARTS: dict[str, tuple[Callable[[str], Measurement], str]] = {
     "speedup": (timing.speedup, "at least 1.5"),
     "frontrun": (frontrun.compare, "no fewer found, no false alarm"),
     "caught": (caught.count, "all, by the search"),
+    "mutation": (mutation.count, "all that are not harmless"),
 }
 _NAMES = tuple(dict.fromkeys([*_PARTS, *(key.partition(".")[0] for key in _PARTS)]))
 

@@ -50,6 +50,7 @@ _Name = Annotated[str, matching(r"[A-Za-z_][A-Za-z0-9_]*", "must be letters, dig
 _Variable = Annotated[str, matching(r"[^=\s\0-][^=\s\0]*", "is not a variable's name")]
 _Header = Annotated[str, matching(r"[A-Za-z0-9_-]+", "is not a header's name")]
 _Route = Annotated[str, matching(r"[/{].*", "must be a path that starts with /")]
+_Version = Annotated[str, matching(r"\d+(\.\d+){0,2}", 'must be a version in quotes, such as "22" or "3.12"')]
 _Package = Annotated[
     str, matching(r"(@\w[\w.-]*/)?\w[\w.-]*@\d[\w.+-]*", "must be a package with its version, such as pkg@1.2.3")
 ]
@@ -78,6 +79,9 @@ class Source(Table):
 
 
 class Shop(Table):
+    node: _Version | None = None
+    python: _Version | None = None
+    php: _Version | None = None
     install: _Texts = ()
     build: _Texts = ()
     migrate: _Texts = ()
@@ -174,6 +178,11 @@ class Flows(Table):
     change_cart: _Requests = ()
     refund: _Requests = ()
 
+    @property
+    def never_returns(self) -> bool:
+        """`pay = []` says so. With no `pay` at all, the buyer follows the provider's return URL."""
+        return "pay" in self.model_fields_set and not self.pay
+
 
 class Reply(Table):
     """A reply matches if it has every part given."""
@@ -230,8 +239,6 @@ class Effect(Table):
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         _require_one(self, "table", "mail", "http")
-        if self.table is not None and self.column is None and self.order is None:
-            raise ValueError("needs `order`, an SQL expression that gives the row's order id")
         if self.table is None and {"column", "where"} & self.model_fields_set:
             raise ValueError("`column` and `where` go with `table`")
         if self.mail is not None and self.order is not None:

@@ -1,7 +1,6 @@
 """tillproof beside frontrun, which explores the interleavings of Python threads, on the Python demo's race mutants."""
 
 import json
-import shutil
 from dataclasses import asdict
 from pathlib import Path
 
@@ -13,7 +12,6 @@ from tillproof.commands.bench.subjects import Attempt
 from tillproof.execution import build, environment
 from tillproof.execution.environment import Environment
 from tillproof.machine import paths
-from tillproof.targets import load
 from tillproof.targets.load import Target
 
 log = structlog.get_logger()
@@ -54,13 +52,7 @@ def compare(sandbox: str = "auto") -> Measurement:
 
 
 def with_frontrun(folder: Path) -> Target:
-    """The demo, copied into `folder`, with frontrun installed beside its own packages."""
-    demo = load.bundled(_DEMO)
-    source = shutil.copytree(demo.file.parent / demo.spec.source.path, folder / demo.spec.source.path)
-    shutil.copytree(demo.file.parent / "frontrun", source / _DRIVER)
-    install = [*demo.spec.shop.install, f"pip install -r {_DRIVER}/requirements.txt"]
-    spec = demo.spec.model_copy(update={"shop": demo.spec.shop.model_copy(update={"install": install})})
-    return Target(folder / load.FILE_NAME, spec)
+    return subjects.with_tool(folder, _DEMO, "frontrun", _DRIVER, f"pip install -r {_DRIVER}/requirements.txt")
 
 
 def _sweep(shop: Environment, code: build.Copy, scenario: str) -> Attempt:

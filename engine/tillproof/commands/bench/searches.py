@@ -16,7 +16,7 @@ from tillproof.core.proof import Status, decide
 from tillproof.core.results import Search
 from tillproof.errors import Undecided
 from tillproof.execution import build, environment
-from tillproof.machine import capacity, paths
+from tillproof.machine import capacity
 from tillproof.scanning import searching
 from tillproof.scanning.options import DEPTHS, Options
 from tillproof.scanning.sweeping import Sweeper
@@ -59,7 +59,7 @@ def lost_causes(reduced: Search, exhaustive: Search) -> list[str]:
 
 def proof(sandbox: str) -> Measurement:
     target, options = load.bundled(DEMO), _options(sandbox)
-    fix = paths.bundled("fixtures", DEMO, "patches", "fix.diff")
+    fix = subjects.fix_of(DEMO)
 
     def scanned() -> Search:
         with environment.opened(target, sandbox) as shop:

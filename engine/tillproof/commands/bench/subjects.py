@@ -1,6 +1,7 @@
 """The shops that are measured: the corrected demos, and their mutants."""
 
 import re
+import shutil
 import time
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
@@ -16,7 +17,8 @@ from tillproof.scanning import calibration
 from tillproof.scanning.options import DEPTHS, Options
 from tillproof.scanning.sweeping import Sweeper
 from tillproof.scenarios.catalogue import SCENARIOS
-from tillproof.targets import patches
+from tillproof.targets import load, patches
+from tillproof.targets.load import Target
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,21 @@ def mutants(demo: str = "demo-*") -> list[Mutant]:
 
 def corrected(shop: Environment, demo: str, mutant: Mutant | None = None) -> build.Copy:
     """With a mutant on top, if one is given."""
-    files = [paths.bundled("fixtures", demo, "patches", "fix.diff"), *([mutant.file] if mutant else [])]
+    files = [fix_of(demo), *([mutant.file] if mutant else [])]
     return build.copy(shop, *map(patches.read, files))
+
+
+def fix_of(demo: str) -> Path:
+    return paths.bundled("fixtures", demo, "patches", "fix.diff")
+
+
+def with_tool(folder: Path, name: str, tool: str, at: str, install: str) -> Target:
+    """A demo, copied into `folder`, with one of the folders beside its shop put inside it and installed."""
+    demo = load.bundled(name)
+    source = shutil.copytree(demo.file.parent / demo.spec.source.path, folder / demo.spec.source.path)
+    shutil.copytree(demo.file.parent / tool, source / at)
+    shop = demo.spec.shop.model_copy(update={"install": [*demo.spec.shop.install, install]})
+    return Target(folder / load.FILE_NAME, demo.spec.model_copy(update={"shop": shop}))
 
 
 def cases_in(runner: ShopRunner, scenarios: Container[str] = SCENARIOS) -> list[Case]:
