@@ -140,6 +140,7 @@ class Action:
     actor: str = ""
     buyer: int = 0
     event: Event | None = None
+    """To deliver none in particular is to deliver all that wait."""
     nth: int = 0
     """Which of the buyer's events of that kind, from 1. With 0, the latest."""
     eager: bool = False

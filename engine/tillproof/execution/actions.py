@@ -134,6 +134,8 @@ class Actions:
         webhooks = self._provider.webhooks
 
         def find() -> list[int]:
+            if action.event is None:
+                return webhooks.waiting()
             return webhooks.find(action.event, [payment.id for payment in buyer.payments], action.nth)
 
         def script(actor: Actor) -> Script:

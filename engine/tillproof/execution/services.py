@@ -13,7 +13,7 @@ from tillproof.services.http.interface import Responder
 from tillproof.services.http.server import OutsideServer
 from tillproof.services.http.suppliers import Endpoint, Suppliers
 from tillproof.services.interface import Service, Store
-from tillproof.services.mail.sink import MailSink
+from tillproof.services.mail.sink import MailSink, Wanted
 from tillproof.steps.clock import Clock
 from tillproof.steps.queue import StepQueue
 from tillproof.targets.schema import TargetFile
@@ -41,9 +41,9 @@ class Services:
     def of(
         cls, spec: TargetFile, queue: StepQueue, clock: Clock, tls: ssl.SSLContext, provider: Provider, store: Store
     ) -> "Services":
-        subjects = {effect.name: effect.mail.subject for effect in spec.observe.effects if effect.mail}
+        mails = {one.name: Wanted(one.mail.subject, one.mail.contains) for one in spec.observe.effects if one.mail}
         outside = Outside(queue, clock, tls, provider, Suppliers(list(supplier_endpoints(spec))))
-        return cls(queue, clock, provider, store, MailSink(queue, tls, subjects), outside, NameServer())
+        return cls(queue, clock, provider, store, MailSink(queue, tls, mails), outside, NameServer())
 
     @property
     def all(self) -> tuple[Service, ...]:

@@ -100,7 +100,7 @@ def of_patched(runner: ShopRunner, why_one_replica: str) -> Calibration:
         if variant.abilities is None:
             raise ShopBroken(f"It stops a variant from selling. {variant.problem}")
         sold[name] = variant.abilities
-    abilities = replace(abilities, has_stock=measure.last_item_in_turn is not None)
+    abilities = variants.within_limits(abilities, measure)
     return Calibration(abilities, measure, tuple(runs), {}, why_one_replica, variants=sold)
 
 
@@ -118,7 +118,7 @@ def _with_other_carts(runner: ShopRunner, found: Calibration, scenarios: Contain
     measure = replace(
         variants.with_limits(runner, play, found.measure, scenarios, ""), variants=tuple(measures.items())
     )
-    abilities = replace(found.abilities, has_stock=measure.last_item_in_turn is not None)
+    abilities = variants.within_limits(found.abilities, measure)
     runs = tuple(_judged_by(measure, run) for run in found.trials)
     return replace(found, abilities=abilities, measure=measure, trials=runs, unseen=unseen, variants=sold)
 

@@ -67,6 +67,7 @@ def abilities(runner: ShopRunner, purchase: RunResult) -> Abilities:
         calls_provider=any(step.label.partition(" ")[2].startswith("/") for step in later_calls),
         replicas=runner.settings.replicas,
         names_payment=purchase.named_payment,
+        names_buyers=any({"buyer.email", "buyer.id"} & set(request.placeholders) for request in spec.flow.cart),
         may_refuse_twins=habits.may_refuse_twins,
         has_strangers=habits.has_strangers,
         lifetime=habits.lifetime,
@@ -130,5 +131,6 @@ def _what_was_missing(rule: Effect) -> str:
     if rule.http:
         return f"the shop did not call {rule.http.method} {rule.http.host}{rule.http.path}"
     if rule.mail:
-        return f"no mail had {rule.mail.subject!r} in its subject"
+        text = f" and {rule.mail.contains!r} in its text" if rule.mail.contains else ""
+        return f"no mail had {rule.mail.subject!r} in its subject{text}"
     return f"{rule.table}.{rule.column} did not change" if rule.column else f"{rule.table} got no such row"

@@ -11,7 +11,7 @@ from tillproof.core.measure import Measure, effect_named
 from tillproof.execution.checkout import NO_LAST_ITEM
 from tillproof.execution.runner import RunResult, ShopRunner
 from tillproof.scanning import purchase as first_purchase
-from tillproof.scenarios import trials
+from tillproof.scenarios import bystanders, trials
 from tillproof.scenarios.abilities import Abilities
 from tillproof.scenarios.catalogue import in_variant
 
@@ -65,7 +65,8 @@ def with_limits(runner: ShopRunner, play: Play, measure: Measure, scenarios: Con
         runner.judge_by(measure)
         return play(in_variant(case, variant) if variant else case).run.history
 
-    if trials.TWO_IN_TURN.scenario in scenarios:
+    asking = (trials.TWO_IN_TURN.scenario, *(() if variant else bystanders.SCENARIOS))
+    if any(scenario in scenarios for scenario in asking):
         history = in_turn(trials.TWO_IN_TURN)
         sales = limits.sales(history)
         # A buyer who paid and was not served says nothing of a limit.
@@ -74,6 +75,11 @@ def with_limits(runner: ShopRunner, play: Play, measure: Measure, scenarios: Con
     if trials.LAST_ITEM_IN_TURN.scenario in scenarios and measure.stock and not variant:
         # Whatever else went wrong in it, the scenario's own cases will show.
         history = in_turn(trials.LAST_ITEM_IN_TURN)
-        if NO_LAST_ITEM not in history.missed and (history.captured or history.gaps):
+        if NO_LAST_ITEM not in history.missed and (history.captured or history.gaps or history.hung):
             measure = replace(measure, last_item_in_turn=limits.sales(history))
     return measure
+
+
+def within_limits(abilities: Abilities, measure: Measure) -> Abilities:
+    serves_two = measure.in_turn is not None and not measure.is_limited
+    return replace(abilities, serves_two=serves_two, has_stock=measure.last_item_in_turn is not None)

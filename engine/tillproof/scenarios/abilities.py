@@ -30,6 +30,10 @@ class Abilities:
     replicas: int = 1
     names_payment: bool = False
     """The buyer's return carries the payment's id."""
+    names_buyers: bool = False
+    """Its flows give each buyer's own address or id, so two buyers do not share an account and its cart."""
+    serves_two: bool = False
+    """Two buyers in turn both get the same."""
     has_stock: bool = False
     """A purchase lowers a column, and the shop still sells when one purchase's worth is left."""
     may_refuse_twins: bool = False

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tillproof.core.cases import Action, CallOutcome, Case, Event, Forgery, Placement, Verb
 from tillproof.core.schedules import Pause, Point, Schedule
-from tillproof.scenarios import later, several_orders
+from tillproof.scenarios import bystanders, later, several_orders
 from tillproof.scenarios.abilities import Abilities
 from tillproof.scenarios.plans import (
     A_DAY,
@@ -141,6 +141,7 @@ _PENDING_CAPTURE = (
         (APPROVE, PAY, DELIVER_ALL, A_MINUTE, Action(Verb.DENY), with_faults(DELIVER_ALL)),
         decisions=(CallOutcome.PENDING,),
     ),
+    bystanders.PENDING_CAPTURE,
 )
 _ABANDONED_RETURN = (
     Plan("the buyer never comes back", (APPROVE, with_faults(DELIVER_ALL)), persists=False),
@@ -150,11 +151,13 @@ _ABANDONED_RETURN = (
 _PAY_AGAIN = (
     Plan("after a lost reply", (APPROVE, PAY, PAY_AGAIN), captures=_LOST_REPLY, persists=False),
     Plan("after any error", (APPROVE, with_faults(PAY), PAY_AGAIN), persists=False),
+    bystanders.PAY_AGAIN_AFTER_A_CANCEL,
 )
 _CART_CHANGED = (
     Plan("before the buyer returns", (APPROVE, with_faults(CHANGE_CART), PAY)),
     Plan("as the buyer returns", (APPROVE, together(PAY, CHANGE_CART))),
     Plan("before the buyer pays the old price", (with_faults(CHANGE_CART), APPROVE, PAY), only_if=_approval_pays),
+    bystanders.CART_CHANGED,
 )
 _CANCEL_RACE = (
     Plan("the cancel meets the payment", (APPROVE, with_faults(PAY, CANCEL), START_OVER)),
@@ -180,6 +183,7 @@ _REFUND_RACE = (
         "the provider's full refund meets fulfilment",
         (APPROVE, PAY, provider_refund(100), with_faults(_FIRST_REFUND, IfSent(_CAPTURE))),
     ),
+    *bystanders.REFUNDS,
 )
 _LATE_EVENT = (
     Plan("the approval comes last", (APPROVE, PAY, _CAPTURE, _APPROVAL)),

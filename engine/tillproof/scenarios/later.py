@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from tillproof.core.cases import Action, Event, Verb
+from tillproof.scenarios import bystanders
 from tillproof.scenarios.abilities import Abilities
 from tillproof.scenarios.plans import (
     A_MINUTE,
@@ -16,6 +17,7 @@ from tillproof.scenarios.plans import (
     Plan,
     provider_refund,
     shop_refund,
+    together,
     with_faults,
 )
 
@@ -63,6 +65,13 @@ def refund_fails(shop: Abilities) -> Iterator[Plan]:
             yield Plan(f"{name} succeeds", (*pending, clears, DELIVER_ALL), swept=False)
             backwards = (*_SALE, pends, refund, fails, DELIVER_BACKWARDS)
             yield Plan(f"{name} fails, and its events come in reverse", backwards, swept=False)
+    news = Action(Verb.DELIVER, eager=True)
+    moves = (*_SALE, pends, shop_refund(30), DELIVER_ALL, A_MINUTE, fails, together(news, shop_refund(40)))
+    yield Plan("the news of its failure meets another refund", moves, only_if=lambda shop: shop.has_webhook)
+    if Event.REFUNDED in shop.events:
+        again = (*_SALE, pends, provider_refund(100), DELIVER_ALL, fails, provider_refund(100), DELIVER_BACKWARDS)
+        yield Plan("it is made again, and the news of its failure comes last", again, swept=False)
+    yield from bystanders.refund_fails(shop)
 
 
 def dispute(shop: Abilities) -> Iterator[Plan]:
@@ -73,3 +82,4 @@ def dispute(shop: Abilities) -> Iterator[Plan]:
         yield Plan(
             f"it is {how}, and its events come in reverse", (*_SALE, opens, ends, DELIVER_BACKWARDS), swept=False
         )
+    yield bystanders.DISPUTE

@@ -214,6 +214,7 @@ class Webhook(Table):
 
 class MailMatch(Table):
     subject: Text = ""
+    contains: Text = ""
 
 
 class HttpMatch(Table):

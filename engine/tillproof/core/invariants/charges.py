@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tillproof.core.cases import FlowName
 from tillproof.core.history import History, Order, Payment
 from tillproof.core.invariants.evidence import capture_steps, distinct_orders, is_split, took, writes
 from tillproof.core.money import Money
@@ -23,6 +24,7 @@ def charged_right(history: History) -> Iterator[Objection]:
                 tuple(at for payment in own for at in capture_steps(history, payment)),
                 topic="charged twice",
             )
+    yield from _for_anothers_change(history, kept)
     for payment in kept:
         # Some shops lower the total as they refund.
         rightful = (payment.taken, Money(payment.taken.minor - payment.refunded.minor, payment.taken.currency))
@@ -31,6 +33,17 @@ def charged_right(history: History) -> Iterator[Objection]:
             if price not in rightful:
                 steps = (*capture_steps(history, payment), *_priced(history, order.id, order.amount))
                 yield Objection(f"{took(history, payment)} for an order of {price}.", steps, topic="the wrong amount")
+
+
+def _for_anothers_change(history: History, kept: list[Payment]) -> Iterator[Objection]:
+    """The order agrees with the charge, but neither is what this buyer chose."""
+    changers = {flow.buyer: flow.at for flow in history.flows if flow.flow == FlowName.CHANGE_CART}
+    for payment in (payment for payment in kept if changers and payment.buyer not in changers):
+        begun = next(one for one in history.payments if one.buyer == payment.buyer)
+        if payment.amount != begun.amount:
+            summary = f"{took(history, payment)} for a cart of {begun.amount}, after another buyer's cart had changed."
+            steps = (*changers.values(), *capture_steps(history, payment))
+            yield Objection(summary, steps, topic="charged for another buyer's change")
 
 
 def _prices(history: History, payment: Payment) -> list[tuple[Order, int]]:

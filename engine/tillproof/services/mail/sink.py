@@ -3,9 +3,10 @@
 import socket
 import ssl
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from email import policy
-from email.parser import BytesHeaderParser
+from email.parser import BytesHeaderParser, BytesParser
 from functools import partial
 
 from tillproof.core.history import Effect
@@ -27,12 +28,23 @@ class Mail:
     at: int
     recipients: tuple[str, ...]
     subject: str
+    content: bytes
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """Words that a mail holds, if it is a certain effect."""
+
+    in_subject: str
+    in_text: str
+
+    def matches(self, mail: Mail) -> bool:
+        return self.in_subject in mail.subject and (not self.in_text or _squeezed(self.in_text) in text_of(mail.content))
 
 
 class MailSink(Service):
-    def __init__(self, queue: StepQueue, tls: ssl.SSLContext, subjects: Mapping[str, str]) -> None:
-        """`subjects` has, for each effect that is a mail, words that its subject holds."""
-        self._queue, self._tls, self._subjects = queue, tls, subjects
+    def __init__(self, queue: StepQueue, tls: ssl.SSLContext, effects: Mapping[str, Wanted]) -> None:
+        self._queue, self._tls, self._effects = queue, tls, effects
         self.mails: list[Mail] = []
 
     @property
@@ -50,8 +62,8 @@ class MailSink(Service):
         return len(self.mails)
 
     def effects(self, buyers: Mapping[str, str]) -> Iterator[Effect]:
-        for name, subject in self._subjects.items():
-            mails = [(mail, _addressee(mail, buyers)) for mail in self.mails if subject in mail.subject]
+        for name, wanted in self._effects.items():
+            mails = [(mail, _addressee(mail, buyers)) for mail in self.mails if wanted.matches(mail)]
             # Where buyers get this mail, a copy to the merchant is not a second one.
             for mail, buyer in [(mail, buyer) for mail, buyer in mails if buyer] or mails:
                 yield Effect(name, mail.at, mail.at, buyer=buyer, is_to_buyer=bool(buyer))
@@ -91,7 +103,7 @@ class _Sender:
     def _hold(self, mail: smtp.Submitted) -> None:
         def take(at: int) -> None:
             self._held.remove(held)
-            self._mails.append(Mail(at, mail.recipients, subject_of(mail.content)))
+            self._mails.append(Mail(at, mail.recipients, subject_of(mail.content), mail.content))
             self._queue.log.mark_lasting(at)
             self._link.send(smtp.ACCEPTED)
 
@@ -107,3 +119,17 @@ def subject_of(content: bytes) -> str:
         return str(policy.default.header_fetch_parse("subject", raw))
     except ValueError:  # an encoded word that decodes to no text
         return raw
+
+
+def text_of(content: bytes) -> str:
+    """Of all its text parts, on one line, since a mailer breaks lines where it likes."""
+    texts = []
+    with suppress(LookupError, ValueError, RecursionError):  # an unknown charset, or parts nested without end
+        for part in BytesParser().parsebytes(content).walk():
+            if part.get_content_maintype() == "text" and isinstance(raw := part.get_payload(decode=True), bytes):
+                texts.append(raw.decode(part.get_content_charset("utf-8"), errors="replace"))
+    return _squeezed(" ".join(texts))
+
+
+def _squeezed(text: str) -> str:
+    return " ".join(text.split())
