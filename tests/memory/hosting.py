@@ -176,6 +176,7 @@ class MemoryApp:
     """Each replica is an instance of the shop's class. A request for `/pay` runs its method `pay`."""
 
     shares_processes = True
+    news = staticmethod(str)
     log = ""
 
     def __init__(self, shop_class, services, replica_count):

@@ -9,6 +9,7 @@ require('./fetch').install();
 require('./postgres').install();
 require('./mail').install();
 require('./children').install();
+if (process.env.TILLPROOF_ROUTES_AT) require('./routes').install(process.env.TILLPROOF_ROUTES_AT);
 require('./clock').install();
 require('./random').install();
 require('./timer-api').install();

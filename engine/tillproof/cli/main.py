@@ -158,7 +158,7 @@ def _end_proof(session: Session, shop: Target, gathered: proving.Gathered, optio
 
 for _command in (fix.fix, saved.replay, saved.attack, saved.export, saved.report, saved.rejudge, conform.conform):
     app.command()(_command)
-for _other in (starting.init, starting.doctor, starting.targets, batch.batch, bench.bench):
+for _other in (starting.init, starting.record, starting.doctor, starting.targets, batch.batch, bench.bench):
     app.command()(_other)
 app.add_typer(evaluation.app, name="eval")
 

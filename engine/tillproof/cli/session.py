@@ -4,7 +4,7 @@ import json
 import shlex
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import NoReturn, TypeVar
@@ -153,9 +153,9 @@ def is_bundled(target: Target) -> bool:
     return target.file.is_relative_to(paths.bundled("fixtures")) and target.file.parent.name in bundled_names()
 
 
-def loaded(given: str, redactor: Redactor) -> Target:
+def loaded(given: str, redactor: Redactor, read: Callable[[str], Target] = load) -> Target:
     """The target, whose secrets the redactor then knows."""
-    target = load(given)
+    target = read(given)
     redactor.learn(secrets.of_target_file(target.spec))  # first, since the source may be where the error is
     redactor.learn(secrets.fetched(target))
     return target

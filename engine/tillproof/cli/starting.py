@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import shutil
 from dataclasses import asdict
 from itertools import count
@@ -11,11 +12,13 @@ from typing import Annotated
 import typer
 
 from tillproof.cli import flags
-from tillproof.cli.session import Session, explaining, leave, loaded, stdout, tell
+from tillproof.cli.session import Session, explaining, is_bundled, leave, loaded, stdout, tell
 from tillproof.commands import doctor as doctoring
 from tillproof.commands import finish
+from tillproof.commands.recording import record as recording
 from tillproof.core.verdicts import Outcome
-from tillproof.drafting import draft, har, recipes, survey
+from tillproof.core.wording import listed
+from tillproof.drafting import draft, har, learnt, reach, recipes, survey
 from tillproof.errors import BadInput
 from tillproof.models.client import Client, Json, Reply
 from tillproof.models.spending import Allowance
@@ -42,7 +45,7 @@ def init(
     sandbox: flags.Sandbox = "auto",
     as_json: flags.Json = False,
 ) -> None:
-    """Draft a tillproof.toml, by reading a shop's code."""
+    """Draft a tillproof.toml, with what a shop's code says of how to start it."""
     with explaining(as_json) as redactor:
         flows, backend = har.flows(recording) if recording else None, flags.backend(sandbox)
         allowance = Allowance(flags.cap(max_cost))
@@ -54,7 +57,7 @@ def init(
                     f"{file} exists, and is left as it is. Check it with `tillproof doctor`, or move it away."
                 )
             tell(f"{file} is left as it is. Put these flows in it:")
-            text = "\n".join(draft.of_flows(flows))
+            text = "\n".join(learnt.of_flows(flows))
             print(json.dumps({"format": FORMAT, "file": None, "flows": text}) if as_json else text)
             return
         read = survey.of(file.parent)
@@ -62,14 +65,43 @@ def init(
         read = read if match else read.of_the_server()
         _write(file, recipes.text(match) if match else draft.text(read, flows), match)
         failing = _finished(file, read, asker, backend, redactor) if asker else []
-        target = load.load(str(file))
+        target = load.unfinished(str(file))
         left = records.redacted([*doctoring.left_to_do(target), *failing], redactor)
+        lacking = [] if match else reach.beyond(read)
         if not as_json:
             told = f"Wrote {file}: a {target.spec.adapter} shop that takes {target.spec.provider}."
-            lines = [told, *(f"  {line}" for line in left), f"Next: tillproof doctor {file.parent}"]
+            command = f"tillproof {'record' if target.lacks else 'doctor'} {shlex.quote(str(file.parent))}"
+            lines = [*lacking, told, *(f"  {line}" for line in left), f"Next: {command}"]
             stdout.print(terminal.plain("\n".join(lines)), soft_wrap=True)
         document = {"format": FORMAT, "file": str(file), "recipe": match and match.recipe.spec.name, "left": left}
-        leave(document, Outcome.FAIL if failing else Outcome.PASS, as_json)
+        leave(document | {"out_of_reach": lacking}, Outcome.FAIL if failing else Outcome.PASS, as_json)
+
+
+def record(
+    target: Annotated[str, typer.Argument(metavar="FOLDER", help="Where `init` wrote the target file.")] = ".",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="Open the shop here. Default: any free port.")] = 0,
+    more: Annotated[
+        bool, typer.Option("--more", help="Also learn a cancel, a change of the cart and a refund.")
+    ] = False,
+    as_json: flags.Json = False,
+    sandbox: flags.Sandbox = "auto",
+    verbose: flags.Verbose = False,
+) -> None:
+    """Watch one purchase, and write the tables that the target file lacks."""
+    with explaining(as_json) as redactor:
+        shop = loaded(target, redactor, load.unfinished)
+        if is_bundled(shop):
+            raise BadInput(f"{target} is bundled with tillproof. Copy its folder, and record the copy.")
+        asked = recording.Asked(port, more, flags.backend(sandbox))
+        with Session(Folder(None, "record"), redactor, as_json, verbose).working():
+            written = recording.record(shop, asked)
+        left = records.redacted(doctoring.left_to_do(shop), redactor)
+        if not as_json:
+            tables = listed([f"[{name}]" for name in written])
+            told = f"Added {tables} to {shop.file}. Read them." if written else f"Nothing was added to {shop.file}."
+            lines = [told, *(f"  {line}" for line in left), f"Next: tillproof doctor {shlex.quote(target)}"]
+            stdout.print(terminal.plain("\n".join(lines)), soft_wrap=True)
+        leave({"format": FORMAT, "file": str(shop.file), "written": written, "left": left}, Outcome.PASS, as_json)
 
 
 def doctor(
@@ -80,7 +112,7 @@ def doctor(
 ) -> None:
     """Check a target file by buying twice, or check the machine."""
     with explaining(as_json) as redactor:
-        shop, backend = None if target is None else loaded(target, redactor), flags.backend(sandbox)
+        shop, backend = None if target is None else loaded(target, redactor, load.unfinished), flags.backend(sandbox)
         folder = Folder(None, "doctor")
         with Session(folder, redactor, as_json, verbose).working():
             lines = doctoring.of_target(shop, backend) if shop else list(doctoring.of_machine(backend))
@@ -124,7 +156,7 @@ def _folder_of(repo: str) -> Path:
 
 
 def _write(file: Path, text: str, match: recipes.Match | None) -> None:
-    load.parse(file, text)
+    load.parse_unfinished(file, text)
     try:
         if match:
             shutil.copytree(match.store, file.with_name(recipes.STORE))
@@ -135,7 +167,7 @@ def _write(file: Path, text: str, match: recipes.Match | None) -> None:
 
 
 def _finished(file: Path, read: survey.Survey, asker: Client, backend: str, redactor: Redactor) -> list[str]:
-    loaded(str(file), redactor)
+    loaded(str(file), redactor, load.unfinished)
     folder, numbers = Folder(None, "init"), count(1)
 
     def keep(sent: Json, reply: Reply) -> None:

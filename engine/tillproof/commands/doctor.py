@@ -17,6 +17,7 @@ from tillproof.providers.registry import credentials_of
 from tillproof.sandbox import choice
 from tillproof.scanning import calibration, declarations, purchase
 from tillproof.scenarios.trials import FIRST_PURCHASE
+from tillproof.targets import load
 from tillproof.targets.limits import read_text
 from tillproof.targets.load import Target
 from tillproof.targets.schema import TargetFile
@@ -33,6 +34,7 @@ _SERVICES = {
     "Memcached": r"\b11211\b|\bmemcache",
     "Elasticsearch": r":9200\b|\belasticsearch",
 }
+_NOT_YET = "An earlier check must pass first."
 _FAILING = re.compile(r"(?i)refused|error|unable|cannot|could not|failed|exception")
 
 
@@ -43,6 +45,10 @@ class Line:
     """None if it was not checked."""
     detail: str = ""
     log: str = ""
+
+
+class _Unfinished(Exception):
+    """The shop starts, and the file does not say how to buy from it."""
 
 
 def left_to_do(target: Target) -> list[str]:
@@ -76,18 +82,24 @@ def of_target(target: Target, backend: str) -> list[Line]:
             code = build.ready(shop, build.copy(shop))
             runner = stack.enter_context(shop.runner(code.tree))
             hosts = runner.services.names.refused
+            if target.lacks:
+                runner.left_open()
+                raise _Unfinished
             first = runner.play(FIRST_PURCHASE, 0)
             logs.append(first.log)
             found["starts"] = Line("starts", True)
             found |= {line.name: line for line in _of_purchase(first, runner, target.spec)}
         except MachineUnfit:
             raise
+        except _Unfinished:
+            found = {CHECKS[0]: Line(CHECKS[0], True), CHECKS[1]: Line(CHECKS[1], False, load.what_is_lacking(target))}
         except Explained as error:
             name = "repeatable" if found else "starts"
             found[name] = Line(name, False, error.message, error.log)
     is_well = all(line.holds is not False for line in found.values())
-    found[CHECKS[-1]] = _unknown(hosts, "\n".join([*logs, *(line.log for line in found.values())]), is_well)
-    return [found.get(name, Line(name, None, "An earlier check must pass first.")) for name in CHECKS]
+    log = "\n".join([*logs, *(line.log for line in found.values())])
+    found[CHECKS[-1]] = _unknown(hosts, log, is_well=is_well, has_started=bool(found[CHECKS[0]].holds))
+    return [found.get(name, Line(name, None, _NOT_YET)) for name in CHECKS]
 
 
 def _of_purchase(played: RunResult, runner: ShopRunner, spec: TargetFile) -> Iterator[Line]:
@@ -110,9 +122,10 @@ def _of_purchase(played: RunResult, runner: ShopRunner, spec: TargetFile) -> Ite
     yield _line("statements attributed", why)
     spots = list(purchase.blind_spots(played, spec))
     effects, routes = ([spot for spot in spots if word in spot] for word in ("observe.effects", "webhook.path"))
-    yield _line("order seen", " ".join(spot for spot in spots if spot not in (*effects, *routes)))
+    orders = " ".join(spot for spot in spots if spot not in (*effects, *routes))
+    yield _blind("order seen", orders, played)
     none = Line("effect seen", None, "There is no [[observe.effects]], so double fulfilment would go unseen.")
-    yield _line("effect seen", " ".join(effects)) if spec.observe.effects else none
+    yield _blind("effect seen", " ".join(effects), played) if spec.observe.effects else none
     if routes:
         yield _line("webhook accepted", routes[0])
     if not spots:
@@ -137,7 +150,7 @@ def _of_trials(runner: ShopRunner, spec: TargetFile) -> Iterator[Line]:
     yield _line("webhook accepted", deaf) if spec.webhook else Line("webhook accepted", None, "There is no [webhook].")
 
 
-def _unknown(hosts: set[str], log: str, is_well: bool) -> Line:
+def _unknown(hosts: set[str], log: str, *, is_well: bool, has_started: bool) -> Line:
     errors = "\n".join(filter(_FAILING.search, log.splitlines()))
     if services := [name for name, sign in _SERVICES.items() if re.search(sign, errors, re.IGNORECASE)]:
         remedy = "The sandbox has only Postgres. In [shop.env], switch the shop to Postgres or to a backend in memory."
@@ -145,7 +158,15 @@ def _unknown(hosts: set[str], log: str, is_well: bool) -> Line:
     if hosts:
         remedy = "If the purchase needs one, turn that feature off, or give the host an `http` effect."
         return Line(CHECKS[-1], None if is_well else False, f"It tried to reach {listed(sorted(hosts))}. {remedy}")
-    return Line(CHECKS[-1], True)
+    return Line(CHECKS[-1], True) if has_started else Line(CHECKS[-1], None, _NOT_YET)
+
+
+def _blind(name: str, spots: str, played: RunResult) -> Line:
+    return (
+        Line(name, False, purchase.failing_webhook(played) + spots, purchase.log_of(played))
+        if spots
+        else Line(name, True)
+    )
 
 
 def _line(name: str, problem: str) -> Line:

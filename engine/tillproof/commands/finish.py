@@ -32,7 +32,7 @@ def finish(file: Path, survey: Survey, asker: Client, backend: str, keep: Callab
     """Gives what is still wrong. The file is replaced only by one that loads."""
     refusal: list[str] = []
     for number in range(ROUNDS + 1):
-        target = load.load(str(file))
+        target = load.unfinished(str(file))
         failed = [line for line in doctor.of_target(target, backend) if line.holds is False]
         if not failed or number == ROUNDS:
             return [f"{line.name}: {line.detail}" for line in failed]

@@ -1,6 +1,7 @@
 """The environment variables that a shop reads, and what the sandbox has for each."""
 
 import re
+from dataclasses import dataclass
 
 from tillproof.drafting.survey import Survey
 from tillproof.providers.registry import PROVIDERS
@@ -20,37 +21,61 @@ _VALUES = (
     (rf"{_DB}PASS(WORD)?", "{db.password}"),
     ("DB_CONNECTION", "pgsql"),
     (r"((APP|HTTP|SERVER)_)?PORT", "{port}"),
-    (r"((APP|BASE|SITE|SHOP|PUBLIC|FRONTEND)_)+URL|DOMAIN", "{shop.url}"),
+    (r"(NEXT_PUBLIC_)?((APP|BASE|SITE|SHOP|PUBLIC|FRONTEND|CLIENT|SERVER|\w*AUTH)_)*(URL|DOMAIN)", "{shop.url}"),
+    ("DIRECT_URL", "{db.url}"),
+    ("LOG_CHANNEL", "stderr"),
     (r"(SMTP|E?MAIL(ER)?)_(URL|DSN)", "smtp://{smtp.host}:{smtp.port}"),
     (r"(SMTP|E?MAIL)_(HOST|SERVER)", "{smtp.host}"),
     (r"(SMTP|E?MAIL)_PORT", "{smtp.port}"),
 )
-_SERVICES = {
-    "Redis": r"redis",
-    "MySQL": r"mysql|mariadb",
-    "MongoDB": r"mongo",
-    "SQLite": r"sqlite",
-    "RabbitMQ": r"amqp|pika",
-}
-_MANIFESTS = ("package.json", "composer.json", "requirements.txt", "pyproject.toml")
+_PLAIN = re.compile(
+    r"PORT|DATABASE_URL|(PG|DB_|POSTGRES_)[A-Z]+|SMTP_[A-Z]+|LOG_CHANNEL"
+    r"|(NEXT_PUBLIC_)?(STRIPE_(SECRET_KEY|PUBLISHABLE_KEY|WEBHOOK_SECRET)|PAYPAL_(CLIENT_ID|(CLIENT_)?SECRET|WEBHOOK_ID))"
+)
+"""Names that mean one thing in every shop."""
+_SECRET = re.compile(r"SECRET|KEY|TOKEN|SALT|PASS")
+_MADE_UP = "made-up-by-tillproof-for-testing"
+"""32 characters, as some ciphers ask."""
+_EXAMPLE = re.compile(
+    r"""(?m)^(?:export )?([A-Z][A-Z0-9_]+) *= *["']?([\w.@-]*)["']? *(?:#.*)?$|^([A-Z][A-Z0-9_]+) *="""
+)
+_READ_BY_FRAMEWORKS = {"next": ("PORT",), "next-auth": ("AUTH_SECRET", "NEXTAUTH_SECRET", "NEXTAUTH_URL")}
 
 
-def of(survey: Survey, provider: str) -> tuple[dict[str, str], list[str]]:
-    """Those that have a value here, and those that have neither that nor a default."""
+@dataclass(frozen=True)
+class Settings:
+    sure: dict[str, str]
+    guessed: dict[str, str]
+    unknown: list[str]
+    """Those that have neither a value here nor a default."""
+
+
+def of(survey: Survey, provider: str) -> Settings:
+    examples = {
+        name or other: value
+        for file, text in survey.texts.items()
+        if "env." in file and not file.endswith((".js", ".mjs", ".ts", ".py", ".php"))
+        for name, value, other in _EXAMPLE.findall(text)
+    }
     reads = [found for text in survey.texts.values() for found in _READ.findall(text)]
     groups = (group for text in survey.code.values() for group in _DESTRUCTURED.findall(text))
     reads += [found for group in groups for found in re.findall(r"(?:^|,)\s*([A-Z][A-Z0-9_]+)[\w\s:]*(=)?", group)]
-    values = dict(_VALUES)
+    reads += [
+        (name, "") for package, names in _READ_BY_FRAMEWORKS.items() if package in survey.dependencies for name in names
+    ]
+    needed = {name for name, default in reads if not default} | (examples.keys() - {name for name, _ in reads})
+    patterns = dict(_VALUES)
     for name, definition in PROVIDERS.items():
         variables = definition.signs.variables
-        values |= variables if name == provider else dict.fromkeys(variables, "unused")
+        patterns |= variables if name == provider else dict.fromkeys(variables, "unused")
     known = {}
-    for name in sorted({name for name, _ in reads}):
-        if value := next((value for pattern, value in values.items() if re.fullmatch(pattern, name)), None):
+    for name in sorted({*examples, *(name for name, _ in reads)} - {"NODE_ENV"}):
+        value = next((value for pattern, value in patterns.items() if re.fullmatch(pattern, name)), None)
+        # An example file may hold a real secret, so none is copied from it.
+        if value is None and name in needed:
+            value = _MADE_UP if _SECRET.search(name) else examples.get(name)
+        if value:
             known[name] = value
-    return known, sorted({name for name, default in reads if not default} - {*known, "NODE_ENV"})
-
-
-def other_services(survey: Survey) -> list[str]:
-    needs = " ".join(survey.texts.get(name, "") for name in _MANIFESTS).lower()
-    return [name for name, sign in _SERVICES.items() if re.search(sign, needs)]
+    sure = {name: value for name, value in known.items() if _PLAIN.fullmatch(name) and value != examples.get(name)}
+    guessed = {name: value for name, value in known.items() if name not in sure}
+    return Settings(sure, guessed, sorted(needed - {*known, "NODE_ENV"}))

@@ -6,10 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from tillproof.drafting.survey import Survey
+from tillproof.providers.registry import NAMES
 
 _NODE_FRAMEWORKS = ("next", "@nestjs/core", "fastify", "koa", "express", "hono")
 _SETUP = re.compile(r"(?i)migrat|seed|(init|setup|create)[-_:]?(db|database)|db[-_:]?(init|setup|push)|^setup$")
 _NOT_SETUP = re.compile(r"(?i)down|undo|rollback|reset|generate|create$|make|new|status|dev|test|watch")
+_EXPORTS = re.compile(r"(?m)^(export |module\.exports|exports\.)")
+_CALLS = re.compile(r"(?m)^(await |if \(|\(async|\w[\w.]*\()")
+_ASKS = re.compile(r"readline|inquirer|@clack/|\bprompts?\b|\binput\(")
 _GUNICORN = "gunicorn --threads 8 --bind 127.0.0.1:{port}"
 
 
@@ -22,6 +26,7 @@ class Stack:
 
 def of(survey: Survey) -> Stack:
     stack = {"node": _node, "python": _python, "php": _php}[survey.language](survey)
+    stack.shop["setup"] = stack.shop["setup"] or _sql_files(survey)
     stack.shop = {key: value for key, value in stack.shop.items() if value}
     return stack
 
@@ -30,7 +35,39 @@ def _scripts(survey: Survey) -> list[str]:
     """Files that look as if they make or fill the database, migrations before seeds."""
     paths = (PurePosixPath(name) for name in survey.code if name.count("/") <= 1 and "migrations" not in name)
     found = (str(path) for path in paths if _SETUP.search(path.stem) and path.name != "setup.py")
-    return sorted(found, key=lambda name: "seed" in name)
+    return sorted((name for name in found if _runs_unattended(survey.code[name])), key=lambda name: "seed" in name)
+
+
+def _runs_unattended(code: str) -> bool:
+    """It asks no questions, and does more than to export a function."""
+    only_exports = _EXPORTS.search(code) and not _CALLS.search(code)
+    return not only_exports and not _ASKS.search(code)
+
+
+def _sql_files(survey: Survey) -> list[str]:
+    """Commands that run its plain SQL: what makes tables, and then what fills them."""
+    texts = {name: text for name, text in survey.texts.items() if name.endswith(".sql") and "down" not in name.lower()}
+    making = sorted(name for name, text in texts.items() if re.search(r"(?i)(create|alter) table", text))
+    filling = sorted(name for name, text in texts.items() if name not in making and re.search(r"(?i)insert into", text))
+    return [*making, *filling] if making else []
+
+
+def payment_packages(survey: Survey) -> list[str]:
+    """Those that are built on a provider's SDK, where the shop's own code never calls that."""
+    providers = "|".join(NAMES)
+    if any(
+        re.search(rf"""(?m)(^import|^from|require\(|from) *['"]?@?({providers})\b""", text)
+        for text in survey.code.values()
+    ):
+        return []
+    pinned = {name: version for name, version in survey.dependencies.items() if re.fullmatch(r"\d[\w.]*", version)}
+    plugins = [name for name in pinned if re.search(rf"[\w-]({providers})|({providers})-(?!.*(sdk|js))", name)]
+    # A plugin's name often begins with that of the shop which it is for.
+    own = [
+        name for name in pinned if any(one == name or (one.startswith(f"{name}-") and "-" in name) for one in plugins)
+    ]
+    joint = {"python": "==", "node": "@"}.get(survey.language)
+    return [f"{name}{joint}{pinned[name]}" for name in own if joint]
 
 
 def _node(survey: Survey) -> Stack:
@@ -48,9 +85,16 @@ def _node(survey: Survey) -> Stack:
     installs = [command for name, command in lockers.items() if survey.has(name)]
     if manifest:
         installs.append("npm install")
-    named = sorted(
-        (n for n in scripts if _SETUP.search(n) and not _NOT_SETUP.search(n)), key=lambda name: "seed" in name
-    )
+
+    def is_setup(name: str) -> bool:
+        files = (survey.code.get(word.removeprefix("./")) for word in str(scripts[name]).split())
+        return (
+            bool(_SETUP.search(name))
+            and not _NOT_SETUP.search(name)
+            and all(map(_runs_unattended, filter(None, files)))
+        )
+
+    named = sorted(filter(is_setup, scripts), key=lambda name: "seed" in name)
     setup = [running(name) for name in named] or [
         f"node {shlex.quote(n)}" for n in _scripts(survey) if n.endswith("js")
     ]

@@ -16,6 +16,7 @@ SUFFIXES = {"node": (".js", ".mjs", ".cjs", ".ts", ".tsx"), "python": (".py",), 
 
 _OTHERS = re.compile(
     r".*\.(sql|prisma)|(package|composer)\.json|requirements.*\.txt|pyproject\.toml|setup\.cfg|Procfile"
+    r"|\.?env(\.\w+)?\.(example|sample|template|dist)"
 )
 _PROJECT = re.compile(
     r"(.*?/)??(?:(?:package|composer)\.json|requirements\.txt|pyproject\.toml|manage\.py|(?:public/)?index\.php)"
@@ -33,6 +34,7 @@ _PASSED_OVER = {
     "docs",
 }
 _SERVER = re.compile(r"\.listen\(|createServer|next/server|Flask\(|FastAPI\(|django|<\?php")
+_REQUIREMENT = re.compile(r"""(?m)(?:^|["'])([A-Za-z][\w.-]*)(?:\[[\w,-]+\])?(?: ?== ?([\w.]+))?(?=[\s"'<>=~!;]|$)""")
 _PROVIDER = "|".join(NAMES)
 _LARGEST_FILE, _MOST_BYTES, _LONGEST_LINE = 300_000, 60_000_000, 2000
 
@@ -70,6 +72,21 @@ class Survey:
         with suppress(ValueError, TypeError, RecursionError):
             return dict(json.loads(self.texts.get(name, "{}")))
         return {}
+
+    @cached_property
+    def dependencies(self) -> dict[str, str]:
+        """Those that its manifests name, in lower case, each with the version that it asks for."""
+        found: dict[str, str] = {}
+        for name, key in (
+            ("package.json", "dependencies"),
+            ("package.json", "devDependencies"),
+            ("composer.json", "require"),
+        ):
+            if isinstance(table := self.manifest(name).get(key), dict):
+                found |= {package.lower(): str(version) for package, version in table.items()}
+        for name in ("requirements.txt", "pyproject.toml"):
+            found |= {package.lower(): version for package, version in _REQUIREMENT.findall(self.texts.get(name, ""))}
+        return found
 
     @cached_property
     def language(self) -> str:

@@ -1,8 +1,10 @@
 """From installed source to a shop that can start: patch, `build`, `migrate`, then `setup`."""
 
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import structlog
 
@@ -14,7 +16,8 @@ from tillproof.hosting.clock import opening_time
 from tillproof.hosting.replicas import Replicas
 from tillproof.sandbox import installs
 from tillproof.sandbox.interface import Runtime, Spec, Tree
-from tillproof.sandbox.output import COMMAND_SECONDS, run
+from tillproof.sandbox.output import COMMAND_SECONDS, printed_by, run
+from tillproof.services.postgres import scripts
 from tillproof.steps.queue import StepQueue
 from tillproof.targets import patches, source
 from tillproof.targets.patches import Patch
@@ -22,6 +25,7 @@ from tillproof.targets.patches import Patch
 log = structlog.get_logger()
 
 _POLL_SECONDS, _BUSY_SECONDS = 0.01, 1
+_SQL_FILES = re.compile(r"[\w*./-]+\.sql")
 
 
 @dataclass(frozen=True)
@@ -126,6 +130,17 @@ def _migrate(environment: Environment, code: Copy) -> bool:
 
 def _run_all(environment: Environment, tree: Tree, commands: Sequence[str]) -> bool:
     """False if they called the provider, which may remember it, or another outside host."""
+    is_whole = True
+    for are_files, group in groupby(commands, lambda command: bool(_SQL_FILES.fullmatch(command))):
+        if not are_files:
+            is_whole &= _run_in_one_sandbox(environment, tree, list(group))
+            continue
+        for pattern in group:
+            _load(environment, tree, pattern)
+    return is_whole
+
+
+def _run_in_one_sandbox(environment: Environment, tree: Tree, commands: Sequence[str]) -> bool:
     services = environment.new_services()
     with environment.replicas([tree], services) as replicas:
         for command in commands:
@@ -136,6 +151,17 @@ def _run_all(environment: Environment, tree: Tree, commands: Sequence[str]) -> b
             if code:
                 raise ShopBroken(f"The shop's setup failed: `{command}` exited with code {code}.", replicas.log)
     return not services.outside.was_called
+
+
+def _load(environment: Environment, tree: Tree, pattern: str) -> None:
+    """They are read inside the sandbox, where no link can lead out."""
+    log.info("progress", doing=f"Setting up: {pattern}")
+    script = rf'for file in {pattern}; do cat "./$file" && printf "\n;\n" || exit; done'
+    spec = Spec(("sh", "-c", script), runtime=environment.adapter.runtime, tree=tree)
+    finished, text = printed_by(environment.sandbox, spec, environment.new_folder())
+    if finished.code:
+        raise ShopBroken(f"The shop's setup failed: {pattern} cannot be read.", finished.log)
+    scripts.run(environment.postgres, pattern, text.decode("utf-8-sig", errors="replace"))
 
 
 def run_freely(replicas: Replicas, queue: StepQueue, command: str) -> int:

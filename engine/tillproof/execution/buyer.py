@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections import ChainMap
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from random import Random
 from urllib.parse import urlsplit
@@ -16,17 +16,15 @@ from tillproof.core.cases import CallOutcome, FlowName
 from tillproof.core.flows import Flow
 from tillproof.core.history import Answer, FlowRun, Payment, RefundRequest
 from tillproof.core.money import Money
-from tillproof.core.wording import shortened
-from tillproof.execution import browser, swapping
+from tillproof.execution import browser, swapping, troubles
 from tillproof.execution.services import Services
 from tillproof.execution.transcript import Transcript
+from tillproof.hosting.program import SHOP_HOST
 from tillproof.net.messages import Response
 from tillproof.steps.clients import Ask, Heard, Script
 from tillproof.targets import schema
 from tillproof.targets.schema import TargetFile
 from tillproof.targets.templates import Values
-
-_QUOTED = 300
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,6 @@ class Buyer:
         services: Services,
         transcript: Transcript,
         variant: str,
-        on_error: Callable[[], None] = lambda: None,
     ) -> None:
         self.name = name
         self.handle = handle = f"{random.getrandbits(40):010x}"
@@ -69,11 +66,13 @@ class Buyer:
         """Each request that failed without saying "not paid"."""
         self._flows, self._answers = spec.flow, spec.answers
         self._provider, self._outside, self._clock = services.provider, services.outside, services.clock
-        self._transcript, self._on_error = transcript, on_error
+        self._transcript = transcript
         self._browser = self._returning = browser.Browser(services.clock)
         self._stop = _Stop()
         self._reviewed: str | None = None
         self._saw_it_paid = self._was_refused = self._gave_up_a_payment = False
+        self._returns_elsewhere = False
+        """The return URL names another origin. A shop may also just be wrong about its own."""
         self._earlier_self: Buyer | None = None
         self._swap: dict[str, str] = {}
         self._values: dict[str, JsonValue] = {
@@ -106,7 +105,7 @@ class Buyer:
 
     @property
     def comes_back(self) -> bool:
-        return bool(self._flows.pay or self._provider.way_back(self.payment).url)
+        return bool(self._flows.pay or self._provider.way_back(self.payment).url) and not self._flows.never_returns
 
     @property
     def would_pay_again(self) -> bool:
@@ -189,6 +188,7 @@ class Buyer:
         if host := urlsplit(url or "").hostname:
             self._returning.shop_hosts.add(host)
         first = None if self._flows.pay else browser.page(url or "")
+        self._returns_elsewhere = bool(first) and urlsplit(url or "").netloc != SHOP_HOST
         self._stop = yield from self._flow(actor, flows.PAY, _Stop(first, self._flows.pay))
         for _ in range(retries):
             yield from self.repeat(actor)
@@ -227,6 +227,8 @@ class Buyer:
             self.has_named_payment |= is_way_back and swapping.carries(ask.request, self.payment)
             sent = replace(ask, request=swapping.swapped(ask.request, self._swap)) if is_way_back else ask
             hops = yield from session.visit(sent, follow=request is None or request.follow)
+            if flow is flows.PAY and self._returns_elsewhere and _has_no_such_page(hops):
+                return _Stop()  # it is a front end's page, so this server never hears of the return
             # A reply about somebody else's payment tells this buyer nothing.
             said = self._listen(actor, hops) if flow is flows.PAY and not self._swap else None
             problem = _failure(hops) or (_save(request, hops, session, values) if request else None)
@@ -246,7 +248,6 @@ class Buyer:
         self.problem = stop.problem
         if stop.problem and said is not False:
             self.errors.append(stop.problem)
-            self._on_error()
         self._record(actor, flow.name, stop)
         return stop
 
@@ -298,6 +299,11 @@ def _requests(start: _Stop, values: Values) -> Iterator[tuple[Ask, Sequence[sche
             yield browser.compose(start.rest[index], values), start.rest[index:]
 
 
+def _has_no_such_page(hops: browser.Hops) -> bool:
+    response = hops[0][1].response
+    return response is not None and response.status == 404
+
+
 def _seen(hops: browser.Hops) -> str:
     responses = (heard.response for _, heard in hops if heard.response)
     return "".join(f"{response.text} {response.header('location')}" for response in responses)
@@ -329,5 +335,4 @@ def _failure(hops: browser.Hops) -> str | None:
 
 def _quote(hops: browser.Hops) -> str:
     response = hops[-1][1].response
-    text = " ".join(response.text.split()) if response else ""
-    return f": {shortened(text, _QUOTED)}" if text else ""
+    return troubles.quoted(response) if response else ""

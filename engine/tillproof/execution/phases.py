@@ -26,7 +26,7 @@ log = structlog.get_logger()
 _INDEX = "index"
 """Names an entry's other files. Without it, the entry only says that the phase cannot be kept."""
 _OUR_CODE = ("execution/build.py", "execution/phases.py", "hosting/**/*.py", "sandbox/**/*.py", "targets/patches.py")
-_OUR_POSTGRES = ("services/postgres/dumps.py", "services/postgres/server.py")
+_OUR_POSTGRES = ("services/postgres/dumps.py", "services/postgres/scripts.py", "services/postgres/server.py")
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,10 @@ from tillproof.core.measure import Measure, Stock
 from tillproof.core.runs import Run, RunRequest
 from tillproof.core.schedules import Schedule
 from tillproof.errors import Explained, MachineUnfit, ShopBroken, Undecided
+from tillproof.execution import troubles
 from tillproof.execution.services import Services
 from tillproof.execution.shop_run import RunSettings, ShopRun
+from tillproof.execution.troubles import Trouble
 from tillproof.hosting.clock import opening_time
 from tillproof.sandbox.interface import Lost
 from tillproof.scenarios.trials import FIRST_PURCHASE
@@ -42,6 +44,8 @@ class RunResult:
     failures: tuple[str, ...] = ()
     """Requests and jobs that failed outright."""
     log: str = ""
+    troubles: tuple[Trouble, ...] = ()
+    """Only in a trial."""
     came_back: bool = False
     """The buyer pressed pay, or followed a return URL."""
     named_payment: bool = False
@@ -71,6 +75,8 @@ class ShopRunner:
     ) -> None:
         """`started` gives the shop on that many replicas, with the services around it."""
         self.spec, self.services = spec, services
+        self.at_end: Callable[[ShopRun], None] = lambda _: None
+        """Is given each run while its database is still there."""
         self._store, self._queue = services.store, services.queue
         self._started, self._settings = started, settings
         self._stack = ExitStack()
@@ -105,6 +111,11 @@ class ShopRunner:
             self.cool()  # the next warm run would only be thrown away
         return result
 
+    def left_open(self) -> App:
+        """The shop, started afresh, for somebody to use as they like until `cool`."""
+        self._app = self._start()
+        return self._app
+
     def cool(self) -> None:
         self._app = None
         self._stack.close()
@@ -127,7 +138,8 @@ class ShopRunner:
             if self._leaky[request.case.key]:
                 history = replace(history, missed=(*history.missed, LEAKS))
 
-        verdicts = invariants.judge(history)
+        verdicts, is_trial = invariants.judge(history), request.seed == 0
+        self.at_end(run)
         result = RunResult(
             Run(request.case, request.seed, request.schedule, history, verdicts, self._settings.replicas),
             trace,
@@ -135,7 +147,8 @@ class ShopRunner:
             error,
             problem=run.buyers[0].problem,
             failures=run.failures,
-            log=run.logs_at_errors[0] if run.logs_at_errors else app.log,
+            log=app.log,
+            troubles=troubles.in_run(run.clients.overheard, self.services.outside.overheard) if is_trial else (),
             came_back=run.buyers[0].has_pressed,
             named_payment=run.buyers[0].has_named_payment,
             stock=self._store.lowered() if request.case is FIRST_PURCHASE and not error else (),
@@ -197,4 +210,4 @@ class ShopRunner:
 def _is_sold_out(case: Case, run: ShopRun) -> bool:
     """Where the case did not mean it to be."""
     is_plain = not (case.is_last_item or case.variant or case.late_buyers)
-    return is_plain and any(buyer.was_turned_away for buyer in run.buyers[1:])
+    return any(buyer.was_turned_away and (is_plain or buyer.is_repeat) for buyer in run.buyers[1:])

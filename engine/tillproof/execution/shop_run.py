@@ -67,8 +67,6 @@ class ShopRun:
         self._took_a_day = False
         self._hung: tuple[Actor, ...] = ()
         self._rests: Rests | None = None
-        self.logs_at_errors: list[str] = []
-        """The shop's log whenever a request of the first buyer's failed, before settling has pushed that out."""
 
         name = f"{seed} {case.scenario} {case.name}"
         fresh_name = f"{name} {request.schedule} {repeat}{settings.salt}"
@@ -79,11 +77,12 @@ class ShopRun:
 
         self._faults = ScriptedFaults(case, services.provider)
         self._follower = Follower(request.schedule, Random(f"order {name}"))
+        self.clients = Clients(app, queue, case.placement, reserved=[action.actor for action in case.actions])
         self._scheduler = scheduler = settings.scheduler(
             app,
             queue,
             services.clock,
-            Clients(app, queue, case.placement, reserved=[action.actor for action in case.actions]),
+            self.clients,
             self._follower,
             scripted_fault=self._faults.fault_for,
             changes=services.changes,
@@ -91,8 +90,7 @@ class ShopRun:
         )
         people = Random(f"buyers {fresh_name}")
         shared = people, spec, services, transcript, case.variant
-        first = Buyer(Actor("buyer#1"), *shared, on_error=lambda: self.logs_at_errors.append(app.log))
-        self.buyers = [first, *(Buyer(Actor(f"buyer#{n}"), *shared) for n in range(2, case.buyers + 1))]
+        self.buyers = [Buyer(Actor(f"buyer#{n}"), *shared) for n in range(1, case.buyers + 1)]
         webhooks = WebhookSender(spec, services.provider, services.clock, transcript.deliveries)
         self._provider = provider = ProviderSide(services.provider, webhooks, scheduler, queue, services.outside.moment)
         self._checkout = Checkout(case, self._measure, self.buyers, scheduler, services, self._faults, transcript)

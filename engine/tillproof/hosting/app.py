@@ -53,6 +53,9 @@ class HostedApp:
     def log(self) -> str:
         return self.replicas.log
 
+    def news(self) -> str:
+        return "\n".join(filter(None, (replica.log.news() for replica in self.replicas.all)))
+
     def start(self) -> None:
         for replica in self.replicas.all:
             self._boot(replica)

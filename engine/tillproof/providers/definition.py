@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from importlib.resources.abc import Traversable
 from typing import Any
 
 from tillproof.core.validation import Table
@@ -21,6 +22,16 @@ class Signs:
 
 
 @dataclass(frozen=True)
+class Pages:
+    """What a buyer's browser fetches from it. `record` stands in for these."""
+
+    hosts: tuple[str, ...]
+    script_at: str
+    """A pattern for the addresses of its script. Any other address is a page on which to approve."""
+    script: Traversable
+
+
+@dataclass(frozen=True)
 class Definition:
     title: str
     dialect: Dialect
@@ -29,6 +40,7 @@ class Definition:
     suite: Suite
     live: LiveAccess
     signs: Signs
+    pages: Pages
     table: type[Table] | None = None
     """Its own table of the target file, under its name. Every key needs a default."""
     trust_stores: Mapping[str, str] = field(default_factory=dict)

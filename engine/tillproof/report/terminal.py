@@ -39,7 +39,7 @@ def plain(text: str, style: str = "") -> Text:
 def show_error(console: Console, error: Explained) -> None:
     console.print(Text("error: ", style="bold red") + plain(error.message), soft_wrap=True)
     if error.log.strip():
-        console.print("The last lines printed:")
+        console.print("What was seen:" if error.log.startswith("The request: ") else "The last lines printed:")
         for line in error.log.strip().splitlines():
             console.print(plain(f"  | {line}", "dim"), soft_wrap=True)
 

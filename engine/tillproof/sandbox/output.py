@@ -4,12 +4,14 @@ import os
 import select
 import time
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from tillproof.core.wording import shortened
-from tillproof.sandbox.interface import Sandbox, Spec
+from tillproof.sandbox.interface import Mount, Sandbox, Spec
 
 COMMAND_SECONDS = 3600
+_OUT = "/run/tillproof/out"
 _KEPT_BYTES = 1 << 16
 _SHOWN_LINES = 20
 _SHOWN_COLUMNS = 300
@@ -20,16 +22,27 @@ class Tail:
 
     def __init__(self) -> None:
         self._kept = b""
+        self._unread = 0
 
     def read(self, pipe: int) -> bool:
         """Takes what is waiting in the pipe. False at its end."""
         data = os.read(pipe, _KEPT_BYTES)
         self._kept = (self._kept + data)[-_KEPT_BYTES:]
+        self._unread += len(data)
         return bool(data)
 
+    def news(self) -> str:
+        """What has been printed since this was last asked."""
+        unread, self._unread = self._unread, 0
+        return _last_lines(self._kept[-unread:]) if unread else ""
+
     def __str__(self) -> str:
-        lines = [line for line in self._kept.decode(errors="replace").splitlines() if line.strip()]
-        return "\n".join(shortened(line, _SHOWN_COLUMNS) for line in lines[-_SHOWN_LINES:])
+        return _last_lines(self._kept)
+
+
+def _last_lines(printed: bytes) -> str:
+    lines = [line for line in printed.decode(errors="replace").splitlines() if line.strip()]
+    return "\n".join(shortened(line, _SHOWN_COLUMNS) for line in lines[-_SHOWN_LINES:])
 
 
 @dataclass(frozen=True)
@@ -37,6 +50,16 @@ class Finished:
     code: int
     how: str
     log: str
+
+
+def printed_by(sandbox: Sandbox, spec: Spec, folder: Path) -> tuple[Finished, bytes]:
+    """All of its standard output, however long. It passes through this new folder."""
+    folder.mkdir()
+    sandbox.hand_over(folder)
+    argv = ("sh", "-c", f'"$@" > {_OUT}/printed', "sh", *spec.argv)
+    finished = run(sandbox, replace(spec, argv=argv, mounts=(*spec.mounts, Mount(folder, _OUT, writable=True))))
+    file = folder / "printed"
+    return finished, file.read_bytes() if file.is_file() and not file.is_symlink() else b""
 
 
 def run(sandbox: Sandbox, spec: Spec) -> Finished:

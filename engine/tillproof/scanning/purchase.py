@@ -10,6 +10,7 @@ from tillproof.core.steps import Kind
 from tillproof.core.wording import listed
 from tillproof.errors import ShopBroken, Undecided
 from tillproof.execution.runner import RunResult, ShopRunner
+from tillproof.execution.troubles import Trouble
 from tillproof.providers.interface import Dialect
 from tillproof.scenarios.abilities import Abilities
 from tillproof.targets.schema import Effect, TargetFile
@@ -21,27 +22,56 @@ _NO_SUCH_ROUTE = (404, 405)
 def require_sale(played: RunResult, refusals: str) -> None:
     """Raises unless money moved, and nothing failed on the way."""
     history, error = played.run.history, played.error
+    trouble = next((one for one in played.troubles if not one.is_webhook), None) or _of_the_webhook(played)
+    log, refusal = (trouble.details, f" {trouble.refusal}".rstrip()) if trouble else (played.log, "")
     if history.gaps and not (error and history.gaps[0] == error.message):
         raise Undecided(history.gaps[0])
+    if error and trouble and played.failures and not error.log:
+        raise type(error)(f"{error.message}{refusal} {BOTH_READINGS}", log)
     if error:
-        raise type(error)(error.message, error.log or played.log)
+        raise type(error)(error.message + refusal, error.log or log)
     if history.hung:
         raise ShopBroken(f"In a fault-free purchase, {history.hung[0]} never ends.{refusals}", played.log)
     if played.failures:
-        told = f"In a fault-free purchase, {played.failures[0].rstrip('.')}.{refusals} {BOTH_READINGS}"
-        raise ShopBroken(told, played.log)
+        told = f"In a fault-free purchase, {played.failures[0].rstrip('.')}.{refusal}{refusals} {BOTH_READINGS}"
+        raise ShopBroken(told, log)
     if not history.captured and not played.came_back and not played.problem:
-        raise ShopBroken(f"The shop gave {history.rules.provider} no return URL, so the target needs [[flow.pay]].")
+        why = "The buyer's return does not reach the shop, and nothing else took the money"
+        raise ShopBroken(f"{why}, so the target needs [[flow.pay]].{refusal}", log if trouble else "")
     if not history.captured:
         why = played.problem or "no request failed, so check that [[flow.pay]] is the call that captures"
-        raise ShopBroken(f"A fault-free purchase took no money: {why.rstrip('.')}.{refusals}", played.log)
+        raise ShopBroken(f"A fault-free purchase took no money: {why.rstrip('.')}.{refusal}{refusals}", log)
 
 
 def require_sight(played: RunResult, spec: TargetFile) -> None:
     """Raises unless each observer saw the purchase."""
     if blind := next(blind_spots(played, spec), None):
         also = f" {played.problem.rstrip('.')}." if played.problem else ""
-        raise ShopBroken(f"{blind}{also}", played.log)
+        raise ShopBroken(f"{failing_webhook(played)}{blind}{also}", log_of(played))
+
+
+def failing_webhook(played: RunResult) -> str:
+    """Sentences to put before a blind spot, which such a webhook would explain."""
+    if (trouble := _of_the_webhook(played)) is None:
+        return ""
+    return (
+        f"Money was taken, and the shop's webhook answered {trouble.answer.rstrip('.')}. {trouble.refusal}".rstrip()
+        + " Unless its secret in [shop.env] is wrong, it is the shop that is broken, and not the target file. "
+    )
+
+
+def log_of(played: RunResult) -> str:
+    trouble = _of_the_webhook(played) or next(iter(played.troubles), None)
+    return trouble.details if trouble else played.log
+
+
+def _of_the_webhook(played: RunResult) -> Trouble | None:
+    """If the route is there, and an event was never acknowledged however often it came."""
+    deliveries = played.run.history.deliveries
+    acknowledged = {one.event for one in deliveries if one.acknowledged}
+    if not any(one.event not in acknowledged and one.status not in _NO_SUCH_ROUTE for one in deliveries):
+        return None
+    return next((one for one in reversed(played.troubles) if one.is_webhook), None)
 
 
 def abilities(runner: ShopRunner, purchase: RunResult) -> Abilities:

@@ -38,6 +38,7 @@ WORN_OUT = (
     "It may leak connections, locks or memory."
 )
 SOLD_OUT = "The shop refused to sell to a second buyer, so no two buyers' payments met."
+NO_SECOND_PURCHASE = "The shop refused to begin a second purchase for one buyer, so `repeat-buyer` showed little."
 THINNED = (
     f"A request runs more than {LONG} statements. There, reads in a row counted as one step to stop or fail, and "
     "crowds of three or more were swept less."
@@ -223,7 +224,7 @@ class Sweeper:
         if finished.trace.is_long and (must_depart or self._options.glanced):
             self.notes.add(THINNED)
         if finished.turned_away:
-            self.notes.add(SOLD_OUT)
+            self.notes.add(NO_SECOND_PURCHASE if run.case.late_buyers else SOLD_OUT)
         if run.failures and self._options.stops_at_first:
             raise _Stop("it met its first finding")
         if run.history.ledger and run.history.ledger.overran:

@@ -53,7 +53,9 @@ PENDING_CAPTURE = replace(
 REFUNDS = (
     _plan("the shop refunds the second of two orders", (*_TWO_SALES, second(shop_refund(30)), DELIVER_ALL)),
     replace(
-        _plan("the provider refunds the second of two orders", (*_TWO_SALES, second(provider_refund(100)), DELIVER_ALL)),
+        _plan(
+            "the provider refunds the second of two orders", (*_TWO_SALES, second(provider_refund(100)), DELIVER_ALL)
+        ),
         only_if=lambda shop: shop.serves_two and Event.REFUNDED in shop.events,
     ),
 )

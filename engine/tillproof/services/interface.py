@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tillproof.core.history import Breach, Effect, Snapshot, Touch
 from tillproof.core.measure import Stock
@@ -74,6 +74,26 @@ class Change:
     count: int = 1
 
 
+@dataclass(frozen=True)
+class Table:
+    name: str
+    """As SQL would name it."""
+    columns: Mapping[str, str]
+    """Each one's kind: `number`, `text`, `flag`, `time` or `other`."""
+    key: tuple[str, ...] = ()
+    refers_to: Mapping[str, str] = field(default_factory=dict)
+    """For a column that is a foreign key, the other table."""
+
+
+@dataclass(frozen=True)
+class Write:
+    """One row, as text. A null is empty."""
+
+    table: Table
+    before: Mapping[str, str] | None
+    after: Mapping[str, str] | None
+
+
 class Store(Service, ABC):
     """The shop's database. It also runs the target's observers, and goes back to its starting state."""
 
@@ -134,6 +154,14 @@ class Store(Service, ABC):
     @abstractmethod
     def leave_one(self, stock: Stock) -> bool:
         """Sets it to one purchase's worth, until `roll_back`. False if no row is at its level."""
+
+    def writes(self) -> Sequence[Write]:
+        """All that this run has committed, in no order, for learning what the shop's tables mean."""
+        return ()
+
+    def values_sent_by(self, role: str) -> set[str]:
+        """In this run's statements."""
+        return set()
 
     def require_effect_tables(self) -> None:
         """After a purchase, a table that is still missing is a mistake in the target."""

@@ -43,6 +43,9 @@ class App(Protocol):
     def log(self) -> str:
         """The last lines that it printed."""
 
+    def news(self) -> str:
+        """The last of those that any replica has printed since this was last asked."""
+
     def await_stillness(self) -> None:
         """Returns once all that can happen without the scheduler has happened, and the services have seen it."""
 

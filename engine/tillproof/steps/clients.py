@@ -29,6 +29,17 @@ class Heard:
 
 
 @dataclass(frozen=True)
+class Overheard:
+    """A request and its reply in full, which no history keeps."""
+
+    actor: Actor
+    ask: Ask
+    response: Response | None
+    printed: str
+    """By the shop, in between."""
+
+
+@dataclass(frozen=True)
 class Act:
     """A step that an actor takes outside the shop."""
 
@@ -56,6 +67,7 @@ class Clients:
         self, app: App, queue: StepQueue, placement: Placement = Placement.SPREAD, reserved: Iterable[str] = ()
     ) -> None:
         """`reserved` are names that the case gives to actors of its own."""
+        self.overheard: list[Overheard] = []
         self._app, self._queue = app, queue
         self._router = Router(placement)
         self._routes: dict[Actor, int] = {}
@@ -115,8 +127,10 @@ class Clients:
         def hear(sent: Response | None, at: int) -> None:
             response = None if log.fault_at(at) is Fault.CRASH else sent
             log.conclude(at, self._app.outcome(response))
+            self.overheard.append(Overheard(actor, ask, response, self._app.news()))
             self._resume(actor, script, Heard(response, asked_at, at))
 
+        self._app.news()  # what came before is not this request's
         if log.fault_at(asked_at) is Fault.CRASH:
             arrived(None)
         else:

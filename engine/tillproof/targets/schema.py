@@ -15,6 +15,7 @@ from tillproof.providers.registry import NAMES, PROVIDERS
 from tillproof.targets import templates
 
 FORMAT = 1
+HOST = r"[a-z][a-z0-9.-]*"
 
 
 def _as_list(value: object) -> object:
@@ -218,7 +219,7 @@ class MailMatch(Table):
 
 
 class HttpMatch(Table):
-    host: Annotated[str, matching(r"[a-z][a-z0-9.-]*", "must be a host's name, in lower case, with no https://")]
+    host: Annotated[str, matching(HOST, "must be a host's name, in lower case, with no https://")]
     method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"] = "POST"
     path: _Route = "/*"
     status: int = Field(200, ge=200, le=299)

@@ -13,12 +13,11 @@ from tillproof.commands.bench import subjects
 from tillproof.errors import Undecided
 from tillproof.execution import environment
 from tillproof.machine import paths
-from tillproof.sandbox.interface import Mount, Spec
-from tillproof.sandbox.output import run
+from tillproof.sandbox.interface import Spec
+from tillproof.sandbox.output import printed_by
 from tillproof.targets.patches import Patch
 
 _SEED = 1
-_OUT = "/run/tillproof/out"
 
 
 @dataclass(frozen=True)
@@ -87,13 +86,11 @@ def _listed(demo: str, sandbox: str) -> list[dict[str, Any]]:
     with paths.scratch() as scratch:
         target = subjects.with_tool(scratch, demo, "mutation", "mutation", tool.install)
         with environment.opened(target, sandbox) as shop:
-            (out := shop.new_folder()).mkdir()
-            shop.sandbox.hand_over(out)
-            argv, mounts = ("sh", "-c", f"{tool.command} > {_OUT}/list"), (Mount(out, _OUT, writable=True),)
-            spec = Spec(argv, {}, shop.adapter.runtime, subjects.corrected(shop, demo).tree, mounts)
-            if (finished := run(shop.sandbox, spec)).code:
-                raise Undecided(f"The mutants of {demo} could not be listed.", finished.log)
-            return list(json.loads((out / "list").read_bytes()))
+            spec = Spec(tuple(tool.command.split()), {}, shop.adapter.runtime, subjects.corrected(shop, demo).tree)
+            finished, printed = printed_by(shop.sandbox, spec, shop.new_folder())
+    if finished.code:
+        raise Undecided(f"The mutants of {demo} could not be listed.", finished.log)
+    return list(json.loads(printed))
 
 
 def _changed_line(text: str, changed: str) -> str:

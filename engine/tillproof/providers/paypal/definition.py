@@ -1,7 +1,9 @@
 """PayPal, for the registry."""
 
+from importlib.resources import files
+
 from tillproof.providers.conformance.checks import LiveAccess
-from tillproof.providers.definition import Definition, Signs
+from tillproof.providers.definition import Definition, Pages, Signs
 from tillproof.providers.paypal import conformance
 from tillproof.providers.paypal.provider import DIALECT, PayPal
 from tillproof.providers.paypal.table import PayPalAccount
@@ -21,5 +23,6 @@ DEFINITION = Definition(
         domains=r"paypal(objects)?\.(com|network)",
         payment_id=r"(?<![A-Za-z0-9])(?=[A-Z]*\d)[A-Z0-9]{17}(?![A-Za-z0-9])",
     ),
+    pages=Pages(("www.sandbox.paypal.com", "www.paypal.com"), r"/sdk/js", files(__package__) / "browser.js"),
     table=PayPalAccount,
 )

@@ -1,7 +1,9 @@
 """Stripe, for the registry."""
 
+from importlib.resources import files
+
 from tillproof.providers.conformance.checks import LiveAccess
-from tillproof.providers.definition import Definition, Signs
+from tillproof.providers.definition import Definition, Pages, Signs
 from tillproof.providers.stripe.conformance.suite import require_test_key, suite
 from tillproof.providers.stripe.provider import DIALECT, Stripe
 from tillproof.providers.stripe.table import StripeAccount
@@ -14,13 +16,14 @@ DEFINITION = Definition(
     live=LiveAccess(("https://api.stripe.com",), "stripe.webhook_secret", require_test_key),
     signs=Signs(
         variables={
-            r"\w*STRIPE\w*(WEBHOOK|ENDPOINT|SIGNING)\w*(SECRET|KEY)": "{stripe.webhook_secret}",
+            r"\w*STRIPE\w*(HOOK|ENDPOINT|SIGNING|_WH_?)\w*(SEC|SECRET|KEY)\w*": "{stripe.webhook_secret}",
             r"\w*STRIPE\w*(PUBLISHABLE|PUBLIC)\w*": "{stripe.publishable_key}",
             r"\w*STRIPE\w*(SECRET|KEY)": "{stripe.secret_key}",
         },
         domains=r"stripe\.(com|network)",
         payment_id=r"\b(?:cs_(?:test|live)|pi)_[A-Za-z0-9]+",
     ),
+    pages=Pages(("checkout.stripe.com", "js.stripe.com"), r"js\.stripe\.com", files(__package__) / "browser.js"),
     table=StripeAccount,
     trust_stores={
         "python": ".venv/lib/*/site-packages/stripe/data/ca-certificates.crt",

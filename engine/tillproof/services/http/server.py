@@ -1,17 +1,18 @@
 """Serves outside hosts. A call is two steps, applying it and replying, so that a reply can be stale, slow or lost."""
 
 import ssl
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from tillproof.core.actors import OUTSIDE, Actor
 from tillproof.core.history import Call, Effect
-from tillproof.core.steps import Fault, Kind
+from tillproof.core.steps import Fault, Kind, Location
 from tillproof.errors import Restless
 from tillproof.net.http import Served
 from tillproof.net.loop import Network
-from tillproof.net.messages import TAG_HEADER, Request
+from tillproof.net.messages import TAG_HEADER, Request, Response
 from tillproof.search.traces import NOTHING, Footprint
 from tillproof.services.http.interface import Applied, Moment, OutsideHost, Responder
 from tillproof.services.http.suppliers import Suppliers
@@ -24,7 +25,20 @@ from tillproof.steps.tags import Tag
 SLOW_MS = 95_000
 """Longer than the timeout of any provider's SDK."""
 
+_MOST_OVERHEARD = 100
 _REFUSALS = {Fault.RATE_LIMIT: 429, Fault.UNAVAILABLE: 503}
+
+
+@dataclass(frozen=True)
+class Called:
+    """A call and its reply in full, which no history keeps."""
+
+    host: str
+    """As a story names it."""
+    actor: Actor
+    stack: tuple[Location, ...]
+    request: Request
+    response: Response
 
 
 class OutsideServer(Service):
@@ -33,6 +47,7 @@ class OutsideServer(Service):
     ) -> None:
         self.calls: list[Call] = []
         """Those that are about a payment."""
+        self.overheard: deque[Called] = deque(maxlen=_MOST_OVERHEARD)
         self._queue, self._clock, self._tls = queue, clock, tls
         self._provider, self._suppliers = provider, suppliers
         self._buyers: dict[Actor, str] = {}
@@ -43,6 +58,7 @@ class OutsideServer(Service):
 
     def reset(self) -> None:
         self.calls.clear()
+        self.overheard.clear()
         self._buyers.clear()
         self._suppliers.begin_run()
 
@@ -66,7 +82,7 @@ class OutsideServer(Service):
         """The provider also takes calls that name no known host."""
         is_supplier = request.host in self._suppliers.hosts and request.host not in self._provider.hosts
         host = self._suppliers if is_supplier else self._provider
-        _Call(self._queue, self.calls, self.moment, host, responder, request).begin()
+        _Call(self._queue, self.calls, self.overheard, self.moment, host, responder, request).begin()
 
 
 class _Call:
@@ -74,6 +90,7 @@ class _Call:
         self,
         queue: StepQueue,
         calls: list[Call],
+        overheard: deque[Called],
         moment: Callable[[Actor], Moment],
         host: OutsideHost,
         responder: Responder,
@@ -81,6 +98,7 @@ class _Call:
     ) -> None:
         self._queue, self._log, self._calls, self._moment = queue, queue.log, calls, moment
         self._host, self._responder, self._request = host, responder, request
+        self._overheard = overheard
         self._tag = Tag.parse(request.header(TAG_HEADER) or "")
         self._operation = host.operation(request)
         self._footprint = NOTHING
@@ -152,15 +170,16 @@ class _Call:
                 self._responder.respond(applied.response)
 
     def _applied(self, at: int) -> Applied:
-        host = self._host
+        host, actor = self._host, self._queue.actor_named(self._tag.actor)
         try:
-            applied = host.apply(self._request, self._moment(self._queue.actor_named(self._tag.actor)))
+            applied = host.apply(self._request, self._moment(actor))
         except Restless:
             raise
         except Exception as error:  # a shop can send anything, and the other runs still count
             call = host.label(self._request)
             self._log.gap(f"The {host.name} simulator failed on {call}. Please report it: {error!r:.200}")
             return Applied(host.error(500), "500")
+        self._overheard.append(Called(host.name, actor, self._tag.stack, self._request, applied.response))
         if applied.lacks:
             self._log.gap(f"The shop uses {applied.lacks}, which the {host.name} simulator lacks.")
         if applied.assumes:

@@ -39,7 +39,9 @@ class Wanted:
     in_text: str
 
     def matches(self, mail: Mail) -> bool:
-        return self.in_subject in mail.subject and (not self.in_text or _squeezed(self.in_text) in text_of(mail.content))
+        return self.in_subject in mail.subject and (
+            not self.in_text or _squeezed(self.in_text) in text_of(mail.content)
+        )
 
 
 class MailSink(Service):

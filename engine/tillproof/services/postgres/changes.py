@@ -20,6 +20,11 @@ _COLUMNS = """
 """
 
 
+def cells_of(row: str) -> list[str]:
+    """Of a row as Postgres writes it. Raises `csv.Error` if a cell is very long."""
+    return next(csv.reader([row[1:-1]], escapechar="\\"), [])
+
+
 class Changes:
     def __init__(self, admin: Connection) -> None:
         self._admin = admin
@@ -51,7 +56,7 @@ class Changes:
     def _changes(self, counts: Counter[tuple[int, str]]) -> Iterator[Change]:
         for (relation, row), count in counts.items():
             if row and count:
-                cells = next(csv.reader([row[1:-1]], escapechar="\\"), [])
+                cells = cells_of(row)
                 # A serial number, or a foreign key, differs from run to run. Whether it is set does not.
                 named = zip(self._columns[relation].items(), cells, strict=False)
                 kept = ((name, "set" if cell and is_serial else cell) for (name, is_serial), cell in named)

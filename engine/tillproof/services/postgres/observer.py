@@ -14,8 +14,8 @@ from tillproof.core.measure import Stock
 from tillproof.core.wording import shortened
 from tillproof.errors import ShopBroken, Undecided
 from tillproof.search.traces import Footprint
-from tillproof.services.interface import Change
-from tillproof.services.postgres import footprints, statements, stock
+from tillproof.services.interface import Change, Write
+from tillproof.services.postgres import footprints, statements, stock, writes
 from tillproof.services.postgres.changes import Changes
 from tillproof.services.postgres.definitions import Definitions
 from tillproof.services.postgres.server import OBSERVER, SHOP, Connection, Postgres
@@ -219,6 +219,9 @@ class Observer:
 
     def net_changes(self) -> list[Change] | None:
         return None if self._definitions.is_changed else self._changes.net()
+
+    def rows_written(self) -> list[Write]:
+        return writes.of_run(self._admin)
 
     def may_differ_from_cold(self, statements: Sequence[Statement]) -> bool:
         """Of the run since `reset`, whose statements these are."""

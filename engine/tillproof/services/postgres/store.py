@@ -10,7 +10,7 @@ from tillproof.core.measure import Stock
 from tillproof.core.steps import Kind, Step
 from tillproof.net.loop import Network
 from tillproof.search.traces import ANYTHING, Footprint
-from tillproof.services.interface import Change, OrderRecords, Store
+from tillproof.services.interface import Change, OrderRecords, Store, Write
 from tillproof.services.postgres import statements
 from tillproof.services.postgres.gate import Gate
 from tillproof.services.postgres.health import Health
@@ -124,6 +124,13 @@ class PostgresStore(Store):
 
     def net_changes(self) -> list[Change] | None:
         return self._run.net_changes()
+
+    def writes(self) -> list[Write]:
+        return self._observer.rows_written()
+
+    def values_sent_by(self, role: str) -> set[str]:
+        own = (statement for statement in self.gate.statements if statement.actor.root.role == role)
+        return {value for statement in own for value in (*statement.values, *statements.literals(statement.sql))}
 
     def tables_of(self, step: Step) -> tuple[str, ...]:
         is_sql = step.kind in (Kind.STATEMENT, Kind.RESUME)

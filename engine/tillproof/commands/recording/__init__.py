@@ -1,0 +1,1 @@
+"""`record`: learns a target file's tables by watching the shop sell."""

@@ -1,0 +1,63 @@
+"""What a shop needs that tillproof lacks, by its manifests and its calls to the provider."""
+
+import re
+
+from tillproof.drafting.survey import Survey
+
+_STORES = {
+    "MongoDB": r"\w*mongo\w*(/\w+)?|motor|djongo",
+    "MySQL": r"mysql\w*|pymysql|mariadb|ext-(pdo_mysql|mysqli)|@planetscale/database",
+    "SQLite": r"(better-)?sqlite3?|@libsql/client",
+    "Supabase's HTTP API": r"@supabase/.*|supabase",
+    "Neon's or Vercel's HTTP driver": r"@neondatabase/serverless|@vercel/postgres",
+    "Firebase": r"firebase(-admin)?",
+    "Convex": r"convex",
+}
+_BESIDE = {
+    "Redis": r"(io|p)?redis(/predis)?|django-redis|bull(mq)?|@upstash/redis",
+    "RabbitMQ": r"amqplib|pika",
+}
+_LOGINS = {
+    "Clerk": r"@clerk/.*",
+    "Auth0": r"@auth0/.*|auth0-python|express-openid-connect",
+    "Kinde": r"@kinde-oss/.*",
+    "WorkOS": r"@workos-inc/.*",
+    "Cognito": r"amazon-cognito-identity-js|aws-amplify",
+}
+_POSTGRES = r"pg|postgres|psycopg.*|asyncpg|pg8000|@prisma/adapter-pg|ext-(pdo_)?pgsql"
+_SUBSCRIBES = re.compile(
+    r"""mode['"]?\s*(?:[:=]|=>)\s*['"]subscription|[sS]ubscriptions?(?:\.|->|::)create|billing/subscriptions"""
+)
+_SELLS_ONCE = re.compile(
+    r"""mode['"]?\s*(?:[:=]|=>)\s*['"]payment|(?i:payment_?intents?(?:\.|->|::)create)|checkout/orders"""
+)
+
+
+def beyond(survey: Survey) -> list[str]:
+    """Sentences, the gravest first."""
+
+    def used(signs: dict[str, str]) -> list[str]:
+        return [name for name, sign in signs.items() if any(re.fullmatch(sign, one) for one in survey.dependencies)]
+
+    stores = used(_STORES)
+    prisma = " ".join(text for name, text in survey.texts.items() if name.endswith(".prisma"))
+    stores += [name for name in _STORES if f'"{name.lower()}"' in prisma and name not in stores]
+    if used({"Postgres": _POSTGRES}):
+        found = [
+            f"It also depends on {name}, which the sandbox lacks. A purchase must do without it." for name in stores
+        ]
+    else:
+        found = [
+            f"It keeps its data in {name}. tillproof can scan it only if it also runs on Postgres." for name in stores
+        ]
+    found += [
+        f"It logs in through {name}, which the sandbox cannot reach. A buyer must do without." for name in used(_LOGINS)
+    ]
+    found += [
+        f"It depends on {name}, which the sandbox lacks. A purchase must do without it." for name in used(_BESIDE)
+    ]
+    if any(map(_SUBSCRIBES.search, survey.code.values())):
+        sells_once = any(map(_SELLS_ONCE.search, survey.code.values()))
+        rest = "Its one-off payments can be scanned." if sells_once else "No one-off payment was found in it."
+        found.insert(0, f"It sells subscriptions, which tillproof does not simulate. {rest}")
+    return found

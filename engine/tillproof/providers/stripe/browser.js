@@ -1,0 +1,85 @@
+// Stands in for Stripe.js while a purchase is recorded. No card is asked for.
+(() => {
+  const { approve, button, find, unsupported } = window.tillproof;
+
+  function element(type) {
+    const listeners = [];
+    const self = {
+      mount(where) {
+        find(where).append('A simulated card');
+        setTimeout(() => {
+          const news = { elementType: type, complete: true, empty: false, value: { type: 'card' } };
+          listeners.filter(([event]) => ['ready', 'change'].includes(event)).forEach(([, listener]) => listener(news));
+        });
+      },
+      on(event, listener) {
+        listeners.push([event, listener]);
+        return self;
+      },
+    };
+    self.once = self.addEventListener = self.on;
+    for (const name of ['off', 'update', 'unmount', 'destroy', 'clear', 'focus', 'blur']) self[name] = () => self;
+    return self;
+  }
+
+  function elements({ clientSecret } = {}) {
+    const made = {};
+    return {
+      clientSecret,
+      create: (type) => (made[type] = element(type)),
+      getElement: (type) => made[type.__elementType ?? type] ?? null,
+      submit: async () => ({}),
+      fetchUpdates: async () => ({}),
+      update() {},
+    };
+  }
+
+  function intent(secret, status) {
+    return { paymentIntent: { id: secret.split('_secret_')[0], object: 'payment_intent', client_secret: secret, status } };
+  }
+
+  async function confirmCardPayment(secret) {
+    const { isCaptured } = await approve(secret);
+    sessionStorage.setItem(secret, isCaptured ? 'succeeded' : 'requires_capture');
+    return retrievePaymentIntent(secret);
+  }
+
+  async function retrievePaymentIntent(secret) {
+    return intent(secret, sessionStorage.getItem(secret) ?? 'requires_payment_method');
+  }
+
+  async function confirmPayment({ elements, clientSecret = elements.clientSecret, confirmParams, redirect }) {
+    const result = await confirmCardPayment(clientSecret);
+    if (redirect === 'if_required') return result;
+    const back = new URL(confirmParams.return_url);
+    back.searchParams.set('payment_intent', result.paymentIntent.id);
+    back.searchParams.set('payment_intent_client_secret', clientSecret);
+    back.searchParams.set('redirect_status', 'succeeded');
+    location.assign(back);
+    return new Promise(() => {});
+  }
+
+  async function checkOut(session, onComplete) {
+    const { url } = await approve(session);
+    if (url) location.assign(url);
+    else onComplete?.();
+    return new Promise(() => {});
+  }
+
+  async function initEmbeddedCheckout({ clientSecret, fetchClientSecret, onComplete }) {
+    const secret = clientSecret ?? (await fetchClientSecret());
+    return { mount: (where) => button(where, 'Pay with Stripe', () => checkOut(secret, onComplete)), unmount() {}, destroy() {} };
+  }
+
+  window.Stripe = () => ({
+    elements,
+    confirmCardPayment,
+    confirmPayment,
+    retrievePaymentIntent,
+    initEmbeddedCheckout,
+    createEmbeddedCheckoutPage: initEmbeddedCheckout,
+    redirectToCheckout: ({ sessionId }) => (sessionId ? checkOut(sessionId) : unsupported('a Checkout with no session')),
+    createPaymentMethod: () => unsupported('createPaymentMethod'),
+    createToken: () => unsupported('createToken'),
+  });
+})();
