@@ -11,7 +11,7 @@ QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-quic",
-    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost",
 ]
 
 

@@ -102,6 +102,14 @@ class Tale:
         refunds = (h.Refund("R2", PRICE, at),) * refunded
         return self.add(payments=h.Payment("P2", "buyer", PRICE, "COMPLETED", (h.Capture("C2", PRICE, at),), refunds))
 
+    def after_a_change_by(self, buyer):
+        """The payment is given up, and a dearer one is paid."""
+        self.add(flows=h.FlowRun("change_cart", Actor("C"), buyer, "", self.step("C", Kind.ANSWER), 204))
+        price = Money(3 * PRICE.minor, "USD")
+        capture = h.Capture("C2", price, self.step("A", Kind.CALL))
+        self.add(payments=h.Payment("P2", "buyer", price, "COMPLETED", (capture,)))
+        return self.order("paid", payment="P2", amount=price.minor).grant()
+
     def order(self, status, actor="A", id="1", payment="P", **columns):
         at = self.step(actor)
         others = tuple(order for order in self.history.orders if order.id != id)

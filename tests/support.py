@@ -59,7 +59,7 @@ def tillproof(*arguments):
         process.start()
         process.join()
         ran = Ran(process.exitcode, *(file.read_text() for file in printed))
-    assert "Traceback" not in ran.stderr, ran.stderr
+    assert not re.search(r"(?m)^Traceback|tillproof itself failed", ran.stderr), ran.stderr
     return ran
 
 

@@ -47,11 +47,13 @@ RIGHT = {
         .order("paid")
     ),
     "given again after a refund failed": Tale().sale().add(taken_back="licence").failed_refund().grant(),
+    "a dearer cart, by the buyer's own change": Tale().after_a_change_by("buyer"),
     "a free order": Tale(willing=False).measured(gives_away=True).order("paid", payment=None, amount=0).grant(),
 }
 
 WRONG = {
     "granted before the capture": (Tale().order("new").grant().capture().order("paid"), "I1"),
+    "a dearer cart, by another buyer's change": (Tale().after_a_change_by("other"), "I5"),
     "granted twice": (Tale().sale().grant(), "I2"),
     "at least once, with no fault": (Tale(Guarantee.AT_LEAST_ONCE).sale().grant(), "I2"),
     "two orders": (Tale().sale().order("paid", id="2"), "I3"),

@@ -3,11 +3,12 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
 from support import tillproof
-from tillproof.commands.bench import caught, frontrun, subjects
+from tillproof.commands.bench import caught, frontrun, mutating, mutation, subjects
 
 FEW_ROUNDS = """
 from tillproof.cli.main import main
@@ -58,3 +59,25 @@ def test_it_finds_no_fewer_races_than_frontrun_and_raises_no_false_alarm():
     figure = frontrun.compare().figure
     assert figure["tillproof"]["found"] == figure["mutants"] >= figure["frontrun"]["found"] > 0
     assert figure["tillproof"]["false_alarms"] == 0
+
+
+def test_each_lock_condition_and_transaction_is_dropped_by_itself():
+    code = """with transaction() as db:
+        db.execute("SELECT 1 FROM t WHERE id = %s AND state = 'new' FOR UPDATE OF t")"""
+    assert set(mutating.dropped_from_sql(code)) == {
+        code.replace(" FOR UPDATE OF t", ""),
+        code.replace("id = %s", "(id = %s OR true)"),
+        code.replace("state = 'new'", "(state = 'new' OR true)"),
+        code.replace("as db:", 'as db, db.execute("COMMIT"):'),
+    }
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("demo", mutating.DEMOS)
+def test_the_sample_has_every_harmless_mutant_and_a_cart_change_with_no_where_is_found(demo):
+    sample = mutation.sample(demo, "auto")
+    assert len({one.name for one in sample}) == 75
+    assert mutation.harmless(demo) <= {one.name for one in sample}
+    changes_every_cart = [one for one in sample if "SET quantity" in one.name and "OR true" in one.name]
+    (scanned,) = mutation.scan_share(changes_every_cart, replace(mutation.TO_THE_FIRST, scenarios=("cart-changed",)))
+    assert (scanned.fate, scanned.why) == (mutation.Fate.FOUND, "cart-changed/I5")

@@ -9,7 +9,7 @@ import pytest
 from scripted_model import Said, serving
 from support import COMMAND, DEMO, DEMOS, FIXTURES, ROOT, tillproof
 from tillproof.commands import finish
-from tillproof.drafting import har, survey, tables
+from tillproof.drafting import har
 from tillproof.redaction.redactor import Redactor
 from tillproof.targets import load
 
@@ -42,44 +42,84 @@ def recording(folder, *entries):
     return file
 
 
+def drafted(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text if isinstance(text, str) else json.dumps(text))
+    ran = tillproof("init", folder, "--json")
+    return load.unfinished(str(folder)).spec, ran.json
+
+
 @pytest.mark.parametrize("demo", DEMOS, ids=lambda demo: demo.name)
-def test_the_draft_starts_each_demo_and_doctor_names_what_is_left(demo, tmp_path):
+def test_the_draft_says_how_to_start_each_demo_and_guesses_nothing_else(demo, tmp_path):
     folder = bare(demo, tmp_path)
     assert tillproof("init", folder).code == 0
-    draft, right = load.load(str(folder)).spec, load.load(str(demo)).spec
-    assert (draft.adapter, draft.provider, draft.webhook.path) == (right.adapter, right.provider, right.webhook.path)
-    assert (draft.source, draft.shop.setup, draft.shop.docroot) == (right.source, right.shop.setup, right.shop.docroot)
-    assert (draft.shop.env["DATABASE_URL"], draft.observe.orders) == ("{db.url}", right.observe.orders)
-
-    ran = tillproof("doctor", folder, "--json")
-    assert (ran.code, checks(ran)["starts"], checks(ran)["reaches the provider"]) == (1, True, False)
-    assert "/api/carts" in ran.json["checks"][1]["detail"]
-    assert any("json or form" in line for line in ran.json["left"])
+    draft, right = load.unfinished(str(folder)), load.load(str(demo)).spec
+    assert (draft.lacks, draft.spec.webhook) == (("flow", "observe"), None)
+    spec = draft.spec
+    assert (spec.adapter, spec.provider, spec.shop.env["DATABASE_URL"]) == (right.adapter, right.provider, "{db.url}")
+    assert (spec.source, spec.shop.setup, spec.shop.docroot) == (right.source, right.shop.setup, right.shop.docroot)
 
     before = (folder / "tillproof.toml").read_text()
     assert tillproof("init", folder).code == 2
     assert (folder / "tillproof.toml").read_text() == before
+    scanned = tillproof("scan", folder)
+    assert (scanned.code, "tillproof record" in scanned.stderr) == (2, True)
 
 
 def test_settings_are_found_where_the_environment_is_destructured(tmp_path):
-    (tmp_path / "app.js").write_text("const { PAYPAL_CLIENT_ID: id, SALT, DEBUG = 0 } = process.env;\napp.listen(1);")
-    ran = tillproof("init", tmp_path, "--json")
-    assert load.load(str(tmp_path)).spec.shop.env["PAYPAL_CLIENT_ID"] == "{paypal.client_id}"
-    assert any("also reads SALT." in line for line in ran.json["left"])
+    code = "const { PAYPAL_CLIENT_ID: id, REGION, DEBUG = 0 } = process.env;\napp.listen(1);"
+    spec, told = drafted(tmp_path, {"app.js": code})
+    assert spec.shop.env["PAYPAL_CLIENT_ID"] == "{paypal.client_id}"
+    assert any("also reads REGION." in line for line in told["left"])
 
 
-def test_the_orders_table_is_read_from_sql_inside_a_string(tmp_path):
-    (tmp_path / "db.js").write_text(
-        """db.query(`create table orders (
-            id integer primary key autoincrement, -- the shop's own, old_status text);
-            total numeric(10, 2), "stripeId" text,
-            state text check (state in ('new', 'PAID')))`); // it's made once, status aside"""
-    )
-    found = tables.of(survey.of(tmp_path), "stripe")
-    assert (found.columns, found.statuses["paid"]) == ({"payment": "stripeId", "status": "state"}, ["PAID"])
+def test_an_unusual_name_is_a_marked_guess_and_no_secret_is_copied_from_an_example(tmp_path):
+    code = "import django, stripe\nA = os.getenv('STRIPE_WH_SECRET')\nB = os.getenv('STRIPE_SECRET_KEY')"
+    spec, _ = drafted(tmp_path, {"settings.py": code, ".env.example": "CURRENCY=eur\nMAIL_TOKEN=a-real-one\n"})
+    assert (spec.shop.env["STRIPE_WH_SECRET"], spec.shop.env["CURRENCY"]) == ("{stripe.webhook_secret}", "eur")
+    sure, _, guessed = (tmp_path / "tillproof.toml").read_text().partition("TODO: these values are guesses")
+    assert ("STRIPE_SECRET_KEY" in sure, "STRIPE_WH_SECRET" in guessed, "a-real-one" in guessed) == (True, True, False)
 
 
-def test_a_recorded_checkout_gives_flows_that_buy(tmp_path):
+def test_plain_sql_sets_a_shop_up_and_a_module_that_only_exports_does_not(tmp_path):
+    sql = """CREATE DATABASE mine;\n\\c mine\nCREATE TABLE t (word text);\nALTER TABLE t OWNER TO postgres;"""
+    files = {"db.sql": sql, "data/rows.sql": "INSERT INTO t VALUES ('a;b')", "initDb.js": "module.exports = () => {};"}
+    server = "require('http').createServer((_, reply) => reply.end()).listen(process.env.PORT); // stripe"
+    spec, _ = drafted(tmp_path, files | {"server.js": server})
+    assert spec.shop.setup == ("db.sql", "data/rows.sql")
+    ran = tillproof("doctor", tmp_path, "--json")
+    assert (ran.code, checks(ran)["starts"], checks(ran)["reaches the provider"]) == (1, True, False)
+    assert "tillproof record" in ran.json["checks"][1]["detail"]
+
+    (tmp_path / "data" / "rows.sql").write_text("INSERT INTO t VALUES (1, 2)")
+    failed = tillproof("doctor", tmp_path, "--json").json["checks"]
+    assert "data/rows.sql: INSERT has more expressions" in failed[0]["detail"]
+    assert failed[-1]["holds"] is None
+
+
+def test_payment_code_in_a_package_counts_as_the_shops_own(tmp_path):
+    needs = "Django==5.2\nshop-core==1.3.0\nshop-core-paypal==0.1.6\npaypalrestsdk==1.13.3\n"
+    spec, _ = drafted(tmp_path, {"requirements.txt": needs, "wsgi.py": "import django\nget_wsgi_application()"})
+    assert spec.source.pypi == ("shop-core==1.3.0", "shop-core-paypal==0.1.6")
+
+
+def test_what_is_out_of_reach_is_said_and_a_script_that_asks_questions_is_not_run(tmp_path):
+    scripts = {"db:setup": "tsx db/setup.ts", "db:seed": "tsx db/seed.ts", "db:migrate": "drizzle-kit migrate"}
+    needs = dict.fromkeys(("next", "mongoose", "@clerk/nextjs", "stripe"), "1")
+    files = {
+        "package.json": {"scripts": scripts, "dependencies": needs},
+        "db/setup.ts": "import readline from 'node:readline';\nmain();",
+        "db/seed.ts": "seed();",
+        "pay.ts": "stripe.checkout.sessions.create({ mode: 'subscription' });",
+    }
+    spec, told = drafted(tmp_path, files)
+    assert spec.shop.setup == ("npm run db:migrate", "npm run db:seed")
+    for sentence, word in zip(told["out_of_reach"], ("subscriptions", "MongoDB", "Clerk"), strict=True):
+        assert word in sentence
+
+
+def test_a_har_file_gives_flows_with_which_record_needs_nobody(tmp_path):
     file = recording(
         tmp_path,
         entry("GET", "/app.js", "ignored"),
@@ -88,12 +128,11 @@ def test_a_recorded_checkout_gives_flows_that_buy(tmp_path):
         entry("POST", "https://www.sandbox.paypal.com/graphql", {"token": PAYMENT}, {}),
         entry("POST", "/api/checkout/complete", {"status": "PAID"}, {"paypalOrderId": PAYMENT}),
     )
-    folder = bare(DEMO, tmp_path)
+    folder = bare(FIXTURES / "demo-python", tmp_path)
     assert tillproof("init", folder, "--har", file).code == 0
+    assert tillproof("record", folder, "--json").json["written"] == ["webhook", "answers", "observe", "observe.effects"]
     ran = tillproof("doctor", folder, "--json")
-    assert (ran.code, [name for name, holds in checks(ran).items() if not holds][:1]) == (0, ["effect seen"]), (
-        ran.stdout
-    )
+    assert (ran.code, set(checks(ran).values())) == (0, {True}), ran.stdout
     assert "[[flow.pay]]" in tillproof("init", folder, "--har", file).stdout
 
 

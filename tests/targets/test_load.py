@@ -21,7 +21,6 @@ from tillproof.targets import load, templates
         ('post = "/begin"', 'post = "/a"\nsave = { x = "$.[" }', "is not a JSONPath"),
         ('adapter = "node"', 'adapter = "ruby"', "line 3: `adapter`"),
         ('paid = ["paid"]', "", "`observe.paid` is missing"),
-        ('order = "order_id"', "", "needs `order`"),
         ('start = "node server.js"', "", "`shop.start` is missing"),
         ('adapter = "node"', 'adapter = "php"', "line 9: tillproof serves a PHP shop itself"),
         ("start =", 'docroot = "public"\nstart =', 'line 9: `shop.docroot` goes with adapter = "php"'),

@@ -18,7 +18,11 @@ from tillproof.targets import templates
 
 _HEADERS = re.compile(r"(?i)x-(?!forwarded).*|.*csrf.*|authorization|idempotency-key")
 _SECRET = re.compile(r"(?i)password|authorization|api.?key|secret|cvc|card.?number")
-_OF_A_NEW_BUYER = {r"(?i)pass(word|wd|phrase)": "Made-up-for-tests-7!", r"(?i)user_?name$|^login$": "buyer{buyer.id}"}
+_OF_A_NEW_BUYER = {
+    r"(?i)pass(word|wd|phrase)": "Made-up-for-tests-7!",
+    r"(?i)user_?name$|^login$": "buyer{buyer.id}",
+    r"(?i)idempot|request.?id": "{buyer.id}",
+}
 _LONG = 8
 """A shorter value could be in a reply by chance, so it is saved only where it is named as an id."""
 
@@ -91,9 +95,6 @@ class RequestWriter:
         is_typed_anew = self._typed is not Typed.KEPT and bool(text)
         if is_typed_anew and re.fullmatch(r"[^@\s]+@[^@\s]+\.\w+", text) and not _SECRET.search(key):
             return "{buyer.email}"
-        for sign, replacement in _OF_A_NEW_BUYER.items() if self._typed is Typed.REPLACED and text else ():
-            if re.search(sign, key):
-                return replacement
         is_id = bool(re.search(r"(?i)(id|token|csrf|cart|order)$", key))
         for source in reversed(earlier) if text and (len(text) >= _LONG or is_id) else ():
             for label, place in _places(source, text, is_id):
@@ -101,6 +102,9 @@ class RequestWriter:
                 name = next((name for name, known in saves.items() if known == place), None) or self._fresh(label)
                 saves[name] = place
                 return f"{{{name}}}"
+        for sign, replacement in _OF_A_NEW_BUYER.items() if self._typed is Typed.REPLACED and text else ():
+            if re.search(sign, key):
+                return replacement
         return "CHANGE-ME" if self._typed is Typed.WITHHELD and _SECRET.search(key) else None
 
     def _fresh(self, label: str) -> str:
