@@ -3,7 +3,7 @@
 Every `at` is an index into `steps`. Facts come from Postgres, the provider and the mail sink, never from the adapter.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from tillproof.core.actors import Actor
@@ -83,7 +83,7 @@ class Payment:
     refunds: tuple[Refund, ...] = ()
     """Those that succeeded, or are pending."""
     other_ids: tuple[str, ...] = ()
-    """Of its authorizations, and of captures that may not have completed."""
+    """Of its authorizations, and of captures that may not have completed. Also the shop's reference, if it has one."""
     failed_refunds: tuple[Refund, ...] = ()
     """Each is `at` the step that made it."""
     charged_back_at: int | None = None
@@ -108,6 +108,9 @@ class Payment:
     def is_kept(self) -> bool:
         """The shop has the money, or a part of it."""
         return bool(self.captures) and not self.is_refunded and self.charged_back_at is None
+
+    def also_named(self, reference: str | None) -> "Payment":
+        return replace(self, other_ids=(*self.other_ids, reference)) if reference else self
 
     def is_named(self, reference: str | None) -> bool:
         return reference in (self.id, *self.other_ids) or any(reference == capture.id for capture in self.captures)

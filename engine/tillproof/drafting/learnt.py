@@ -38,7 +38,8 @@ def of_answers(answers: Json) -> Iterator[str]:
 
 def of_orders(orders: Orders) -> Iterator[str]:
     statuses = {"paid": orders.paid, "failed": orders.failed, "refunded": orders.refunded}
-    yield from toml.table("[observe]", {"orders": orders.query, **{key: own for key, own in statuses.items() if own}})
+    values = {"orders": orders.query, "reference": orders.reference, **statuses}
+    yield from toml.table("[observe]", {key: value for key, value in values.items() if value})
     if orders.status is None:
         yield toml.comment("The row has no status, and was made only once the money had moved.")
     if not orders.has_amount:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal, InvalidOperation
 
 from pglast.keywords import RESERVED_KEYWORDS
@@ -16,6 +16,8 @@ _STATUS = re.compile(r"(?i)stat|paid|complete|confirm|captur|settle")
 _PAYMENT_STATUS = re.compile(r"(?i)pay|paid")
 _AMOUNT = re.compile(r"(?i)grand|total|amount|cents|minor")
 _ORDERS = re.compile(r"(?i)order|purchase|booking|sale|donation")
+_NAMES_AN_ORDER = re.compile(r"(?i)order|reference|custom_id|invoice|booking")
+_NAMES_A_BUYER = re.compile(r"(?i)user|customer|email")
 _ROW_IS_THERE = "paid"
 
 
@@ -58,10 +60,28 @@ class Orders:
     """None if there is no such column, so that to have a row is to be paid."""
     is_stuck: bool
     """The row is there before the money, and nothing in it changes."""
+    reference: str | None = None
+    """What the row holds in place of the payment's id."""
 
 
 def of(sales: Sales) -> Orders | None:
-    """None if no row holds the payment's id."""
+    """None if no row holds the payment's id, or anything else by which the shop's call named its order."""
+    by_id = _likeliest(sales)
+    if by_id and by_id.status and not by_id.is_stuck:
+        return by_id
+    names = [name for name in sales.paid.references if _differs_each_time(name, sales)]
+    for name in sorted(names, key=lambda name: (not _NAMES_AN_ORDER.search(name), bool(_NAMES_A_BUYER.search(name)))):
+        if (found := _likeliest(sales.by_reference(name))) and found.status and not found.is_stuck:
+            return replace(found, reference=name)
+    return by_id
+
+
+def _differs_each_time(name: str, sales: Sales) -> bool:
+    values = [run.references.get(name) for run in sales.every_paid]
+    return all(values) and len(set(values)) == len(values) > 1
+
+
+def _likeliest(sales: Sales) -> Orders | None:
     found = [_read(place, sales) for place in _places(sales.paid) if place.rows(sales.paid)]
 
     def likeness(orders: Orders) -> tuple[bool, ...]:

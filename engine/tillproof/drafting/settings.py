@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from tillproof.drafting.survey import Survey
 from tillproof.providers.registry import PROVIDERS
 
-_READ = re.compile(
-    r"""(?:process\.env\.|(?:process\.env|environ|_ENV)\[['"]|(?:environ\.get|getenv|\benv(?:\.\w+)?|\bconfig)\(\s*['"])"""
-    r"""([A-Z][A-Z0-9_]+)['"]?(\]?\s*(?:\?\?|\|\||,))?"""
+_NAME = r"([A-Z][A-Z0-9_]+)"
+_READS = (
+    re.compile(rf"""(?:process\.env\.|(?:process\.env|environ|_ENV)\[['"]){_NAME}['"]?\]?(\s*(?:\?\?|\|\|))?"""),
+    re.compile(rf"""(?:environ\.get|getenv|\benv(?:\.\w+)?|\bconfig)\(\s*['"]{_NAME}['"](\s*,|\)\s*(?:\?:|or\b))?"""),
 )
+"""Each gives the name, and what follows it if that is a default."""
 _DESTRUCTURED = re.compile(r"{([^{}]*)}\s*=\s*process\.env\b")
 _DB = r"(DATABASE|DB|PG|POSTGRES(QL)?)_?"
 _VALUES = (
@@ -21,7 +23,7 @@ _VALUES = (
     (rf"{_DB}PASS(WORD)?", "{db.password}"),
     ("DB_CONNECTION", "pgsql"),
     (r"((APP|HTTP|SERVER)_)?PORT", "{port}"),
-    (r"(NEXT_PUBLIC_)?((APP|BASE|SITE|SHOP|PUBLIC|FRONTEND|CLIENT|SERVER|\w*AUTH)_)*(URL|DOMAIN)", "{shop.url}"),
+    (r"(NEXT_PUBLIC_)?((APP|BASE|SITE|SHOP|PUBLIC|FRONT_?END|CLIENT|SERVER|\w*AUTH)_)*(URL|DOMAIN)", "{shop.url}"),
     ("DIRECT_URL", "{db.url}"),
     ("LOG_CHANNEL", "stderr"),
     (r"(SMTP|E?MAIL(ER)?)_(URL|DSN)", "smtp://{smtp.host}:{smtp.port}"),
@@ -54,10 +56,10 @@ def of(survey: Survey, provider: str) -> Settings:
     examples = {
         name or other: value
         for file, text in survey.texts.items()
-        if "env." in file and not file.endswith((".js", ".mjs", ".ts", ".py", ".php"))
+        if re.search(r"\.(example|sample|template|dist|env)$", file)
         for name, value, other in _EXAMPLE.findall(text)
     }
-    reads = [found for text in survey.texts.values() for found in _READ.findall(text)]
+    reads = [found for text in survey.texts.values() for read in _READS for found in read.findall(text)]
     groups = (group for text in survey.code.values() for group in _DESTRUCTURED.findall(text))
     reads += [found for group in groups for found in re.findall(r"(?:^|,)\s*([A-Z][A-Z0-9_]+)[\w\s:]*(=)?", group)]
     reads += [

@@ -16,7 +16,7 @@ SUFFIXES = {"node": (".js", ".mjs", ".cjs", ".ts", ".tsx"), "python": (".py",), 
 
 _OTHERS = re.compile(
     r".*\.(sql|prisma)|(package|composer)\.json|requirements.*\.txt|pyproject\.toml|setup\.cfg|Procfile"
-    r"|\.?env(\.\w+)?\.(example|sample|template|dist)"
+    r"|\.?env(\.\w+)?\.(example|sample|template|dist)|(example|sample)\.env"
 )
 _PROJECT = re.compile(
     r"(.*?/)??(?:(?:package|composer)\.json|requirements\.txt|pyproject\.toml|manage\.py|(?:public/)?index\.php)"

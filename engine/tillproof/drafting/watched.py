@@ -1,9 +1,10 @@
 """What purchases left behind. A table's meaning shows in how a paid one differs from those that were not."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from tillproof.core.history import History, Payment
+from tillproof.net import fields
 from tillproof.services.http.server import Called
 from tillproof.services.interface import Table, Write
 from tillproof.steps.clients import Overheard
@@ -25,6 +26,17 @@ class Watched:
     @property
     def payment(self) -> Payment | None:
         return next(reversed(self.history.captured or self.history.payments), None)
+
+    @cached_property
+    def references(self) -> dict[str, str]:
+        """All that the shop sent in the call that made the payment."""
+        made = (call for call in self.calls if self.payment and call.payment == self.payment.id)
+        return next((fields.of(call.request) for call in made), {})
+
+    def by_reference(self, name: str) -> "Watched":
+        """As if the payment went by that, too."""
+        payments = tuple(payment.also_named(self.references.get(name)) for payment in self.history.payments)
+        return replace(self, history=replace(self.history, payments=payments))
 
     def names_payment(self, value: str) -> bool:
         return bool(value) and any(payment.is_named(value) for payment in self.history.payments)
@@ -61,6 +73,10 @@ class Sales:
     denied: Watched
     part_refunded: Watched
     refunded: Watched
+
+    def by_reference(self, name: str) -> "Sales":
+        single = {key: run.by_reference(name) for key, run in vars(self).items() if isinstance(run, Watched)}
+        return Sales(**single, paid_late=tuple(run.by_reference(name) for run in self.paid_late))
 
     @property
     def every_paid(self) -> list[Watched]:

@@ -8,7 +8,7 @@ from random import Random
 from tillproof.core import history, invariants
 from tillproof.core.actors import Actor
 from tillproof.core.cases import Verb
-from tillproof.core.history import Effect, EffectRule, Guarantee, History, Rules
+from tillproof.core.history import Effect, EffectRule, Guarantee, History, Payment, Rules
 from tillproof.core.measure import Measure
 from tillproof.core.runs import RunRequest
 from tillproof.core.schedules import Schedule
@@ -23,6 +23,7 @@ from tillproof.execution.settling import Settling
 from tillproof.execution.states import States
 from tillproof.execution.transcript import Transcript
 from tillproof.execution.webhooks import WebhookSender
+from tillproof.net import fields
 from tillproof.search import background, likelihood, reduction
 from tillproof.search.reduction import Reduction
 from tillproof.search.strategies import Follower
@@ -194,7 +195,7 @@ class ShopRun:
             buyers=tuple(
                 history.Buyer(b.name, b.has_approved and self._case.persists, b.is_repeat) for b in self.buyers
             ),
-            payments=services.provider.payments(),
+            payments=self._payments(),
             calls=tuple(services.outside.calls),
             snapshots=records.snapshots,
             touches=services.store.touches(),
@@ -214,6 +215,13 @@ class ShopRun:
             gaps=tuple(log.gaps),
             missed=tuple(dict.fromkeys(transcript.missed)),
         )
+
+    def _payments(self) -> tuple[Payment, ...]:
+        payments, makings = self._services.provider.payments(), self._services.outside.makings
+        if (name := self._spec.observe.reference) is None:
+            return payments
+        references = {payment: fields.of(request).get(name) for payment, request in makings.items()}
+        return tuple(payment.also_named(references.get(payment.id)) for payment in payments)
 
     def _effects(self) -> tuple[Effect, ...]:
         buyers = {buyer.email: buyer.name for buyer in self.buyers}

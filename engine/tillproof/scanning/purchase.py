@@ -138,6 +138,11 @@ def blind_spots(played: RunResult, spec: TargetFile) -> Iterator[str]:
     own = [order for order in seen if any(payment.is_named(order.payment) for payment in history.captured)]
     if not seen:
         yield "observe.orders does not see a fault-free purchase: it gave no new row."
+    elif not own and spec.observe.reference:
+        yield (
+            f"observe.orders does not see a fault-free purchase: `payment` is {seen[-1].payment or 'null'}, which is "
+            f"not what the shop sent {history.rules.provider} as `{spec.observe.reference}` (observe.reference)."
+        )
     elif not own:
         yield (
             f"observe.orders does not see a fault-free purchase: `payment` should be {history.rules.provider}'s "

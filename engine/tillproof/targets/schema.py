@@ -257,6 +257,7 @@ class Rule(Table):
 
 class Observe(Table):
     orders: Filled
+    reference: Filled | None = None
     paid: Annotated[_Texts, Field(min_length=1)]
     failed: _Texts = ()
     refunded: _Texts = ()

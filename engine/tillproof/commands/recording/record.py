@@ -82,11 +82,9 @@ def _recorded(shop: _Shop, watcher: Watcher, asked: Asked) -> Recording:
     visitor = Visitor(OpenShop(watcher.runner), PROVIDERS[watcher.runner.spec.provider])
     with door.opened(asked.port) as opened:
         address = f"http://localhost:{opened.port}"
-        ending = "press the button there" if asked.shows_more else "the recording ends when the money has moved"
+        ending = "End the recording there too." if asked.shows_more else "The recording ends when the money has moved."
         log.info("notice", text=f"The shop is open at {address}/ . Buy once, in a browser or with curl.")
-        log.info(
-            "notice", text=f"Where no page asks you to approve, do so at {address}/.tillproof/ . To end, {ending}."
-        )
+        log.info("notice", text=f"If no page asks you to approve, do so at {address}/.tillproof/ . {ending}")
         visitor.serve(opened, ends_by_itself=not asked.shows_more)
     watcher.runner.cool()
     if not visitor.approved:

@@ -39,6 +39,7 @@ class Called:
     stack: tuple[Location, ...]
     request: Request
     response: Response
+    payment: str | None
 
 
 class OutsideServer(Service):
@@ -48,6 +49,8 @@ class OutsideServer(Service):
         self.calls: list[Call] = []
         """Those that are about a payment."""
         self.overheard: deque[Called] = deque(maxlen=_MOST_OVERHEARD)
+        self.makings: dict[str, Request] = {}
+        """By payment, the call that made it."""
         self._queue, self._clock, self._tls = queue, clock, tls
         self._provider, self._suppliers = provider, suppliers
         self._buyers: dict[Actor, str] = {}
@@ -59,6 +62,7 @@ class OutsideServer(Service):
     def reset(self) -> None:
         self.calls.clear()
         self.overheard.clear()
+        self.makings.clear()
         self._buyers.clear()
         self._suppliers.begin_run()
 
@@ -82,7 +86,12 @@ class OutsideServer(Service):
         """The provider also takes calls that name no known host."""
         is_supplier = request.host in self._suppliers.hosts and request.host not in self._provider.hosts
         host = self._suppliers if is_supplier else self._provider
-        _Call(self._queue, self.calls, self.overheard, self.moment, host, responder, request).begin()
+        _Call(self._queue, self.calls, self._overhear, self.moment, host, responder, request).begin()
+
+    def _overhear(self, called: Called) -> None:
+        self.overheard.append(called)
+        if called.payment:
+            self.makings.setdefault(called.payment, called.request)
 
 
 class _Call:
@@ -90,7 +99,7 @@ class _Call:
         self,
         queue: StepQueue,
         calls: list[Call],
-        overheard: deque[Called],
+        overhear: Callable[[Called], None],
         moment: Callable[[Actor], Moment],
         host: OutsideHost,
         responder: Responder,
@@ -98,7 +107,7 @@ class _Call:
     ) -> None:
         self._queue, self._log, self._calls, self._moment = queue, queue.log, calls, moment
         self._host, self._responder, self._request = host, responder, request
-        self._overheard = overheard
+        self._overhear = overhear
         self._tag = Tag.parse(request.header(TAG_HEADER) or "")
         self._operation = host.operation(request)
         self._footprint = NOTHING
@@ -179,7 +188,7 @@ class _Call:
             call = host.label(self._request)
             self._log.gap(f"The {host.name} simulator failed on {call}. Please report it: {error!r:.200}")
             return Applied(host.error(500), "500")
-        self._overheard.append(Called(host.name, actor, self._tag.stack, self._request, applied.response))
+        self._overhear(Called(host.name, actor, self._tag.stack, self._request, applied.response, applied.payment))
         if applied.lacks:
             self._log.gap(f"The shop uses {applied.lacks}, which the {host.name} simulator lacks.")
         if applied.assumes:
