@@ -1,10 +1,11 @@
 """What every adapter must do, on real runtimes, drivers and Postgres. Each lab shop has the same experiments."""
 
 import re
+import shutil
 
 import pytest
 
-from support import SHOPS, both_cores_busy, case_named, labelled, passing_steps, prepared
+from support import SHOPS, Lab, both_cores_busy, case_named, labelled, passing_steps, prepared
 from tillproof.core.schedules import Point, Schedule, Strike
 from tillproof.core.steps import Fault, Kind
 from tillproof.scenarios.catalogue import PURCHASE
@@ -15,6 +16,11 @@ LABS = {
     "python, ASGI": ("lab-python", {"start": "uvicorn --port {port} evented:app"}),
     "php": ("lab-php", {}),
 }
+OTHER_VERSIONS = [
+    *(("node", version) for version in ("22", "24")),
+    *((name, version) for version in ("3.10", "3.12", "3.13") for name in ("python, WSGI", "python, ASGI")),
+    ("php", "8.5"),
+]
 JOBS = {"lab-node": "node worker.js", "lab-python": "python worker.py", "lab-php": "php worker.php"}
 CAPTURE = Point("pay#1", "reply POST .*/capture", regex=True)
 
@@ -32,10 +38,19 @@ class Adapter:
             return passing_steps(runner, case, schedule)
 
 
-@pytest.fixture(scope="module", params=LABS)
-def adapter(request):
-    with prepared(SHOPS / LABS[request.param][0]) as started:
-        yield Adapter(request.param, started)
+@pytest.fixture(
+    scope="module",
+    params=[*((name, "") for name in LABS), *(pytest.param(one, marks=pytest.mark.full) for one in OTHER_VERSIONS)],
+    ids=lambda param: " ".join(param).strip(),
+)
+def adapter(request, tmp_path_factory):
+    name, version = request.param
+    folder = SHOPS / LABS[name][0]
+    if version:
+        folder = shutil.copytree(folder, tmp_path_factory.mktemp("lab") / "shop")
+        Lab(folder).edit("[shop]\n", f'[shop]\n{name.partition(",")[0]} = "{version}"\n')
+    with prepared(folder) as started:
+        yield Adapter(name, started)
 
 
 def test_each_statement_keeps_its_request_with_a_pool_of_one(adapter):

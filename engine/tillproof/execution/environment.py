@@ -19,14 +19,14 @@ from tillproof.hosting.replicas import Replicas
 from tillproof.machine import paths
 from tillproof.net.authority import Authority
 from tillproof.providers.interface import Provider
-from tillproof.sandbox import choice
+from tillproof.sandbox import choice, toolchains
 from tillproof.sandbox.interface import SHOP, Runtime, Tree
 from tillproof.services.postgres import server
 from tillproof.services.postgres.health import Health, watched
 from tillproof.services.postgres.observer import WatchedTable, Watchlist
 from tillproof.services.postgres.store import PostgresStore
 from tillproof.steps.queue import StepQueue
-from tillproof.targets import simulators, source, templates
+from tillproof.targets import simulators, source, templates, wishes
 from tillproof.targets.load import Target
 
 log = structlog.get_logger()
@@ -96,8 +96,11 @@ def opened(target: Target, backend: str = "auto") -> Iterator[Environment]:
     with ExitStack() as stack:
         scratch = stack.enter_context(paths.scratch())
         folder = source.locate(target, scratch)
+        runtime = Runtime(target.spec.adapter)
+        asked = wishes.of(runtime, getattr(target.spec.shop, runtime), folder)
         sandbox = stack.enter_context(choice.opened(backend, scratch))
-        adapter = languages.prepare(sandbox, Runtime(target.spec.adapter), scratch / "adapter")
+        toolchains.choose(sandbox, runtime, asked)
+        adapter = languages.prepare(sandbox, runtime, scratch / "adapter")
         installed = source.install(sandbox, target, folder)
         log.info("progress", doing="Starting Postgres")
         clock = stack.enter_context(closing(SharedClock(scratch)))

@@ -1,12 +1,16 @@
 """Calls the package managers. A failure is not fatal: the next one may have the program, and the caller checks."""
 
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+
+_ONLY_CONDA_FORGE = ("--override-channels", "-c", "conda-forge")
 
 
 def from_debian(names: Sequence[str]) -> None:
@@ -16,13 +20,28 @@ def from_debian(names: Sequence[str]) -> None:
         _run(["apt-get", "install", "-y", "-qq", "--no-install-recommends", *names])
 
 
-def from_conda(names: Sequence[str], folder: Path) -> None:
-    manager = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
-    if names and manager:
-        print(f"Installing from conda-forge into {folder}: {', '.join(names)}", file=sys.stderr)
-        (folder / "conda-meta").mkdir(parents=True, exist_ok=True)
-        (folder / "conda-meta" / "history").touch()
-        _run([manager, "install", "-y", "-q", "-p", str(folder), "--override-channels", "-c", "conda-forge", *names])
+def conda_manager() -> str | None:
+    return next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+
+
+def from_conda(names: Sequence[str], folder: Path) -> bool:
+    if not (names and (manager := conda_manager())):
+        return False
+    print(f"Installing from conda-forge into {folder}: {', '.join(names)}", file=sys.stderr)
+    (folder / "conda-meta").mkdir(parents=True, exist_ok=True)
+    (folder / "conda-meta" / "history").touch()
+    return _run([manager, "install", "-y", "-q", "-p", str(folder), *_ONLY_CONDA_FORGE, *names]) is not None
+
+
+def conda_releases(name: str) -> list[str]:
+    """The versions of a package that conda-forge has, without pre-releases. Empty if it did not answer."""
+    manager = conda_manager()
+    try:
+        answer = json.loads((manager and _run([manager, "search", "--json", *_ONLY_CONDA_FORGE, name])) or "")
+        builds = answer["result"]["pkgs"] if "result" in answer else answer[name]  # mamba's form, or conda's
+        return [build["version"] for build in builds if re.fullmatch(r"\d+\.\d+\.\d+", build["version"])]
+    except (ValueError, LookupError, TypeError):
+        return []
 
 
 def unpack(names: Sequence[str], folder: Path) -> None:
@@ -35,10 +54,12 @@ def unpack(names: Sequence[str], folder: Path) -> None:
                 _run(["dpkg-deb", "-x", str(archive), str(folder)])
 
 
-def _run(command: Sequence[str], cwd: str | None = None) -> None:
+def _run(command: Sequence[str], cwd: str | None = None) -> str | None:
+    """What it printed, or None if it failed."""
     env = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
     done = subprocess.run(
         command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False, env=env, cwd=cwd
     )
     if done.returncode:
         print(f"`{' '.join(command)}` failed:\n{(done.stdout + done.stderr)[-2000:]}", file=sys.stderr)
+    return None if done.returncode else done.stdout

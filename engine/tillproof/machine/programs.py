@@ -1,7 +1,6 @@
 """Finds the programs that the engine runs: the machine's own first, then those that `setup` installed."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -11,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from tillproof.errors import MachineUnfit
-from tillproof.machine import packages, paths
+from tillproof.machine import packages, paths, versions
 
 
 @dataclass(frozen=True)
@@ -79,11 +78,16 @@ def find(program: Program) -> Path | None:
     return next((path for path in _candidates(program) if _usable(program, path)), None)
 
 
+def may_install() -> bool:
+    """Without being asked to by `setup`. ./run sets this."""
+    return bool(os.environ.get("TILLPROOF_INSTALLS"))
+
+
 @cache
 def need(program: Program) -> Path:
-    """Under ./run, which sets TILLPROOF_INSTALLS, what is missing is installed first."""
+    """What is missing is installed first, if that is allowed."""
     path = find(program)
-    if path is None and os.environ.get("TILLPROOF_INSTALLS"):
+    if path is None and may_install():
         install([program])
         path = find(program)
     if path is None:
@@ -138,14 +142,17 @@ def _usable(program: Program, path: Path) -> bool:
         and all((path.parent / name).exists() for name in program.beside)
         # Showing such an installation to a sandbox would show it the user's own files.
         and (program is BUBBLEWRAP or not (home / ".local").is_relative_to(prefix(path)))
-        and (not program.oldest or _version(path) >= program.oldest)
-        and (not program.modules or set(program.modules) <= set(_printed(path, "-m").split()))
+        and (not program.oldest or version_of(path) >= program.oldest)
+        and not lacking_modules(program, path)
     )
 
 
-def _version(path: Path) -> tuple[int, ...]:
-    found = re.search(r"\d+(\.\d+)*", _printed(path, "--version"))
-    return tuple(map(int, found[0].split("."))) if found else ()
+def version_of(path: Path) -> versions.Version:
+    return versions.found_in(_printed(path, "--version"))
+
+
+def lacking_modules(program: Program, path: Path) -> list[str]:
+    return sorted(set(program.modules) - set(_printed(path, "-m").split())) if program.modules else []
 
 
 def _printed(path: Path, flag: str) -> str:

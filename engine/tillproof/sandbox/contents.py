@@ -35,6 +35,7 @@ def command(spec: Spec, *caps: str) -> list[str]:
 
 def _launcher(spec: Spec, folders: Sequence[str], env: Mapping[str, str]) -> str:
     """Sets the environment last, so that a target's LD_PRELOAD reaches nothing privileged and `ps` shows none."""
+    folders = [*spec.path, *folders]
     if spec.runtime is Runtime.PYTHON and spec.tree:
         folders, env = [f"{SHOP}/{VENV}/bin", *folders], {**env, "VIRTUAL_ENV": f"{SHOP}/{VENV}"}
     path = ":".join(dict.fromkeys([*folders, "/usr/bin", "/bin", "/usr/local/bin"]))

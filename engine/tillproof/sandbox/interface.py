@@ -1,8 +1,9 @@
 """What the engine asks of any sandbox."""
 
 import socket
+from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Protocol
@@ -71,6 +72,26 @@ class Spec:
     limits: Limits = Limits()
     is_served: bool = False
     """The engine listens on its loopback, so it can make the engine's memory grow."""
+    path: tuple[str, ...] = ()
+    """Folders that come before the runtime's own on the PATH."""
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    """What a shop's commands get beyond the sandbox's own runtime: another version of it, and package managers."""
+
+    mounts: tuple[Mount, ...] = ()
+    path: tuple[str, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    offline_env: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def fingerprint(self) -> str:
+        return "" if self == Toolchain() else f" {self}"
+
+    def added_to(self, spec: Spec) -> Spec:
+        env = {**self.env, **({} if spec.online else self.offline_env), **spec.env}
+        return replace(spec, env=env, mounts=(*self.mounts, *spec.mounts), path=(*spec.path, *self.path))
 
 
 class Box(Protocol):
@@ -102,11 +123,13 @@ class Box(Protocol):
 class Sandbox(Protocol):
     cache: Cache
     """It stays open as long as the sandbox does, so nothing is removed from under a box."""
+    toolchains: defaultdict[Runtime | None, Toolchain]
+    """Each is added to every Spec of its runtime."""
 
     def start(self, spec: Spec) -> Box: ...
 
     def fingerprint(self, runtime: Runtime) -> str:
-        """Changes when the runtime does, and with it what an install would give."""
+        """Changes when the runtime or its toolchain does, and with it what an install would give."""
 
     def close(self) -> None: ...
 

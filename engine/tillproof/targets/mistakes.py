@@ -13,6 +13,7 @@ from tillproof.targets.schema import PROVIDER_TABLES, Flows, TargetFile
 
 _Place = Sequence[str | int]
 _OWN_KEYS = (
+    *(("shop", language, language) for language in ("node", "python", "php")),
     ("shop", "docroot", "php"),
     ("shop", "router", "php"),
     ("source", "npm", "node"),

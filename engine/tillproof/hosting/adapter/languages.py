@@ -31,7 +31,7 @@ _LANGUAGES = {
         "node_modules",
     ),
     Runtime.PYTHON: _Language(
-        f'env PYTHONPATH={_HOME}/libraries:{_HOME} "$TILLPROOF_PYTHON" -S -P -m host.main "$0"',
+        f'env PYTHONPATH={_HOME}/libraries:{_HOME} "$TILLPROOF_PYTHON" -S {_HOME}/host/main.py "$0"',
         ("requirements.txt",),
         (
             installs.NEW_VENV,

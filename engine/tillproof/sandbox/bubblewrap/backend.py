@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+from collections import defaultdict
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from tillproof.machine.cache import Cache
 from tillproof.sandbox import contents, guard
 from tillproof.sandbox.bubblewrap import profile, socket_maker
 from tillproof.sandbox.copies import Copies, mounts_overlays
-from tillproof.sandbox.interface import Lost, Runtime, Spec
+from tillproof.sandbox.interface import Lost, Runtime, Spec, Toolchain
 from tillproof.sandbox.output import run
 
 _DEATH_SECONDS = 30
@@ -25,6 +26,7 @@ _DEATH_SECONDS = 30
 class Bubblewrap(Copies):
     def __init__(self, scratch: Path, cache: Cache) -> None:
         self.cache = cache
+        self.toolchains: defaultdict[Runtime | None, Toolchain] = defaultdict(Toolchain)
         probe = run(self, Spec(("true",)))
         if probe.code:
             raise MachineUnfit(
@@ -35,11 +37,11 @@ class Bubblewrap(Copies):
         self.overlays = mounts_overlays(self, scratch / "probe")
 
     def start(self, spec: Spec) -> "_Box":
-        return _Box(spec)
+        return _Box(self.toolchains[spec.runtime].added_to(spec))
 
     def fingerprint(self, runtime: Runtime) -> str:
         program = profile.programs_of(runtime)[0]
-        return f"{program} {program.stat().st_size}"
+        return f"{program} {program.stat().st_size}{self.toolchains[runtime].fingerprint}"
 
     def close(self) -> None:
         """Nothing outlives its boxes."""

@@ -1,6 +1,7 @@
 """The Docker backend. The engine must be local and share our user ids, since sockets and files pass between us."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -22,17 +23,20 @@ from tillproof.sandbox.contents import NOBODY, TMP_BYTES
 from tillproof.sandbox.copies import Copies, mounts_overlays
 from tillproof.sandbox.docker import images
 from tillproof.sandbox.docker.box import DockerBox
-from tillproof.sandbox.interface import SHOP, Runtime, Spec, Tree
+from tillproof.sandbox.interface import SHOP, Runtime, Spec, Toolchain, Tree
 
 _INIT, _CONTROL = "/run/tillproof/init.py", "/run/tillproof/control"
 _PYTHON = "/usr/bin/python3"
 _API_SECONDS = 600
 _TMP = {"/tmp": f"rw,exec,mode=1777,size={TMP_BYTES}"}
+_OPEN_HOME = {"/root": "mode=755,size=65536"}
+"""Hides the image's, which is closed to the shop, since a runtime in root's cache is mounted at its own path."""
 
 
 class Docker(Copies):
     def __init__(self, scratch: Path, cache: Cache) -> None:
         self.cache = cache
+        self.toolchains: defaultdict[Runtime | None, Toolchain] = defaultdict(Toolchain)
         try:
             self._client = docker.from_env(timeout=_API_SECONDS)
             options = " ".join(self._client.info().get("SecurityOptions") or ())
@@ -65,9 +69,10 @@ class Docker(Copies):
         self._client.close()
 
     def fingerprint(self, runtime: Runtime) -> str:
-        return self._image(runtime)
+        return self._image(runtime) + self.toolchains[runtime].fingerprint
 
     def start(self, spec: Spec) -> DockerBox:
+        spec = self.toolchains[spec.runtime].added_to(spec)
         image, folder = self._image(spec.runtime), next(self._folders)
         if spec.tree and len(spec.tree.layers) > 1:
             self._works.add(spec.tree.layers[-1].with_name("work"))
@@ -78,7 +83,7 @@ class Docker(Copies):
             with _explained():
                 if spec.runtime is Runtime.POSTGRES:
                     return _postgres(image, argv, options)
-                container = self._client.containers.create(image, argv, tmpfs=_TMP, **options)
+                container = self._client.containers.create(image, argv, tmpfs=_TMP | _OPEN_HOME, **options)
                 container.start()
                 return container
 

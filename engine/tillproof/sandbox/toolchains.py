@@ -1,0 +1,36 @@
+"""Gives a sandbox the version of a runtime that a shop asks for."""
+
+from collections.abc import Sequence
+
+import structlog
+
+from tillproof.machine import programs, runtimes, versions
+from tillproof.machine.versions import Wish
+from tillproof.sandbox.interface import Mount, Runtime, Sandbox, Spec, Toolchain
+from tillproof.sandbox.output import run
+
+log = structlog.get_logger()
+
+_PRINT_VERSION = {
+    Runtime.NODE: "node --version",
+    Runtime.PYTHON: '"$TILLPROOF_PYTHON" --version',
+    Runtime.PHP: "php -n --version",
+}
+
+
+def choose(sandbox: Sandbox, runtime: Runtime, wishes: Sequence[Wish]) -> None:
+    """Call it before anything is installed. The sandbox keeps its own version if that will do."""
+    if not wishes:
+        return
+    own = versions.found_in(run(sandbox, Spec(("sh", "-c", _PRINT_VERSION[runtime]), runtime=runtime)).log)
+    if versions.satisfies(own, wishes):
+        return
+    program = runtimes.provide(runtime, wishes, own)
+    home = programs.prefix(program)
+    log.info("progress", doing=f"Using {runtime} {home.name}, as {wishes[0].where} asks")
+    sandbox.toolchains[runtime] = Toolchain(
+        # At its own path, which conda has written into its files.
+        mounts=(Mount(home, str(home)),),
+        path=(str(program.parent),),
+        env={"TILLPROOF_PYTHON": str(program)} if runtime is Runtime.PYTHON else {},
+    )
