@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from tillproof.errors import BadInput
 from tillproof.sandbox.interface import SHOP, Mount, Runtime, Sandbox, Spec, Tree
 from tillproof.sandbox.output import Finished, run
-from tillproof.targets import dependencies, limits
+from tillproof.targets import dependencies, diff_names, limits
 from tillproof.targets.load import FILE_NAME, Target
 from tillproof.targets.packages import Packages
 
@@ -21,6 +21,8 @@ _LOOKS = re.compile(
     r"process\.(?:env(?:\.\w+)?|execArgv|ppid)|/proc/|hostname\(|os\.environ|getenv\(|sys\.modules|\$_ENV|ini_get\("
 )
 _OUR_NAMES = re.compile(rb"(?m)^\+.*?(TILLPROOF_\w*|/(?:run|opt)/tillproof|x-tillproof|tillproof_preload|Tillproof\\)")
+_COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")
+_COLOURED_HEADER = re.compile(rb"(?m)^(?:\x1b\[[0-9;]*m)+(?:diff --git |\+\+\+ )")
 _LINK_MODE = re.compile(rb"(?m)^(new file mode|new mode|index \S+) 1[26]0000\r?$")
 _NEW_NAME = re.compile(rb"\n(?:--- .*\n\+\+\+|rename to|copy to) (.*)")
 _BOTH_NAMES = re.compile(rb"\ndiff --git (.*)")
@@ -57,6 +59,8 @@ class ForbiddenChange(BadInput):
 def read(file: Path) -> Patch:
     # It stays bytes, since a shop's files may be in any encoding.
     diff = limits.read_bytes(file, limits.PATCH).removeprefix(codecs.BOM_UTF8)
+    if _COLOURED_HEADER.search(diff):
+        diff = _COLOUR.sub(b"", diff)
     _require_whole(file, diff)
     if not re.search(rb"(?m)^(diff --git |\+\+\+ )", diff):
         raise BadInput(
@@ -91,6 +95,9 @@ def apply(sandbox: Sandbox, target: Target, packages: Packages, tree: Tree, patc
     """Raises ForbiddenChange, or BadInput if it does not apply. git runs in the sandbox, where no path can lead out."""
     _check_limits(patch)  # it may have come from git, a model or a finding
     git = _Git(sandbox, Runtime(target.spec.adapter), tree, scratch)
+    roots = (*packages.roots, *packages.folders, ".")
+    shop = diff_names.Shop(("", *_home(target)[1:]), lambda name: any(git.has(PurePosixPath(at, name)) for at in roots))
+    patch = Patch(patch.name, diff_names.rewritten(patch.diff, shop))
     if found := _OUR_NAMES.search(patch.diff):
         raise ForbiddenChange(f"It uses {found[1].decode()}, which belongs to tillproof and not to the shop.")
     if _LINK_MODE.search(patch.diff):
@@ -100,6 +107,9 @@ def apply(sandbox: Sandbox, target: Target, packages: Packages, tree: Tree, patc
     fit = _fit(git, target, packages, patch)
     names = git.paths(fit)
     _refuse(_forbidden_paths(target, names))
+    # New lines at a file's very beginning or end fit a second time, unless their place is taken strictly.
+    if git.fits_strictly(fit, "-R") and not git.fits_strictly(fit):
+        raise _applied_already(patch)
     manifests = [f"{fit.root}/{name}" for name in names if dependencies.is_manifest(name)]
     before = [git.dependencies(name) for name in manifests]
     if (applied := git.apply(fit)).code:
@@ -138,19 +148,30 @@ def _whole(diff: bytes) -> bytes:
     return diff if diff.endswith(b"\n") else diff + b"\n"
 
 
+def _home(target: Target) -> tuple[str, ...]:
+    return (target.file.parent / target.spec.source.path).resolve().parts
+
+
+def _applied_already(patch: Patch) -> BadInput:
+    return BadInput(
+        f"{patch.name} is already applied to the shop's source, or was made the wrong way round. "
+        "The source must be as it was before the fix: undo it there, as with `git stash` or `git apply -R`."
+    )
+
+
 def _fit(git: "_Git", target: Target, packages: Packages, patch: Patch) -> Fit:
     """Paths may be relative to a package, to the source, or to a folder above it such as the repository's."""
     diff = _whole(patch.diff)
     spellings = list(dict.fromkeys([diff, diff.replace(b"\r\n", b"\n")]))
     prefixed = re.search(rb'(?m)^(--- "?a/|\+\+\+ "?b/|diff --git "?a/)', diff) is not None
-    homes = [(target.file.parent / target.spec.source.path).resolve().parts]
+    homes = [_home(target)]
     if target.spec.source.pypi:
         homes.append(("src",))  # as in a package's own repository
     # Such a patch applies almost anywhere, so the first fit need not be the one that was meant.
     only_adds = not _NEEDS_A_FILE.search(diff)
     prefixed |= only_adds and _TWO_TOPS.search(diff) is not None  # as from `diff -ruN old new`
     fits: list[Fit] = []
-    failures: list[str] = []
+    failures: dict[Fit, str] = {}
     foreign: list[str] = []
     for strip in (1, 2, 3, 4, 5) if prefixed else (0, 1, 2, 3, 4, 5):
         for root in dict.fromkeys((*packages.roots, *packages.folders, ".")):
@@ -161,7 +182,7 @@ def _fit(git: "_Git", target: Target, packages: Packages, patch: Patch) -> Fit:
                     continue
                 checked = git.apply(fit, "--check")
                 if checked.code:
-                    failures.append(checked.log)
+                    failures[fit] = checked.log
                 elif outside := [name for name in git.paths(fit) if packages.is_foreign(f"{root}/{name}")]:
                     foreign += outside
                 elif only_adds:
@@ -171,8 +192,10 @@ def _fit(git: "_Git", target: Target, packages: Packages, patch: Patch) -> Fit:
     if fits:
         return _nearest(git, patch, fits)
     _refuse(f"It touches {name}, which belongs to the shop's dependencies." for name in foreign)
+    if any(git.apply(fit, "--check", "-R").code == 0 for fit in failures):
+        raise _applied_already(patch)
     # A hunk that fails says more than a file that was looked for in the wrong place.
-    telling = min(failures, key=lambda log: "No such file" in log or "can't cd" in log)
+    telling = min(failures.values(), key=lambda log: "No such file" in log or "can't cd" in log)
     raise BadInput(
         f"{patch.name} does not apply to the shop's source. Make it again from the source as it is.", telling
     )
@@ -208,14 +231,14 @@ class _Git:
         sandbox.hand_over(scratch)
 
     def apply(self, fit: Fit, *options: str) -> Finished:
-        return self._run(
-            fit.diff,
-            'cd "$0" && git apply --whitespace=nowarn --unidiff-zero "$@"',
-            fit.root,
-            *fit.options,
-            *options,
-            _PATCH,
-        )
+        return self._apply(fit, "--unidiff-zero", *options)
+
+    def fits_strictly(self, fit: Fit, *options: str) -> bool:
+        return self._apply(fit, "--check", *options).code == 0
+
+    def _apply(self, fit: Fit, *options: str) -> Finished:
+        script = 'cd "$0" && git apply --whitespace=nowarn "$@"'
+        return self._run(fit.diff, script, fit.root, *fit.options, *options, _PATCH)
 
     def paths(self, fit: Fit) -> list[str]:
         """Every file that it reads or writes, by git's own reading of it."""
