@@ -49,6 +49,10 @@ def adapter(request, tmp_path_factory):
     if version:
         folder = shutil.copytree(folder, tmp_path_factory.mktemp("lab") / "shop")
         Lab(folder).edit("[shop]\n", f'[shop]\n{name.partition(",")[0]} = "{version}"\n')
+    if version == "3.10":  # the pinned releases, and one name that the lab uses, are too new for it
+        (folder / "requirements.txt").write_text(re.sub("==.*", "", (folder / "requirements.txt").read_text()))
+        for file in ("threaded.py", "evented.py"):
+            Lab(folder).edit("import UTC, datetime", "import datetime, timezone; UTC = timezone.utc", file)
     with prepared(folder) as started:
         yield Adapter(name, started)
 

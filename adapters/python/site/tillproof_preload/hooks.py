@@ -32,7 +32,7 @@ def around(path: str, wrapper: Around) -> None:
     def hook(owner: Any) -> None:
         for part in owners:
             owner = getattr(owner, part, None)
-        if original := getattr(owner, name, None):
+        if owner is not None and (original := getattr(owner, name, None)):
             put(owner, name, _wrapped(original, wrapper, is_method=bool(owners)))
 
     when_loaded(module, hook)
