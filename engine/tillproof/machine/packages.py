@@ -30,6 +30,7 @@ def from_conda(names: Sequence[str], folder: Path) -> bool:
     print(f"Installing from conda-forge into {folder}: {', '.join(names)}", file=sys.stderr)
     (folder / "conda-meta").mkdir(parents=True, exist_ok=True)
     (folder / "conda-meta" / "history").touch()
+    folder.chmod(0o755)  # whatever the umask, since a sandbox of root's runs as nobody
     return _run([manager, "install", "-y", "-q", "-p", str(folder), *_ONLY_CONDA_FORGE, *names]) is not None
 
 
@@ -58,7 +59,7 @@ def _run(command: Sequence[str], cwd: str | None = None) -> str | None:
     """What it printed, or None if it failed."""
     env = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
     done = subprocess.run(
-        command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False, env=env, cwd=cwd
+        command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False, env=env, cwd=cwd, umask=0o022
     )
     if done.returncode:
         print(f"`{' '.join(command)}` failed:\n{(done.stdout + done.stderr)[-2000:]}", file=sys.stderr)

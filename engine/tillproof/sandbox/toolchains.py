@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import structlog
 
+from tillproof.errors import MachineUnfit
 from tillproof.machine import programs, runtimes, versions
 from tillproof.machine.versions import Wish
 from tillproof.sandbox.interface import Mount, Runtime, Sandbox, Spec, Toolchain
@@ -22,7 +23,7 @@ def choose(sandbox: Sandbox, runtime: Runtime, wishes: Sequence[Wish]) -> None:
     """Call it before anything is installed. The sandbox keeps its own version if that will do."""
     if not wishes:
         return
-    own = versions.found_in(run(sandbox, Spec(("sh", "-c", _PRINT_VERSION[runtime]), runtime=runtime)).log)
+    own = versions.found_in(_printed_version(sandbox, runtime))
     if versions.satisfies(own, wishes):
         return
     program = runtimes.provide(runtime, wishes, own)
@@ -34,3 +35,11 @@ def choose(sandbox: Sandbox, runtime: Runtime, wishes: Sequence[Wish]) -> None:
         path=(str(program.parent),),
         env={"TILLPROOF_PYTHON": str(program)} if runtime is Runtime.PYTHON else {},
     )
+    # If the sandbox may not run it, the shell takes the next one on the PATH without a word.
+    if versions.dotted(versions.found_in(printed := _printed_version(sandbox, runtime))) != home.name:
+        remedy = "Delete that folder, or set TILLPROOF_CACHE to one from which anybody may run programs."
+        raise MachineUnfit(f"The sandbox cannot run the {runtime} in {home}. {remedy}", printed)
+
+
+def _printed_version(sandbox: Sandbox, runtime: Runtime) -> str:
+    return run(sandbox, Spec(("sh", "-c", _PRINT_VERSION[runtime]), runtime=runtime)).log

@@ -29,8 +29,7 @@ _INIT, _CONTROL = "/run/tillproof/init.py", "/run/tillproof/control"
 _PYTHON = "/usr/bin/python3"
 _API_SECONDS = 600
 _TMP = {"/tmp": f"rw,exec,mode=1777,size={TMP_BYTES}"}
-_OPEN_HOME = {"/root": "mode=755,size=65536"}
-"""Hides the image's, which is closed to the shop, since a runtime in root's cache is mounted at its own path."""
+_ROOTS_HOME = "/root"
 
 
 class Docker(Copies):
@@ -83,7 +82,7 @@ class Docker(Copies):
             with _explained():
                 if spec.runtime is Runtime.POSTGRES:
                     return _postgres(image, argv, options)
-                container = self._client.containers.create(image, argv, tmpfs=_TMP | _OPEN_HOME, **options)
+                container = self._client.containers.create(image, argv, tmpfs=_TMP, **options)
                 container.start()
                 return container
 
@@ -126,6 +125,12 @@ class Docker(Copies):
             yield _bind(file, name)
         if spec.tree:
             yield _tree(spec.tree)
+        # A runtime in root's cache is mounted at its own path, and the image's /root is closed to the shop.
+        if hidden := [Path(mount.at) for mount in spec.mounts if mount.at.startswith(f"{_ROOTS_HOME}/")]:
+            for at in hidden:
+                (folder / "home" / at.relative_to(_ROOTS_HOME)).mkdir(parents=True)
+            self.hand_over(folder / "home")
+            yield _bind(folder / "home", _ROOTS_HOME)
         for mount in spec.mounts:
             yield _bind(mount.source, mount.at, writable=mount.writable)
 
