@@ -12,7 +12,7 @@ from tillproof.machine import paths
 from tillproof.sandbox import installs
 from tillproof.sandbox.interface import Runtime, Spec
 from tillproof.sandbox.output import run
-from tillproof.targets import load
+from tillproof.targets import load, manifests
 from tillproof.targets.patches import Patch
 
 STAMP = "cat /proc/sys/kernel/random/uuid"
@@ -37,9 +37,10 @@ def install(shop, tmp_path):
         (tmp_path / name).write_text("old")
     first = f"cat manifest >packages; {STAMP} >stamp # {uuid.uuid4()}"
 
-    def installed(*commands):
+    def installed(*commands, as_npm=False):
         files = sorted(path.relative_to(tmp_path) for path in tmp_path.rglob("*"))
-        stage = installs.Stage("it", [first, *commands], tmp_path, files)
+        habits = manifests.habits(["npm ci"], tmp_path, files) if as_npm else None
+        stage = installs.Stage("it", [first, *commands], tmp_path, files, habits=habits)
         top = installs.install(shop.sandbox, Runtime.POSTGRES, stage).folder
         return {str(path.relative_to(top)): path.read_text() for path in top.rglob("*") if path.is_file()}
 
@@ -71,6 +72,23 @@ def test_install_runs_again_when_files_come_or_go(install, tmp_path):
     (tmp_path / "src/code").rename(tmp_path / "src/other")
     found = install("ls src >list")
     assert (found["list"], "src/code" in found) == ("other\n", False)
+
+
+def test_a_package_manager_runs_again_only_for_files_that_come_or_go_where_it_looked(install, tmp_path):
+    def after(*names):
+        for file in map(tmp_path.joinpath, names):
+            file.parent.mkdir(exist_ok=True)
+            file.unlink() if file.exists() else file.write_text("new")
+        return install("ls . listed >list; mkdir made; ln -s /tmp link", as_npm=True)
+
+    (tmp_path / "manifest").unlink()
+    first = after("package.json", "listed/a", "src/gone")
+    del first["src/gone"]
+    added = ("notes.txt", "src/more", "docs/page")
+    assert after("src/gone", *added) == first | dict.fromkeys(added, "new")
+    assert after(*added) == first
+    stamps = [after(name)["stamp"] for name in ("listed/b", ".npmrc", "src/schema.prisma", "list")]
+    assert len({first["stamp"], *stamps}) == 5
 
 
 def having(shop, **keys):

@@ -39,6 +39,18 @@ def test_only_what_surely_reads_just_a_manifest_is_cached_by_it(tmp_path, comman
     assert read_by(tmp_path, command, **files) == expected
 
 
+@pytest.mark.parametrize(
+    ("command", "is_known"),
+    [
+        *((one, True) for one in ("npm ci", "pnpm install --frozen-lockfile", "yarn", "yarn --immutable", "uv sync")),
+        *((one, True) for one in ("cd api && poetry install --only main", "pip install -e '.[web]'")),
+        *((one, False) for one in ("yarn build", "npm ci && make", "uv sync; ls", "pip install *.whl", "npm init")),
+    ],
+)
+def test_only_a_package_managers_own_command_has_known_habits(tmp_path, command, is_known):
+    assert (manifests.habits([command], tmp_path, []) is not None) == is_known
+
+
 def test_each_language_has_its_own_dependency_files():
     names = ("vendor/a.js", "src/vendor/a.php", "composer.lock", "requirements.txt", "yarn.lock")
     owned = {

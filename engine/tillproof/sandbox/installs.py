@@ -11,10 +11,10 @@ from pathlib import Path
 import structlog
 
 from tillproof.errors import BadInput, ShopBroken
-from tillproof.machine import touches
+from tillproof.machine import paths, touches
 from tillproof.machine.cache import Entry, key_of
-from tillproof.sandbox import copies, online
-from tillproof.sandbox.interface import VENV, Limits, Runtime, Sandbox, Spec, Tree
+from tillproof.sandbox import copies, listings, online
+from tillproof.sandbox.interface import DOWNLOADS, VENV, Limits, Runtime, Sandbox, Spec, Tree
 from tillproof.sandbox.output import run
 
 log = structlog.get_logger()
@@ -22,7 +22,7 @@ log = structlog.get_logger()
 NEW_VENV = f'"$TILLPROOF_PYTHON" -m venv {VENV}'
 
 _PACKAGES = (VENV, "node_modules")
-_FILES, _TOUCHED = "files", "touched.json"
+_FILES, _TOUCHED, _LISTED = "files", "touched.json", "listed.json"
 
 
 @dataclass(frozen=True)
@@ -35,30 +35,39 @@ class Stage:
     earlier: Entry | None = None
     """An install whose packages they get too."""
     limits: Limits = field(default_factory=Limits)
+    habits: listings.Habits | None = None
+    """Where they are not known, any file that comes or goes may matter."""
 
 
 def install(sandbox: Sandbox, runtime: Runtime, stage: Stage) -> Entry:
-    """Runs the commands, unless they have run on files that differ only inside those which they left untouched."""
+    """Runs the commands, unless they have run on files that differ only where they did not look."""
     plain = (name for name in sorted(stage.files) if _is_plain(stage.folder / name))
     digests = {str(name): digest_of(stage.folder, [name]) for name in plain}
-    outline = [_outline(stage.folder, name) for name in sorted(stage.files)]
+    outline = [_outline(stage.folder, name) for name in sorted(stage.files) if not _is_free(stage, name)]
+    free = {str(name): _free_outline(stage.folder, name) for name in sorted(stage.files) if _is_free(stage, name)}
     setting = tuple(stage.commands), sandbox.fingerprint(runtime), stage.earlier and stage.earlier.edition
     family = f"install-{key_of(outline, setting)}"
 
     def fits(entry: Path) -> bool:
-        return all(digests[name] == digest for name, digest in json.loads((entry / _TOUCHED).read_text()).items())
+        touched, (old, looked_into) = (json.loads((entry / name).read_text()) for name in (_TOUCHED, _LISTED))
+        is_same = all(digests.get(name) == digest for name, digest in touched.items())
+        return is_same and listings.can_become(old, free, looked_into, entry / _FILES)
 
     def make(entry: Path) -> None:
         if stage.commands and (alike := sandbox.cache.find(family, fits)):
-            touched = json.loads((alike / _TOUCHED).read_text())
+            touched, (old, looked_into) = (json.loads((alike / name).read_text()) for name in (_TOUCHED, _LISTED))
             copies.copy(alike / _FILES, entry / _FILES, shares=True)
-            others = [Path(name) for name in digests if name not in touched]
+            listings.remove(old.keys() - free.keys(), entry / _FILES)
+            others = sorted(map(Path, (digests.keys() - touched.keys()) | (free.keys() - old.keys())))
             _fill(sandbox, stage.folder, others, digests, entry / _FILES)
         else:
-            touched = {name: digests[name] for name in _afresh(sandbox, runtime, stage, digests, entry / _FILES)}
+            seen = _afresh(sandbox, runtime, stage, digests, entry / _FILES)
+            touched = {name: digest for name, digest in digests.items() if name in seen}
+            looked_into = stage.habits.looked_into(seen - touched.keys(), touched) if stage.habits else []
+        (entry / _LISTED).write_text(json.dumps([free, looked_into]))
         (entry / _TOUCHED).write_text(json.dumps(touched))
 
-    made = sandbox.cache.made_once(f"{family}-{key_of(digests)}", make)
+    made = sandbox.cache.made_once(f"{family}-{key_of(digests, *free.items())}", make)
     return Entry(made.folder / _FILES, made.edition)
 
 
@@ -103,6 +112,15 @@ def _outline(folder: Path, name: Path) -> tuple[object, ...]:
     return str(name), found.st_mode & 0o170100, found.st_size > 0 if _is_plain(path) else _content(path)
 
 
+def _is_free(stage: Stage, name: Path) -> bool:
+    """It may come and go, if the commands did not look into its folder."""
+    return stage.habits is not None and name not in stage.habits.sought and not (stage.folder / name).is_symlink()
+
+
+def _free_outline(folder: Path, name: Path) -> str:
+    return f"{'f' if _is_plain(folder / name) else 'd'} {_outline(folder, name)[1:]}"
+
+
 def _fill(sandbox: Sandbox, folder: Path, files: Sequence[Path], digests: Mapping[str, str], into: Path) -> None:
     copy_files(folder, files, into)
     for name in files:
@@ -113,7 +131,7 @@ def _fill(sandbox: Sandbox, folder: Path, files: Sequence[Path], digests: Mappin
 
 
 def _afresh(sandbox: Sandbox, runtime: Runtime, stage: Stage, digests: Mapping[str, str], into: Path) -> set[str]:
-    """Gives the files that the result may depend on."""
+    """Gives the files and folders that the result may depend on."""
     into.mkdir()
     _fill(sandbox, stage.folder, stage.files, digests, into)
     for packages in (stage.earlier.folder / name for name in _PACKAGES) if stage.earlier else ():
@@ -122,10 +140,12 @@ def _afresh(sandbox: Sandbox, runtime: Runtime, stage: Stage, digests: Mapping[s
     if not stage.commands:
         return set()
     env, mounts = online.settings(runtime)
-    with touches.noted(into, digests) as touched:
+    folders = [str(name) for name in stage.files if _is_free(stage, name) and str(name) not in digests]
+    with touches.noted(into, [*digests, *folders]) as touched:
         for command in stage.commands:
             log.info("progress", doing=f"Installing {stage.name} (once): {command}")
             spec = Spec(("sh", "-c", command), env, runtime, Tree((into,)), mounts, online=True, limits=stage.limits)
             if (finished := run(sandbox, spec)).code:
                 raise ShopBroken(f"Installing {stage.name} failed: `{command}` {finished.how}.", finished.log)
+    paths.remove(into / DOWNLOADS)
     return touched

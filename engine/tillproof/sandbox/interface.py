@@ -15,6 +15,8 @@ SHOP = "/shop"
 """Where a tree appears, and where commands start."""
 VENV = ".venv"
 """In a Python shop's tree. It leads the PATH."""
+DOWNLOADS = ".tillproof-downloads"
+"""In a tree while it is installed, for package managers' caches. /tmp is small, and no link can lead from it."""
 FAKETIME = "/opt/runtime/libfaketime.so.1"
 PHP_LIBRARIES = "/opt/runtime/php"
 
@@ -83,14 +85,28 @@ class Toolchain:
     mounts: tuple[Mount, ...] = ()
     path: tuple[str, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)
+    online_env: Mapping[str, str] = field(default_factory=dict)
     offline_env: Mapping[str, str] = field(default_factory=dict)
+    editions: tuple[str, ...] = ()
+    """Of the cache's entries that it mounts."""
 
     @property
     def fingerprint(self) -> str:
         return "" if self == Toolchain() else f" {self}"
 
+    def then(self, other: "Toolchain") -> "Toolchain":
+        """The other's programs hide this one's."""
+        return Toolchain(
+            (*self.mounts, *other.mounts),
+            (*other.path, *self.path),
+            {**self.env, **other.env},
+            {**self.online_env, **other.online_env},
+            {**self.offline_env, **other.offline_env},
+            (*self.editions, *other.editions),
+        )
+
     def added_to(self, spec: Spec) -> Spec:
-        env = {**self.env, **({} if spec.online else self.offline_env), **spec.env}
+        env = {**self.env, **(self.online_env if spec.online else self.offline_env), **spec.env}
         return replace(spec, env=env, mounts=(*self.mounts, *spec.mounts), path=(*spec.path, *self.path))
 
 

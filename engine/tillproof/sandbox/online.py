@@ -4,9 +4,11 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import proxy_bypass
 
 from tillproof.machine import programs
 from tillproof.sandbox.interface import Mount, Runtime
@@ -18,6 +20,23 @@ _CA_FILES = (
 )
 _NPM = ("registry", "proxy", "https-proxy", "noproxy", "cafile")
 _PIP = ("index-url", "extra-index-url", "trusted-host", "proxy", "cert", "default-timeout")
+_ALSO_FOR: dict[Runtime, dict[str, tuple[str, ...]]] = {
+    Runtime.NODE: {
+        **{f"pnpm_config_{key}": (f"npm_config_{key}",) for key in (name.replace("-", "_") for name in _NPM)},
+        "YARN_NPM_REGISTRY_SERVER": ("npm_config_registry",),
+        "YARN_HTTP_PROXY": ("npm_config_proxy", "http_proxy", "HTTP_PROXY"),
+        "YARN_HTTPS_PROXY": ("npm_config_https_proxy", "https_proxy", "HTTPS_PROXY"),
+        "NODE_EXTRA_CA_CERTS": ("npm_config_cafile",),
+    },
+    Runtime.PYTHON: {
+        **dict.fromkeys(("UV_DEFAULT_INDEX", "POETRY_PYPI_MIRROR_URL"), ("PIP_INDEX_URL",)),
+        **dict.fromkeys(("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"), ("PIP_CERT",)),
+        **dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY"), ("PIP_PROXY",)),
+        "UV_EXTRA_INDEX_URL": ("PIP_EXTRA_INDEX_URL",),
+        "UV_INSECURE_HOST": ("PIP_TRUSTED_HOST",),
+    },
+}
+"""What other package managers call npm's and pip's settings."""
 _QUIET = {
     **dict.fromkeys(("npm_config_audit", "npm_config_fund", "npm_config_update_notifier"), "false"),
     **dict.fromkeys(("PIP_DISABLE_PIP_VERSION_CHECK", "PIP_NO_CACHE_DIR", "COMPOSER_NO_INTERACTION"), "1"),
@@ -36,7 +55,20 @@ def settings(runtime: Runtime) -> tuple[dict[str, str], tuple[Mount, ...]]:
         if source.is_file():
             env[name] = f"/run/tillproof/{name}.pem"
             mounts.append(Mount(source.resolve(), env[name]))
-    return env | _QUIET, tuple(mounts)
+    return _for_others(runtime, env) | env | _QUIET, tuple(mounts)
+
+
+def _for_others(runtime: Runtime, env: Mapping[str, str]) -> dict[str, str]:
+    names = _ALSO_FOR.get(runtime, {})
+    found = {name: next(filter(None, map(env.get, sources)), "") for name, sources in names.items()}
+    with suppress(ValueError):
+        if (registry := urlsplit(env.get("npm_config_registry", ""))).scheme == "http":
+            found["YARN_UNSAFE_HTTP_WHITELIST"] = registry.hostname or ""
+        if registry.hostname and proxy_bypass(registry.hostname):  # Yarn does not read NO_PROXY
+            found["YARN_HTTP_PROXY"] = found["YARN_HTTPS_PROXY"] = ""
+    if found.get("YARN_NPM_REGISTRY_SERVER"):
+        found["YARN_NPM_REGISTRY_SERVER"] = found["YARN_NPM_REGISTRY_SERVER"].rstrip("/")
+    return {name: value for name, value in found.items() if value}
 
 
 def _npm() -> dict[str, str]:

@@ -6,14 +6,33 @@ import tomllib
 from pathlib import PurePosixPath
 
 _FILES = {
-    "node": r"node_modules|(package-lock|npm-shrinkwrap)\.json|yarn\.lock|pnpm-lock\.yaml|\.npmrc|\.yarnrc(\.yml)?",
-    "python": r"\.venv|(requirements|constraints).*\.(txt|in)|(poetry|uv|pdm)\.lock|Pipfile(\.lock)?|pip\.conf",
+    "node": r"node_modules|(package-lock|npm-shrinkwrap)\.json|yarn\.lock|pnpm-(lock|workspace)\.yaml"
+    r"|\.npmrc|\.yarnrc(\.yml)?|\.yarn|\.pnpmfile\.[cm]?js",
+    "python": r"\.venv|(requirements|constraints).*\.(txt|in)|(poetry|uv|pdm)\.lock|Pipfile(\.lock)?|pip\.conf"
+    r"|(poetry|uv)\.toml",
     "php": r"composer\.lock",
 }
 _KEYS = {
-    "package.json": ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies", "overrides"),
+    "package.json": (
+        "dependencies",
+        "devDependencies",
+        "optionalDependencies",
+        "peerDependencies",
+        "overrides",
+        "resolutions",
+        "pnpm",
+        "packageManager",
+    ),
     "composer.json": ("require", "require-dev", "repositories", "replace"),
-    "pyproject.toml": ("project.dependencies", "project.optional-dependencies", "tool.poetry.dependencies"),
+    "pyproject.toml": (
+        "project.dependencies",
+        "project.optional-dependencies",
+        "dependency-groups",
+        "tool.uv",
+        "tool.poetry.dependencies",
+        "tool.poetry.dev-dependencies",
+        "tool.poetry.group",
+    ),
 }
 
 

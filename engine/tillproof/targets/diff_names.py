@@ -76,7 +76,7 @@ def _files(lines: Sequence[bytes]) -> Iterator[_File]:
         elif line.startswith(b"diff --git "):
             yield from [file] if file.old else []
             both = _GIT.fullmatch(line) if len(line) < 10_000 else None
-            file = _File([number], *(_name(side)[1:] for side in (both.groups() if both else ())))
+            file = _File([number], _name(both[1])[1:], _name(both[2])[1:]) if both else _File([number])
             has_sides, left = False, [0, 0]
         elif move := _MOVE.fullmatch(line):
             file.headers.append(number)

@@ -1,4 +1,4 @@
-"""Knows the install commands that read only a manifest. Their result outlives edits to the rest of the source."""
+"""Knows what package managers read. Their result outlives changes to the rest of the source."""
 
 import re
 import shlex
@@ -8,11 +8,43 @@ from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 
+from tillproof.sandbox.listings import Habits
+from tillproof.targets import declared
+
 _NPM = re.compile(r"npm (ci|install|i)( --(ignore-scripts|no-audit|no-fund|omit=\w+|production|silent))*")
 _NPM_FILES = ("package.json", "package-lock.json", "npm-shrinkwrap.json", ".npmrc")
 _NPM_SCRIPTS = re.compile(rb'"(pre|post)?(install|prepare|prepublish|dependencies)"\s*:\s*"')
 _NPM_LOCAL = re.compile(rb'"(file:|link:|\.{1,2}/)|"workspaces"')
 _PIP = re.compile(r"(python3? -m )?pip3? install( [\w .=\[\],/-]+)")
+_MANAGER = re.compile(
+    r"(cd [\w./-]+ && )?(npm (ci|install|i)|pnpm (install|i)|yarn( install|(?= -|$))|poetry (install|sync)"
+    r"|uv (sync|pip install|pip sync)|(python3? -m )?pip3? install)( [\w ./@=:,'\"^\[\]+-]*)?"
+)
+_PROJECTS = ("package.json", "pyproject.toml")
+_MANIFESTS = re.compile(
+    r"package\.(json5?|yaml)|(package-lock|npm-shrinkwrap)\.json|pnpm-(lock|workspace)\.yaml|\.pnpmfile\.[cm]?js"
+    r"|(yarn|uv|poetry)\.lock|\.(npmrc|yarnrc(\.yml)?|yarnclean|python-version)|(pyproject|uv|poetry)\.toml"
+    r"|(requirements|constraints).*\.txt|setup\.cfg|MANIFEST\.in"
+)
+_PAPERS = re.compile(r"(?i)(readme|licen[sc]e|copying|notice|authors)([.-].*)?|\.(git|npm)ignore")
+_SETTINGS = re.compile(
+    r"(^|/)(.*\.config\.\w+|[tj]sconfig.*\.json|\.\w+rc(\.\w+)?|.*\.(prisma|gyp)|setup\.py|(patches|\.yarn)/.*)$"
+)
+"""What the usual install scripts look for."""
+
+
+def habits(commands: Sequence[str], folder: Path, files: Sequence[Path]) -> Habits | None:
+    """None unless each command is a package manager's own."""
+    if not commands or not all(map(_MANAGER.fullmatch, commands)):
+        return None
+    own = {name for name in files if _MANIFESTS.fullmatch(name.name)}
+    projects = {Path(), *(name.parent for name in own if name.name in _PROJECTS)}
+    sought = own | {name for name in files if _SETTINGS.search(str(name))}
+    # A project that is built finds its packages by these.
+    built = {project for project in projects if declared.value(folder, project / "pyproject.toml", "build-system")}
+    sought |= {name for name in files if name.name == "__init__.py" and name.parent.parent in built}
+    papers = {name for name in files if _PAPERS.fullmatch(name.name)}
+    return Habits(frozenset(sought), frozenset(projects), frozenset(own | papers))
 
 
 def read_by(commands: Sequence[str], folder: Path, files: Sequence[Path]) -> list[Path] | None:

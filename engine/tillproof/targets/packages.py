@@ -1,5 +1,6 @@
 """Registry packages that count as a shop's source, and where their files are once installed."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -26,8 +27,14 @@ class Packages:
         return where.is_relative_to(VENV) and not any(map(where.is_relative_to, self.folders))
 
 
+def _real(installed: Path, folder: str) -> str:
+    """pnpm links a package into node_modules, and Node names a file by where it really is."""
+    real = Path(os.path.realpath(installed / folder))
+    return str(real.relative_to(installed)) if real.is_relative_to(installed / "node_modules") else folder
+
+
 def find(source: Source, installed: Path) -> Packages:
-    folders = tuple(f"node_modules/{package.rpartition('@')[0]}" for package in source.npm)
+    folders = tuple(_real(installed, f"node_modules/{package.rpartition('@')[0]}") for package in source.npm)
     site = next(installed.glob(f"{VENV}/lib/python*/site-packages"), None) if source.pypi else None
     if site is None:
         return Packages(folders, folders)

@@ -11,9 +11,9 @@ from tillproof.machine import paths
 from tillproof.machine.cache import Entry
 from tillproof.providers.registry import PROVIDERS
 from tillproof.redaction import key_files
-from tillproof.sandbox import installs
-from tillproof.sandbox.interface import VENV, Limits, Runtime, Sandbox, Tree
-from tillproof.targets import git, manifests, packages
+from tillproof.sandbox import installs, listings
+from tillproof.sandbox.interface import VENV, Limits, Mount, Runtime, Sandbox, Toolchain, Tree
+from tillproof.targets import git, managers, manifests, packages
 from tillproof.targets.load import FILE_NAME, Target
 
 RESULTS_MARK = ".tillproof-results"
@@ -32,7 +32,8 @@ CHECKPOINTS = ".tillproof-resume"
 LOG = "log.jsonl"
 ROUNDS = "rounds"
 
-_NEVER_COPIED = {".git", ".hg", ".svn", VENV, "__pycache__", FILE_INDEX, SET_ASIDE}
+_MANAGERS = "/opt/package-managers"
+_NEVER_COPIED = {".git", ".hg", ".svn", VENV, ".pnpm-store", "__pycache__", FILE_INDEX, SET_ASIDE}
 
 
 @dataclass(frozen=True)
@@ -83,8 +84,15 @@ def install(sandbox: Sandbox, target: Target, folder: Path) -> Installed:
     source, runtime, limits = target.spec.source, Runtime(target.spec.adapter), limits_of(target)
     commands = [*([f"npm install --no-save {shlex.join(source.npm)}"] if source.npm else []), *target.spec.shop.install]
 
-    def stage(name: str, files: Sequence[Path], commands: Sequence[str], earlier: Entry | None) -> Entry:
-        return installs.install(sandbox, runtime, installs.Stage(name, commands, folder, files, earlier, limits))
+    def stage(
+        name: str,
+        files: Sequence[Path],
+        commands: Sequence[str],
+        earlier: Entry | None,
+        habits: listings.Habits | None = None,
+    ) -> Entry:
+        whole = installs.Stage(name, commands, folder, files, earlier, limits, habits)
+        return installs.install(sandbox, runtime, whole)
 
     try:
         files = list(_files(folder, target, keep_dependencies=not commands))
@@ -94,15 +102,30 @@ def install(sandbox: Sandbox, target: Target, folder: Path) -> Installed:
         if runtime is Runtime.PYTHON:
             named = [f"pip install {shlex.join(source.pypi)}"] if source.pypi else []
             made = stage("venv", [], [installs.NEW_VENV, *named], None)
+        needed = list(managers.needed(runtime, target.spec.shop, folder, shown))
+        _provide(sandbox, runtime, needed)
         if (read := manifests.read_by(commands, folder, shown)) is not None:
             made, commands = stage(f"{target.slug}-packages", read, commands, made), []
-        made = stage(target.slug, shown, commands, made)
+        habits = manifests.habits(commands, folder, shown)
+        for manager in needed if commands else ():
+            commands = [*manager.before, *commands, *manager.after]
+        made = stage(target.slug, shown, commands, made, habits)
     except PermissionError as error:
         raise BadInput(f"Cannot copy the shop's source: {error.filename} is not readable.") from None
     tree = Tree((made.folder,))
     return Installed(
         tree, folder, secret, packages.find(source, made.folder), _authorities(tree, runtime), made.edition
     )
+
+
+def _provide(sandbox: Sandbox, runtime: Runtime, needed: Sequence[managers.Manager]) -> None:
+    """They are kept apart from the shop's files, and every later command finds them on its PATH."""
+    entries = [installs.install(sandbox, runtime, installs.Stage(one.name, [one.install])) for one in needed]
+    for one, entry in zip(needed, entries, strict=True):
+        mount = Mount(entry.folder, f"{_MANAGERS}/{one.name}")
+        path = f"{mount.at}/{one.programs}"
+        added = Toolchain((mount,), (path,), one.env, one.online_env, one.offline_env, (entry.edition,))
+        sandbox.toolchains[runtime] = sandbox.toolchains[runtime].then(added)
 
 
 def _authorities(tree: Tree, runtime: Runtime) -> tuple[str, ...]:
