@@ -1,8 +1,9 @@
 """What the engine asks of any sandbox."""
 
 import socket
+from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Protocol
@@ -14,6 +15,8 @@ SHOP = "/shop"
 """Where a tree appears, and where commands start."""
 VENV = ".venv"
 """In a Python shop's tree. It leads the PATH."""
+DOWNLOADS = ".tillproof-downloads"
+"""In a tree while it is installed, for package managers' caches. /tmp is small, and no link can lead from it."""
 FAKETIME = "/opt/runtime/libfaketime.so.1"
 PHP_LIBRARIES = "/opt/runtime/php"
 
@@ -71,6 +74,40 @@ class Spec:
     limits: Limits = Limits()
     is_served: bool = False
     """The engine listens on its loopback, so it can make the engine's memory grow."""
+    path: tuple[str, ...] = ()
+    """Folders that come before the runtime's own on the PATH."""
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    """What a shop's commands get beyond the sandbox's own runtime: another version of it, and package managers."""
+
+    mounts: tuple[Mount, ...] = ()
+    path: tuple[str, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    online_env: Mapping[str, str] = field(default_factory=dict)
+    offline_env: Mapping[str, str] = field(default_factory=dict)
+    editions: tuple[str, ...] = ()
+    """Of the cache's entries that it mounts."""
+
+    @property
+    def fingerprint(self) -> str:
+        return "" if self == Toolchain() else f" {self}"
+
+    def then(self, other: "Toolchain") -> "Toolchain":
+        """The other's programs hide this one's."""
+        return Toolchain(
+            (*self.mounts, *other.mounts),
+            (*other.path, *self.path),
+            {**self.env, **other.env},
+            {**self.online_env, **other.online_env},
+            {**self.offline_env, **other.offline_env},
+            (*self.editions, *other.editions),
+        )
+
+    def added_to(self, spec: Spec) -> Spec:
+        env = {**self.env, **(self.online_env if spec.online else self.offline_env), **spec.env}
+        return replace(spec, env=env, mounts=(*self.mounts, *spec.mounts), path=(*spec.path, *self.path))
 
 
 class Box(Protocol):
@@ -102,11 +139,13 @@ class Box(Protocol):
 class Sandbox(Protocol):
     cache: Cache
     """It stays open as long as the sandbox does, so nothing is removed from under a box."""
+    toolchains: defaultdict[Runtime | None, Toolchain]
+    """Each is added to every Spec of its runtime."""
 
     def start(self, spec: Spec) -> Box: ...
 
     def fingerprint(self, runtime: Runtime) -> str:
-        """Changes when the runtime does, and with it what an install would give."""
+        """Changes when the runtime or its toolchain does, and with it what an install would give."""
 
     def close(self) -> None: ...
 
