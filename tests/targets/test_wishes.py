@@ -176,3 +176,10 @@ def test_nothing_is_installed_without_consent_or_conda(conda, tmp_path, monkeypa
     (tmp_path / "micromamba").unlink()
     with pytest.raises(MachineUnfit, match="Put micromamba or conda on the PATH"):
         conda("22")
+
+
+@pytest.mark.parametrize(
+    ("pin", "chosen", "may"), [("18", None, True), ("20.3.1", None, True), ("22.3.1", None, False), ("", "18", False)]
+)
+def test_the_machines_version_may_stand_in_only_for_a_manifests_older_one(tmp_path, pin, chosen, may):
+    assert runtimes.may_stand_in("node", (20, 20, 2), asked(tmp_path, "node", {".nvmrc": pin}, chosen)) is may

@@ -81,7 +81,11 @@ def _node(survey: Survey) -> Stack:
         is_plain = re.fullmatch(r"node [\w./-]+", str(scripts[name])) and f"pre{name}" not in scripts
         return str(scripts[name]) if is_plain else f"npm run {shlex.quote(name)}"
 
-    lockers = {"package-lock.json": "npm ci", "pnpm-lock.yaml": "npx --yes pnpm install", "yarn.lock": "npx --yes yarn"}
+    lockers = {
+        "package-lock.json": "npm ci",
+        "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
+        "yarn.lock": "yarn install",
+    }
     installs = [command for name, command in lockers.items() if survey.has(name)]
     if manifest:
         installs.append("npm install")
@@ -116,8 +120,12 @@ def _node(survey: Survey) -> Stack:
 
 def _python(survey: Survey) -> Stack:
     needs = " ".join(survey.texts.get(name, "") for name in ("requirements.txt", "pyproject.toml"))
-    install = []
-    if survey.has("requirements.txt"):
+    install, pip = [], "pip install"
+    if survey.has("uv.lock"):
+        install, pip = ["uv sync"], "uv pip install"
+    elif survey.has("poetry.lock"):
+        install.append("poetry install --no-root")
+    elif survey.has("requirements.txt"):
         install.append("pip install -r requirements.txt")
     elif survey.has("pyproject.toml") or survey.has("setup.py"):
         install.append("pip install -e .")
@@ -128,7 +136,7 @@ def _python(survey: Survey) -> Stack:
     if framework == "Django" and survey.has("manage.py"):
         setup = ["python manage.py migrate", *setup]
     if (server := start.partition(" ")[0]) and server not in needs.lower():
-        install.append(f"pip install {server}")
+        install.append(f"{pip} {server}")
     return Stack(framework, {"install": install, "setup": setup, "start": start})
 
 

@@ -56,6 +56,12 @@ def provide(language: str, wishes: Sequence[Wish], own: Version) -> Path:
     return program
 
 
+def may_stand_in(language: str, own: Version, wishes: Sequence[Wish]) -> bool:
+    """A manifest's pin is often just what its author had. So a later version may stand in for it, but no earlier line."""
+    line = own[: len(_KINDS[language].oldest)]
+    return all(not wish.is_chosen and versions.found_in(wish.text)[: len(line)] <= line for wish in wishes)
+
+
 def _installed(kind: _Kind, top: Path, wishes: Sequence[Wish]) -> Version | None:
     return versions.best((versions.found_in(mark.parent.name) for mark in top.glob(f"*/{_WHOLE}")), wishes, kind.oldest)
 

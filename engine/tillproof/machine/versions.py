@@ -14,6 +14,11 @@ class Wish:
     where: str
     allows: Callable[[str], bool]
 
+    @property
+    def is_chosen(self) -> bool:
+        """In the target file, and not in one of the shop's own."""
+        return self.where.startswith("shop.")
+
 
 def found_in(text: str) -> Version:
     """Empty if there is none."""

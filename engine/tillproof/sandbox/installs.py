@@ -140,11 +140,14 @@ def _afresh(sandbox: Sandbox, runtime: Runtime, stage: Stage, digests: Mapping[s
     if not stage.commands:
         return set()
     env, mounts = online.settings(runtime)
+    prelude = online.NODE_HEADERS if runtime is Runtime.NODE else ""
     folders = [str(name) for name in stage.files if _is_free(stage, name) and str(name) not in digests]
     with touches.noted(into, [*digests, *folders]) as touched:
         for command in stage.commands:
             log.info("progress", doing=f"Installing {stage.name} (once): {command}")
-            spec = Spec(("sh", "-c", command), env, runtime, Tree((into,)), mounts, online=True, limits=stage.limits)
+            spec = Spec(
+                ("sh", "-c", prelude + command), env, runtime, Tree((into,)), mounts, online=True, limits=stage.limits
+            )
             if (finished := run(sandbox, spec)).code:
                 raise ShopBroken(f"Installing {stage.name} failed: `{command}` {finished.how}.", finished.log)
     paths.remove(into / DOWNLOADS)

@@ -26,7 +26,14 @@ def choose(sandbox: Sandbox, runtime: Runtime, wishes: Sequence[Wish]) -> None:
     own = versions.found_in(_printed_version(sandbox, runtime))
     if versions.satisfies(own, wishes):
         return
-    program = runtimes.provide(runtime, wishes, own)
+    try:
+        program = runtimes.provide(runtime, wishes, own)
+    except MachineUnfit:
+        if not runtimes.may_stand_in(runtime, own, wishes):
+            raise
+        asked = f"{wishes[0].where} asks for {runtime} {wishes[0].text}"
+        log.info("notice", text=f"{asked}, which cannot be had. The shop runs on {versions.dotted(own)}.")
+        return
     home = programs.prefix(program)
     log.info("progress", doing=f"Using {runtime} {home.name}, as {wishes[0].where} asks")
     sandbox.toolchains[runtime] = Toolchain(

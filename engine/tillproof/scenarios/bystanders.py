@@ -6,7 +6,7 @@ With one order in the database, a statement that has lost its WHERE does no harm
 from collections.abc import Iterator
 from dataclasses import replace
 
-from tillproof.core.cases import Action, CallOutcome, Event, Verb
+from tillproof.core.cases import Action, CallOutcome, Event, FlowName, Verb
 from tillproof.scenarios.abilities import Abilities
 from tillproof.scenarios.plans import (
     A_MINUTE,
@@ -66,6 +66,7 @@ DISPUTE = _plan(
 
 
 def refund_fails(shop: Abilities) -> Iterator[Plan]:
-    refund = provider_refund if Event.REFUNDED in shop.events else shop_refund
+    refund = shop_refund if FlowName.REFUND in shop.flows else provider_refund
     failing = (Action(Verb.PEND_REFUNDS), second(refund(100)), DELIVER_ALL, Action(Verb.FAIL_REFUNDS), DELIVER_ALL)
-    yield _plan("one order's refund fails, and another's stands", (*_TWO_SALES, refund(30), DELIVER_ALL, *failing))
+    if FlowName.REFUND in shop.flows or Event.REFUNDED in shop.events:
+        yield _plan("one order's refund fails, and another's stands", (*_TWO_SALES, refund(30), DELIVER_ALL, *failing))
