@@ -58,3 +58,11 @@ def test_djangos_exception_is_shown_though_debug_is_off(tmp_path):
     edit(folder / "store/store/settings.py", "MIDDLEWARE = [", "DEBUG = False\nMIDDLEWARE = [")
     ran = scan(folder)
     assert (ran.code, "ZeroDivisionError" in ran.stderr, "<html" in ran.stderr) == (2, True, False), ran.stderr
+
+
+def test_an_order_is_found_by_the_reference_that_the_shop_sends(shop):
+    edit(shop / "tillproof.toml", "session_id as payment", "id as payment")
+    edit(shop / "tillproof.toml", "[observe]", '[observe]\nreference = "metadata[other]"')
+    assert "not what the shop sent Stripe as `metadata[other]`" in scan(shop).stderr
+    edit(shop / "tillproof.toml", "metadata[other]", "payment_intent_data[metadata][order_id]")
+    assert scan(shop).code == 0

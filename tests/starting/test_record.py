@@ -1,12 +1,16 @@
 """A shop with no target file gets one from `init` and `record`."""
 
+import json
 import shutil
 
 import pytest
 
 import browsers
 from recordings import buy_from_a_demo, recording
-from support import DEMO, DEMOS, FIXTURES, QUICK, SMALL, tillproof
+from support import DEMO, DEMOS, FIXTURES, QUICK, SMALL, prepared, tillproof
+from tillproof.commands.recording.watching import ROUTES_AT
+from tillproof.execution.open_shop import OpenShop
+from tillproof.net.messages import Request
 from tillproof.targets import load
 
 BOOKSHOP_PAGE = """<!doctype html><title>Books</title><div id="pay"></div><p id="said"></p>
@@ -117,3 +121,12 @@ def test_a_recorded_demo_has_the_findings_of_its_own_target_file(demo, tmp_path)
     tried = learnt.json["bound"]["scenarios"]
     assert set(right.json["bound"]["scenarios"]) - set(tried) <= {"dispute", "foreign-event"}
     assert learnt.ids == {name for name in right.ids if name.partition("/")[0] in tried}
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("name", "route"), [("salesman", "/api/checkout/"), ("gringotts", load.bundled("gringotts").spec.webhook.path)]
+)
+def test_django_and_fastapi_list_their_routes(name, route):
+    with prepared(FIXTURES / name) as started, started(env={"TILLPROOF_ROUTES_AT": ROUTES_AT}) as runner:
+        assert route in json.loads(OpenShop(runner).ask(Request("GET", ROUTES_AT)).body)

@@ -185,12 +185,13 @@ def _holding(table: Table, row: Row, money: Money) -> str | None:
 
 
 def _in_minor_units(column: str, value: str, money: Money) -> str:
+    column += "::numeric" if "$" in value else ""  # Postgres's own type for money
     return column if number(value) == money.minor else f"round({column} * {10 ** PLACES.get(money.currency, 2)})"
 
 
 def number(text: str) -> Decimal | None:
     with suppress(InvalidOperation):
-        return value if (value := Decimal(text)).is_finite() else None
+        return value if (value := Decimal(re.sub(r"[$,]", "", text))).is_finite() else None
     return None
 
 

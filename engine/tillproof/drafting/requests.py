@@ -122,7 +122,10 @@ def _places(source: Exchange, value: str, is_id: bool) -> Iterator[tuple[str, ob
     body = exchanges.body(source.replies[-1])
     with suppress(ValueError, RecursionError):
         for path, key, leaf in exchanges.leaves(json.loads(body)):
-            if str(leaf) == value and (len(value) >= _LONG or key.lower().endswith("id")):
+            # A list may come in another order next time, and a small number in it is a product that `setup` made.
+            if re.fullmatch(r"\d{1,4}", value) and re.search(r"\[\d+\]", path) and source.is_read:
+                continue
+            if str(leaf) == value and (len(value) >= _LONG or key.lower().endswith(("id", "pk", "number"))):
                 yield key, path
     for tag, attribute in (("input[type=hidden]", "value"), ("meta", "content")):
         for node in LexborHTMLParser(body).css(f"{tag}[name]"):
@@ -137,8 +140,8 @@ def _places(source: Exchange, value: str, is_id: bool) -> Iterator[tuple[str, ob
                 yield name, {"cookie": name}
     if PAYMENT_ID.fullmatch(value) and value in source.received:
         yield "payment", {"regex": PAYMENT_ID.pattern}
-    # A row's number is short, and so is looked for only in an address that the shop sent the buyer to.
-    places = [body] if len(value) >= _LONG else []
+    # A small number is looked for only in an address that the shop sent the buyer to.
+    places = [body] if len(value) >= _LONG or re.fullmatch(r"\d{5,}", value) else []
     for text in (*places, *(exchanges.header(reply, "location") for reply in source.replies)):
         if is_id and (before := re.search(rf"([^\d\s]{{4,16}}){re.escape(value)}(?![\w-])", text)):
             yield "value", {"regex": re.escape(before[1]) + r"([\w-]+)"}

@@ -22,8 +22,9 @@ _NAMES_A_REQUEST = re.compile(r"(?i)^(reference|ref|(idempotency|request|refund)
 class Visit:
     request: Request
     response: Response
+    payments_before: tuple[Payment, ...]
     payments: tuple[Payment, ...]
-    """At the provider, once it had been answered."""
+    """At the provider, when it was sent and when it had been answered."""
     has_changed: bool = False
     """It left something lasting."""
     is_after_approval: bool = False
@@ -46,8 +47,11 @@ class _Move:
     """An exchange, with the visits that it is made of."""
 
     exchange: Exchange
-    before: tuple[Payment, ...]
     visits: Sequence[Visit]
+
+    @property
+    def before(self) -> tuple[Payment, ...]:
+        return self.visits[0].payments_before
 
     @property
     def made(self) -> tuple[Payment, ...]:
@@ -118,7 +122,7 @@ def _paying(after: Sequence[_Move], approved: Mapping[str, str]) -> list[_Move]:
     asking = [
         place for place, move in enumerate(after) if any(v and v in move.exchange.sent for v in approved.values())
     ]
-    capturing = [place for place, move in enumerate(after) if move.captures and move.before]
+    capturing = [place for place, move in enumerate(after) if move.captures]
     # A page may ask the same thing again and again until the webhook has come.
     distinct = {move.exchange.sent: move for move in reversed(after[: max(capturing or asking, default=-1) + 1])}
     return list(reversed(distinct.values()))
@@ -150,9 +154,7 @@ def _of_refund(move: _Move) -> dict[str, str]:
 def _moves(visits: Sequence[Visit]) -> Iterator[_Move]:
     entries = [{"request": _request(one.request), "response": _reply(one.response, n)} for n, one in enumerate(visits)]
     for exchange in list(exchanges.of(entries)):
-        numbers = [reply["_visit"] for reply in exchange.replies]
-        before = visits[numbers[0] - 1].payments if numbers[0] else ()
-        yield _Move(exchange, before, [visits[number] for number in numbers])
+        yield _Move(exchange, [visits[reply["_visit"]] for reply in exchange.replies])
 
 
 def _request(request: Request) -> Json:

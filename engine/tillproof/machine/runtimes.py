@@ -57,7 +57,7 @@ def provide(language: str, wishes: Sequence[Wish], own: Version) -> Path:
 
 
 def may_stand_in(language: str, own: Version, wishes: Sequence[Wish]) -> bool:
-    """A manifest's pin is often just what its author had. So a later version may stand in for it, but no earlier line."""
+    """A manifest's pin is often just what its author had, so the same line or a later one may stand in for it."""
     line = own[: len(_KINDS[language].oldest)]
     return all(not wish.is_chosen and versions.found_in(wish.text)[: len(line)] <= line for wish in wishes)
 

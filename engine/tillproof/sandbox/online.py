@@ -41,7 +41,7 @@ NODE_HEADERS = (
     'home=$(dirname "$(dirname "$(readlink -f "$(command -v node)")")")\n'
     '[ ! -e "$home/include/node/node.h" ] || export npm_config_nodedir="$home"\n'
 )
-"""Shell lines. node-gyp would download the headers that Node came with, from a host that a package cache may not serve."""
+"""Shell lines. node-gyp would download Node's headers, from a host that a package cache may not serve."""
 _QUIET = {
     **dict.fromkeys(("npm_config_audit", "npm_config_fund", "npm_config_update_notifier"), "false"),
     **dict.fromkeys(("PIP_DISABLE_PIP_VERSION_CHECK", "PIP_NO_CACHE_DIR", "COMPOSER_NO_INTERACTION"), "1"),

@@ -22,6 +22,7 @@ from tillproof.execution.environment import Environment
 from tillproof.execution.open_shop import OpenShop
 from tillproof.providers.registry import PROVIDERS
 from tillproof.scanning import purchase
+from tillproof.services.postgres import writes
 from tillproof.targets import limits, load, source
 from tillproof.targets.load import Target
 from tillproof.targets.schema import HOST, Effect, TargetFile, Webhook
@@ -75,7 +76,9 @@ def record(target: Target, asked: Asked) -> list[str]:
 @contextmanager
 def _opened(target: Target, asked: Asked) -> Iterator[_Shop]:
     with environment.opened(target, asked.sandbox) as shop:
-        yield _Shop(shop, build.ready(shop, build.copy(shop)))
+        code = build.ready(shop, build.copy(shop))
+        writes.spread_ids(shop.postgres)
+        yield _Shop(shop, code)
 
 
 def _recorded(shop: _Shop, watcher: Watcher, asked: Asked) -> Recording:

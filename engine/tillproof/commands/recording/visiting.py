@@ -55,13 +55,14 @@ class Visitor:
         return addresses.outward(response, host, self._provider.pages.hosts)
 
     def _from_the_shop(self, request: Request) -> Response:
-        response = self._shop.ask(request)
+        before, response = self._shop.payments, self._shop.ask(request)
         trouble = self._shop.trouble
         if trouble and (trouble.refusal or request.method != "GET" or not response or response.status >= 500):
             log.info("notice", text=f"{trouble.refusal}\n{trouble.details}".strip())
         if response is None:
             return _page(502, "No answer", "The shop closed the connection, or would never have answered.")
-        self.visits.append(Visit(request, response, self._shop.payments, self._shop.has_changed, bool(self.approved)))
+        after, has_changed = self._shop.payments, self._shop.has_changed
+        self.visits.append(Visit(request, response, before, after, has_changed, bool(self.approved)))
         return response
 
     def _ours(self, request: Request) -> Response:

@@ -7,7 +7,7 @@ from typing import Any
 
 from tillproof.services.interface import Table, Write
 from tillproof.services.postgres.changes import cells_of
-from tillproof.services.postgres.server import Connection
+from tillproof.services.postgres.server import SHOP, Connection, Postgres
 
 _MOST_WRITES = 5000
 _KINDS = {"N": "number", "S": "text", "E": "text", "B": "flag", "D": "time"}
@@ -51,3 +51,16 @@ def _table(columns: list[list[Any]]) -> Table:
         tuple(name for _, name, _, is_key, _ in columns if is_key),
         {name: other for _, name, _, _, other in columns if other},
     )
+
+
+def spread_ids(postgres: Postgres) -> None:
+    """In the starting state. With a user 1, a cart 1 and an order 1, nobody could tell which an id came from."""
+    spreading = """
+        select setval(format('%I.%I', schemaname, sequencename)::regclass, coalesce(last_value, start_value) + gap)
+        from (select *, 1000 * (10 + row_number() over (order by sequencename)) as gap from pg_sequences) own
+        where increment_by > 0 and max_value - 2 * gap > coalesce(last_value, start_value)
+    """
+    postgres.restore_starting_state()
+    with postgres.connect(SHOP) as connection:
+        connection.execute(spreading)
+    postgres.keep_as_starting_state()

@@ -1,0 +1,95 @@
+"""What `record` concludes from built purchases, with no shop running."""
+
+import json
+from dataclasses import replace
+
+from histories import PRICE, Tale
+from tillproof.core.actors import Actor
+from tillproof.core.history import Capture, Payment
+from tillproof.drafting import answers, effects, orders, visits
+from tillproof.drafting.requests import Typed
+from tillproof.drafting.watched import Sales, Watched
+from tillproof.net.messages import Request, Response
+from tillproof.services.http.server import Called
+from tillproof.services.interface import Table, Write
+from tillproof.steps.clients import Ask, Overheard
+
+ORDER = Table('"order"', {"id": "number", "isPaid": "flag", "subtotal": "number", "total": "number"}, ("id",))
+PAYMENT = Table("payments", {"id": "number", "order_id": "number", "ref": "text"}, ("id",), {"order_id": '"order"'})
+TICKET = Table("tickets", {"id": "number", "order_id": "number"}, ("id",), {"order_id": '"order"'})
+LOG = Table("audit_log", {"id": "number"}, ("id",))
+
+
+def purchase(number, is_paid, keeps_the_id=True, reply=(200, "")):
+    row = {"id": str(number), "isPaid": "f", "subtotal": "25.99", "total": "25.99"}
+    writes = [Write(ORDER, None, row)]
+    writes += [Write(PAYMENT, None, {"id": "1", "order_id": row["id"], "ref": "P"})] * keeps_the_id
+    if is_paid:
+        writes += [Write(ORDER, row, row | {"isPaid": "t"}), Write(LOG, None, {"id": "1"})]
+        writes += [Write(TICKET, None, {"id": "1", "order_id": row["id"]})]
+    body = f"metadata[qty]=1&success_url=https://shop.example/orders/{number}/done".encode()
+    made = Called("Stripe", Actor("begin#1"), (), Request("POST", "/", (), body), Response(200), "P")
+    back = Overheard(Actor("pay#1"), Ask(Request("GET", "/"), ""), Response(reply[0], (), reply[1].encode()), "")
+    return Watched((Tale().capture() if is_paid else Tale()).history, tuple(writes), calls=(made,), requests=(back,))
+
+
+def sales(keeps_the_id=True, paid=(200, ""), unpaid=(200, ""), early=None):
+    first = purchase(100, True, keeps_the_id, early or paid)
+    late = tuple(purchase(number, True, keeps_the_id, paid) for number in (101, 102))
+    without = purchase(103, False, keeps_the_id, unpaid)
+    return Sales(without, first, late, without, without, without, first, first)
+
+
+def test_the_status_is_read_from_the_order_that_a_payments_row_refers_to():
+    found = orders.of(sales())
+    assert found.query == (
+        'select o.id as id, p.ref as payment, o."isPaid" as status, round(o.total * 100) as amount '
+        'from "order" o left join payments p on p.order_id = o.id'
+    )
+    assert (found.paid, found.failed, found.reference) == (["true"], [], None)
+    assert effects.of(sales(), found) == [{"name": "tickets", "table": "tickets", "order": "order_id"}]
+    assert effects.bookkeeping(sales(), found) == ["audit_log"]
+
+
+def test_a_shop_that_keeps_no_payment_id_is_known_by_what_it_sent():
+    found = orders.of(sales(keeps_the_id=False))
+    assert (found.reference, found.query.partition(', "isPaid"')[0]) == ("success_url/2", "select id, id as payment")
+
+
+def test_an_answer_is_a_phrase_that_only_the_one_reply_has():
+    paid, unpaid = (200, "<h1>Shop</h1><p>Thank you</p>"), (200, "<h1>Shop</h1><p>Payment failed</p>")
+    assert answers.of(sales(paid=paid, unpaid=unpaid)) == {
+        "paid": {"status": 200, "contains": "Thank you"},
+        "not_paid": {"status": 200, "contains": "Payment failed"},
+    }
+    assert "not_paid" not in answers.of(sales(paid=paid, unpaid=unpaid, early=unpaid))
+    assert answers.of(sales(paid=paid, unpaid=paid)) == {}
+
+
+def test_flows_keep_a_products_id_save_an_orders_and_end_at_the_last_request_about_the_payment():
+    begun = (Payment("pi_1", "buyer", PRICE, "open"),)
+    paid = (replace(begun[0], captures=(Capture("ch_1", PRICE, 0),)),)
+
+    def visit(line, before=(), after=(), sent=None, reply=None):
+        body = json.dumps(sent).encode() if sent else b""
+        request = Request(*line.split(), (("Content-Type", "application/json"),), body)
+        return visits.Visit(
+            request, Response(200, (), json.dumps(reply).encode()), before, after, False, before == paid
+        )
+
+    seen = [
+        visit("GET /products", reply=[{"id": 1}]),
+        visit("POST /orders", sent={"productId": 1, "password": "mine"}, reply={"id": 12001}),
+        visit("POST /orders/12001/pay", after=begun),
+        *[visit("GET /status?of=pi_1", paid, paid)] * 3,
+        visit("PUT /orders/12001?of=pi_1", paid, paid),
+        visit("POST /newsletter", paid, paid),
+    ]
+    flows = visits.flows(visits.Recording(seen, {"payment.id": "pi_1"}), Typed.REPLACED)
+    assert flows == {
+        "cart": [
+            {"post": "/orders", "json": {"productId": 1, "password": "Made-up-for-tests-7!"}, "save": {"id": "$.id"}}
+        ],
+        "begin": [{"post": "/orders/{id}/pay"}],
+        "pay": [{"get": "/status?of={payment.id}"}, {"put": "/orders/{id}?of={payment.id}"}],
+    }
