@@ -7,7 +7,7 @@ const { promiseHooks } = require('node:v8');
 const { frames, ownStack } = require('./source');
 
 const HEADER = 'x-tillproof-tag';
-const NEAR = 7;
+const [NEAR, FAR] = [7, 16];
 
 /**
  * @typedef {import('./source').Location} Location
@@ -102,7 +102,10 @@ function followPromises() {
   promiseHooks.onInit(function made() {
     const context = storage.getStore();
     if (!context || context.isKnown || context.actor.isHurried) return;
-    const origin = ownStack(frames(NEAR, made));
+    const near = frames(NEAR, made);
+    // Prisma's `$transaction` goes deeper than that before it makes one.
+    const isDeep = near.length === NEAR && near[NEAR - 1].getFileName()?.includes('/@prisma/client/');
+    const origin = ownStack(isDeep ? frames(FAR, made) : near);
     if (origin.length) storage.enterWith({ actor: context.actor, origin });
   });
 }

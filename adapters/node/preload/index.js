@@ -6,7 +6,8 @@
 require('./context').followPromises();
 require('./http').install();
 require('./fetch').install();
-require('./postgres').install();
+require('./pg').install();
+require('./postgres-js').install();
 require('./mail').install();
 require('./children').install();
 require('./clock').install();

@@ -7,6 +7,7 @@ const { current, within } = require('./context');
 const { caller } = require('./source');
 
 const LONGEST = 2 ** 31 - 1;
+const LONGEST_PROMPT = 20;
 const { setImmediate } = globalThis;
 
 /** @type {Map<number, Timeout>} */
@@ -17,6 +18,7 @@ const numbered = new Map();
 let host;
 let count = 0;
 let reportIsDue = false;
+let isPrompt = false;
 
 /** Has the methods of Node's own Timeout. */
 class Timeout {
@@ -40,7 +42,8 @@ class Timeout {
     this.#work = work;
     this.#delay = Number(delay) >= 1 && Number(delay) <= LONGEST ? Math.trunc(Number(delay)) : 1;
     this.#repeats = repeats;
-    this.refresh();
+    if (isPrompt && !repeats && this.#delay <= LONGEST_PROMPT) setImmediate(() => this.#cleared || this.#fire());
+    else this.refresh();
   }
 
   refresh() {
@@ -135,4 +138,19 @@ class Timeout {
   }
 }
 
-module.exports = { Timeout };
+/**
+ * A timer of a few milliseconds that `work` sets goes off at once, and waits for no other actor.
+ * @template T
+ * @param {() => T} work
+ */
+function promptly(work) {
+  const before = isPrompt;
+  isPrompt = true;
+  try {
+    return work();
+  } finally {
+    isPrompt = before;
+  }
+}
+
+module.exports = { Timeout, promptly };

@@ -1,21 +1,11 @@
-// Tags each `pg` query in band: a message of our own goes down the connection just ahead of it, and the gate removes it.
-// Unlike an SQL comment, this cannot go stale in a prepared statement.
+// Tags the queries of `pg`, and so of what is built on it.
 'use strict';
 
-const Module = require('node:module');
-const { background, current, encode, here, tag, within } = require('./context');
+const { EventEmitter } = require('node:events');
+const { background, current, here, tag, within } = require('./context');
+const { GATE_PORT, frame } = require('./gate');
+const { onceUsed } = require('./instances');
 const { wrap } = require('./wrap');
-
-const TAG_MESSAGE = '~'.charCodeAt(0);
-const GATE_PORT = Number(process.env.TILLPROOF_DB_PORT);
-
-/** @param {import('./context').Tag} value */
-function frame(value) {
-  const body = Buffer.from(encode(value));
-  const head = Buffer.alloc(5, TAG_MESSAGE);
-  head.writeInt32BE(body.length + 4, 1);
-  return Buffer.concat([head, body]);
-}
 
 /**
  * A pool runs callbacks in the context of whoever freed a connection, and a client in that of whoever opened it.
@@ -43,7 +33,7 @@ function hookClient(Client) {
   });
 
   // `query` has just queued its Query object, which nothing else lets us reach.
-  wrap(Client.prototype, '_pulseQueryQueue', (pulse) => function () {
+  wrap(Client.prototype, '_pulseQueryQueue', (pulse) => function (...args) {
     const value = pending;
     const queued = value && (this._queryQueue ?? this.queryQueue).at(-1);
     pending = undefined;
@@ -52,11 +42,12 @@ function hookClient(Client) {
       const submit = queued.submit;
       queued.submit = (/** @type {any} */ connection) => {
         queued.submit = submit;
-        if (connection.stream.writable) connection.stream.write(frame(value));
+        // pg-native has no stream of ours to write to.
+        if (connection.stream?.writable) connection.stream.write(frame(value));
         return queued.submit(connection);
       };
     }
-    return pulse.call(this);
+    return pulse.apply(this, args);
   });
 
   wrap(Client.prototype, 'emit', (emit) => function (...args) {
@@ -75,12 +66,8 @@ function hookPool(Pool) {
 }
 
 function install() {
-  // Both files are CommonJS, and are required from CommonJS even when the shop imports `pg`.
-  wrap(Module.prototype, 'load', (load) => function (filename) {
-    load.call(this, filename);
-    if (filename.endsWith('/pg/lib/client.js')) hookClient(this.exports);
-    if (filename.endsWith('/pg-pool/index.js')) hookPool(this.exports);
-  });
+  onceUsed(EventEmitter.prototype, 'connectionParameters', '_pulseQueryQueue', hookClient);
+  onceUsed(EventEmitter.prototype, '_pendingQueue', '_pulseQueue', hookPool);
 }
 
 module.exports = { install };
