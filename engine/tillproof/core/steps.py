@@ -5,6 +5,9 @@ from enum import StrEnum
 
 from tillproof.core.actors import Actor
 
+WAITS_FOR_A_LOCK = "waits for a lock"
+"""The outcome of a statement whose result is a later step."""
+
 
 class Kind(StrEnum):
     REQUEST = "request"
@@ -73,6 +76,8 @@ class Step:
     """For a crash: the other actors whose unfinished work died with it."""
     assumes: bool = False
     """An unverified rule of the provider decided this call's reply."""
+    is_inferred: bool = False
+    """No adapter tagged it. It has no lines, and its actor is that of the step which set it off."""
 
     @property
     def name(self) -> str:

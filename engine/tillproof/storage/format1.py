@@ -117,6 +117,7 @@ class Step(Schema):
     preempts: tuple[str, ...] = ()
     kills: tuple[str, ...] = ()
     assumes: bool = False
+    is_inferred: bool = False
 
 
 class EffectRule(Schema):
