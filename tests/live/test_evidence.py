@@ -131,22 +131,6 @@ def test_a_wait_on_real_time_is_not_taken_for_a_hang(lab):
     assert (ran.code, ran.json["findings"], "real time" in whys(ran)) == (3, [], True)
 
 
-def test_statements_that_cannot_be_raced_are_no_pass(lab):
-    # Through a relay, the adapter does not know the connection for the database's, as with a client that it lacks.
-    relay = """const net = require('net');
-const url = new URL(process.env.DATABASE_URL);
-const port = url.port;
-if (process.argv[1].endsWith('server.js')) {
-  net.createServer((near) => near.pipe(net.connect(port, url.hostname)).pipe(near)).listen(6543);
-  url.port = 6543;
-}
-const pool"""
-    lab.edit("const pool", relay, "lib.js")
-    lab.edit("connectionString: process.env.DATABASE_URL", "connectionString: url.href", "lib.js")
-    ran = lab.scan()
-    assert (ran.code, "its races cannot be searched" in whys(ran)) == (3, True)
-
-
 VARIANTS = {
     "licence-per-item": "cart-changed",
     "order-per-seller": "happy-path",

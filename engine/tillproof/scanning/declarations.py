@@ -104,6 +104,11 @@ def undeclared(spec: TargetFile, abilities: Abilities, purchase: History) -> Ite
 
 
 def notes(spec: TargetFile, purchase: History) -> Iterator[str]:
+    if step := next((step for step in purchase.steps if step.is_inferred and step.tables), None):
+        yield (
+            f"Source lines are missing for statements such as `{step.label[:80]}`, since no adapter knows their "
+            "database client. Each was put down to the request that set it off, and raced like any other."
+        )
     measure = purchase.rules.measure
     for effect in spec.observe.effects:
         plain = next((portion for portion in measure.portions if portion.effect == effect.name), None)

@@ -121,3 +121,4 @@ class Clients:
             arrived(None)
         else:
             self._app.send(actor, self.replica_of(actor), ask.request, arrived)
+            self._queue.put_down_to(actor)  # a dead replica may have been started first

@@ -28,6 +28,7 @@ class Held:
     operation: str
     """What a call to an outside host is for."""
     not_before: int
+    only_reads: bool
 
 
 class StepQueue:
@@ -37,9 +38,12 @@ class StepQueue:
         self._is_recording = True
         self._is_at_rest = False
         self._run = 0
+        self._cause = UNTAGGED
+        self.has_inferred = False
 
     def begin_run(self) -> None:
         self._run += 1
+        self._cause = UNTAGGED
         self.log.clear()
 
     def begin_cold(self) -> None:
@@ -72,6 +76,14 @@ class StepQueue:
         """With the run's number, since a timer can carry a name on into later runs."""
         return Tag(f"{self._run}:{actor}")
 
+    def put_down_to(self, actor: Actor) -> None:
+        """What the shop does next, it does because this actor has moved."""
+        self._cause = actor
+
+    def inferred_tag(self) -> Tag:
+        """For a step that has come with none. `attribution` checks that no other actor could have taken it."""
+        return replace(self.tag_for(self._cause), is_inferred=True)
+
     def actor_named(self, tagged: str) -> Actor:
         numbered = re.fullmatch(r"(\d+):(.*)", tagged)
         if numbered is None:
@@ -89,13 +101,15 @@ class StepQueue:
         faults: tuple[Fault, ...] = (),
         operation: str = "",
         not_before: int = 0,
+        only_reads: bool = False,
     ) -> Held:
         if self._is_at_rest and kind not in _MAY_COME_AT_REST:
             self.log.gap(
                 "The shop moved after it had seemed still, so it may wait on real time that tillproof cannot see."
             )
-        step = Step(self.actor_named(tag.actor), kind, label, tag.stack)
-        self.held.append(held := Held(step, release, tag.serial, footprint, faults, operation, not_before))
+        self.has_inferred |= tag.is_inferred
+        step = Step(self.actor_named(tag.actor), kind, label, tag.stack, is_inferred=tag.is_inferred)
+        self.held.append(held := Held(step, release, tag.serial, footprint, faults, operation, not_before, only_reads))
         return held
 
     def in_order(self) -> list[Held]:
@@ -121,6 +135,8 @@ class StepQueue:
 
     def record(self, step: Step) -> int:
         """Also for steps that are never held, such as a timer's firing."""
+        if step.kind is not Kind.ACT:
+            self.put_down_to(step.actor)
         if not self._is_recording:
             return UNRECORDED
         self.log.steps.append(step)

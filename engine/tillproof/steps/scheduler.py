@@ -12,6 +12,7 @@ from tillproof.errors import Undecided
 from tillproof.search.strategies import Choice, Follower
 from tillproof.search.traces import NOTHING, Taken
 from tillproof.steps.app import App
+from tillproof.steps.attribution import Attribution
 from tillproof.steps.clients import Client, Clients
 from tillproof.steps.clock import MINUTE, Clock
 from tillproof.steps.jobs import Jobs
@@ -61,6 +62,7 @@ class Scheduler:
         self._paused: set[str] = set()
         self._timers = Timers(app, queue, clock, self._paused, self._count_move)
         self._jobs = Jobs(app, queue, jobs)
+        self._attribution = Attribution(app, queue, clock, clients)
         self._taken: list[tuple[Held, Taken]] = []
         self._moves = self._ticks = self._tick = 0
         self.lulls = 0
@@ -166,6 +168,7 @@ class Scheduler:
         """Takes steps until none is ready."""
         while True:
             self._app.await_stillness()
+            self._attribution.check()
             self._clients.start_those_due()
             self._queue.expect_rest()
             ready: dict[str, Held] = {}

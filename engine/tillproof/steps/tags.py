@@ -19,6 +19,8 @@ class Tag:
     serial: int = 0
     is_connecting: bool = False
     """A pool is setting up a new connection."""
+    is_inferred: bool = False
+    """The engine made it, for a step that came with none."""
 
     @classmethod
     def parse(cls, text: bytes | str) -> "Tag":

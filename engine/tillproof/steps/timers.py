@@ -100,6 +100,7 @@ class Timers:
         # A library's timers mostly close idle connections, whose number is not the same from run to run.
         if timer.stack:
             self._queue.record(Step(timer.actor, Kind.TIMER, "timer", timer.stack))
+        self._queue.put_down_to(timer.actor)
         self._queue.expect_steps()
         self._app.fire(timer)
 

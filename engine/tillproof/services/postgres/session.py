@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from tillproof.core.actors import Actor
-from tillproof.core.steps import Fault, Kind
+from tillproof.core.steps import WAITS_FOR_A_LOCK, Fault, Kind
 from tillproof.net.loop import Link, Loop
 from tillproof.search.traces import Footprint
 from tillproof.services.postgres import statements, wire
@@ -42,6 +42,7 @@ class _Flight:
     batch: wire.Batch | None = None
     at: int = -1
     label: str = ""
+    tag: Tag = field(default_factory=Tag)
     has_waited: bool = False
     is_probe: bool = False
 
@@ -85,7 +86,8 @@ class Session:
         self._server: Link | None = None
         self._client_frames, self._server_frames = wire.Framer(opening=True), wire.Framer()
         self._batcher = wire.Batcher()
-        self._batches: deque[wire.Batch] = deque()
+        self._batches: deque[tuple[wire.Batch, Tag]] = deque()
+        self._inferred: Tag | None = None
         self._flight: _Flight | None = None
         self._held: Held | None = None
         self._withheld: bytearray | None = None
@@ -107,7 +109,7 @@ class Session:
         if self._flight and not self._flight.has_waited and self._queue.is_recording:
             self._flight.has_waited = True
             self._withheld = bytearray()
-            self._log.conclude(self._flight.at, "waits for a lock")
+            self._log.conclude(self._flight.at, WAITS_FOR_A_LOCK)
 
     def probe(self) -> None:
         """Makes Postgres hand over any notification now, instead of at a moment of its own choosing."""
@@ -124,7 +126,7 @@ class Session:
             for message in self._client_frames.feed(data):
                 item = self._batcher.feed(message) if message.kind else self._open(message)
                 if isinstance(item, wire.Batch):
-                    self._batches.append(item)
+                    self._batches.append((item, self._tag_of(item)))
                 elif item and item.kind == wire.TERMINATE:
                     self._hang_up()
                     return
@@ -133,6 +135,14 @@ class Session:
         except wire.Garbage:
             self._hang_up()
         self._advance()
+
+    def _tag_of(self, batch: wire.Batch) -> Tag:
+        """A transaction from a client that no adapter knows stays with the actor that began it."""
+        if batch.tag:
+            return Tag.parse(batch.tag)
+        if self._inferred is None or self.is_idle:
+            self._inferred = self._queue.inferred_tag()
+        return self._inferred
 
     def _open(self, packet: wire.Message) -> wire.Message | None:
         if packet.code == wire.GSS_REQUEST:
@@ -164,14 +174,14 @@ class Session:
 
     def _advance(self) -> None:
         while self._batches and not (self._flight or self._held or self._is_leaving):
-            batch = self._batches.popleft()
+            batch, tag = self._batches.popleft()
             self._shared.spares.heed(batch.sql)
             if batch.only_prepares or not self._queue.is_recording:
-                self._send(batch)
+                self._send(batch, tag)
                 continue
-            label, tag = self._label(batch), Tag.parse(batch.tag)
+            label = self._label(batch)
             if statements.is_housekeeping(label) or (tag.is_connecting and statements.only_brackets(label)):
-                self._send(batch)
+                self._send(batch, tag)
             else:
                 self._hold(batch, tag, label)
 
@@ -180,9 +190,10 @@ class Session:
             tag,
             Kind.STATEMENT,
             label or "(continued)",
-            partial(self._release, batch, label),
+            partial(self._release, batch, tag, label),
             footprint=self._shared.footprint,
             faults=(Fault.FAILED_STATEMENT,) if wire.can_fail(batch, label) else (),
+            only_reads=tag.is_inferred and statements.only_reads(label),
         )
 
     def _label(self, batch: wire.Batch) -> str:
@@ -192,18 +203,18 @@ class Session:
         if (setting := wire.takes_backslashes(message)) is not None:
             self._takes_backslashes = setting
 
-    def _release(self, batch: wire.Batch, label: str, at: int) -> None:
+    def _release(self, batch: wire.Batch, tag: Tag, label: str, at: int) -> None:
         self._held = None
-        self._send(wire.failing(batch) if self._log.fault_at(at) is Fault.FAILED_STATEMENT else batch, at, label)
+        self._send(wire.failing(batch) if self._log.fault_at(at) is Fault.FAILED_STATEMENT else batch, tag, at, label)
         self._advance()
 
-    def _send(self, batch: wire.Batch, at: int = -1, label: str = "") -> None:
+    def _send(self, batch: wire.Batch, tag: Tag, at: int = -1, label: str = "") -> None:
         if self._server:
             self._server.send(batch.raw)
             self._is_mid_batch = batch.answers is not None
             # After an error, Postgres ignores everything until the next Sync.
             if batch.answers is None or (batch.answers and not self._skipping_to_sync):
-                self._flight = _Flight(wire.Result(batch.answers, keeps_values=at >= 0), batch, at, label)
+                self._flight = _Flight(wire.Result(batch.answers, keeps_values=at >= 0), batch, at, label, tag)
 
     def _from_server(self, data: bytes) -> None:
         if self._cleaning:
@@ -230,16 +241,15 @@ class Session:
         self._advance()
 
     def _land(self, flight: _Flight) -> None:
-        result, batch = flight.result, flight.batch
+        result, batch, tag = flight.result, flight.batch, flight.tag
         self._flight = None
         self.is_cancelled = False
         self.is_idle = result.status == b"I"
         self._skipping_to_sync = result.failed and not result.status
         if batch is None or not (flight.at >= 0 or flight.has_waited or "LISTEN" in result.outcomes):
             return
-        tag = Tag.parse(batch.tag)
         if "LISTEN" in result.outcomes:
-            self._listener = Tag(tag.actor)
+            self._listener = Tag() if tag.is_inferred else Tag(tag.actor)
         outcome = ", ".join(result.outcomes)
         if flight.has_waited and not self._is_leaving:
             self._held = self._queue.hold(tag, Kind.RESUME, self._label(batch), partial(self._resume, outcome))
