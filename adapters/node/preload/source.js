@@ -4,13 +4,14 @@
 const fs = require('node:fs');
 const { SourceMap } = require('node:module');
 const { fileURLToPath, pathToFileURL } = require('node:url');
+const bundles = require('./bundles');
 
 const FRAMES_READ = 60;
 const FRAMES_KEPT = 4;
 const ROOTS = (process.env.TILLPROOF_ROOTS ?? '').split(':').filter(Boolean);
 
 /** @typedef {{ file: string, line: number }} Location */
-/** @typedef {{ name: string, map?: SourceMap, base?: URL }} Script */
+/** @typedef {(line: number, column: number) => Location | undefined} Script finds the shop's line for a place in it */
 
 /** @type {Map<string, Script | undefined>} */
 const scripts = new Map();
@@ -55,14 +56,7 @@ function locate(site) {
   const line = site.getLineNumber();
   if (!url || !line) return undefined;
   if (!scripts.has(url)) scripts.set(url, readScript(url.startsWith('file:') ? fileURLToPath(url) : url));
-  const script = scripts.get(url);
-  if (!script) return undefined;
-  const entry = script.map?.findEntry(line - 1, (site.getColumnNumber() ?? 1) - 1);
-  if (!entry || !('originalSource' in entry) || !entry.originalSource) return { file: script.name, line };
-  const source = new URL(entry.originalSource, script.base);
-  if (source.protocol !== 'file:') return { file: script.name, line };
-  const file = ownName(fileURLToPath(source));
-  return file ? { file, line: entry.originalLine + 1 } : undefined;
+  return scripts.get(url)?.(line, site.getColumnNumber() ?? 1);
 }
 
 /**
@@ -72,7 +66,16 @@ function locate(site) {
 function ownName(file) {
   const root = ROOTS.find((folder) => file.startsWith(`${folder}/`));
   const name = root && file.slice(root.length + 1);
-  return name && !name.split('/').includes('node_modules') ? name : undefined;
+  return name && !name.split('/').includes('node_modules') && !isPrismas(file) ? name : undefined;
+}
+
+/**
+ * `prisma-client-js` copies its runtime to wherever the schema's `output` says, which may be among the shop's files.
+ * @param {string} file
+ */
+function isPrismas(file) {
+  const folder = /^(.*)\/runtime\/[^/]+$/.exec(file)?.[1];
+  return folder !== undefined && fs.existsSync(`${folder}/schema.prisma`);
 }
 
 /**
@@ -82,17 +85,58 @@ function ownName(file) {
 function readScript(file) {
   const name = ownName(file);
   if (!name) return undefined;
+  if (bundles.isChunk(file)) return readChunk(bundles.asBuilt(file));
+  const found = readMap(file);
+  return (line, column) => {
+    const entry = found && entryAt(found.map, line, column);
+    const source = entry && new URL(entry.source, found.base);
+    if (!entry || source?.protocol !== 'file:') return { file: name, line };
+    const original = ownName(fileURLToPath(source));
+    return original ? { file: original, line: entry.line } : undefined;
+  };
+}
+
+/**
+ * A chunk's own lines would tell nobody anything.
+ * @param {string} chunk
+ * @returns {Script | undefined}
+ */
+function readChunk(chunk) {
+  const map = readMap(chunk)?.map;
+  /** @type {Map<string, string | undefined>} */
+  const names = new Map();
+  return map && ((line, column) => {
+    const entry = entryAt(map, line, column);
+    if (!entry) return undefined;
+    if (!names.has(entry.source)) names.set(entry.source, ownName(bundles.fileOf(entry.source, chunk) ?? ''));
+    const file = names.get(entry.source);
+    return file ? { file, line: entry.line } : undefined;
+  });
+}
+
+/**
+ * @param {SourceMap} map
+ * @param {number} line
+ * @param {number} column
+ */
+function entryAt(map, line, column) {
+  const entry = map.findEntry(line - 1, column - 1);
+  return 'originalSource' in entry && entry.originalSource ? { source: entry.originalSource, line: entry.originalLine + 1 } : undefined;
+}
+
+/** @param {string} file */
+function readMap(file) {
   try {
     const link = [...fs.readFileSync(file, 'utf8').matchAll(/^\/\/[#@] sourceMappingURL=(\S+)/gm)].at(-1)?.[1];
-    if (!link) return { name };
+    if (!link) return undefined;
     const inline = link.startsWith('data:');
     const url = inline ? pathToFileURL(file) : new URL(link, pathToFileURL(file));
     const text = inline ? Buffer.from(link.slice(link.indexOf(',') + 1), 'base64') : fs.readFileSync(url);
     const payload = JSON.parse(text.toString());
     const base = payload.sourceRoot ? new URL(payload.sourceRoot.replace(/\/?$/, '/'), url) : url;
-    return { name, map: new SourceMap(payload), base };
+    return { map: new SourceMap(payload), base };
   } catch {
-    return { name }; // a missing or broken map leaves the lines as they run
+    return undefined; // a missing or broken map leaves the lines as they run
   }
 }
 

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from http.cookiejar import parse_ns_headers  # type: ignore[attr-defined]
 from typing import Any
 from urllib.parse import quote, unquote, urlencode, urljoin, urlsplit
@@ -12,6 +13,7 @@ import jsonpath
 from pydantic import JsonValue
 from selectolax.lexbor import LexborHTMLParser
 
+from tillproof.execution.nextjs import flight
 from tillproof.hosting.program import SHOP_URL
 from tillproof.machine import patience
 from tillproof.net.messages import Request, Response, route_of
@@ -38,6 +40,7 @@ class Browser:
         following: Ask | None = ask
         while following and len(hops) < _MOST_HOPS:
             heard = yield self._with_cookies(following)
+            heard = replace(heard, response=heard.response and flight.with_plain_redirect(heard.response))
             hops.append((following, heard))
             if heard.response is None:
                 break
@@ -100,17 +103,22 @@ def compose(step: schema.FlowRequest, values: templates.Values) -> Ask:
     )
     headers = {"accept": "*/*"}
     body = b""
-    if step.json_body is not None:
+    form = step.form and {templates.fill(k, values): templates.fill(v, values) for k, v in step.form.items()}
+    if step.action is not None:
+        headers |= {"accept": flight.MEDIA_TYPE, "origin": SHOP_URL}
+        headers["content-type"], body = flight.call([templates.fill_json(arg, values) for arg in step.args], form)
+    elif step.json_body is not None:
         headers["content-type"] = "application/json"
         body = json.dumps(templates.fill_json(step.json_body, values)).encode()
-    elif step.form is not None:
+    elif form is not None:
         headers["content-type"] = "application/x-www-form-urlencoded"
-        body = urlencode({templates.fill(k, values): templates.fill(v, values) for k, v in step.form.items()}).encode()
+        body = urlencode(form).encode()
     for name, value in step.headers.items():
         headers[name.lower()] = re.sub(r"[\x00-\x1f]+", " ", templates.fill(value, values)).strip()
     for framing in ("content-length", "transfer-encoding"):
         headers.pop(framing, None)
-    return Ask(Request(step.method, _target(url), tuple(headers.items()), body), f"{step.method} {step.route}")
+    label = f"action {step.action}" if step.action else f"{step.method} {step.route}"
+    return Ask(Request(step.method, _target(url), tuple(headers.items()), body), label)
 
 
 def find(save: schema.Save, hops: Hops, cookies: dict[str, str]) -> JsonValue:
@@ -144,8 +152,13 @@ def _found(save: schema.Save, response: Response) -> Iterator[JsonValue]:
     elif save.json_path is not None:
         values = []
         with patience.matching("JSONPath", save.json_path), suppress(ValueError, RecursionError):
-            values = json.loads(json.dumps(jsonpath.findall(save.json_path, response.text)))
+            values = json.loads(json.dumps(jsonpath.findall(save.json_path, _json_of(response))))
         yield from values
+
+
+def _json_of(response: Response) -> str:
+    is_of_action = (response.header("content-type") or "").startswith(flight.MEDIA_TYPE)
+    return json.dumps(flight.returned(response.body)) if is_of_action else response.text
 
 
 def _target(url: str) -> str:

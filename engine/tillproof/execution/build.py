@@ -9,7 +9,9 @@ import structlog
 from tillproof.errors import ShopBroken, Undecided
 from tillproof.execution import phases
 from tillproof.execution.environment import Environment
+from tillproof.execution.nextjs import actions
 from tillproof.execution.phases import Phase
+from tillproof.hosting.adapter import languages
 from tillproof.hosting.clock import opening_time
 from tillproof.hosting.replicas import Replicas
 from tillproof.sandbox import installs
@@ -69,6 +71,11 @@ def ready(environment: Environment, code: Copy) -> Copy:
     return code
 
 
+def server_actions(environment: Environment, code: Copy) -> dict[str, str]:
+    """For each id that a `Next-Action` header may carry to this built shop, the name that a flow calls it by."""
+    return actions.names(actions.of_build(environment, code.tree) or ())
+
+
 def origin_of(environment: Environment, code: Copy) -> tuple[object, ...]:
     """Differs whenever the shop's files do."""
     return _origin(environment.installed, code.changes)
@@ -84,11 +91,11 @@ def _inputs(environment: Environment, code: Copy, commands: Sequence[str]) -> tu
 
 
 def _build(environment: Environment, tree: Tree) -> bool:
-    program = environment.program
+    program, adapter = environment.program, environment.adapter
     for command in environment.target.spec.shop.build:
         log.info("progress", doing=f"Building: {command}")
-        argv = ("sh", "-c", program.fill(command))
-        spec = Spec(argv, program.env, environment.adapter.runtime, tree, limits=program.limits)
+        argv = ("sh", "-c", languages.for_building(adapter.runtime, program.fill(command)))
+        spec = Spec(argv, program.env, adapter.runtime, tree, adapter.mounts, limits=program.limits)
         if (finished := run(environment.sandbox, spec)).code:
             environment.health.require()
             raise ShopBroken(f"The shop does not build: `{command}` {finished.how}.", finished.log)

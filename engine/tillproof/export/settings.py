@@ -59,6 +59,8 @@ def of_target(spec: TargetFile, plan: Plan, replicas: int) -> Json:
 
 
 def _request(request: schema.FlowRequest) -> Json:
+    if request.action:
+        raise NotCovered(f"a test cannot call the server action `{request.action}`, whose id changes with each build")
     if request.when or request.unless:
         raise NotCovered("its target's flows use `when` or `unless`")
     saves = {name: _place(save) for name, save in request.save.items()}

@@ -133,6 +133,8 @@ class FlowRequest(Table):
     put: _Route | None = None
     patch: _Route | None = None
     delete: _Route | None = None
+    action: Filled | None = None
+    args: list[JsonValue] = Field(default=[])
     json_body: JsonValue = Field(None, alias="json")
     form: dict[str, _Scalar] | None = None
     headers: dict[_Header, _Scalar] = Field(default={})
@@ -143,7 +145,12 @@ class FlowRequest(Table):
 
     @model_validator(mode="after")
     def _one_of_each(self) -> Self:
-        _require_one(self, *_METHODS)
+        if self.action is None:
+            if "args" in self.model_fields_set:
+                raise ValueError("`args` goes with `action`")
+            _require_one(self, *_METHODS)
+        elif self.method != "POST" or self.json_body is not None:
+            raise ValueError("an action takes `args` or `form`, and `post` for the page that it is sent to")
         if self.json_body is not None and self.form is not None:
             raise ValueError("has both json and form; keep one")
         return self
@@ -153,17 +160,18 @@ class FlowRequest(Table):
 
     @property
     def method(self) -> str:
-        return next(method for method in _METHODS if getattr(self, method) is not None).upper()
+        return next((method for method in _METHODS if method != "post" and getattr(self, method)), "post").upper()
 
     @property
     def placeholders(self) -> list[str]:
-        texts: list[JsonValue] = [self.route, self.json_body]
+        texts: list[JsonValue] = [self.route, self.json_body, self.args]
         pairs = (*(self.form or {}).items(), *self.headers.items())
         return list(templates.names([*texts, *(text for pair in pairs for text in pair)]))
 
     @property
     def route(self) -> str:
-        return str(getattr(self, self.method.lower()))
+        """Empty for an action that names no page."""
+        return str(getattr(self, self.method.lower()) or "")
 
 
 _Requests = Annotated[tuple[FlowRequest, ...], BeforeValidator(_as_list)]

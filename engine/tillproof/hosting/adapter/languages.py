@@ -8,9 +8,10 @@ from pathlib import Path
 from tillproof.hosting.adapter import adapter_pb2
 from tillproof.machine import paths
 from tillproof.sandbox import installs
-from tillproof.sandbox.interface import PHP_LIBRARIES, VENV, Mount, Runtime, Sandbox
+from tillproof.sandbox.interface import PHP_LIBRARIES, SHOP, VENV, Mount, Runtime, Sandbox
 
 _HOME = "/opt/tillproof"
+NEXT_ACTIONS = f"{_HOME}/next/actions.js"
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,17 @@ def prepare(sandbox: Sandbox, runtime: Runtime, folder: Path) -> Adapter:
         mounts.append(Mount(installed.folder / language.libraries, f"{_HOME}/{language.libraries}"))
     sandbox.hand_over(folder)
     return Adapter(runtime, tuple(mounts))
+
+
+def for_building(runtime: Runtime, command: str) -> str:
+    """Under Node, with what lets Next.js build with no network, and write source maps."""
+    if runtime is not Runtime.NODE:
+        return command
+    settings = (
+        f'TILLPROOF_SHOP={SHOP} TILLPROOF_NODE="$(command -v node)" PATH="{_HOME}/next/bin:$PATH" '
+        f'NODE_OPTIONS="--require {_HOME}/next/build.js $NODE_OPTIONS"'
+    )
+    return f"export {settings}; {command}"
 
 
 def function_server(runtime: Runtime, port: int, file: str) -> str:
