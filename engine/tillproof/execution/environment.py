@@ -8,6 +8,7 @@ from ssl import SSLContext
 
 import structlog
 
+from tillproof.execution.nextjs import actions
 from tillproof.execution.runner import ShopRunner
 from tillproof.execution.services import Services, supplier_endpoints
 from tillproof.execution.shop_run import RunSettings
@@ -88,7 +89,7 @@ class Environment(Platform):
                 app.start()
                 yield app
 
-        return closing(ShopRunner(self.target.spec, services, started, settings))
+        return closing(ShopRunner(actions.bound(self.target.spec, self, tree), services, started, settings))
 
 
 @contextmanager

@@ -125,4 +125,5 @@ def _our_code() -> str:
     """What decides the files, programs and database that a phase meets, and how its result is kept."""
     files = [file for pattern in (*_OUR_CODE, *_OUR_POSTGRES) for file in Path(__file__).parents[1].glob(pattern)]
     files += [*paths.bundled("adapters").glob("*/host/*.*"), *paths.bundled("sandboxes").glob("*.toml")]
+    files += filter(Path.is_file, paths.bundled("adapters", "node", "next").rglob("*"))
     return key_of(*sorted(file.read_bytes() for file in files))
