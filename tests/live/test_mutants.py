@@ -70,7 +70,7 @@ def caught(mutant, folder):
 def test_the_usual_mutants_cover_every_scenario_invariant_language_and_provider():
     assert {named(mutant) for mutant in MUTANTS} >= USUAL
     usual = [mutant for mutant in MUTANTS if named(mutant) in USUAL]
-    assert {mutant.parents[1] for mutant in usual} == set(FIXTURES.glob("demo-*"))
+    assert {mutant.parent for mutant in usual} == set(FIXTURES.glob("demo-*/mutants"))
     findings = [header(mutant, "Finding").partition("+")[0].split("/") for mutant in usual]
     assert {scenario for scenario, _ in findings} == set(SCENARIOS)
     assert {invariant for _, invariant in findings} == set(INVARIANTS) - {"I10"}  # a hang is slow; see test_verdicts
