@@ -8,6 +8,7 @@ from support import FIXTURES, QUICK, SHOPS, Lab, labelled, passing_steps, tillpr
 from tillproof.core.cases import Event
 from tillproof.core.steps import Kind
 from tillproof.execution import build, environment
+from tillproof.execution.nextjs import actions
 from tillproof.execution.shop_run import RunSettings
 from tillproof.scenarios.abilities import Abilities
 from tillproof.scenarios.catalogue import SCENARIOS
@@ -29,7 +30,7 @@ def check_the_race(demo):
     race = next(case for case in SCENARIOS["race"].cases(ABILITIES) if case.crowd == 3)
     with environment.opened(load.load(str(demo))) as shop:
         code = build.ready(shop, build.copy(shop))
-        assert sorted(build.server_actions(shop, code).values()) == ["createOrder", "startCheckout"]
+        assert sorted(actions.names(actions.of_build(shop, code.tree)).values()) == ["createOrder", "startCheckout"]
         with shop.runner(code.tree, RunSettings(replicas=1)) as runner:
             run = runner.play(race, 1).run
     assert set(run.failures) == {"I2"}, run.history.gaps

@@ -106,7 +106,7 @@ def test_payment_code_in_a_package_counts_as_the_shops_own(tmp_path):
 
 def test_what_is_out_of_reach_is_said_and_a_script_that_asks_questions_is_not_run(tmp_path):
     scripts = {"db:setup": "tsx db/setup.ts", "db:seed": "tsx db/seed.ts", "db:migrate": "drizzle-kit migrate"}
-    needs = dict.fromkeys(("next", "mongoose", "@clerk/nextjs", "stripe"), "1")
+    needs = dict.fromkeys(("next", "mongoose", "@clerk/nextjs", "stripe", "drizzle-kit"), "1")
     files = {
         "package.json": {"scripts": scripts, "dependencies": needs},
         "db/setup.ts": "import readline from 'node:readline';\nmain();",
@@ -114,7 +114,7 @@ def test_what_is_out_of_reach_is_said_and_a_script_that_asks_questions_is_not_ru
         "pay.ts": "stripe.checkout.sessions.create({ mode: 'subscription' });",
     }
     spec, told = drafted(tmp_path, files)
-    assert spec.shop.setup == ("npm run db:migrate", "npm run db:seed")
+    assert spec.shop.setup == ("node_modules/.bin/drizzle-kit push --force", "npm run db:seed")
     for sentence, word in zip(told["out_of_reach"], ("subscriptions", "MongoDB", "Clerk"), strict=True):
         assert word in sentence
 

@@ -102,6 +102,27 @@ def test_a_card_is_confirmed_in_a_browser(tmp_path):
     assert (spec.observe.paid, [one.table for one in spec.observe.effects]) == (("paid",), ["grants"])
 
 
+@pytest.mark.full
+def test_server_actions_and_a_redirect_to_the_provider_are_recorded_in_a_browser(tmp_path):
+    demo = FIXTURES / "demo-next"
+    folder = without_a_target(demo, tmp_path)
+    with recording(folder) as user, browsers.chromium() as browser:
+        page = browser.new_page()
+        page.goto(user.url, wait_until="networkidle")
+        page.get_by_label("Your email").first.fill("me@example.com")
+        page.get_by_role("button", name="Buy").first.click()
+        page.get_by_role("button", name="Approve").click()
+        page.get_by_text("Your place is booked").wait_for()
+    assert user.ran.code == 0, user.ran.stderr
+    flow = load.load(str(folder)).spec.flow
+    assert [request.action for request in (*flow.cart, *flow.begin) if request.action] == [
+        "createOrder",
+        "startCheckout",
+    ]
+    learnt, right = (tillproof("scan", shop, *QUICK, "--json") for shop in (folder, demo))
+    assert learnt.ids == right.ids
+
+
 SERVES_THE_PAGE = """
       const page = require('fs').readFileSync('index.html');
       if (!routes[url.pathname]) return response.writeHead(200, { 'content-type': 'text/html' }).end(page);

@@ -9,7 +9,7 @@ from tillproof.net.messages import Response
 from tillproof.targets import templates
 
 _GOOD = re.compile(r"(?i)(?<!un)(?<!not )paid|thank|succe\w+\W*($|\w(?!alse))|complete|confirmed")
-_BAD = re.compile(r"(?i)unpaid|not (been )?(paid|complete)|fail|declin|cancel|unsuccess")
+_BAD = re.compile(r"(?i)unpaid|not (been )?(paid|complete|charged)|fail|declin|cancel|unsuccess")
 _PHRASE = re.compile(r"[^<>{}\[\],\\\d\n]{3,}")
 _LONGEST_PHRASE = 80
 

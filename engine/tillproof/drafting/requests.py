@@ -52,7 +52,8 @@ class RequestWriter:
             templated("id" if re.search(r"\d", part) else "", unquote(part), escape=True)
             for part in url.path.split("/")
         )
-        query = "&".join(f"{quote(key)}={templated(key, value, escape=True)}" for key, value in parse_qsl(url.query))
+        asked = [(key, value) for key, value in parse_qsl(url.query) if key != "_rsc"]  # Next's, against caches
+        query = "&".join(f"{quote(key)}={templated(key, value, escape=True)}" for key, value in asked)
         written: Json = {request["method"].lower(): f"{route}?{query}" if query else route}
         for key, value in self._sent(request).items():
             written[key] = value if key == "action" else templated("", value)
@@ -156,5 +157,10 @@ def _arguments(text: str, form: Mapping[str, str]) -> Json:
     listed = form.get("0", "" if form else text) or "[]"
     fields = {re.sub(r"^_?\d+_", "", name): value for name, value in form.items() if name != "0"}
     fields = {name: value for name, value in fields.items() if name not in _of_next(fields)}
-    arguments = [one for one in json.loads(listed) if not str(one).startswith("$K")]
+    # A leading `$` marks what JSON cannot hold, such as the form itself. One that is meant as text is doubled.
+    plain = re.sub(r'(?<!\\)"\$undefined"', "null", listed)
+    arguments = [one for one in json.loads(plain) if not str(one).startswith("$K")]
+    arguments = json.loads(re.sub(r'(?<!\\)"\$\$', '"$', json.dumps(arguments)))
+    # TOML has no null. An earlier state that is null keeps its place, as a value that is false too.
+    arguments = [False if one is None else one for one in arguments]
     return ({"args": arguments} if arguments else {}) | ({"form": fields} if form else {})

@@ -41,7 +41,7 @@ _MADE_UP = "made-up-by-tillproof-for-testing"
 _EXAMPLE = re.compile(
     r"""(?m)^(?:export )?([A-Z][A-Z0-9_]+) *= *["']?([\w.@-]*)["']? *(?:#.*)?$|^([A-Z][A-Z0-9_]+) *="""
 )
-_READ_BY_FRAMEWORKS = {"next": ("PORT",), "next-auth": ("AUTH_SECRET", "NEXTAUTH_SECRET", "NEXTAUTH_URL")}
+_READ_BY_FRAMEWORKS = {"next-auth": ("AUTH_SECRET", "NEXTAUTH_SECRET", "NEXTAUTH_URL")}
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
@@ -14,6 +15,12 @@ _NOT_SETUP = re.compile(r"(?i)down|undo|rollback|reset|generate|create$|make|new
 _EXPORTS = re.compile(r"(?m)^(export |module\.exports|exports\.)")
 _CALLS = re.compile(r"(?m)^(await |if \(|\(async|\w[\w.]*\()")
 _ASKS = re.compile(r"readline|inquirer|@clack/|\bprompts?\b|\binput\(")
+_NODE_LOCKS = {
+    "package-lock.json": "npm ci",
+    "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
+    "yarn.lock": "yarn install",
+}
+_PROGRAMS = "node_modules/.bin"
 _GUNICORN = "gunicorn --threads 8 --bind 127.0.0.1:{port}"
 
 
@@ -71,51 +78,58 @@ def payment_packages(survey: Survey) -> list[str]:
 
 
 def _node(survey: Survey) -> Stack:
-    manifest = survey.manifest("package.json")
-    scripts, needs = (
-        table if isinstance(table := manifest.get(key), dict) else {} for key in ("scripts", "dependencies")
-    )
-
-    def running(name: str) -> str:
-        """A plain `node FILE` needs no npm around it."""
-        is_plain = re.fullmatch(r"node [\w./-]+", str(scripts[name])) and f"pre{name}" not in scripts
-        return str(scripts[name]) if is_plain else f"npm run {shlex.quote(name)}"
-
-    lockers = {
-        "package-lock.json": "npm ci",
-        "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
-        "yarn.lock": "yarn install",
-    }
-    installs = [command for name, command in lockers.items() if survey.has(name)]
-    if manifest:
-        installs.append("npm install")
-
-    def is_setup(name: str) -> bool:
-        files = (survey.code.get(word.removeprefix("./")) for word in str(scripts[name]).split())
-        return (
-            bool(_SETUP.search(name))
-            and not _NOT_SETUP.search(name)
-            and all(map(_runs_unattended, filter(None, files)))
-        )
-
-    named = sorted(filter(is_setup, scripts), key=lambda name: "seed" in name)
-    setup = [running(name) for name in named] or [
-        f"node {shlex.quote(n)}" for n in _scripts(survey) if n.endswith("js")
-    ]
-    if survey.has("prisma/schema.prisma") and not any("prisma" in str(scripts[name]) for name in named):
-        setup.insert(0, "npx prisma migrate deploy")
-    servers = (
-        f"node {shlex.quote(name)}" for name, text in survey.code.items() if ".listen(" in text and name.endswith("js")
-    )
+    manifest, needs = survey.manifest("package.json"), survey.dependencies
+    table = manifest.get("scripts")
+    scripts = {name: str(command) for name, command in table.items()} if isinstance(table, dict) else {}
+    install = next((command for name, command in _NODE_LOCKS.items() if survey.has(name)), "npm install")
+    build = ["npm run build"] if "build" in scripts else []
+    servers = (name for name, text in survey.code.items() if ".listen(" in text and name.endswith("js"))
+    start = next((f"node {shlex.quote(name)}" for name in servers), "")
+    start = _script(scripts, "start") if "start" in scripts else start
+    if "next" in needs:
+        # Its own scripts may also migrate, which a build cannot, or start the server for development.
+        build, start = [f"{_PROGRAMS}/next build"], f"{_PROGRAMS}/next start --port {{port}}"
+    # From version 7 on it needs no program from Prisma's own host, but would still ask for one.
+    if re.match(r"\D*([7-9]|\d\d)", needs.get("prisma", "")):
+        install += "" if install.startswith("yarn") else " --ignore-scripts"
+        build = [f"PRISMA_SCHEMA_ENGINE_BINARY=/bin/false {one}" for one in (f"{_PROGRAMS}/prisma generate", *build)]
     return Stack(
         next((name for name in _NODE_FRAMEWORKS if name in needs), ""),
         {
-            "install": installs[:1],
-            "build": ["npm run build"] if "build" in scripts else [],
-            "setup": setup,
-            "start": running("start") if "start" in scripts else next(servers, ""),
+            "install": [install] if manifest else [],
+            "build": build,
+            "setup": _node_setup(survey, scripts),
+            "start": start,
         },
     )
+
+
+def _script(scripts: Mapping[str, str], name: str) -> str:
+    """A plain `node FILE` needs no npm around it, and nothing that watches its files."""
+    plain = re.fullmatch(r"node(?:mon)? ([\w./-]+)(?<!\.ts)", scripts[name])
+    return f"node {plain[1]}" if plain and f"pre{name}" not in scripts else f"npm run {shlex.quote(name)}"
+
+
+def _node_setup(survey: Survey, scripts: Mapping[str, str]) -> list[str]:
+    def is_setup(name: str) -> bool:
+        files = (survey.code.get(word.removeprefix("./")) for word in scripts[name].split())
+        is_named_so = _SETUP.search(name) and not _NOT_SETUP.search(name) and "prisma " not in scripts[name]
+        return bool(is_named_so) and all(map(_runs_unattended, filter(None, files)))
+
+    commands = {name: _script(scripts, name) for name in filter(is_setup, scripts)}
+    if not commands:
+        runners = {"js": "node", **({"ts": f"{_PROGRAMS}/tsx"} if "tsx" in survey.dependencies else {})}
+        files = (name for name in _scripts(survey) if name[-2:] in runners)
+        commands = {name: f"{runners[name[-2:]]} {shlex.quote(name)}" for name in files}
+    seeds = [command for name, command in commands.items() if "seed" in name]
+    tables = [command for name, command in commands.items() if "seed" not in name]
+    if any(re.fullmatch(r"prisma/migrations/[^/]+/migration\.sql", name) for name in survey.texts):
+        tables = ["prisma/migrations/*/migration.sql"]
+    elif "prisma" in survey.dependencies:
+        tables = [f"{_PROGRAMS}/prisma db push"]
+    elif "drizzle-kit" in survey.dependencies:
+        tables = [f"{_PROGRAMS}/drizzle-kit push --force"]
+    return [*(tables or _sql_files(survey)), *seeds]
 
 
 def _python(survey: Survey) -> Stack:

@@ -31,4 +31,6 @@ def _value(value: object) -> str:
         return f"{{ {', '.join(pair(key, item) for key, item in value.items())} }}" if value else "{}"
     if isinstance(value, list):
         return f"[{', '.join(map(_value, value))}]"
+    if isinstance(value, str) and '"' in value and "'" not in value and value.isprintable():
+        return f"'{value}'"
     return json.dumps(printable(value) if isinstance(value, str) else value, ensure_ascii=False)

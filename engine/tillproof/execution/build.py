@@ -1,6 +1,5 @@
 """From installed source to a shop that can start: patch, `build`, `migrate`, then `setup`."""
 
-import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +10,6 @@ import structlog
 from tillproof.errors import ShopBroken, Undecided
 from tillproof.execution import phases
 from tillproof.execution.environment import Environment
-from tillproof.execution.nextjs import actions
 from tillproof.execution.phases import Phase
 from tillproof.hosting.adapter import languages
 from tillproof.hosting.clock import opening_time
@@ -23,11 +21,11 @@ from tillproof.services.postgres import scripts
 from tillproof.steps.queue import StepQueue
 from tillproof.targets import patches, source
 from tillproof.targets.patches import Patch
+from tillproof.targets.schema import SQL_FILES
 
 log = structlog.get_logger()
 
 _POLL_SECONDS, _BUSY_SECONDS = 0.01, 1
-_SQL_FILES = re.compile(r"[\w*./-]+\.sql")
 
 
 @dataclass(frozen=True)
@@ -73,11 +71,6 @@ def ready(environment: Environment, code: Copy) -> Copy:
     build(environment, code)
     set_up(environment, code)
     return code
-
-
-def server_actions(environment: Environment, code: Copy) -> dict[str, str]:
-    """For each id that a `Next-Action` header may carry to this built shop, the name that a flow calls it by."""
-    return actions.names(actions.of_build(environment, code.tree) or ())
 
 
 def origin_of(environment: Environment, code: Copy) -> tuple[object, ...]:
@@ -138,7 +131,7 @@ def _migrate(environment: Environment, code: Copy) -> bool:
 def _run_all(environment: Environment, tree: Tree, commands: Sequence[str]) -> bool:
     """False if they called the provider, which may remember it, or another outside host."""
     is_whole = True
-    for are_files, group in groupby(commands, lambda command: bool(_SQL_FILES.fullmatch(command))):
+    for are_files, group in groupby(commands, lambda command: bool(SQL_FILES.fullmatch(command))):
         if not are_files:
             is_whole &= _run_in_one_sandbox(environment, tree, list(group))
             continue

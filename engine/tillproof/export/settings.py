@@ -35,11 +35,15 @@ def of_target(spec: TargetFile, plan: Plan, replicas: int) -> Json:
     shop, effects = spec.shop, spec.observe.effects
     if spec.model_dump()["stripe"]["confirmed_by"] == "shop" or spec.sends_method:
         raise NotCovered("the stub does not let a shop confirm a payment itself")
+    if spec.observe.reference:
+        raise NotCovered("its orders name no payment, but a reference that the stub does not keep")
+    if spec.flow.never_returns:
+        raise NotCovered("a test's buyer always follows the return URL, and this target has `pay = []`")
     php = shlex.join(["-t", shop.docroot or ".", *filter(None, [shop.router])])
     used = {"cart", "begin", "review", "pay", *re.findall(r"\w+", repr(plan.steps))}
     watched = [effect for effect in effects if effect.name == plan.effect]
     return {
-        "setup": [*shop.migrate, *shop.setup],
+        "setup": [_command(entry) for entry in (*shop.migrate, *shop.setup)],
         "start": shop.start or f"php -S 127.0.0.1:{{port}} {php}",
         "jobs": list(shop.jobs),
         # One `php -S` serves one request at a time.
@@ -56,6 +60,11 @@ def of_target(spec: TargetFile, plan: Plan, replicas: int) -> Json:
         "watch": [_RECORDS[0], *(statement for effect in watched for statement in _triggers(effect))],
         "sends": {e.name: e.http.host if e.http else e.mail.subject or "Subject" for e in watched if e.http or e.mail},  # type: ignore[union-attr]
     }
+
+
+def _command(entry: str) -> str:
+    """SQL files go through psql, without the lines that would take it to another database."""
+    return rf"grep -hv '^\\c' {entry} | psql -q {{db.url}}" if schema.SQL_FILES.fullmatch(entry) else entry
 
 
 def _request(request: schema.FlowRequest) -> Json:

@@ -15,6 +15,8 @@ from tillproof.providers.registry import NAMES, PROVIDERS
 from tillproof.targets import templates
 
 FORMAT = 1
+SQL_FILES = re.compile(r"[\w*./-]+\.sql")
+"""An entry of `migrate` or `setup` that is no command, but names files to run."""
 HOST = r"[a-z][a-z0-9.-]*"
 
 

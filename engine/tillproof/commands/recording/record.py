@@ -19,6 +19,7 @@ from tillproof.drafting.watched import Sales
 from tillproof.errors import BadInput, ShopBroken
 from tillproof.execution import build, environment
 from tillproof.execution.environment import Environment
+from tillproof.execution.nextjs import actions
 from tillproof.execution.open_shop import OpenShop
 from tillproof.providers.registry import PROVIDERS
 from tillproof.scanning import purchase
@@ -51,7 +52,7 @@ class _Shop:
         spec = spec.model_copy(update={"shop": spec.shop.model_copy(update={"env": env})})
         shop = replace(self.environment, target=replace(self.environment.target, spec=spec))
         with shop.runner(self.code.tree) as runner:
-            yield Watcher(runner)
+            yield Watcher(runner, actions.of_build(shop, self.code.tree))
 
 
 def record(target: Target, asked: Asked) -> list[str]:
@@ -60,12 +61,12 @@ def record(target: Target, asked: Asked) -> list[str]:
     with _opened(target, asked) as shop, shop.watched(target.spec) as watcher:
         if "flow" in target.lacks:
             target = _with_flows(target, _recorded(shop, watcher, asked), watcher)
-        watcher.runner.spec = target.spec
+        watcher.follow(target.spec)
         _require_a_payment(watcher)
         without_paying = set(watcher.runner.services.names.refused)
         if target.spec.webhook is None:
             target = _added(target, learnt.of_webhook(_webhook(shop, target, watcher)))
-        watcher.runner.spec = target.spec
+        watcher.follow(target.spec)
         watcher.sale()
         hosts = watcher.runner.services.names.refused - without_paying
     if "observe" in target.lacks or not target.spec.observe.effects or "answers" not in target.spec.model_fields_set:
@@ -92,14 +93,15 @@ def _recorded(shop: _Shop, watcher: Watcher, asked: Asked) -> Recording:
     watcher.runner.cool()
     if not visitor.approved:
         raise BadInput("No payment was approved, so there is nothing to learn from. Buy once, and approve.")
-    return Recording(visitor.visits, visitor.approved, visitor.return_url, None, asked.shows_more)
+    names = actions.names(watcher.server_actions or ())
+    return Recording(visitor.visits, visitor.approved, visitor.return_url, names, asked.shows_more)
 
 
 def _with_flows(target: Target, recording: Recording, watcher: Watcher) -> Target:
     """Each buyer is somebody new, unless the shop sells only to the account that the user logged in with."""
     drafts = [list(learnt.of_flows(visits.flows(recording, typed))) for typed in (Typed.REPLACED, Typed.KEPT)]
     for lines in drafts if drafts[0] != drafts[1] else ():
-        watcher.runner.spec = _extended(target, ["", *lines]).spec
+        watcher.follow(_extended(target, ["", *lines]).spec)
         if watcher.abandoned().payment and not watcher.played.error:
             return _added(target, ["", *lines])
     return _added(target, ["", *drafts[0]])
@@ -115,10 +117,10 @@ def _webhook(shop: _Shop, target: Target, watcher: Watcher) -> str | None:
     runner, spec = watcher.runner, target.spec
     listed_routes = watching.listed_routes(shop.environment, shop.code, runner)
     code = survey.of(source.locate(target, shop.environment.new_folder()))
-    taken = {request.route for _, flow in spec.flow for request in flow}
+    taken = {request.route for _, flow in spec.flow for request in flow if not request.action}
     meant = None
     for route in webhook.candidates(listed_routes, code, spec.shop.docroot, taken):
-        runner.spec = spec.model_copy(update={"webhook": Webhook(path=route)})
+        watcher.follow(spec.model_copy(update={"webhook": Webhook(path=route)}))
         run = watcher.events()
         if webhook.takes_events(run):
             return route

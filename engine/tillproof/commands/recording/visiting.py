@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from dataclasses import replace
 from html import escape
 from importlib.resources import files
 from urllib.parse import quote, unquote
@@ -14,6 +15,7 @@ from tillproof.commands.recording.addresses import OURS
 from tillproof.commands.recording.door import Door
 from tillproof.core.history import Payment
 from tillproof.drafting.visits import Visit
+from tillproof.execution.nextjs import flight
 from tillproof.execution.open_shop import OpenShop
 from tillproof.net.messages import Request, Response
 from tillproof.providers.definition import Definition
@@ -62,7 +64,7 @@ class Visitor:
         if response is None:
             return _page(502, "No answer", "The shop closed the connection, or would never have answered.")
         after, has_changed = self._shop.payments, self._shop.has_changed
-        self.visits.append(Visit(request, response, before, after, has_changed, bool(self.approved)))
+        self.visits.append(Visit(request, _as_flows_see_it(response), before, after, has_changed, bool(self.approved)))
         return response
 
     def _ours(self, request: Request) -> Response:
@@ -100,6 +102,14 @@ class Visitor:
         if back.url:
             return Response(303, (("Location", _at_the_shop(back.url)),))
         return _page(200, "Approved", "The shop gave no address to return to. Go back to its page.")
+
+
+def _as_flows_see_it(response: Response) -> Response:
+    """The reply of a server action has its value, and any redirect, in forms of Next's own."""
+    response = flight.with_plain_redirect(response)
+    if (value := flight.returned(response.body)) is None:
+        return response
+    return replace(response, body=json.dumps(value).encode())
 
 
 def _ids(payment: Payment) -> tuple[str, ...]:

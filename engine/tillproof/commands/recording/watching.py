@@ -1,7 +1,7 @@
 """Buys from the shop in several ways, and keeps all that each purchase left."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -12,6 +12,8 @@ from tillproof.core.schedules import Schedule
 from tillproof.drafting.watched import Sales, Watched
 from tillproof.execution import build
 from tillproof.execution.environment import Environment
+from tillproof.execution.nextjs import actions
+from tillproof.execution.nextjs.actions import ServerAction
 from tillproof.execution.open_shop import OpenShop
 from tillproof.execution.runner import RunResult, ShopRunner
 from tillproof.execution.shop_run import ShopRun
@@ -20,6 +22,7 @@ from tillproof.sandbox.interface import Runtime, Spec
 from tillproof.sandbox.output import printed_by
 from tillproof.scenarios.abilities import Abilities
 from tillproof.scenarios.plans import A_MINUTE, APPROVE, DELIVER_ALL, PAY, Moves, Plan, provider_refund
+from tillproof.targets.schema import TargetFile
 
 log = structlog.get_logger()
 
@@ -30,12 +33,16 @@ _UNSIGNED = Action(Verb.FORGE, event=Event.CAPTURED, forgery=Forgery.UNSIGNED)
 
 
 class Watcher:
-    def __init__(self, runner: ShopRunner) -> None:
-        self.runner = runner
+    def __init__(self, runner: ShopRunner, server_actions: Sequence[ServerAction] | None) -> None:
+        self.runner, self.server_actions = runner, server_actions
         self.played: RunResult
         """The last run."""
         self._watched: Watched
         runner.at_end = self._look
+
+    def follow(self, spec: TargetFile) -> None:
+        """From now on it buys with these flows, and sends events to this webhook. The shop goes on running."""
+        self.runner.spec = actions.with_ids(spec, self.server_actions)
 
     def watch(self, name: str, moves: Moves, *decisions: CallOutcome, shop: Abilities = Abilities()) -> Watched:  # noqa: B008
         log.info("progress", doing=f"Trying: {name}")
