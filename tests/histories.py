@@ -55,10 +55,9 @@ class Tale:
         replied = self.step(actor, Kind.REPLY, Fault.LOST_REPLY if lost else None)
         return self.add(calls=h.Call(Actor(actor), "P", at, first, True, replied_at=None if lost else replied))
 
-    def declined(self, actor):
-        return self.add(
-            calls=h.Call(Actor(actor), "P", self.step(actor, Kind.CALL), replied_at=self.step(actor, Kind.REPLY))
-        )
+    def declined(self, actor, outcome="422"):
+        at = self.step(actor, Kind.CALL, outcome=outcome)
+        return self.add(calls=h.Call(Actor(actor), "P", at, replied_at=self.step(actor, Kind.REPLY)))
 
     def crash(self, actor="A"):
         self.step(actor, fault=Fault.CRASH)

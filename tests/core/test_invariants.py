@@ -54,6 +54,7 @@ RIGHT = {
 WRONG = {
     "granted before the capture": (Tale().order("new").grant().capture().order("paid"), "I1"),
     "a dearer cart, by another buyer's change": (Tale().after_a_change_by("other"), "I5"),
+    "not paid, with a twin under way": (Tale().capture().declined("B", "409").answer("B", False).sale(), "I7"),
     "granted twice": (Tale().sale().grant(), "I2"),
     "at least once, with no fault": (Tale(Guarantee.AT_LEAST_ONCE).sale().grant(), "I2"),
     "two orders": (Tale().sale().order("paid", id="2"), "I3"),

@@ -99,6 +99,8 @@ class Verb(StrEnum):
     """All that waits at the provider, for a buyer or for a capture, runs out of time."""
     STRANGER_PAYS = "stranger_pays"
     """One cent, in a payment that has this buyer's references and that the shop did not make."""
+    REFUSE_TOKEN = "refuse_token"
+    """The shop's next request for an access token, or for anything else that it caches, gets a 503."""
     DELIVER = "deliver"
     DELIVER_ALL = "deliver_all"
     DELIVER_BACKWARDS = "deliver_backwards"

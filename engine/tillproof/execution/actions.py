@@ -95,6 +95,8 @@ class Actions:
                 self._provider.open_dispute(payment.id)
             case Verb.WIN_DISPUTE | Verb.LOSE_DISPUTE if payment := self._captured(buyer, "dispute"):
                 self._provider.end_dispute(payment.id, is_won=action.verb is Verb.WIN_DISPUTE)
+            case Verb.REFUSE_TOKEN:
+                self._provider.refuse_token()
             case Verb.EXPIRE:
                 self._provider.expire()
             case Verb.STRANGER_PAYS if buyer.payment:

@@ -1,12 +1,11 @@
 """What the provider does unasked by the shop: it sends webhooks, and tells how pending things have ended."""
 
-from collections.abc import Callable
 from functools import partial
 
 from tillproof.core.money import Money
 from tillproof.execution.webhooks import WebhookSender
 from tillproof.providers.interface import Provider
-from tillproof.services.http.interface import Moment
+from tillproof.services.http.server import OutsideServer
 from tillproof.steps.clients import Client
 from tillproof.steps.queue import StepQueue
 from tillproof.steps.scheduler import Scheduler
@@ -23,11 +22,12 @@ class ProviderSide:
         webhooks: WebhookSender,
         scheduler: Scheduler,
         queue: StepQueue,
-        moment: Callable[[], Moment],
+        outside: OutsideServer,
     ) -> None:
         self.webhooks = webhooks
         self.pends_refunds = False
-        self._provider, self._scheduler, self._queue, self._moment = provider, scheduler, queue, moment
+        self._provider, self._scheduler, self._queue = provider, scheduler, queue
+        self._outside, self._moment = outside, outside.moment
 
     def deliver_waiting(self, *, backwards: bool = False) -> None:
         tried: set[int] = set()
@@ -64,6 +64,9 @@ class ProviderSide:
     def end_dispute(self, payment: str, *, is_won: bool) -> None:
         self._queue.note(f"The merchant {'won' if is_won else 'lost'} the dispute")
         self._provider.end_dispute(payment, is_won, self._moment())
+
+    def refuse_token(self) -> None:
+        self._outside.refuses_a_cached_call = True
 
     def expire(self) -> None:
         self._queue.note(f"What was still open at {self._provider.name} expired")

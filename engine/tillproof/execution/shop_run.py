@@ -93,7 +93,7 @@ class ShopRun:
         shared = people, spec, services, transcript, case.variant
         self.buyers = [Buyer(Actor(f"buyer#{n}"), *shared) for n in range(1, case.buyers + 1)]
         webhooks = WebhookSender(spec, services.provider, services.clock, transcript.deliveries)
-        self._provider = provider = ProviderSide(services.provider, webhooks, scheduler, queue, services.outside.moment)
+        self._provider = provider = ProviderSide(services.provider, webhooks, scheduler, queue, services.outside)
         self._checkout = Checkout(case, self._measure, self.buyers, scheduler, services, self._faults, transcript)
         self._actions = Actions(scheduler, queue, self._checkout, provider, transcript.missed)
         self._settling = Settling(scheduler, self._checkout, provider, services.changes, transcript.missed)

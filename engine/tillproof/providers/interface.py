@@ -55,6 +55,8 @@ class Habits:
     """A capture whose twin is in flight succeeds, unless it is arranged to meet a `CONFLICT`."""
     has_strangers: bool = False
     """Somebody other than the shop can make a payment to the shop's account."""
+    uses_tokens: bool = False
+    """A shop trades its credentials for an access token, which lasts for hours."""
 
 
 @dataclass(frozen=True)

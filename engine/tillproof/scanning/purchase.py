@@ -100,6 +100,7 @@ def abilities(runner: ShopRunner, purchase: RunResult) -> Abilities:
         names_buyers=any({"buyer.email", "buyer.id"} & set(request.placeholders) for request in spec.flow.cart),
         may_refuse_twins=habits.may_refuse_twins,
         has_strangers=habits.has_strangers,
+        uses_tokens=habits.uses_tokens,
         lifetime=habits.lifetime,
         approval_expires=habits.approval_expires,
         hears_disputes=_names_a_dispute_event(spec, provider.dialect),

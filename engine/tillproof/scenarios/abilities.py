@@ -38,9 +38,10 @@ class Abilities:
     """A purchase lowers a column, and the shop still sells when one purchase's worth is left."""
     may_refuse_twins: bool = False
     has_strangers: bool = False
+    uses_tokens: bool = False
     lifetime: int | None = None
     approval_expires: bool = False
-    """These four are as in the provider's `Habits`."""
+    """These five are as in the provider's `Habits`."""
     hears_disputes: bool = False
     hears_dispute_endings: bool = False
 

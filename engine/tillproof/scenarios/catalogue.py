@@ -72,7 +72,7 @@ def _race(shop: Abilities) -> Iterator[Plan]:
     yield Plan("2 calls, on one replica", (APPROVE, together(PAY, PAY)), placement=Placement.TOGETHER)
     if shop.may_refuse_twins and shop.capture_call:
         twins, name = (CallOutcome.OK, CallOutcome.CONFLICT), "2 calls, and the second capture is refused as a twin"
-        yield Plan(name, (APPROVE, together(PAY, PAY)), captures=twins, swept=False)
+        yield Plan(name, (APPROVE, together(PAY, PAY)), captures=twins)
     yield Plan("2 reviews", (APPROVE, together(REVIEW, REVIEW), PAY))
     yield Plan("a second review meets the call", (APPROVE, together(PAY, REVIEW)))
     if hook:
@@ -227,6 +227,13 @@ _OUTAGE = (
     Plan("unavailable", _RETRY, calls=(CallOutcome.UNAVAILABLE,) * 3),
     Plan("{call} times out", _RETRY, captures=(CallOutcome.TIMEOUT_BEFORE, CallOutcome.SLOW)),
     Plan("{call} goes through, and errs", _RETRY, captures=(CallOutcome.ERROR_AFTER, CallOutcome.UNAVAILABLE)),
+    # A shop keeps its token, so only after a day is it sure to ask for another.
+    Plan(
+        "a new access token is refused once",
+        (APPROVE, PAY, Action(Verb.REFUSE_TOKEN), A_DAY),
+        only_if=lambda shop: shop.uses_tokens and _has_background_work(shop),
+        swept=False,
+    ),
 )
 _REPLY_IS_LOST = Plan(
     "{call}'s reply is lost", (APPROVE, PAY, with_faults(REPEAT)), captures=_LOST_REPLY, in_matrix=True

@@ -19,7 +19,7 @@ _BuyerVerb = Literal[
     "approve", "pay", "pay_without_cookies", "repeat", "pay_again", "cancel", "start_over", "change_cart", "wait"
 ]
 _CheckoutVerb = Literal["fill_cart", "begin", "buy_again", "review", "pay_swapped"]
-_PaymentVerb = Literal["shop_refund", "provider_refund", "clear", "deny", "expire", "stranger_pays"]
+_PaymentVerb = Literal["shop_refund", "provider_refund", "clear", "deny", "expire", "stranger_pays", "refuse_token"]
 _RefundVerb = Literal["pend_refunds", "clear_refunds", "fail_refunds", "dispute", "win_dispute", "lose_dispute"]
 _WebhookVerb = Literal["deliver", "deliver_all", "deliver_backwards", "forge"]
 Verb = Literal[_BuyerVerb, _CheckoutVerb, _PaymentVerb, _RefundVerb, _WebhookVerb, "withdraw", "spend", "book", "call"]

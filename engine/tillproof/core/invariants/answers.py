@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from tillproof.core import measure
-from tillproof.core.history import Answer, History, Payment
+from tillproof.core.history import Answer, Call, History, Payment
 from tillproof.core.invariants.evidence import last_line, last_step_on_order, took
 from tillproof.core.verdicts import Objection
 
@@ -45,11 +45,17 @@ def _knew_better(history: History, answer: Answer, payment: Payment) -> Iterator
         elif call.took_money:
             since = (later.at for later in own if later.at >= call.at)
             yield Objection(f"{told} by the request whose own capture went through.", (*since, answer.at))
+        elif call in heard and _met_its_twin(history, call) and payment.is_captured_by(call.at):
+            yield Objection(f"{told} by a request that had heard of another capture under way.", (call.at, answer.at))
     last = last_step_on_order(history, answer.actor, payment, answer.at)
     for snapshot in history.snapshots:
         if snapshot.at <= last and _is_paid(history, payment, snapshot.at) and _is_paid(history, payment, last):
             yield Objection(f"{told} after the shop had marked the order paid.", (snapshot.by, last, answer.at))
             break
+
+
+def _met_its_twin(history: History, call: Call) -> bool:
+    return history.steps[call.at].outcome.startswith("409")
 
 
 def _is_paid(history: History, payment: Payment, at: int) -> bool:

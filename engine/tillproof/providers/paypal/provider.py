@@ -108,6 +108,7 @@ class PayPal:
             approval_expires=not order.is_taken_on_approval,
             may_refuse_twins=True,
             has_strangers=True,
+            uses_tokens=True,
         )
 
     def has_pending(self) -> bool:

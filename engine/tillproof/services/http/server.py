@@ -49,6 +49,8 @@ class OutsideServer(Service):
         self.calls: list[Call] = []
         """Those that are about a payment."""
         self.overheard: deque[Called] = deque(maxlen=_MOST_OVERHEARD)
+        self.refuses_a_cached_call = False
+        """The next that is no step, such as one for an access token."""
         self.makings: dict[str, Request] = {}
         """By payment, the call that made it."""
         self._queue, self._clock, self._tls = queue, clock, tls
@@ -63,6 +65,7 @@ class OutsideServer(Service):
         self.calls.clear()
         self.overheard.clear()
         self.makings.clear()
+        self.refuses_a_cached_call = False
         self._buyers.clear()
         self._suppliers.begin_run()
 
@@ -86,6 +89,11 @@ class OutsideServer(Service):
         """The provider also takes calls that name no known host."""
         is_supplier = request.host in self._suppliers.hosts and request.host not in self._provider.hosts
         host = self._suppliers if is_supplier else self._provider
+        if self.refuses_a_cached_call and host.operation(request) is None:
+            self.refuses_a_cached_call = False
+            self._queue.note(f"{host.name} answered {host.label(request)} with a 503")
+            responder.respond(host.error(503))
+            return
         _Call(self._queue, self.calls, self._overhear, self.moment, host, responder, request).begin()
 
     def _overhear(self, called: Called) -> None:
