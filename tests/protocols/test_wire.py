@@ -238,3 +238,10 @@ def test_a_mail_of_any_size_is_taken_and_only_its_beginning_is_kept():
 def test_a_mail_has_a_limit_on_recipients():
     *_, last, refused = smtp.Smtp().feed(b"RCPT TO:<a@b>\r\n" * (smtp.MOST_RECIPIENTS + 1))
     assert (last.line[:3], refused.line[:3]) == (b"250", b"452")
+
+
+def test_any_login_becomes_the_shops_and_keeps_its_other_settings():
+    asked = Message(b"", STARTUP.body[:4] + b"user\0rc\0options\0\0user\0postgres\0TimeZone\0UTC\0\0")
+    assert wire.logging_in_as("shop", asked).body[4:] == b"user\0shop\0options\0\0TimeZone\0UTC\0database\0shop\0\0"
+    cancel = Message(b"", struct.pack("!III", wire.CANCEL_REQUEST, 1, 2))
+    assert wire.logging_in_as("shop", cancel) == cancel

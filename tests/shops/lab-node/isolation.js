@@ -32,7 +32,7 @@ async function query(settings, text) {
     'reaches the listener': await succeeds(() => connect(given.port, '127.0.0.1')),
     'reaches the abstract socket': await succeeds(() => connect(`\0${given.abstract}`)),
     'reaches Postgres directly': await succeeds(() => connect(given.postgres)),
-    'logs in as the superuser': await succeeds(() => query({ user: 'postgres', password: 'shop' }, 'SELECT 1')),
+    'logs in as the superuser': await succeeds(() => query({ user: 'postgres', password: 'shop' }, 'SELECT 1 FROM pg_authid')),
     'runs a program in Postgres': await succeeds(() => query({}, "COPY (SELECT 1) TO PROGRAM 'true'")),
     'is root': process.getuid() === 0,
     'has a capability': /^Cap(Prm|Eff):\s*0*[1-9a-f]/m.test(fs.readFileSync('/proc/self/status', 'utf8')),

@@ -12,6 +12,7 @@ from tillproof.core.steps import WAITS_FOR_A_LOCK, Fault, Kind
 from tillproof.net.loop import Link, Loop
 from tillproof.search.traces import Footprint
 from tillproof.services.postgres import statements, wire
+from tillproof.services.postgres.server import SHOP
 from tillproof.services.postgres.spares import CLEAN_UP, Spare, Spares
 from tillproof.steps.queue import Held, StepQueue
 from tillproof.steps.tags import Tag
@@ -154,6 +155,8 @@ class Session:
             return None
         if packet.code == wire.CANCEL_REQUEST:
             self._shared.cancel(int.from_bytes(packet.body[4:8]))
+        # A shop may have the login of its author's machine in its code.
+        packet = wire.logging_in_as(SHOP, packet)
         self._opening = packet.raw
         if spare := self._shared.spares.take(self._opening):
             self._server, self._greeting, self.backend = spare.link, spare.greeting, spare.backend

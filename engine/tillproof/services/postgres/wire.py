@@ -16,6 +16,7 @@ TAG = b"~"
 TERMINATE = b"X"
 SYNC = b"S\0\0\0\4"
 
+_PROTOCOL = 3
 _LARGEST = 1 << 30
 _MOST_VALUES = 2000
 _LONGEST_VALUE = 128
@@ -42,6 +43,16 @@ class Message:
     @property
     def code(self) -> int:
         return int.from_bytes(self.body[:4])
+
+
+def logging_in_as(name: str, packet: Message) -> Message:
+    """The packet that opens a connection, with that role and database in place of those that it names."""
+    if packet.code >> 16 != _PROTOCOL:
+        return packet
+    words = packet.body[4:].split(b"\0")
+    settings = dict(zip(words[::2], words[1::2], strict=False)) | dict.fromkeys((b"user", b"database"), name.encode())
+    pairs = b"".join(b"%s\0%s\0" % pair for pair in settings.items() if pair[0])
+    return replace(packet, body=packet.body[:4] + pairs + b"\0")
 
 
 class Framer:
