@@ -9,7 +9,8 @@ import pytest
 from scripted_model import Said, serving
 from support import COMMAND, DEMO, DEMOS, FIXTURES, ROOT, tillproof
 from tillproof.commands import finish
-from tillproof.drafting import har
+from tillproof.drafting import har, reach, settings, stack
+from tillproof.drafting.survey import Survey
 from tillproof.redaction.redactor import Redactor
 from tillproof.targets import load
 
@@ -106,7 +107,7 @@ def test_payment_code_in_a_package_counts_as_the_shops_own(tmp_path):
 
 def test_what_is_out_of_reach_is_said_and_a_script_that_asks_questions_is_not_run(tmp_path):
     scripts = {"db:setup": "tsx db/setup.ts", "db:seed": "tsx db/seed.ts", "db:migrate": "drizzle-kit migrate"}
-    needs = dict.fromkeys(("next", "mongoose", "@clerk/nextjs", "stripe", "drizzle-kit"), "1")
+    needs = dict.fromkeys(("next", "mongoose", "@clerk/nextjs", "stripe", "drizzle-kit"), "15")
     files = {
         "package.json": {"scripts": scripts, "dependencies": needs},
         "db/setup.ts": "import readline from 'node:readline';\nmain();",
@@ -213,3 +214,34 @@ def test_the_published_schema_takes_every_bundled_target_and_no_unknown_key():
         jsonschema.validate(document := tomllib.loads(file.read_text()), schema)
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(document | {"adaptor": "node"}, schema)
+
+
+@pytest.mark.parametrize(
+    ("version", "page", "endings"),
+    [
+        ("15.4.1", "const all = await products();", ["compile", "generate-env"]),
+        ("^14.2.5", "const all = await products();", ["compile"]),
+        ("15.4.1", "export const dynamic = 'force-dynamic';\nawait products();", ["build"]),
+        ("13.1.0", "const all = await products();", ["build"]),
+    ],
+)
+def test_a_page_that_would_need_the_database_is_not_rendered_by_the_build(version, page, endings, tmp_path):
+    manifest = json.dumps({"dependencies": {"next": version, "tsx": "4"}})
+    texts = {"package.json": manifest, "src/app/page.tsx": page, "src/db/seed.ts": "main();"}
+    shop = stack.of(Survey(tmp_path, texts)).shop
+    assert [command.split()[-1] for command in shop["build"]] == endings
+    assert shop["setup"] == ["node_modules/.bin/tsx src/db/seed.ts"]
+
+
+@pytest.mark.parametrize(("version", "is_too_old"), [("10.0.9", True), ("^15.1", False), ("latest", False)])
+def test_a_next_that_is_too_old_is_said_to_be(version, is_too_old, tmp_path):
+    manifest = json.dumps({"dependencies": {"next": version}})
+    assert bool(reach.beyond(Survey(tmp_path, {"package.json": manifest, "a.js": ""}))) == is_too_old
+
+
+def test_a_connection_and_a_key_for_one_currency_are_known_by_their_names(tmp_path):
+    code = "process.env.POSTGRES_CONNECTION; process.env.STRIPE_SECRET_KEY_USD;"
+    assert settings.of(Survey(tmp_path, {"a.js": code}), "stripe").guessed == {
+        "POSTGRES_CONNECTION": "{db.url}",
+        "STRIPE_SECRET_KEY_USD": "{stripe.secret_key}",
+    }

@@ -20,10 +20,10 @@ TICKET = Table("tickets", {"id": "number", "order_id": "number"}, ("id",), {"ord
 LOG = Table("audit_log", {"id": "number"}, ("id",))
 
 
-def purchase(number, is_paid, keeps_the_id=True, reply=(200, "")):
+def purchase(number, is_paid, kept="P", reply=(200, "")):
     row = {"id": str(number), "isPaid": "f", "subtotal": "25.99", "total": "25.99"}
     writes = [Write(ORDER, None, row)]
-    writes += [Write(PAYMENT, None, {"id": "1", "order_id": row["id"], "ref": "P"})] * keeps_the_id
+    writes += [Write(PAYMENT, None, {"id": "1", "order_id": row["id"], "ref": kept})] * bool(kept)
     if is_paid:
         writes += [Write(ORDER, row, row | {"isPaid": "t"}), Write(LOG, None, {"id": "1"})]
         writes += [Write(TICKET, None, {"id": "1", "order_id": row["id"]})]
@@ -33,10 +33,10 @@ def purchase(number, is_paid, keeps_the_id=True, reply=(200, "")):
     return Watched((Tale().capture() if is_paid else Tale()).history, tuple(writes), calls=(made,), requests=(back,))
 
 
-def sales(keeps_the_id=True, paid=(200, ""), unpaid=(200, ""), early=None):
-    first = purchase(100, True, keeps_the_id, early or paid)
-    late = tuple(purchase(number, True, keeps_the_id, paid) for number in (101, 102))
-    without = purchase(103, False, keeps_the_id, unpaid)
+def sales(kept="P", paid=(200, ""), unpaid=(200, ""), early=None):
+    first = purchase(100, True, kept, early or paid)
+    late = tuple(purchase(number, True, kept, paid) for number in (101, 102))
+    without = purchase(103, False, kept, unpaid)
     return Sales(without, first, late, without, without, without, first, first)
 
 
@@ -52,8 +52,12 @@ def test_the_status_is_read_from_the_order_that_a_payments_row_refers_to():
 
 
 def test_a_shop_that_keeps_no_payment_id_is_known_by_what_it_sent():
-    found = orders.of(sales(keeps_the_id=False))
+    found = orders.of(sales(kept=""))
     assert (found.reference, found.query.partition(', "isPaid"')[0]) == ("success_url/2", "select id, id as payment")
+
+
+def test_a_payments_id_is_cut_from_its_client_secret():
+    assert "split_part(p.ref, '_secret_', 1) as payment" in orders.of(sales(kept="P_secret_x")).query
 
 
 def test_an_answer_is_a_phrase_that_only_the_one_reply_has():
@@ -93,3 +97,17 @@ def test_flows_keep_a_products_id_save_an_orders_and_end_at_the_last_request_abo
         "begin": [{"post": "/orders/{id}/pay"}],
         "pay": [{"get": "/status?of={payment.id}"}, {"put": "/orders/{id}?of={payment.id}"}],
     }
+
+
+def test_an_id_that_the_page_made_up_is_each_buyers_own_and_one_that_the_shop_gave_is_saved():
+    def visit(path, sent, reply=None, after=()):
+        request = Request("POST", path, (("Content-Type", "application/json"),), json.dumps(sent).encode())
+        return visits.Visit(request, Response(200, (), json.dumps(reply).encode()), (), after)
+
+    seen = [
+        visit("/guests/guest_k3j2h1/cart", {"sku": "mug"}, {"cartId": "given-by-the-shop"}),
+        visit("/pay", {"user_id": "guest_k3j2h1", "cartId": "given-by-the-shop"}, None, (Payment("P", "", PRICE, ""),)),
+    ]
+    flows = visits.flows(visits.Recording(seen, {"payment.id": "P"}), Typed.REPLACED)
+    assert flows["cart"][0]["post"] == "/guests/guest{buyer.id}/cart"
+    assert flows["begin"][0]["json"] == {"user_id": "guest{buyer.id}", "cartId": "{cartid}"}

@@ -53,7 +53,7 @@ def _env(survey: Survey, provider: str) -> Iterator[str]:
     values = (*found.sure.values(), *found.guessed.values())
     yield "[shop.env]"
     if not any("{db." in value for value in values):
-        yield toml.todo("no database setting was found. The shop must connect to {db.url}, and may read this one")
+        yield toml.todo("no database setting was found. The shop must connect to localhost:5432, with any login")
         yield toml.pair("DATABASE_URL", "{db.url}")
     if not any(f"{{{provider}." in value for value in values):
         yield toml.todo(f"no credentials were found. The shop must use {listed(credentials_of(provider))}")

@@ -16,7 +16,7 @@ from tillproof.services.http.suppliers import Suppliers
 from tillproof.services.interface import Table
 
 _BOOKKEEPING = re.compile(
-    r"(?i)(^|[\W_])(log|event|audit|histor|activit|session|job|queue|task|outbox|cache|attempt|webhook|idempot)"
+    r"(?i)(^|[\W_])(log|event|audit|histor|timeline|activit|session|job|queue|task|outbox|cache|attempt|webhook|idempot)"
     r"|(log|event|session|job|hook|history)s?\W*$"
 )
 """A repeat rightly adds rows to such a table, so to count them would raise false alarms."""

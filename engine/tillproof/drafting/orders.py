@@ -9,7 +9,7 @@ from decimal import Decimal, InvalidOperation
 from pglast.keywords import RESERVED_KEYWORDS
 
 from tillproof.core.money import PLACES, Money
-from tillproof.drafting.watched import Row, Sales, Watched
+from tillproof.drafting.watched import AFTER_AN_ID, Row, Sales, Watched
 from tillproof.services.interface import Table
 
 _STATUS = re.compile(r"(?i)stat|paid|complete|confirm|captur|settle")
@@ -118,6 +118,8 @@ def _read(place: Place, sales: Sales) -> Orders:
         return list(dict.fromkeys(_shown(main, status, one) for one in rows))
 
     chosen = {"id": column(place.id), "payment": column(place.payment, place.table)}
+    if any(AFTER_AN_ID in one[place.payment] for one in sales.paid.versions(place.table.name)):
+        chosen["payment"] = f"split_part({chosen['payment']}, '{AFTER_AN_ID}', 1)"
     chosen["status"] = column(status) if status else f"'{_ROW_IS_THERE}'"
     if status and main.columns[status] == "time":
         chosen["status"] = f"({column(status)} is not null)"

@@ -56,6 +56,8 @@ def beyond(survey: Survey) -> list[str]:
     found += [
         f"It depends on {name}, which the sandbox lacks. A purchase must do without it." for name in used(_BESIDE)
     ]
+    if () < survey.version("next") < (11,):
+        found.insert(0, "Its Next.js is older than 11, and may not build on Node 20, the oldest that tillproof runs.")
     if any(map(_SUBSCRIBES.search, survey.code.values())):
         sells_once = any(map(_SELLS_ONCE.search, survey.code.values()))
         rest = "Its one-off payments can be scanned." if sells_once else "No one-off payment was found in it."

@@ -23,6 +23,8 @@ _OF_A_NEW_BUYER = {
     r"(?i)user_?name$|^login$": "buyer{buyer.id}",
     r"(?i)idempot|request.?id": "{buyer.id}",
 }
+_NAMES_A_BUYER = re.compile(r"""(?i)(?:user|guest|visitor|customer|cart)[_-]?id["']?\s*[:=]\s*["']?([\w-]+)""")
+_UUID = re.compile(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _LONG = 8
 """A shorter value could be in a reply by chance, so it is saved only where it is named as an id."""
 
@@ -114,6 +116,18 @@ class RequestWriter:
         name = next(name for name in candidates if name not in self._names)
         self._names.add(name)
         return name
+
+
+def made_up_ids(recorded: Sequence[Exchange]) -> dict[str, str]:
+    """A page's script may make up the id of its guest or cart. Each buyer needs one, or all would share a cart."""
+    found, given = {}, ""
+    for exchange in recorded:
+        headers = " ".join(f"{one['name']}={one['value']}" for one in exchange.request.get("headers", ()))
+        for value in _NAMES_A_BUYER.findall(f"{exchange.sent} {headers}"):
+            if len(value) >= _LONG and not value.isdigit() and value not in given:
+                found[value] = "00000000-0000-4000-8000-00{buyer.id}" if _UUID.fullmatch(value) else "guest{buyer.id}"
+        given += f"{exchange.received} {[reply['headers'] for reply in exchange.replies]}"
+    return found
 
 
 def _places(source: Exchange, value: str, is_id: bool) -> Iterator[tuple[str, object]]:

@@ -24,7 +24,7 @@ _VALUES = (
     ("DB_CONNECTION", "pgsql"),
     (r"((APP|HTTP|SERVER)_)?PORT", "{port}"),
     (r"(NEXT_PUBLIC_)?((APP|BASE|SITE|SHOP|PUBLIC|FRONT_?END|CLIENT|SERVER|\w*AUTH)_)*(URL|DOMAIN)", "{shop.url}"),
-    ("DIRECT_URL", "{db.url}"),
+    (r"DIRECT_URL|(PG|POSTGRES(QL)?)_?CONN(ECTION)?", "{db.url}"),
     ("LOG_CHANNEL", "stderr"),
     (r"(SMTP|E?MAIL(ER)?)_(URL|DSN)", "smtp://{smtp.host}:{smtp.port}"),
     (r"(SMTP|E?MAIL)_(HOST|SERVER)", "{smtp.host}"),

@@ -10,7 +10,7 @@ from tillproof.drafting.survey import Survey
 from tillproof.providers.registry import NAMES
 
 _NODE_FRAMEWORKS = ("next", "@nestjs/core", "fastify", "koa", "express", "hono")
-_SETUP = re.compile(r"(?i)migrat|seed|(init|setup|create)[-_:]?(db|database)|db[-_:]?(init|setup|push)|^setup$")
+_SETUP = re.compile(r"(?i)migrat|seed|(init|setup|create)[-_:]?(db|database|tables)|db[-_:]?(init|setup|push)|^setup$")
 _NOT_SETUP = re.compile(r"(?i)down|undo|rollback|reset|generate|create$|make|new|status|dev|test|watch")
 _EXPORTS = re.compile(r"(?m)^(export |module\.exports|exports\.)")
 _CALLS = re.compile(r"(?m)^(await |if \(|\(async|\w[\w.]*\()")
@@ -20,6 +20,8 @@ _NODE_LOCKS = {
     "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
     "yarn.lock": "yarn install",
 }
+_PAGE = re.compile(r"(src/)?app/([^\[]*/)?(page|layout|sitemap)\.[jt]sx?")
+_IS_DYNAMIC = re.compile(r"use client|force-dynamic|revalidate = 0|searchParams|\b(headers|cookies|connection|auth)\(\)")
 _PROGRAMS = "node_modules/.bin"
 _GUNICORN = "gunicorn --threads 8 --bind 127.0.0.1:{port}"
 
@@ -40,9 +42,13 @@ def of(survey: Survey) -> Stack:
 
 def _scripts(survey: Survey) -> list[str]:
     """Files that look as if they make or fill the database, migrations before seeds."""
-    paths = (PurePosixPath(name) for name in survey.code if name.count("/") <= 1 and "migrations" not in name)
+    paths = (PurePosixPath(name) for name in survey.code if _is_near_the_top(name))
     found = (str(path) for path in paths if _SETUP.search(path.stem) and path.name != "setup.py")
     return sorted((name for name in found if _runs_unattended(survey.code[name])), key=lambda name: "seed" in name)
+
+
+def _is_near_the_top(name: str) -> bool:
+    return name.removeprefix("src/").count("/") <= 1 and "migrations" not in name
 
 
 def _runs_unattended(code: str) -> bool:
@@ -88,7 +94,7 @@ def _node(survey: Survey) -> Stack:
     start = _script(scripts, "start") if "start" in scripts else start
     if "next" in needs:
         # Its own scripts may also migrate, which a build cannot, or start the server for development.
-        build, start = [f"{_PROGRAMS}/next build"], f"{_PROGRAMS}/next start --port {{port}}"
+        build, start = _next_build(survey), f"{_PROGRAMS}/next start --port {{port}}"
     # From version 7 on it needs no program from Prisma's own host, but would still ask for one.
     if re.match(r"\D*([7-9]|\d\d)", needs.get("prisma", "")):
         install += "" if install.startswith("yarn") else " --ignore-scripts"
@@ -102,6 +108,19 @@ def _node(survey: Survey) -> Stack:
             "start": start,
         },
     )
+
+
+def _next_build(survey: Survey) -> list[str]:
+    """A build has no database, so pages that would load their data then are left to do so at each request."""
+    pages = (text for name, text in survey.code.items() if _PAGE.fullmatch(name))
+    loads_early = any(re.search(r"\bawait\b", text) and not _IS_DYNAMIC.search(text) for text in pages)
+    loads_early |= any(re.search("generateStaticParams|getStaticProps", text) for text in survey.code.values())
+    version = survey.version("next") or (99,)
+    if not loads_early or version < (14, 2):
+        return [f"{_PROGRAMS}/next build"]
+    # From 15.3 on, the first mode leaves the values of NEXT_PUBLIC_ out of the browser's code.
+    modes = ("compile", "generate-env") if version >= (15, 3) else ("compile",)
+    return [f"{_PROGRAMS}/next build --experimental-build-mode {mode}" for mode in modes]
 
 
 def _script(scripts: Mapping[str, str], name: str) -> str:

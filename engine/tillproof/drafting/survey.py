@@ -88,6 +88,10 @@ class Survey:
             found |= {package.lower(): version for package, version in _REQUIREMENT.findall(self.texts.get(name, ""))}
         return found
 
+    def version(self, package: str) -> tuple[int, ...]:
+        """The major and minor number that it asks for. Empty if it names none."""
+        return tuple(map(int, re.findall(r"\d+", self.dependencies.get(package, ""))[:2]))
+
     @cached_property
     def language(self) -> str:
         """A Python or PHP shop often has a package.json for its pages, so the code that runs a server counts most."""

@@ -10,7 +10,7 @@ from itertools import pairwise
 from tillproof.core.history import Payment
 from tillproof.drafting import exchanges
 from tillproof.drafting.exchanges import Exchange, Json
-from tillproof.drafting.requests import RequestWriter, Typed
+from tillproof.drafting.requests import RequestWriter, Typed, made_up_ids
 from tillproof.errors import BadInput
 from tillproof.hosting.program import SHOP_URL
 from tillproof.net.messages import Headers, Request, Response
@@ -83,12 +83,13 @@ def flows(recording: Recording, typed: Typed) -> dict[str, list[Json]]:
     writer = RequestWriter(typed, recording.actions)
     of_payment = {value: f"{{{name}}}" for name, value in recording.approved.items() if value}
     placed = [(name, move) for name, moves in parts.items() for move in moves]
+    of_buyer = made_up_ids([move.exchange for _, move in placed]) if typed is Typed.REPLACED else {}
     for place, (name, move) in reversed(list(enumerate(placed))):
         is_needed = move.matters or move.made or "save" in move.exchange.written
         if is_needed or (name == "pay" and any(value in move.exchange.sent for value in of_payment)):
             known = {} if name in ("cart", "begin") else of_payment | _of_other_payments(move) | _of_refund(move)
             earlier = [one.exchange for flow, one in placed[:place] if flow in ("cart", "begin", name)]
-            writer.write(move.exchange, earlier, known)
+            writer.write(move.exchange, earlier, of_buyer | known)
     named = {name: [move.exchange.written for move in moves if move.exchange.written] for name, moves in parts.items()}
     if recording.return_url and _only_returns(parts["pay"], recording.return_url):
         del named["pay"]  # the default follows whatever address the shop gives

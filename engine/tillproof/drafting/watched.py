@@ -11,6 +11,9 @@ from tillproof.steps.clients import Overheard
 
 Row = dict[str, str]
 
+AFTER_AN_ID = "_secret_"
+"""Stripe's client secret begins with the payment's id, and some shops keep only that secret."""
+
 
 @dataclass(frozen=True)
 class Watched:
@@ -39,7 +42,8 @@ class Watched:
         return replace(self, history=replace(self.history, payments=payments))
 
     def names_payment(self, value: str) -> bool:
-        return bool(value) and any(payment.is_named(value) for payment in self.history.payments)
+        name = value.partition(AFTER_AN_ID)[0]
+        return bool(name) and any(payment.is_named(name) for payment in self.history.payments)
 
     @cached_property
     def tables(self) -> dict[str, Table]:

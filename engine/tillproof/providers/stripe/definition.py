@@ -18,7 +18,7 @@ DEFINITION = Definition(
         variables={
             r"\w*STRIPE\w*(HOOK|ENDPOINT|SIGNING|_WH_?)\w*(SEC|SECRET|KEY)\w*": "{stripe.webhook_secret}",
             r"\w*STRIPE\w*(PUBLISHABLE|PUBLIC)\w*": "{stripe.publishable_key}",
-            r"\w*STRIPE\w*(SECRET|KEY)": "{stripe.secret_key}",
+            r"\w*STRIPE\w*(SECRET|KEY|SECRET_KEY_\w+)": "{stripe.secret_key}",
         },
         domains=r"stripe\.(com|network)",
         payment_id=r"\b(?:cs_(?:test|live)|pi)_[A-Za-z0-9]+",
