@@ -21,7 +21,9 @@ _NODE_LOCKS = {
     "yarn.lock": "yarn install",
 }
 _PAGE = re.compile(r"(src/)?app/([^\[]*/)?(page|layout|sitemap)\.[jt]sx?")
-_IS_DYNAMIC = re.compile(r"use client|force-dynamic|revalidate = 0|searchParams|\b(headers|cookies|connection|auth)\(\)")
+_IS_DYNAMIC = re.compile(
+    r"use client|force-dynamic|revalidate = 0|searchParams|\b(headers|cookies|connection|auth)\(\)"
+)
 _PROGRAMS = "node_modules/.bin"
 _GUNICORN = "gunicorn --threads 8 --bind 127.0.0.1:{port}"
 
