@@ -3,12 +3,17 @@
 import json
 from dataclasses import replace
 
+import pytest
+
 from histories import PRICE, Tale
+from tillproof.commands.recording import calling
 from tillproof.core.actors import Actor
 from tillproof.core.history import Capture, Payment
 from tillproof.drafting import answers, effects, orders, visits
 from tillproof.drafting.requests import Typed
 from tillproof.drafting.watched import Sales, Watched
+from tillproof.errors import BadInput
+from tillproof.execution.nextjs.actions import ServerAction
 from tillproof.net.messages import Request, Response
 from tillproof.services.http.server import Called
 from tillproof.services.interface import Table, Write
@@ -111,3 +116,25 @@ def test_an_id_that_the_page_made_up_is_each_buyers_own_and_one_that_the_shop_ga
     flows = visits.flows(visits.Recording(seen, {"payment.id": "P"}), Typed.REPLACED)
     assert flows["cart"][0]["post"] == "/guests/guest{buyer.id}/cart"
     assert flows["begin"][0]["json"] == {"user_id": "guest{buyer.id}", "cartId": "{cartid}"}
+
+
+def test_curl_calls_a_server_action_by_name_and_the_flow_names_it_too():
+    known = [ServerAction("7f" * 21, "buy", "app/actions.ts", ("/shop",))]
+
+    def recorded(target, kind, body):
+        asked = Request("POST", calling.ACTIONS_AT + target, (("Content-Type", kind), ("Cookie", "a=b")), body)
+        sent = calling.as_a_page_would(asked, known)
+        assert sent.header("cookie") == "a=b"
+        seen = [visits.Visit(sent, Response(200), (), (Payment("P", "", PRICE, ""),))]
+        return visits.flows(visits.Recording(seen, {}, actions={known[0].id: "buy"}), Typed.KEPT)["begin"][0]
+
+    call = {"post": "/shop", "action": "buy"}
+    assert recorded("buy", "application/json", b'["$5", 2]') == call | {"args": ["$5", 2]}
+    assert recorded("buy?args=[1]", "application/x-www-form-urlencoded", b"sku=mug") == call | {
+        "args": [1],
+        "form": {"sku": "mug"},
+    }
+    with pytest.raises(BadInput, match="server actions: buy"):
+        recorded("sell", "application/json", b"[]")
+    with pytest.raises(BadInput, match="JSON list"):
+        recorded("buy", "application/json", b"{}")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import structlog
 
-from tillproof.commands.recording import door, watching
+from tillproof.commands.recording import calling, door, watching
 from tillproof.commands.recording.visiting import Visitor
 from tillproof.commands.recording.watching import Watcher
 from tillproof.core.wording import listed
@@ -83,12 +83,14 @@ def _opened(target: Target, asked: Asked) -> Iterator[_Shop]:
 
 
 def _recorded(shop: _Shop, watcher: Watcher, asked: Asked) -> Recording:
-    visitor = Visitor(OpenShop(watcher.runner), PROVIDERS[watcher.runner.spec.provider])
+    visitor = Visitor(OpenShop(watcher.runner), PROVIDERS[watcher.runner.spec.provider], watcher.server_actions or ())
     with door.opened(asked.port) as opened:
         address = f"http://localhost:{opened.port}"
         ending = "End the recording there too." if asked.shows_more else "The recording ends when the money has moved."
         log.info("notice", text=f"The shop is open at {address}/ . Buy once, in a browser or with curl.")
         log.info("notice", text=f"If no page asks you to approve, do so at {address}/.tillproof/ . {ending}")
+        if watcher.server_actions:
+            log.info("notice", text=f"With curl, its server actions are under {address}{calling.ACTIONS_AT} .")
         visitor.serve(opened, ends_by_itself=not asked.shows_more)
     watcher.runner.cool()
     if not visitor.approved:

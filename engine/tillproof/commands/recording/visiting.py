@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from html import escape
 from importlib.resources import files
@@ -10,12 +11,14 @@ from urllib.parse import quote, unquote
 
 import structlog
 
-from tillproof.commands.recording import addresses
+from tillproof.commands.recording import addresses, calling
 from tillproof.commands.recording.addresses import OURS
 from tillproof.commands.recording.door import Door
 from tillproof.core.history import Payment
 from tillproof.drafting.visits import Visit
+from tillproof.errors import BadInput
 from tillproof.execution.nextjs import flight
+from tillproof.execution.nextjs.actions import ServerAction
 from tillproof.execution.open_shop import OpenShop
 from tillproof.net.messages import Request, Response
 from tillproof.providers.definition import Definition
@@ -30,12 +33,12 @@ _FORM = '<form method="post" action="{to}"><p><button>{text}</button></p></form>
 
 
 class Visitor:
-    def __init__(self, shop: OpenShop, provider: Definition) -> None:
+    def __init__(self, shop: OpenShop, provider: Definition, server_actions: Sequence[ServerAction]) -> None:
         self.visits: list[Visit] = []
         self.approved: dict[str, str] = {}
         """The values of the payment that was approved last, by their placeholders."""
         self.return_url: str | None = None
-        self._shop, self._provider = shop, provider
+        self._shop, self._provider, self._server_actions = shop, provider, server_actions
         self._is_done = False
 
     def serve(self, door: Door, *, ends_by_itself: bool) -> None:
@@ -48,7 +51,9 @@ class Visitor:
 
     def _answer(self, request: Request) -> Response:
         host = request.header("host") or ""
-        if request.path.startswith(OURS):
+        if request.path.startswith(calling.ACTIONS_AT):
+            response = self._from_an_action(addresses.inward(request, host))
+        elif request.path.startswith(OURS):
             response = self._ours(addresses.inward(request, host))
         elif request.header("upgrade") or "event-stream" in (request.header("accept") or ""):
             response = _page(501, "Not recorded", "A request that stays open cannot be passed to the shop.")
@@ -66,6 +71,13 @@ class Visitor:
         after, has_changed = self._shop.payments, self._shop.has_changed
         self.visits.append(Visit(request, _as_flows_see_it(response), before, after, has_changed, bool(self.approved)))
         return response
+
+    def _from_an_action(self, request: Request) -> Response:
+        try:
+            response = self._from_the_shop(calling.as_a_page_would(request, self._server_actions))
+        except BadInput as error:
+            return Response(400, (("Content-Type", "text/plain; charset=utf-8"),), f"{error}\n".encode())
+        return _as_flows_see_it(response)
 
     def _ours(self, request: Request) -> Response:
         pages, asked = self._provider.pages, request.path.removeprefix(OURS)
