@@ -245,3 +245,23 @@ def test_a_connection_and_a_key_for_one_currency_are_known_by_their_names(tmp_pa
         "POSTGRES_CONNECTION": "{db.url}",
         "STRIPE_SECRET_KEY_USD": "{stripe.secret_key}",
     }
+
+
+def test_an_example_gives_lifetimes_and_the_shops_own_pages_but_no_address_elsewhere(tmp_path):
+    example = "TOKEN_TTL=30\nDONE_PAGE=http://localhost:3000/done?id={ID}\nALERTS=https://hooks.example/T0/private\n"
+    texts = {"a.js": "process.env.JWT_EXPIRES_IN; process.env.NEXT_PUBLIC_ROOT_URL;", ".env.example": example}
+    assert settings.of(Survey(tmp_path, texts), "stripe").guessed == {
+        "DONE_PAGE": "{shop.url}/done?id={{ID}}",
+        "JWT_EXPIRES_IN": "30d",
+        "NEXT_PUBLIC_ROOT_URL": "{shop.url}",
+        "TOKEN_TTL": "30",
+    }
+
+
+def test_bun_installs_and_seeds_but_is_said_not_to_serve(tmp_path):
+    (tmp_path / "bun.lock").touch()
+    manifest = json.dumps({"scripts": {"seed": "bun run seed.ts", "start": "bun server.ts"}})
+    survey = Survey(tmp_path, {"package.json": manifest, "server.ts": ""})
+    shop = stack.of(survey).shop
+    assert (shop["install"], shop["setup"]) == (["bun install --frozen-lockfile"], ["bun run seed"])
+    assert "started with Bun" in reach.beyond(survey)[0]

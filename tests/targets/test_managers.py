@@ -39,6 +39,7 @@ def installs(folder, command, files):
         ("yarn", {"yarn.lock": "__metadata:\n  version: 6\n"}, "cli-dist@3"),
         ("yarn", {".yarnrc.yml": ""}, "cli-dist@4"),
         ("yarn", package(volta={"yarn": "1.22.19"}), " yarn@1.22.19"),
+        ("bun install", package(packageManager="bun@1.2.3"), " bun@1.2.3"),
         ("uv sync", {"pyproject.toml": '[tool.uv]\nrequired-version = "0.9.5"'}, " uv==0.9.5 "),
         ("poetry install", {"pyproject.toml": '[tool.poetry]\nrequires-poetry = "^2.1"'}, "poetry>=2.1,<3.0"),
     ],

@@ -25,6 +25,7 @@ _LOGINS = {
     "Cognito": r"amazon-cognito-identity-js|aws-amplify",
 }
 _POSTGRES = r"pg|postgres|psycopg.*|asyncpg|pg8000|@prisma/adapter-pg|ext-(pdo_)?pgsql"
+_STARTS_ON_BUN = re.compile(r'"start"\s*:\s*"([^"]* )?bun ')
 _SUBSCRIBES = re.compile(
     r"""mode['"]?\s*(?:[:=]|=>)\s*['"]subscription|[sS]ubscriptions?(?:\.|->|::)create|billing/subscriptions"""
 )
@@ -56,6 +57,8 @@ def beyond(survey: Survey) -> list[str]:
     found += [
         f"It depends on {name}, which the sandbox lacks. A purchase must do without it." for name in used(_BESIDE)
     ]
+    if "next" not in survey.dependencies and _STARTS_ON_BUN.search(survey.texts.get("package.json", "")):
+        found.append("Its server is started with Bun. tillproof can scan it only if it also runs on Node.")
     if () < survey.version("next") < (11,):
         found.insert(0, "Its Next.js is older than 11, and may not build on Node 20, the oldest that tillproof runs.")
     if any(map(_SUBSCRIBES.search, survey.code.values())):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from tillproof.drafting.survey import Survey
 from tillproof.providers.registry import PROVIDERS
+from tillproof.targets import templates
 
 _NAME = r"([A-Z][A-Z0-9_]+)"
 _READS = (
@@ -14,6 +15,7 @@ _READS = (
 """Each gives the name, and what follows it if that is a default."""
 _DESTRUCTURED = re.compile(r"{([^{}]*)}\s*=\s*process\.env\b")
 _DB = r"(DATABASE|DB|PG|POSTGRES(QL)?)_?"
+_OWN_SITE = r"(APP|BASE|ROOT|(WEB)?SITE|WEB|SHOP|STORE|PUBLIC|(FRONT|BACK)_?END|CLIENT|SERVER|\w*AUTH)"
 _VALUES = (
     (rf"(\w+_)?{_DB}(URL|URI|DSN|CONNECTION_STRING)", "{db.url}"),
     (rf"{_DB}HOST(NAME)?", "{db.host}"),
@@ -23,7 +25,7 @@ _VALUES = (
     (rf"{_DB}PASS(WORD)?", "{db.password}"),
     ("DB_CONNECTION", "pgsql"),
     (r"((APP|HTTP|SERVER)_)?PORT", "{port}"),
-    (r"(NEXT_PUBLIC_)?((APP|BASE|SITE|SHOP|PUBLIC|FRONT_?END|CLIENT|SERVER|\w*AUTH)_)*(URL|DOMAIN)", "{shop.url}"),
+    (rf"(NEXT_PUBLIC_)?({_OWN_SITE}_)*(URL|DOMAIN)", "{shop.url}"),
     (r"DIRECT_URL|(PG|POSTGRES(QL)?)_?CONN(ECTION)?", "{db.url}"),
     ("LOG_CHANNEL", "stderr"),
     (r"(SMTP|E?MAIL(ER)?)_(URL|DSN)", "smtp://{smtp.host}:{smtp.port}"),
@@ -36,10 +38,13 @@ _PLAIN = re.compile(
 )
 """Names that mean one thing in every shop."""
 _SECRET = re.compile(r"SECRET|KEY|TOKEN|SALT|PASS")
+_ABOUT_A_SECRET = re.compile(r"EXPIR|LIFETIME|TTL|AGE$|SECONDS|MINUTES|HOURS|DAYS|ROUNDS|ALGORITHM|LENGTH|URL$")
+_IF_NO_EXAMPLE = {r"(JWT|\w*TOKEN)_(EXPIRES_IN|EXPIRES?|LIFETIME)": "30d", r"\w*(SUCCESS|CANCEL)_URL": "{shop.url}/"}
+_OWN_PAGE = re.compile(r"https?://(?:localhost|127\.0\.0\.1)(?::\d+)?(/[^\s@]*)?")
 _MADE_UP = "made-up-by-tillproof-for-testing"
 """32 characters, as some ciphers ask."""
 _EXAMPLE = re.compile(
-    r"""(?m)^(?:export )?([A-Z][A-Z0-9_]+) *= *["']?([\w.@-]*)["']? *(?:#.*)?$|^([A-Z][A-Z0-9_]+) *="""
+    r"""(?m)^(?:export )?([A-Z][A-Z0-9_]+) *= *["']?([\w.@-]*|http[^\s"']*)["']? *(?:#.*)?$|^([A-Z][A-Z0-9_]+) *="""
 )
 _READ_BY_FRAMEWORKS = {"next-auth": ("AUTH_SECRET", "NEXTAUTH_SECRET", "NEXTAUTH_URL")}
 
@@ -73,11 +78,20 @@ def of(survey: Survey, provider: str) -> Settings:
     known = {}
     for name in sorted({*examples, *(name for name, _ in reads)} - {"NODE_ENV"}):
         value = next((value for pattern, value in patterns.items() if re.fullmatch(pattern, name)), None)
-        # An example file may hold a real secret, so none is copied from it.
         if value is None and name in needed:
-            value = _MADE_UP if _SECRET.search(name) else examples.get(name)
+            value = _guess(name, examples.get(name, ""))
         if value:
             known[name] = value
     sure = {name: value for name, value in known.items() if _PLAIN.fullmatch(name) and value != examples.get(name)}
     guessed = {name: value for name, value in known.items() if name not in sure}
     return Settings(sure, guessed, sorted(needed - {*known, "NODE_ENV"}))
+
+
+def _guess(name: str, example: str) -> str | None:
+    """An example file may hold a real secret, in an address too, so none is copied from it."""
+    if _SECRET.search(name) and not _ABOUT_A_SECRET.search(name):
+        return _MADE_UP
+    if page := _OWN_PAGE.fullmatch(example):
+        return "{shop.url}" + templates.literal(page[1] or "")
+    usual = (value for pattern, value in _IF_NO_EXAMPLE.items() if re.fullmatch(pattern, name))
+    return example if example and "/" not in example else next(usual, None)

@@ -19,6 +19,8 @@ _NODE_LOCKS = {
     "package-lock.json": "npm ci",
     "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
     "yarn.lock": "yarn install",
+    "bun.lock": "bun install --frozen-lockfile",
+    "bun.lockb": "bun install --frozen-lockfile",
 }
 _PAGE = re.compile(r"(src/)?app/([^\[]*/)?(page|layout|sitemap)\.[jt]sx?")
 _IS_DYNAMIC = re.compile(
@@ -90,7 +92,7 @@ def _node(survey: Survey) -> Stack:
     table = manifest.get("scripts")
     scripts = {name: str(command) for name, command in table.items()} if isinstance(table, dict) else {}
     install = next((command for name, command in _NODE_LOCKS.items() if survey.has(name)), "npm install")
-    build = ["npm run build"] if "build" in scripts else []
+    build = [_script(scripts, "build")] if "build" in scripts else []
     servers = (name for name, text in survey.code.items() if ".listen(" in text and name.endswith("js"))
     start = next((f"node {shlex.quote(name)}" for name in servers), "")
     start = _script(scripts, "start") if "start" in scripts else start
@@ -128,7 +130,11 @@ def _next_build(survey: Survey) -> list[str]:
 def _script(scripts: Mapping[str, str], name: str) -> str:
     """A plain `node FILE` needs no npm around it, and nothing that watches its files."""
     plain = re.fullmatch(r"node(?:mon)? ([\w./-]+)(?<!\.ts)", scripts[name])
-    return f"node {plain[1]}" if plain and f"pre{name}" not in scripts else f"npm run {shlex.quote(name)}"
+    if plain and f"pre{name}" not in scripts:
+        return f"node {plain[1]}"
+    # A package manager is provided only if one of the target's commands names it.
+    manager = re.search(r"\b(bun|pnpm|yarn)x? ", scripts[name])
+    return f"{manager[1] if manager else 'npm'} run {shlex.quote(name)}"
 
 
 def _node_setup(survey: Survey, scripts: Mapping[str, str]) -> list[str]:

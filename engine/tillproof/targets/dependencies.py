@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 _FILES = {
     "node": r"node_modules|(package-lock|npm-shrinkwrap)\.json|yarn\.lock|pnpm-(lock|workspace)\.yaml"
-    r"|\.npmrc|\.yarnrc(\.yml)?|\.yarn|\.pnpmfile\.[cm]?js",
+    r"|\.npmrc|\.yarnrc(\.yml)?|\.yarn|\.pnpmfile\.[cm]?js|bun\.lockb?|bunfig\.toml",
     "python": r"\.venv|(requirements|constraints).*\.(txt|in)|(poetry|uv|pdm)\.lock|Pipfile(\.lock)?|pip\.conf"
     r"|(poetry|uv)\.toml",
     "php": r"composer\.lock",

@@ -67,6 +67,8 @@ def needed(adapter: str, shop: Shop, folder: Path, files: Sequence[Path]) -> Ite
             yield _pnpm(project)
         if words & {"yarn", "yarnpkg"}:
             yield _yarn(project)
+        if words & {"bun", "bunx"}:
+            yield _bun(project)
     elif adapter == "python":
         if words & {"uv", "uvx"}:
             yield _uv(project)
@@ -139,6 +141,15 @@ def _yarn(project: _Project) -> Manager:
         # Plug'n'Play would put its loader among the shop's own files, and hide the packages from a plain `node`.
         env={"YARN_NODE_LINKER": "node-modules", "YARN_ENABLE_TELEMETRY": "0"},
         online_env={"YARN_GLOBAL_FOLDER": f"{SHOP}/{DOWNLOADS}/yarn"},
+    )
+
+
+def _bun(project: _Project) -> Manager:
+    return Manager(
+        "bun",
+        _from_npm("bun", _version(project, "bun", "1")),
+        env={"DO_NOT_TRACK": "1"},
+        online_env={"BUN_INSTALL_CACHE_DIR": f"{SHOP}/{DOWNLOADS}/bun"},
     )
 
 

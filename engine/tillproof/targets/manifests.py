@@ -17,13 +17,13 @@ _NPM_SCRIPTS = re.compile(rb'"(pre|post)?(install|prepare|prepublish|dependencie
 _NPM_LOCAL = re.compile(rb'"(file:|link:|\.{1,2}/)|"workspaces"')
 _PIP = re.compile(r"(python3? -m )?pip3? install( [\w .=\[\],/-]+)")
 _MANAGER = re.compile(
-    r"(cd [\w./-]+ && )?(npm (ci|install|i)|pnpm (install|i)|yarn( install|(?= -|$))|poetry (install|sync)"
+    r"(cd [\w./-]+ && )?(npm (ci|install|i)|(pnpm|bun) (install|i)|yarn( install|(?= -|$))|poetry (install|sync)"
     r"|uv (sync|pip install|pip sync)|(python3? -m )?pip3? install)( [\w ./@=:,'\"^\[\]+-]*)?"
 )
 _PROJECTS = ("package.json", "pyproject.toml")
 _MANIFESTS = re.compile(
     r"package\.(json5?|yaml)|(package-lock|npm-shrinkwrap)\.json|pnpm-(lock|workspace)\.yaml|\.pnpmfile\.[cm]?js"
-    r"|(yarn|uv|poetry)\.lock|\.(npmrc|yarnrc(\.yml)?|yarnclean|python-version)|(pyproject|uv|poetry)\.toml"
+    r"|(yarn|uv|poetry)\.lock|bun\.lockb?|\.(npmrc|yarnrc(\.yml)?|yarnclean|python-version)|(pyproject|uv|poetry|bunfig)\.toml"
     r"|(requirements|constraints).*\.txt|setup\.cfg|MANIFEST\.in"
 )
 _PAPERS = re.compile(r"(?i)(readme|licen[sc]e|copying|notice|authors)([.-].*)?|\.(git|npm)ignore")
