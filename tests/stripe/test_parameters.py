@@ -81,7 +81,11 @@ def test_a_removed_parameter_is_refused_only_where_the_version_is_known(account,
 @pytest.mark.parametrize(
     ("path", "form", "name"),
     [
-        (SESSIONS, CHECKOUT | {"automatic_tax[enabled]": "true"}, "automatic_tax"),
+        (
+            SESSIONS,
+            CHECKOUT | {"automatic_tax[enabled]": "true", "automatic_tax[liability][type]": "self"},
+            "liability",
+        ),
         (SESSIONS, CHECKOUT | {"line_items[0][tax_rates][0]": "txr_1"}, "line_items[0][tax_rates]"),
         (SESSIONS, CHECKOUT | {"payment_intent_data[application_fee_amount]": 5}, "application_fee_amount"),
         (SESSIONS, CHECKOUT | {"mode": "subscription", "subscription_data[trial_period_days]": 3}, "subscription mode"),
@@ -97,6 +101,11 @@ def test_a_real_parameter_that_is_not_simulated_is_a_gap(shop, path, form, name)
 
 def test_a_call_for_a_connected_account_is_a_gap(shop):
     assert (shop.call("POST", INTENTS, SALE, stripe_account="acct_1")[0], shop.stripe.payments()) == (501, ())
+
+
+def test_automatic_tax_adds_nothing_for_an_account_with_no_registration(shop):
+    session = shop.checkout(**{"automatic_tax[enabled]": "true"})
+    assert (session["automatic_tax"]["enabled"], session["total_details"]["amount_tax"]) == (True, 0)
 
 
 def test_to_decline_a_feature_needs_no_simulation(shop):

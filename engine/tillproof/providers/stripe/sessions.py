@@ -84,6 +84,7 @@ class Sessions:
         return {
             **params.echoed(*SHOWN_BY_A_SESSION.split()),
             **self._shipping(params, moment),
+            **_automatic_tax(params),
             "custom_fields": checkout_page.blank_fields(params),
             "expires_at": expires,
             "metadata": params.metadata(),
@@ -121,3 +122,12 @@ class Sessions:
             "price": {"id": price.id, **price.fields},
             "quantity": quantity,
         }
+
+
+def _automatic_tax(params: Params) -> Json:
+    """The account has no tax registration, and Stripe Tax then adds nothing."""
+    if not params.table("automatic_tax").flag("enabled"):
+        return {}
+    return {
+        "automatic_tax": {"enabled": True, "liability": {"type": "self"}, "provider": "stripe", "status": "complete"}
+    }

@@ -44,7 +44,8 @@ SIMULATED = {
     "charge update": "customer description fraud_details metadata receipt_email shipping transfer_group",
     "checkout.session create": (
         f"{SHOWN_BY_A_SESSION} {_METHODS} currency custom_fields customer_update discounts expires_at line_items "
-        "metadata mode payment_intent_data payment_method_configuration payment_method_data shipping_options"
+        "metadata mode payment_intent_data payment_method_configuration payment_method_data shipping_options "
+        "automatic_tax"
     ),
     "checkout.session expire": "",
     "checkout.session list": f"{_LIST} customer customer_details payment_intent payment_link status subscription",
@@ -110,6 +111,7 @@ EXCEPTIONS = re.compile(
       line_items\.(amount|currency|description|images|name|tax_rates|dynamic_tax_rates)
     | (line_items\.price_data|default_price_data)\.(recurring|custom_unit_amount)
     | .*\.currency_options
+    | automatic_tax\.liability
     | discounts\.coupon_data
     | shipping_options\.shipping_rate
     | payment_intent_data\.(application_fee_amount|on_behalf_of|transfer_data)
