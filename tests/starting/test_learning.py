@@ -1,6 +1,7 @@
 """What `record` concludes from built purchases, with no shop running."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -138,3 +139,34 @@ def test_curl_calls_a_server_action_by_name_and_the_flow_names_it_too():
         recorded("sell", "application/json", b"[]")
     with pytest.raises(BadInput, match="JSON list"):
         recorded("buy", "application/json", b"{}")
+
+
+def test_an_order_that_the_webhook_makes_may_be_pending_with_its_lines_and_keep_its_total_as_text():
+    table = Table("orders", {"id": "number", "ref": "text", "status": "text", "total": "text"}, ("id",))
+    lines = replace(TICKET, name="order_items")
+
+    def run(status):
+        row = {"id": "1", "ref": "P", "status": status, "total": str(PRICE.minor)}
+        writes = (Write(table, None, row), Write(lines, None, {"id": "1", "order_id": "1"})) * bool(status)
+        return Watched((Tale().capture() if status == "paid" else Tale()).history, writes)
+
+    paid, none = run("paid"), run("")
+    seen = Sales(none, paid, (paid, paid), none, none, run("pending"), paid, paid)
+    found = orders.of(seen)
+    assert ("total::numeric as amount" in found.query, found.failed, effects.of(seen, found)) == (True, [], [])
+    # A shop that marks a pending payment paid has given the goods.
+    early = replace(seen, denied=replace(paid, history=none.history))
+    assert [one["table"] for one in effects.of(early, orders.of(early))] == ["order_items"]
+
+
+def test_an_id_that_setup_drew_is_taken_from_the_page_that_shows_it():
+    drawn = "price_3HmKajuWSuMck8ryIsDoclGe"
+    page = f'<b class="offer" id="other"> <b class="offer" id="{drawn}"> <a href="?buy={drawn}">'.encode()
+    sent = Request("POST", "/buy", (("Content-Type", "application/json"),), json.dumps([drawn]).encode())
+    seen = [
+        visits.Visit(Request("GET", "/"), Response(200, (), page), (), ()),
+        visits.Visit(sent, Response(200), (), (Payment("P", "", PRICE, ""),)),
+    ]
+    flows = visits.flows(visits.Recording(seen, {}), Typed.REPLACED)
+    assert flows["begin"][0]["json"] == ["{value}"]
+    assert re.findall(flows["cart"][0]["save"]["value"]["regex"], page.decode()) == [drawn]

@@ -21,6 +21,7 @@ _BOOKKEEPING = re.compile(
 )
 """A repeat rightly adds rows to such a table, so to count them would raise false alarms."""
 _NO_GOODS = re.compile(r"(?i)version|updated|modified|_at$|time|expir|attempt|retr(y|ies)|sequence|cents|amount|total")
+_LINES = re.compile(r"(?i)item|line|detail|product")
 _KEY_HEADER = "idempotency-key"
 
 
@@ -51,10 +52,17 @@ def _is_bookkeeping(table: Table, sales: Sales) -> bool:
 def _rows(sales: Sales, orders: Orders) -> Iterator[Json]:
     for table in _grown(sales, orders):
         # Rows that are there before the money cannot be told from those that come with it.
-        if not _is_bookkeeping(table, sales) and not sales.abandoned.added(table.name):
+        if not (_is_bookkeeping(table, sales) or sales.abandoned.added(table.name) or _lists(table, sales, orders)):
             ties = (name for name in table.columns if _ties(table, name, sales, orders))
             order = {"order": sql_name(name)} if (name := next(ties, None)) else {}
             yield {"name": table.name.replace('"', ""), "table": table.name, **order}
+
+
+def _lists(table: Table, sales: Sales, orders: Orders) -> bool:
+    """Its rows only say what was ordered: an order that is rightly kept as unpaid has them too."""
+    return bool(_LINES.search(table.name)) and any(
+        run.added(table.name) and orders.is_unpaid_in(run) for run in sales.unpaid
+    )
 
 
 def _ties(table: Table, column: str, sales: Sales, orders: Orders) -> bool:

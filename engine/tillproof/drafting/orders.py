@@ -18,6 +18,7 @@ _AMOUNT = re.compile(r"(?i)grand|total|amount|cents|minor")
 _ORDERS = re.compile(r"(?i)order|purchase|booking|sale|donation")
 _NAMES_AN_ORDER = re.compile(r"(?i)order|reference|custom_id|invoice|booking")
 _NAMES_A_BUYER = re.compile(r"(?i)user|customer|email")
+_STILL_OPEN = re.compile(r"(?i)pend|process|wait|attente|open|unpaid|creat|new|draft")
 _ROW_IS_THERE = "paid"
 
 
@@ -62,6 +63,9 @@ class Orders:
     """The row is there before the money, and nothing in it changes."""
     reference: str | None = None
     """What the row holds in place of the payment's id."""
+
+    def is_unpaid_in(self, run: Watched) -> bool:
+        return any(_shown(self.place.main, self.status, row) not in self.paid for row in self.place.rows(run))
 
 
 def of(sales: Sales) -> Orders | None:
@@ -124,12 +128,12 @@ def _read(place: Place, sales: Sales) -> Orders:
     if status and main.columns[status] == "time":
         chosen["status"] = f"({column(status)} is not null)"
     if amount := _holding(main, row, taken):
-        chosen["amount"] = _in_minor_units(column(amount), row[amount], taken)
+        chosen["amount"] = _in_minor_units(column(amount), main.columns[amount], row[amount], taken)
     if currency := next((name for name, value in row.items() if value.upper() == taken.currency), None):
         chosen["currency"] = column(currency)
     for later, payment in ((one, sales.part_refunded.payment) for one in place.rows(sales.part_refunded)[:1]):
         if payment and payment.refunds and (name := _holding(main, later, payment.refunded)):
-            chosen["refunded"] = _in_minor_units(column(name), later[name], payment.refunded)
+            chosen["refunded"] = _in_minor_units(column(name), main.columns[name], later[name], payment.refunded)
     source = main.name
     if place.parent:
         source += f" o left join {place.table.name} p on {column(place.link, place.table)} = {column(place.id)}"
@@ -137,7 +141,7 @@ def _read(place: Place, sales: Sales) -> Orders:
 
     paid = statuses(*sales.every_paid)
     on_the_way = statuses(*sales.every_paid, every_version=True)
-    failed = [one for one in statuses(*sales.unpaid) if one not in on_the_way]
+    failed = [one for one in statuses(*sales.unpaid) if one not in on_the_way and not _STILL_OPEN.search(one)]
     refunded = [one for one in statuses(sales.refunded) if one not in on_the_way]
     is_stuck = not changes and bool(place.rows(sales.abandoned))
     query = f"select {', '.join(parts)} from {source}"
@@ -179,15 +183,16 @@ def _shown(table: Table, status: str | None, row: Row) -> str:
 
 
 def _holding(table: Table, row: Row, money: Money) -> str | None:
-    numbers = (name for name, kind in table.columns.items() if kind == "number" and name not in table.key)
+    kinds = table.columns.items()
+    numbers = (name for name, kind in kinds if (kind == "number" or _AMOUNT.search(name)) and name not in table.key)
     holding = [name for name in numbers if number(row[name]) in (money.minor, Decimal(money.decimal))]
     # Where there is no tax or shipping, a subtotal is the same as the total.
     fitting = [name for name in holding if name not in table.refers_to and "sub" not in name.lower()]
     return max(fitting, key=lambda name: len(_AMOUNT.findall(name)), default=None)
 
 
-def _in_minor_units(column: str, value: str, money: Money) -> str:
-    column += "::numeric" if "$" in value else ""  # Postgres's own type for money
+def _in_minor_units(column: str, kind: str, value: str, money: Money) -> str:
+    column += "::numeric" if "$" in value or kind != "number" else ""  # `$` is in Postgres's own type for money
     return column if number(value) == money.minor else f"round({column} * {10 ** PLACES.get(money.currency, 2)})"
 
 

@@ -25,6 +25,8 @@ _OF_A_NEW_BUYER = {
 }
 _NAMES_A_BUYER = re.compile(r"""(?i)(?:user|guest|visitor|customer|cart)[_-]?id["']?\s*[:=]\s*["']?([\w-]+)""")
 _UUID = re.compile(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_DRAWN = re.compile(r"(?=.*\d)(?=.*[a-z])[\w-]{20,}")
+"""An id that was drawn at random, and so is another one after each `setup`."""
 _LONG = 8
 """A shorter value could be in a reply by chance, so it is saved only where it is named as an id."""
 
@@ -98,7 +100,7 @@ class RequestWriter:
         is_typed_anew = self._typed is not Typed.KEPT and bool(text)
         if is_typed_anew and re.fullmatch(r"[^@\s]+@[^@\s]+\.\w+", text) and not _SECRET.search(key):
             return "{buyer.email}"
-        is_id = bool(re.search(r"(?i)(id|token|csrf|cart|order)$", key))
+        is_id = bool(re.search(r"(?i)(id|token|csrf|cart|order)$", key) or _DRAWN.fullmatch(text))
         for source in reversed(earlier) if text and (len(text) >= _LONG or is_id) else ():
             for label, place in _places(source, text, is_id):
                 saves = source.written.setdefault("save", {})
@@ -158,8 +160,11 @@ def _places(source: Exchange, value: str, is_id: bool) -> Iterator[tuple[str, ob
     # A small number is looked for only in an address that the shop sent the buyer to.
     places = [body] if len(value) >= _LONG or re.fullmatch(r"\d{5,}", value) else []
     for text in (*places, *(exchanges.header(reply, "location") for reply in source.replies)):
-        if is_id and (before := re.search(rf"([^\d\s]{{4,16}}){re.escape(value)}(?![\w-])", text)):
-            yield "value", {"regex": re.escape(before[1]) + r"([\w-]+)"}
+        befores = re.findall(rf"([^\d\s]{{4,16}}){re.escape(value)}(?![\w-])", text) if is_id else ()
+        patterns = [re.escape(before) + r"([\w-]+)" for before in befores[:20]]
+        # One that finds something else first, such as another product, is the last resort.
+        for pattern in sorted(patterns, key=lambda pattern: re.findall(pattern, text)[0] != value):
+            yield "value", {"regex": pattern}
 
 
 def _of_next(form: Mapping[str, str]) -> Json:
