@@ -7,9 +7,10 @@ from dataclasses import replace
 import pytest
 
 from histories import PRICE, Tale
-from tillproof.commands.recording import calling
+from tillproof.commands.recording import calling, record
 from tillproof.core.actors import Actor
 from tillproof.core.history import Capture, Payment
+from tillproof.core.steps import Kind, Location, Step
 from tillproof.drafting import answers, effects, orders, visits
 from tillproof.drafting.requests import Typed
 from tillproof.drafting.watched import Sales, Watched
@@ -170,3 +171,11 @@ def test_an_id_that_setup_drew_is_taken_from_the_page_that_shows_it():
     flows = visits.flows(visits.Recording(seen, {}), Typed.REPLACED)
     assert flows["begin"][0]["json"] == ["{value}"]
     assert re.findall(flows["cart"][0]["save"]["value"]["regex"], page.decode()) == [drawn]
+
+
+def test_a_failed_statement_is_named_when_no_order_was_kept():
+    step = Step(Actor("webhook#1"), Kind.STATEMENT, "INSERT INTO orders", (Location("hook.php", 9),), "ERROR 42703")
+    seen = sales(kept="")
+    assert "write [observe] yourself" in record._no_order(seen, None)
+    failing = replace(seen, paid=replace(seen.paid, history=replace(seen.paid.history, steps=(step,))))
+    assert "`INSERT INTO orders` at hook.php:9 gave ERROR 42703" in record._no_order(failing, None)

@@ -1,7 +1,7 @@
 """Adds to a target file the tables that it lacks, and changes nothing that is there."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -10,7 +10,8 @@ import structlog
 from tillproof.commands.recording import calling, door, watching
 from tillproof.commands.recording.visiting import Visitor
 from tillproof.commands.recording.watching import Watcher
-from tillproof.core.wording import listed
+from tillproof.core.steps import Kind, Step
+from tillproof.core.wording import listed, shortened
 from tillproof.drafting import answers, effects, learnt, orders, survey, visits, webhook
 from tillproof.drafting.exchanges import Json
 from tillproof.drafting.requests import Typed
@@ -173,7 +174,20 @@ def _no_order(sales: Sales, found: orders.Orders | None) -> str:
     else:
         written = listed(sorted(sales.paid.tables)) or "no table"
         what = f"no row holds the payment's id (the purchase wrote {written})"
-    return f"The shop was paid, and {what}. If it does keep a record of the payment, write [observe] yourself."
+    return f"The shop was paid, and {what}. {_remedy(sales.paid.history.steps)}"
+
+
+def _remedy(steps: Sequence[Step]) -> str:
+    """A shop may catch the error of the very statement that would have kept the order."""
+    failed = [step for step in steps if step.kind is Kind.STATEMENT and "ERROR" in step.outcome]
+    if not failed:
+        return "If it does keep a record of the payment, write [observe] yourself."
+    step = failed[-1]
+    where = f" at {step.stack[0]}" if step.stack else ""
+    return (
+        f"Its `{shortened(step.label, 60)}`{where} gave {step.outcome}. "
+        "Check that `setup` makes the tables that the shop expects. If it does, it is the shop that is broken."
+    )
 
 
 def _with_effects(target: Target, shop: _Shop, sales: Sales, found: orders.Orders) -> Target:
