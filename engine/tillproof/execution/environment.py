@@ -15,7 +15,7 @@ from tillproof.execution.shop_run import RunSettings
 from tillproof.hosting.adapter import languages
 from tillproof.hosting.app import HostedApp
 from tillproof.hosting.clock import SharedClock
-from tillproof.hosting.program import CA, SHOP_PORT, Platform, Program
+from tillproof.hosting.program import CA, Platform, Program
 from tillproof.hosting.replicas import Replicas
 from tillproof.machine import paths
 from tillproof.net.authority import Authority
@@ -58,10 +58,11 @@ class Environment(Platform):
         fill = partial(templates.fill, values=self.new_services().placeholders)
         trust_stores = (CA, *(f"{SHOP}/{name}" for name in self.installed.authorities))
         return Program(
-            start=shop.start or languages.php_server(SHOP_PORT, shop.docroot, shop.router),
+            start=shop.start or languages.php_server(shop.port, shop.docroot, shop.router),
             files=dict.fromkeys(trust_stores, self.authority_pem),
             limits=source.limits_of(self.target),
             ready=shop.ready,
+            port=shop.port,
             env={name: fill(value) for name, value in shop.env.items()},
             fill=fill,
             hosts=self.hosts,

@@ -36,6 +36,7 @@ class Services:
     mail: MailSink
     outside: Outside
     names: NameServer
+    port: int = SHOP_PORT
 
     @classmethod
     def of(
@@ -43,7 +44,7 @@ class Services:
     ) -> "Services":
         mails = {one.name: Wanted(one.mail.subject, one.mail.contains) for one in spec.observe.effects if one.mail}
         outside = Outside(queue, clock, tls, provider, Suppliers(list(supplier_endpoints(spec))))
-        return cls(queue, clock, provider, store, MailSink(queue, tls, mails), outside, NameServer())
+        return cls(queue, clock, provider, store, MailSink(queue, tls, mails), outside, NameServer(), spec.shop.port)
 
     @property
     def all(self) -> tuple[Service, ...]:
@@ -51,7 +52,7 @@ class Services:
 
     @property
     def placeholders(self) -> Mapping[str, str]:
-        values = {"port": str(SHOP_PORT), "shop.url": SHOP_URL, **self.provider.dialect.settings}
+        values = {"port": str(self.port), "shop.url": SHOP_URL, **self.provider.dialect.settings}
         for service in self.all:
             values.update(service.placeholders)
         return values

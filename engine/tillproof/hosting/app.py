@@ -9,7 +9,7 @@ from json import dumps
 from tillproof.core.actors import Actor
 from tillproof.core.steps import Kind, Step
 from tillproof.errors import ShopBroken, Undecided
-from tillproof.hosting.program import SHOP_HOST, SHOP_PORT, Program
+from tillproof.hosting.program import SHOP_HOST, Program
 from tillproof.hosting.replica import Replica
 from tillproof.hosting.replicas import Replicas
 from tillproof.net.http import Exchange
@@ -158,7 +158,10 @@ class HostedApp:
         path = self._program.ready
         connection = replica.dial()
         if connection is None:
-            self._refusal = f"nothing listens on port {SHOP_PORT}. Pass the shop {{port}} in `start` or [shop.env]"
+            self._refusal = (
+                f"nothing listens on port {self._program.port}. "
+                "Pass the shop {port} in `start` or [shop.env], or give the one that it insists on as shop.port"
+            )
             return False
         if path is None or self._is_asking:
             connection.close()

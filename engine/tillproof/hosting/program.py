@@ -39,6 +39,8 @@ class Program:
     limits: Limits
     ready: str | None = None
     """A path to ask for. With None, it is ready once it listens."""
+    port: int = SHOP_PORT
+    """Where it listens. Its address stays `SHOP_URL`, as behind a proxy."""
     env: Mapping[str, str] = field(default_factory=dict)
     fill: Callable[[str], str] = str
     """Puts the placeholders' values into a command."""

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 from tillproof.core.actors import Actor, replica_mark
 from tillproof.errors import Undecided
 from tillproof.hosting.adapter.host import Host, Report
-from tillproof.hosting.program import CA, SHOP_PORT, WATCHDOG_SECONDS, Platform, Program
+from tillproof.hosting.program import CA, WATCHDOG_SECONDS, Platform, Program
 from tillproof.net.loop import Loop
 from tillproof.sandbox.interface import Lost, Mount, Spec, Tree
 from tillproof.sandbox.output import Tail
@@ -77,7 +77,7 @@ class Replica:
         """None if the shop is not listening."""
         connection = self.box.socket()
         connection.settimeout(WATCHDOG_SECONDS)
-        if connection.connect_ex(("127.0.0.1", SHOP_PORT)):
+        if connection.connect_ex(("127.0.0.1", self._program.port)):
             connection.close()
             return None
         return connection
@@ -88,7 +88,7 @@ class Replica:
             self._probe = self.box.socket()
             self._probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
-            self._probe.bind(("127.0.0.1", SHOP_PORT))
+            self._probe.bind(("127.0.0.1", self._program.port))
         except OSError:
             return True
         self._drop_probe()

@@ -92,6 +92,7 @@ class Shop(Table):
     start: Filled | None = None
     docroot: Filled | None = None
     router: Filled | None = None
+    port: int = Field(8080, ge=1024, le=65_535)
     ready: _Route | None = None
     jobs: _Texts = ()
     replicas: int = Field(2, ge=1, le=2)
