@@ -86,9 +86,9 @@ def test_an_unusual_name_is_a_marked_guess_and_no_secret_is_copied_from_an_examp
 def test_plain_sql_sets_a_shop_up_and_a_module_that_only_exports_does_not(tmp_path):
     sql = """CREATE DATABASE mine;\n\\c mine\nCREATE TABLE t (word text);\nALTER TABLE t OWNER TO postgres;"""
     files = {"db.sql": sql, "data/rows.sql": "INSERT INTO t VALUES ('a;b')", "initDb.js": "module.exports = () => {};"}
-    server = "require('http').createServer((_, reply) => reply.end()).listen(process.env.PORT); // stripe"
+    server = "require('http').createServer((_, reply) => reply.end()).listen(3001); // stripe"
     spec, _ = drafted(tmp_path, files | {"server.js": server})
-    assert spec.shop.setup == ("db.sql", "data/rows.sql")
+    assert (spec.shop.setup, spec.shop.port) == (("db.sql", "data/rows.sql"), 3001)
     ran = tillproof("doctor", tmp_path, "--json")
     assert (ran.code, checks(ran)["starts"], checks(ran)["reaches the provider"]) == (1, True, False)
     assert "tillproof record" in ran.json["checks"][1]["detail"]
@@ -115,7 +115,7 @@ def test_what_is_out_of_reach_is_said_and_a_script_that_asks_questions_is_not_ru
         "pay.ts": "stripe.checkout.sessions.create({ mode: 'subscription' });",
     }
     spec, told = drafted(tmp_path, files)
-    assert spec.shop.setup == ("node_modules/.bin/drizzle-kit push --force", "npm run db:seed")
+    assert spec.shop.setup == ("node_modules/.bin/drizzle-kit push --force", "node_modules/.bin/tsx db/seed.ts")
     for sentence, word in zip(told["out_of_reach"], ("subscriptions", "MongoDB", "Clerk"), strict=True):
         assert word in sentence
 
@@ -265,3 +265,15 @@ def test_bun_installs_and_seeds_but_is_said_not_to_serve(tmp_path):
     shop = stack.of(survey).shop
     assert (shop["install"], shop["setup"]) == (["bun install --frozen-lockfile"], ["bun run seed"])
     assert "started with Bun" in reach.beyond(survey)[0]
+
+
+@pytest.mark.parametrize(
+    ("dev", "program"), [("tsx watch", "tsx"), ("ts-node-dev --respawn", "ts-node --transpile-only")]
+)
+def test_a_server_in_typescript_is_started_without_its_watcher_and_on_its_own_port(dev, program, tmp_path):
+    manifest = json.dumps({"scripts": {"dev": f"{dev} src/server.ts"}})
+    texts = {"package.json": manifest, "src/server.ts": "const port = 3001 ;\napp.listen(port, ready);"}
+    shop = stack.of(Survey(tmp_path, texts)).shop
+    assert (shop["start"], shop["port"]) == (f"node_modules/.bin/{program} src/server.ts", 3001)
+    texts["src/server.ts"] = "const port = process.env.PORT || 3001;\napp.listen(port);"
+    assert "port" not in stack.of(Survey(tmp_path, texts)).shop

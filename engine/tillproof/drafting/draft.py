@@ -58,7 +58,7 @@ def _env(survey: Survey, provider: str) -> Iterator[str]:
     if not any(f"{{{provider}." in value for value in values):
         yield toml.todo(f"no credentials were found. The shop must use {listed(credentials_of(provider))}")
     if survey.language == "node" and "{port}" not in values and "next" not in survey.dependencies:
-        yield toml.todo("the shop reads no port from its environment, and must listen on {port}, which is 8080")
+        yield toml.todo("the shop reads no port from its environment, so shop.port must be the one that it listens on")
     yield from (toml.pair(*pair) for pair in found.sure.items())
     if found.guessed:
         yield toml.todo("these values are guesses, from their names or from the shop's example file")

@@ -26,6 +26,12 @@ _PAGE = re.compile(r"(src/)?app/([^\[]*/)?(page|layout|sitemap)\.[jt]sx?")
 _IS_DYNAMIC = re.compile(
     r"use client|force-dynamic|revalidate = 0|searchParams|\b(headers|cookies|connection|auth)\(\)"
 )
+_WATCHERS = {
+    r"tsx (?:watch )?(\S+)": "tsx",
+    r"(?:ts-node-dev|nodemon)(?: --[\w-]+| ts-node)* (\S+\.ts)": "ts-node --transpile-only",
+}
+"""Commands that would never end, or would start the shop again, and the programs that run their file once."""
+_FIRST_FREE_PORT = 1024
 _PROGRAMS = "node_modules/.bin"
 _GUNICORN = "gunicorn --threads 8 --bind 127.0.0.1:{port}"
 
@@ -33,7 +39,7 @@ _GUNICORN = "gunicorn --threads 8 --bind 127.0.0.1:{port}"
 @dataclass
 class Stack:
     framework: str = ""
-    shop: dict[str, str | list[str]] = field(default_factory=dict)
+    shop: dict[str, str | int | list[str]] = field(default_factory=dict)
     """The keys of [shop]."""
 
 
@@ -95,7 +101,8 @@ def _node(survey: Survey) -> Stack:
     build = [_script(scripts, "build")] if "build" in scripts else []
     servers = (name for name, text in survey.code.items() if ".listen(" in text and name.endswith("js"))
     start = next((f"node {shlex.quote(name)}" for name in servers), "")
-    start = _script(scripts, "start") if "start" in scripts else start
+    if named := next((name for name in ("start", *(() if start else ("dev", "serve"))) if name in scripts), None):
+        start = _script(scripts, named)
     if "next" in needs:
         # Its own scripts may also migrate, which a build cannot, or start the server for development.
         build, start = _next_build(survey), f"{_PROGRAMS}/next start --port {{port}}"
@@ -110,8 +117,19 @@ def _node(survey: Survey) -> Stack:
             "build": build,
             "setup": _node_setup(survey, scripts),
             "start": start,
+            "port": 0 if "next" in needs else _fixed_port(survey),
         },
     )
+
+
+def _fixed_port(survey: Survey) -> int:
+    """The number that its server listens on, whatever it is told. 0 if there is none."""
+    for text in survey.code.values():
+        if called := re.search(r"\.listen\(\s*(\w+)\s*[,)]", text):
+            given = re.search(rf"\b{called[1]}\s*(?::\s*number\s*)?=\s*(\d+)\s*(;|$)", text, re.MULTILINE)
+            port = given[1] if given else called[1]
+            return int(port) if re.fullmatch(r"[1-9]\d{3}", port) and int(port) >= _FIRST_FREE_PORT else 0
+    return 0
 
 
 def _next_build(survey: Survey) -> list[str]:
@@ -132,6 +150,9 @@ def _script(scripts: Mapping[str, str], name: str) -> str:
     plain = re.fullmatch(r"node(?:mon)? ([\w./-]+)(?<!\.ts)", scripts[name])
     if plain and f"pre{name}" not in scripts:
         return f"node {plain[1]}"
+    for pattern, program in _WATCHERS.items() if f"pre{name}" not in scripts else ():
+        if watched := re.fullmatch(pattern, scripts[name]):
+            return f"{_PROGRAMS}/{program} {watched[1]}"
     # A package manager is provided only if one of the target's commands names it.
     manager = re.search(r"\b(bun|pnpm|yarn)x? ", scripts[name])
     return f"{manager[1] if manager else 'npm'} run {shlex.quote(name)}"
