@@ -10,6 +10,7 @@ import pytest
 from support import SHOPS, bench
 from tillproof.core.cases import Event
 from tillproof.services.http.interface import Moment
+from tillproof.steps.clock import HOUR
 
 SDKS = {
     "sdk-node": ("node", "npm ci --ignore-scripts", "node buy.js"),
@@ -49,12 +50,39 @@ STRIPE_SDKS = {
 }
 
 
-@pytest.mark.parametrize("name", STRIPE_SDKS)
-def test_stripes_sdk_pays_retries_refunds_and_verifies(name, lab, monkeypatch):
+def hosting_stripes(lab, name):
     buy = hosting(lab, name, *STRIPE_SDKS[name])
     lab.edit('provider = "paypal"', 'provider = "stripe"\nstripe.rotating_secret = true')
     lab.edit('PAYPAL_LOGIN = "{paypal.client_id}:{paypal.client_secret}"', "")
     lab.env(KEY="{stripe.secret_key}", SECRET="{stripe.old_webhook_secret}")
+    return buy
+
+
+@pytest.mark.parametrize("name", STRIPE_SDKS)
+def test_stripes_sdk_lives_through_a_subscription(name, lab, monkeypatch):
+    buy = hosting_stripes(lab, name)
+    with bench(lab.folder) as (shop, run):
+        billing, apply, now = shop.provider.billing, shop.provider.apply, Moment(shop.clock.now, 0)
+        monkeypatch.setattr(shop.provider, "apply", lambda request, _: apply(request, now))
+
+        def after_the_period():
+            return replace(now, time=billing.period_end() + 2 * HOUR)
+
+        assert run(f"{buy} subscribe") == ["trialing"]
+        now = after_the_period()
+        assert run(f"{buy} manage upgrade") == ["active 900 0"]
+        billing.set_card(now.buyer, False, now)
+        now = after_the_period()
+        assert run(f"{buy} manage look") == ["past_due 0 900 0"]
+        billing.set_card(now.buyer, True, now)
+        assert run(f"{buy} manage pay") + run(f"{buy} manage cancel") == ["active 2900 900 0"] * 2
+        now = after_the_period()
+        assert run(f"{buy} manage look") == ["canceled 2900 900 0"]
+
+
+@pytest.mark.parametrize("name", STRIPE_SDKS)
+def test_stripes_sdk_pays_retries_refunds_and_verifies(name, lab, monkeypatch):
+    buy = hosting_stripes(lab, name)
     with bench(lab.folder) as (shop, run):
         stripe, apply = shop.provider, shop.provider.apply
 

@@ -61,7 +61,7 @@ def test_the_engine_can_still_use_an_expired_order(shop):
     shop.paypal.refund(order, 100, shop.now)
     assert shop.paypal.way_back(order).values == shop.paypal.approve(order, "buyer@example.com", shop.now)
     assert shop.verify(shop.paypal.delivery(shop.paypal.notices()[-1], "/", 0))[1]["verification_status"] == "SUCCESS"
-    for kind in Event:
+    for kind in set(Event) - {Event.CHANGED, Event.ENDED}:  # those are of subscriptions
         ((notice, _),) = shop.paypal.forgeries(order, kind, shop.paypal.dialect.forgeries[0], "/", shop.now.time)
         assert (notice.kind, notice.payment) == (kind, order)
 

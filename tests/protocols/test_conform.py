@@ -105,7 +105,7 @@ def test_live_prints_where_a_sandbox_differs(name):
 def test_with_nowhere_to_take_webhooks_their_checks_are_unknown():
     code, document = StandIn("stripe").conform(listens=False)
     unknown = [check["provider"] for check in document["checks"] if check["outcome"] != "PASS"]
-    assert (code, ["--listen" in seen for seen in unknown]) == (3, [True] * 6)
+    assert (code, ["--listen" in seen for seen in unknown]) == (3, [True] * 7)
 
 
 def test_a_live_key_is_never_sent():

@@ -132,9 +132,7 @@ def test_a_session_sums_its_items_and_shipping_and_knows_its_way_back():
     assert [item["description"] for item in listed["data"][0]["line_items"]["data"]] == ["Tea", "price_mug"]
 
 
-@pytest.mark.parametrize(
-    "form", [{"mode": "subscription"}, {"line_items[0][price]": "price_1"}, {"discounts[0][coupon]": "x"}]
-)
+@pytest.mark.parametrize("form", [{"line_items[0][price]": "price_1"}, {"discounts[0][coupon]": "x"}])
 def test_what_is_not_simulated_is_a_gap_and_no_refusal(shop, form):
     assert (shop.call("POST", SESSIONS, CHECKOUT | form)[0], bool(shop.applied.lacks)) == (501, True)
 

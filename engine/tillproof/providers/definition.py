@@ -19,6 +19,10 @@ class Signs:
     """Names of environment variables, each with its placeholder. The first that matches counts."""
     domains: str
     payment_id: str
+    subscribes: str
+    """Code that begins a subscription."""
+    price_id: str | None = None
+    """A price that was made on its own pages. None if a target file declares no prices."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ class Definition:
     live: LiveAccess
     signs: Signs
     pages: Pages
+    simulates_subscriptions: bool = False
     table: type[Table] | None = None
     """Its own table of the target file, under its name. Every key needs a default."""
     trust_stores: Mapping[str, str] = field(default_factory=dict)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from random import Random
 from typing import Any, Protocol
 
-from tillproof.core.cases import CallOutcome, Event, Forgery
+from tillproof.core.cases import CallOutcome, Event, FlowName, Forgery
 from tillproof.core.history import Payment
 from tillproof.net.messages import Request
 from tillproof.services.http.interface import Moment, OutsideHost
@@ -57,6 +57,8 @@ class Habits:
     """Somebody other than the shop can make a payment to the shop's account."""
     uses_tokens: bool = False
     """A shop trades its credentials for an access token, which lasts for hours."""
+    subscribes: bool = False
+    has_trial: bool = False
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,8 @@ class Notice:
     body: bytes
     batch: int | None = None
     """Events that share it tell of one happening, and a scenario delivers them as one."""
+    holds_up_billing: bool = False
+    """The provider waits for the shop to acknowledge it before it collects the invoice."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +85,42 @@ class Return:
     """Of the dialect's `payment_values`."""
 
 
+class Billing(Protocol):
+    """What becomes of subscriptions. `Provider.catch_up` does all that falls due as time passes."""
+
+    def period_end(self) -> int | None:
+        """When the last of the periods now under way ends, or would have if it had not been cancelled."""
+
+    def next_period(self) -> int | None:
+        """When the first of the live subscriptions renews or ends."""
+
+    def next_charge(self) -> int | None:
+        """When each invoice that waits for it will have had its next try."""
+
+    def lacks_card(self, buyer: str) -> bool:
+        """One that works, for one of the buyer's subscriptions."""
+
+    def set_card(self, buyer: str, works: bool, moment: Moment) -> None: ...
+
+    def pay_invoice(self, buyer: str, moment: Moment) -> None: ...
+
+    def cancel(self, buyer: str, at_once: bool, moment: Moment) -> None:
+        """Each of the buyer's subscriptions."""
+
+    def resume(self, buyer: str, moment: Moment) -> None: ...
+
+    def is_sent_to_portal(self, buyer: str) -> bool:
+        """The shop has opened the provider's own pages for the buyer, who has yet to act there."""
+
+    def use_portal(self, buyer: str, purpose: FlowName, moment: Moment) -> None:
+        """The buyer does there what that flow was for."""
+
+
 class Provider(OutsideHost, Protocol):
+    @property
+    def billing(self) -> Billing | None:
+        """None if its subscriptions are not simulated."""
+
     @property
     def dialect(self) -> Dialect: ...
 

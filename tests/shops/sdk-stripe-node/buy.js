@@ -12,6 +12,33 @@ async function pay() {
   process.exit(); // or it would wait out the SDK's timeout of 80 seconds
 }
 
+async function subscribe() {
+  const customer = await stripe.customers.create({ email: 'buyer@example.com' });
+  const setup = await stripe.setupIntents.create({ customer: customer.id, confirm: true, payment_method: 'pm_card_visa' });
+  const price = await monthly(900);
+  const made = await stripe.subscriptions.create({
+    customer: customer.id, items: [{ price }], default_payment_method: setup.payment_method, trial_period_days: 7,
+  });
+  console.log(made.status);
+  process.exit();
+}
+
+async function monthly(cents) {
+  const recurring = { interval: 'month' };
+  return (await stripe.prices.create({ currency: 'usd', unit_amount: cents, recurring, product_data: { name: 'Plan' } })).id;
+}
+
+async function manage(deed) {
+  const [subscription] = (await stripe.subscriptions.list({ status: 'all' })).data;
+  const { id, latest_invoice: invoice, items: { data: [item] } } = subscription;
+  if (deed === 'pay') await stripe.invoices.pay(invoice);
+  if (deed === 'upgrade') await stripe.subscriptions.update(id, { items: [{ id: item.id, price: await monthly(2900) }], proration_behavior: 'none' });
+  if (deed === 'cancel') await stripe.subscriptions.update(id, { cancel_at_period_end: true });
+  const invoices = await stripe.invoices.list({ subscription: id, limit: 1 }).autoPagingToArray({ limit: 10 });
+  console.log((await stripe.subscriptions.retrieve(id)).status, ...invoices.map((one) => one.amount_paid));
+  process.exit();
+}
+
 function verify(...deliveries) {
   for (const [signature, body] of deliveries.map((delivery) => delivery.split(':'))) {
     try {
@@ -23,4 +50,4 @@ function verify(...deliveries) {
   }
 }
 
-({ pay, verify })[process.argv[2]](...process.argv.slice(3));
+({ pay, subscribe, manage, verify })[process.argv[2]](...process.argv.slice(3));

@@ -22,6 +22,7 @@ DEFINITION = Definition(
         },
         domains=r"paypal(objects)?\.(com|network)",
         payment_id=r"(?<![A-Za-z0-9])(?=[A-Z]*\d)[A-Z0-9]{17}(?![A-Za-z0-9])",
+        subscribes=r"billing/subscriptions|actions\.subscription\.create|SubscriptionsController",
     ),
     pages=Pages(("www.sandbox.paypal.com", "www.paypal.com"), r"/sdk/js", files(__package__) / "browser.js"),
     table=PayPalAccount,

@@ -54,6 +54,7 @@ class PayPal:
     name = "PayPal"
     hosts = (*_HOSTS, *forger.HOSTS)
     dialect = DIALECT
+    billing = None
     label = staticmethod(routing.label)
     approval = "approved"
     pays_without_beginning = False

@@ -13,17 +13,18 @@ from tillproof.net.messages import Headers, Request, Response
 from tillproof.providers import routing
 from tillproof.providers.interface import Json, NotSimulated
 from tillproof.providers.stripe import discounts, errors, expansion, forms, objects
+from tillproof.providers.stripe.billing.office import Office
 from tillproof.providers.stripe.disputes import Disputes
-from tillproof.providers.stripe.endpoints import Call, Endpoints
+from tillproof.providers.stripe.endpoints import Endpoints
 from tillproof.providers.stripe.errors import Refusal
 from tillproof.providers.stripe.events import Events
 from tillproof.providers.stripe.expiry import Expiry
 from tillproof.providers.stripe.intents import Intents
 from tillproof.providers.stripe.keys import Keys
 from tillproof.providers.stripe.parameters import checking
-from tillproof.providers.stripe.records import Account, Charge, Intent, Record, intent_of
+from tillproof.providers.stripe.records import Account, Charge, Intent, Record, Setup, owner_of
 from tillproof.providers.stripe.refunds import Refunds
-from tillproof.providers.stripe.routes import route_of
+from tillproof.providers.stripe.routes import Call, route_of
 from tillproof.providers.stripe.sessions import Sessions
 from tillproof.services.http.interface import Applied, Moment
 
@@ -33,13 +34,14 @@ PUBLISHABLE_KEY = "pk_test_simulated"
 _URLS = ("success_url", "cancel_url", "return_url")
 _CONNECT_HEADERS = ("Stripe-Account", "Stripe-Context")
 _NO_RETRY = ("Stripe-Should-Retry", "false")
+_PAID = (("payment_intent", "succeeded"), ("subscription", "active"), ("subscription", "trialing"), ("invoice", "paid"))
 _OPERATIONS = {
-    **dict.fromkeys(("retrieve", "list", "list_line_items", "search"), "get_order"),
-    **dict.fromkeys(("payment_intent create", "checkout.session create"), "create"),
+    **dict.fromkeys(("retrieve", "list", "list_line_items", "list_payment_methods", "search"), "get_order"),
+    **dict.fromkeys(("payment_intent create", "checkout.session create", "setup_intent create"), "create"),
     "refund create": "refund",
     "update": "patch",
     **dict.fromkeys(("cancel", "expire"), "cancel"),
-    "capture": "capture",
+    **dict.fromkeys(("capture", "pay"), "capture"),
 }
 
 
@@ -48,11 +50,12 @@ class Api:
         self.account = account
         self.events = Events(account)
         self.intents = Intents(account, self.events)
-        self.sessions = Sessions(account, self.events, self.intents)
+        self.office = Office(account, self.events, self.intents)
+        self.sessions = Sessions(account, self.events, self.intents, self.office.checkout)
         self.refunds = Refunds(account, self.events)
         self.disputes = Disputes(account, self.events)
         self.expiry = Expiry(account, self.intents, self.sessions)
-        self._endpoints = Endpoints(account, self.intents, self.sessions, self.refunds)
+        self._endpoints = Endpoints(account, self.intents, self.sessions, self.refunds, self.office)
         self._keys = Keys()
         self._noise = random
 
@@ -60,15 +63,22 @@ class Api:
         """Whichever call takes the money is the capture."""
         if (route := route_of(request)) is None:
             return "unknown"
+        if route.operation == "subscription create":
+            return "create" if b"default_incomplete" in request.body else "capture"
         confirms = route.operation == "payment_intent create" and re.search(rb"(?i)(^|&)confirm=(true|1)", request.body)
-        if confirms or route.action == "confirm":
+        if confirms or route.operation == "payment_intent confirm":
             intent = self.account.records.get(route.id)
             asks_manual = re.search(rb"(?i)capture_method(\]|%5D)?=manual", request.body)
             return "authorize" if asks_manual or (isinstance(intent, Intent) and intent.is_manual) else "capture"
         return _OPERATIONS.get(route.operation) or _OPERATIONS.get(route.action) or f"{route.action}_{route.kind}"
 
     def catch_up(self, moment: Moment) -> None:
+        self.account.now = moment.time
         self.expiry.catch_up(moment)
+        # How a case wants the shop's next call to go says nothing of a renewal that fell due before it.
+        arranged, self.intents.outcome = self.intents.outcome, CallOutcome.OK
+        self.office.cycle.catch_up(moment)
+        self.intents.outcome = arranged
         discounts.recount(self.account, moment)
 
     def apply(self, request: Request, moment: Moment) -> Applied:
@@ -131,8 +141,6 @@ class Api:
         named = request.header("stripe-version") or self.account.settings.named_version
         version = named or self.account.settings.api_version
         objects.require_version(version)
-        if route.kind == "checkout.session" and (mode := params.text("mode")) in ("setup", "subscription"):
-            raise NotSimulated(f"a Checkout Session in {mode} mode")
         params = forms.Params(checking.check(route.operation, params.form, named))
         expansion.check(params.texts("expand"))
         if odd := [field for field in _URLS if not reading.is_url(params.text(field) or "")]:
@@ -147,7 +155,7 @@ class Api:
         try:
             made = self._endpoints.serve(call)
             if isinstance(made, Record):
-                call.intent, made = intent_of(made), objects.show(made, version)
+                call.about, made = owner_of(made), objects.show(made, version)
             status, body = 200, expansion.expand(self.account, made, paths, version)
         except Refusal as refusal:
             if not refusal.was_executed:
@@ -160,11 +168,15 @@ class Api:
             headers += [("Original-Request", request_id), _NO_RETRY]
             headers += [("Idempotency-Key", key)] if key else []
         said = body["error"].get("code") if status != 200 else body.get("payment_status") or body.get("status")
-        session = call.intent.session if call.intent else None
+        intent = call.about if isinstance(call.about, Intent) else None
+        session = intent.session if intent else None
+        for part in _objects_in(body):
+            if isinstance(setup := self.account.records.get(part.get("id") or ""), Setup):
+                setup.is_shown = True
         return Applied(
             _response(status, body, tuple(headers)),
             f"{status} {said or ''}".strip(),
-            call.intent.payment if call.intent and not call.intent.is_strangers else None,
+            call.about.payment if call.about and not (intent and intent.is_strangers) else None,
             changed=request.method != "GET" and status != 400,
             took_money=self._taken() > taken,
             says_paid=any(map(_is_paid, _objects_in(body))),
@@ -201,16 +213,13 @@ def _objects_in(value: object) -> Iterator[Json]:
     if isinstance(value, dict):
         if "object" in value:
             yield value
-        value = list(value.values())
+        value = [inner for key, inner in value.items() if key != "metadata"]
     if isinstance(value, list):
         for inner in value:
             yield from _objects_in(inner)
 
 
 def _is_paid(shown: Json) -> bool:
-    is_settled_intent = shown["object"] == "payment_intent" and shown.get("status") == "succeeded"
-    return (
-        is_settled_intent
-        or shown.get("payment_status") in ("paid", "no_payment_required")
-        or shown.get("captured") is True
-    )
+    if shown["object"] == "checkout.session":
+        return shown["mode"] != "setup" and shown["payment_status"] in ("paid", "no_payment_required")
+    return (shown["object"], shown.get("status")) in _PAID or shown.get("captured") is True

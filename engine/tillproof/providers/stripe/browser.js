@@ -48,15 +48,29 @@
     return intent(secret, sessionStorage.getItem(secret) ?? 'requires_payment_method');
   }
 
-  async function confirmPayment({ elements, clientSecret = elements.clientSecret, confirmParams, redirect }) {
-    const result = await confirmCardPayment(clientSecret);
-    if (redirect === 'if_required') return result;
-    const back = new URL(confirmParams.return_url);
-    back.searchParams.set('payment_intent', result.paymentIntent.id);
-    back.searchParams.set('payment_intent_client_secret', clientSecret);
+  function goBack({ return_url: url }, kind, { id, client_secret: secret }) {
+    const back = new URL(url);
+    back.searchParams.set(kind, id);
+    back.searchParams.set(`${kind}_client_secret`, secret);
     back.searchParams.set('redirect_status', 'succeeded');
     location.assign(back);
     return new Promise(() => {});
+  }
+
+  async function confirmPayment({ elements, clientSecret = elements.clientSecret, confirmParams, redirect }) {
+    const result = await confirmCardPayment(clientSecret);
+    return redirect === 'if_required' ? result : goBack(confirmParams, 'payment_intent', result.paymentIntent);
+  }
+
+  async function confirmCardSetup(secret) {
+    const { values } = await approve(secret);
+    const id = secret.split('_secret_')[0];
+    return { setupIntent: { id, object: 'setup_intent', client_secret: secret, status: 'succeeded', payment_method: values['payment.method'] } };
+  }
+
+  async function confirmSetup({ elements, clientSecret = elements.clientSecret, confirmParams, redirect }) {
+    const result = await confirmCardSetup(clientSecret);
+    return redirect === 'if_required' ? result : goBack(confirmParams, 'setup_intent', result.setupIntent);
   }
 
   async function checkOut(session, onComplete) {
@@ -75,6 +89,8 @@
     elements,
     confirmCardPayment,
     confirmPayment,
+    confirmCardSetup,
+    confirmSetup,
     retrievePaymentIntent,
     initEmbeddedCheckout,
     createEmbeddedCheckoutPage: initEmbeddedCheckout,

@@ -4,18 +4,22 @@ import re
 
 from tillproof.providers.interface import Json, NotSimulated
 from tillproof.providers.stripe import currencies, objects
+from tillproof.providers.stripe.errors import Refusal
 from tillproof.providers.stripe.forms import Params
+from tillproof.providers.stripe.parts import nulls
 from tillproof.providers.stripe.records import Account, Entry
 from tillproof.services.http.interface import Moment
+
+_MOST_INTERVALS = {"day": 1095, "week": 156, "month": 36, "year": 3}
 
 
 def customer(account: Account, params: Params, moment: Moment) -> Entry:
     fields = {
-        **objects.nulls("address currency default_source description discount email name phone shipping test_clock"),
+        **nulls("address currency default_source description discount email name phone shipping test_clock"),
         "balance": 0,
         "delinquent": False,
         "invoice_prefix": "A1B2C3D4",
-        "invoice_settings": objects.nulls("custom_fields default_payment_method footer rendering_options"),
+        "invoice_settings": nulls("custom_fields default_payment_method footer rendering_options"),
         "next_invoice_sequence": 1,
         "preferred_locales": [],
         "tax_exempt": "none",
@@ -29,12 +33,12 @@ def customer(account: Account, params: Params, moment: Moment) -> Entry:
 
 def method(account: Account, moment: Moment) -> Entry:
     fields = {
-        **objects.nulls("customer customer_account"),
+        **nulls("customer customer_account"),
         "allow_redisplay": "unspecified",
         "billing_details": {
             "address": objects.ADDRESS,
             "name": objects.BUYER_NAME,
-            **objects.nulls("email phone tax_id"),
+            **nulls("email phone tax_id"),
         },
         "card": objects.CARD,
         "type": "card",
@@ -42,11 +46,20 @@ def method(account: Account, moment: Moment) -> Entry:
     return account.add(Entry(account.new_id("pm"), common("payment_method", moment) | fields))
 
 
+def method_named(account: Account, name: str, moment: Moment) -> Entry:
+    """A test card's name makes a new one each time."""
+    if not name.startswith("pm_card_"):
+        return account.entry("payment_method", name, "payment_method")
+    made = method(account, moment)
+    account.test_cards[made.id] = name
+    return made
+
+
 def product(account: Account, params: Params, moment: Moment, *, lasts: bool = True) -> Entry:
     params.require("name")
     fields = {
-        **objects.nulls("default_price description package_dimensions shippable statement_descriptor tax_code"),
-        **objects.nulls("unit_label url"),
+        **nulls("default_price description package_dimensions shippable statement_descriptor tax_code"),
+        **nulls("unit_label url"),
         "active": True,
         "images": [],
         "marketing_features": [],
@@ -70,13 +83,14 @@ def price(account: Account, params: Params, moment: Moment, *, lasts: bool = Tru
     else:
         sold = product(account, params.table("product_data"), moment, lasts=lasts)
     fields = {
-        **objects.nulls("custom_unit_amount lookup_key nickname recurring tiers_mode transform_quantity"),
+        **nulls("custom_unit_amount lookup_key nickname recurring tiers_mode transform_quantity"),
         "active": lasts,
         "billing_scheme": "per_unit",
         "currency": currency,
         "product": sold.id,
         "tax_behavior": "unspecified",
-        "type": "one_time",
+        **({"recurring": _recurring(params.table("recurring"))} if "recurring" in params else {}),
+        "type": "recurring" if "recurring" in params else "one_time",
         "unit_amount": amount,
         "unit_amount_decimal": str(amount),
     }
@@ -97,7 +111,7 @@ def update_price(account: Account, entry: Entry, params: Params, moment: Moment)
 def shipping_rate(account: Account, params: Params, moment: Moment) -> Entry:
     fixed = params.table("fixed_amount")
     fields = {
-        **objects.nulls("delivery_estimate display_name tax_code"),
+        **nulls("delivery_estimate display_name tax_code"),
         "active": False,
         "fixed_amount": {"amount": fixed.integer("amount"), "currency": fixed.text("currency")},
         "tax_behavior": "unspecified",
@@ -115,6 +129,22 @@ def fill(entry: Entry, params: Params, *, but: tuple[str, ...] = ()) -> Entry:
     """Each parameter becomes the field of its name."""
     entry.fields |= params.as_fields(entry.fields["metadata"], but)
     return entry
+
+
+def _recurring(params: Params) -> Json:
+    params.require("interval")
+    if params.text("usage_type", "licensed", "metered") == "metered":
+        raise NotSimulated("a metered price")
+    interval, count = params.text("interval", *_MOST_INTERVALS), params.integer("interval_count", 1, least=1)
+    if count > _MOST_INTERVALS[str(interval)]:
+        raise Refusal("A price's interval is at most three years.", param=params.name("interval_count"))
+    return {
+        "interval": interval,
+        "interval_count": count,
+        "meter": None,
+        "trial_period_days": params.integer("trial_period_days") or None,
+        "usage_type": "licensed",
+    }
 
 
 def _unit_amount(params: Params) -> int:

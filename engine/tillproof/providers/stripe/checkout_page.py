@@ -53,7 +53,7 @@ def fill_in(account: Account, session: Session, email: str, moment: Moment) -> N
         answer["value"] = answer.get("default_value") or (None if field["optional"] else typed)
     if customer:
         customer.before_change(moment).fields |= {key: _SAVED[key] for key in session.saves}
-    elif given.get("customer_creation") == "always":
+    elif given.get("customer_creation") == "always" or session.subscription:
         made = catalogue.customer(account, Params({"email": email}), moment)
         given["customer"] = session.intent.given["customer"] = made.id
 

@@ -3,9 +3,10 @@
 import re
 
 from tillproof.providers.interface import NotSimulated
-from tillproof.providers.stripe import catalogue, currencies, objects
+from tillproof.providers.stripe import catalogue, currencies
 from tillproof.providers.stripe.errors import Refusal
 from tillproof.providers.stripe.forms import Params
+from tillproof.providers.stripe.parts import nulls
 from tillproof.providers.stripe.records import Account, Coupon, PromotionCode
 from tillproof.services.http.interface import Moment
 
@@ -55,7 +56,7 @@ def promotion_code(account: Account, params: Params, moment: Moment, *, name: st
     fields = {
         **catalogue.common("promotion_code", moment),
         **{key: params.integer(key, least=1) or None for key in ("expires_at", "max_redemptions")},
-        **objects.nulls("customer_account"),
+        **nulls("customer_account"),
         "active": "active" not in params or params.flag("active"),
         "code": code,
         "customer": customer,

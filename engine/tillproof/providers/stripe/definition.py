@@ -21,9 +21,12 @@ DEFINITION = Definition(
             r"\w*STRIPE\w*(SECRET|KEY|SECRET_KEY_\w+)": "{stripe.secret_key}",
         },
         domains=r"stripe\.(com|network)",
-        payment_id=r"\b(?:cs_(?:test|live)|pi)_[A-Za-z0-9]+",
+        payment_id=r"\b(?:cs_(?:test|live)|pi|seti|sub)_[A-Za-z0-9]+",
+        subscribes=r"""mode['"]?\s*(?:[:=]|=>)\s*['"]subscription|[sS]ubscriptions?(?:\.|->|::)create\b""",
+        price_id=r"\bprice_(?=[A-Za-z]*\d)[A-Za-z0-9]{14,}\b",
     ),
     pages=Pages(("checkout.stripe.com", "js.stripe.com"), r"js\.stripe\.com", files(__package__) / "browser.js"),
+    simulates_subscriptions=True,
     table=StripeAccount,
     trust_stores={
         "python": ".venv/lib/*/site-packages/stripe/data/ca-certificates.crt",

@@ -3,16 +3,22 @@
 import hashlib
 import hmac
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 
 from tillproof.core.cases import Event
 from tillproof.providers.interface import Json, Notice
 from tillproof.providers.stripe import objects
-from tillproof.providers.stripe.records import Account, Entry, Intent, Record
+from tillproof.providers.stripe.billing import shapes
+from tillproof.providers.stripe.records import Account, Entry, Owner, Record
 from tillproof.services.http.interface import Moment
 
 SECRET = "whsec_simulatedEndpointSecret0123456789"
 OLD_SECRET = "whsec_simulatedFormerSecret0123456789ab"
+
+_FIRST_SENT = {"refund": objects.REFUND_EVENTS_FROM, "invoice_payment": shapes.BASIL}
+_WEIGHTIEST = (Event.ENDED, Event.CAPTURED, Event.DENIED, *Event)
 
 
 def signature(body: bytes, time: int, secrets: Sequence[str]) -> str:
@@ -33,28 +39,41 @@ class Events:
         """The call being served."""
         self._account = account
 
-    def emit(self, kind: Event | None, intent: Intent, moment: Moment, about: dict[str, Record | None]) -> None:
+    def emit(
+        self, kind: Event | None, owner: Owner, moment: Moment, about: dict[str, Record | None], was: Json | None = None
+    ) -> None:
         """One happening, told in an event for each object that it changed. Each is a snapshot, never expanded."""
-        version, batch = self._version(), len(self.notices)
+        version, batch = self.version, len(self.notices)
         for name, record in about.items():
-            if record is None or (name.startswith("refund.") and version < objects.REFUND_EVENTS_FROM):
+            if record is None or version < _FIRST_SENT.get(name.partition(".")[0], ""):
                 continue
             fields = {
                 "object": "event",
                 "api_version": version,
                 "created": moment.time // 1000,
-                "data": {"object": objects.show(record, version)},
+                "data": {"object": objects.show(record, version), **({"previous_attributes": was} if was else {})},
                 "livemode": False,
                 "pending_webhooks": 1,
                 "request": self.request,
                 "type": name,
             }
             event = self._account.add(Entry(self._account.new_id("evt"), fields))
-            self.notices.append(
-                Notice(event.id, name, kind, intent.payment, encoded({"id": event.id, **fields}), batch)
-            )
+            body, holds_up = encoded({"id": event.id, **fields}), name == "invoice.created" and kind is Event.CHANGED
+            self.notices.append(Notice(event.id, name, kind, owner.payment, body, batch, holds_up))
 
-    def _version(self) -> str:
+    @contextmanager
+    def as_one(self) -> Iterator[None]:
+        """All that is emitted inside this tells of one happening, which is of the weightiest kind among them."""
+        first = len(self.notices)
+        try:
+            yield
+        finally:
+            told = self.notices[first:]
+            kind = min((notice.kind for notice in told if notice.kind), key=_WEIGHTIEST.index, default=None)
+            self.notices[first:] = [replace(notice, kind=kind, batch=first) for notice in told]
+
+    @property
+    def version(self) -> str:
         """An endpoint that the shop made may have its own."""
         endpoints = (entry.fields for entry in reversed(self._account.entries("webhook_endpoint")))
         versions = (fields["api_version"] for fields in endpoints if fields["status"] == "enabled")

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from tillproof.providers.interface import Json, NotSimulated
 from tillproof.providers.stripe import objects
 from tillproof.providers.stripe.errors import Refusal
-from tillproof.providers.stripe.records import Account, Record
+from tillproof.providers.stripe.parts import listing
+from tillproof.providers.stripe.records import Account, Invoice, Record, Subscription
 
 _DEEPEST = 4
 # Real Stripe includes these on request. Here they are empty.
-_EMPTY = ("applies_to", "discounts", "taxes", "tax", "tax_ids", "sources", "subscriptions", "currency_options", "tiers")
+_EMPTY = ("applies_to", "discounts", "taxes", "tax", "tax_ids", "sources", "currency_options", "tiers")
+# On an invoice it takes these without complaint, even in a version that has dropped them.
+_UNSHOWN = ("charge", "confirmation_secret", "discount", "payment_intent", "payments", "subscription")
 
 
 def check(paths: Sequence[str]) -> None:
@@ -25,7 +28,9 @@ def expand(account: Account, shown: Json, paths: Sequence[str], version: str) ->
                 descend(item, owner, names, path)
         elif names and isinstance(holder, dict):
             name, owner = names[0], account.records.get(holder["id"]) if "id" in holder else owner
-            if name not in holder and (field := objects.included(owner, name, version)):
+            if name == "subscriptions" and holder.get("object") == "customer":
+                holder[name] = _subscriptions(account, holder["id"], version)
+            elif name not in holder and (field := objects.included(owner, name, version)):
                 holder[name] = field
             value = holder.get(name)
             record = account.records.get(value) if isinstance(value, str) and name != "id" else None
@@ -33,10 +38,15 @@ def expand(account: Account, shown: Json, paths: Sequence[str], version: str) ->
                 holder[name] = objects.show(record, version)
             elif name == "discounts" and holder.get("amount_discount"):
                 raise NotSimulated("the expanded discounts of a line item")
-            elif name not in (*holder, *_EMPTY, "invoice"):
+            elif name not in (*holder, *_EMPTY, "invoice", *(_UNSHOWN if isinstance(owner, Invoice) else ())):
                 raise Refusal(f"This property cannot be expanded ({path}).")
             descend(holder.get(name), owner, names[1:], path)
 
     for path in paths:
         descend(shown, None, path.split("."), path)
     return shown
+
+
+def _subscriptions(account: Account, customer: str, version: str) -> Json:
+    own = (one for one in reversed(account.every(Subscription)) if one.customer == customer and not one.ended)
+    return listing([objects.show(one, version) for one in own], f"/v1/customers/{customer}/subscriptions")

@@ -13,14 +13,17 @@ class Expiry:
         self._account, self._intents, self._sessions = account, intents, sessions
 
     def catch_up(self, moment: Moment) -> None:
-        for intent in self._account.payments():
+        for intent in self._intents_begun():
             if (deadline := _deadline(intent)) is not None and deadline <= moment.time:
                 self._end(intent, moment)
 
     def force(self, moment: Moment) -> None:
-        for intent in self._account.payments():
+        for intent in self._intents_begun():
             if _deadline(intent) is not None:
                 self._end(intent, moment)
+
+    def _intents_begun(self) -> list[Intent]:
+        return [owner for owner in self._account.payments() if isinstance(owner, Intent)]
 
     def _end(self, intent: Intent, moment: Moment) -> None:
         intent.expired = moment

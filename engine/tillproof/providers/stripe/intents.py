@@ -1,12 +1,15 @@
 """PaymentIntents as a state machine, with their charges."""
 
+from collections.abc import Callable
+
 from tillproof.core.cases import CallOutcome, Event
 from tillproof.providers.interface import NotSimulated
 from tillproof.providers.stripe import catalogue, currencies, objects
 from tillproof.providers.stripe.errors import Refusal
 from tillproof.providers.stripe.events import Events
 from tillproof.providers.stripe.forms import Params
-from tillproof.providers.stripe.records import Account, Charge, Entry, Intent, Record
+from tillproof.providers.stripe.parts import nulls
+from tillproof.providers.stripe.records import Account, Charge, Entry, Intent, Invoice, Record
 from tillproof.services.http.interface import Moment
 
 DECLINED = {
@@ -37,6 +40,7 @@ _ECHOED = (
 _FIXED_ONCE_PAID = ("amount", "capture_method", "currency", "payment_method")
 _TEST_CARDS = {
     "Declined": CallOutcome.DECLINE,
+    "chargeCustomerFail": CallOutcome.DECLINE,
     "authenticationRequired": CallOutcome.DECLINED_CAPTURE,
     "threeDSecure": CallOutcome.DECLINED_CAPTURE,
 }
@@ -46,6 +50,8 @@ class Intents:
     def __init__(self, account: Account, events: Events) -> None:
         self.outcome = CallOutcome.OK
         """How a payment goes if one is tried now."""
+        self.after_attempt: Callable[[Invoice, Moment], None] = lambda *_: None
+        """Is told when a payment of an invoice has been tried, whoever tried it."""
         self._account, self._events = account, events
 
     def draft(self, params: Params, amount: int, currency: str, version: str, moment: Moment) -> Intent:
@@ -91,8 +97,7 @@ class Intents:
         self.update(intent, params, moment)
         if intent.method is None:
             raise _unexpected(intent, "confirm")
-        card = self._account.test_cards.get(intent.method, "")
-        outcome = next((how for word, how in _TEST_CARDS.items() if word in card), self.outcome)
+        outcome = self.outcome_with(intent.method)
         is_absent = params.text("off_session") in ("one_off", "recurring") or params.flag("off_session")
         can_ask = not (is_absent or params.flag("error_on_requires_action"))
         if outcome is CallOutcome.DECLINED_CAPTURE and can_ask:
@@ -103,7 +108,21 @@ class Intents:
         if intent.error:
             raise Refusal(status=402, was_executed=True, **intent.error, payment_intent=intent)
 
+    def outcome_with(self, method: str) -> CallOutcome:
+        if method in self._account.broken_cards:
+            return CallOutcome.DECLINE
+        card = self._account.test_cards.get(method, "")
+        return next((how for word, how in _TEST_CARDS.items() if word in card), self.outcome)
+
     def attempt(self, intent: Intent, outcome: CallOutcome, moment: Moment) -> None:
+        if intent.invoice is None:
+            self._attempt(intent, outcome, moment)
+            return
+        with self._events.as_one():
+            self._attempt(intent, outcome, moment)
+            self.after_attempt(intent.invoice, moment)
+
+    def _attempt(self, intent: Intent, outcome: CallOutcome, moment: Moment) -> None:
         """A session's declined capture is a delayed payment that fails: the session is complete, and unpaid."""
         self.reveal(intent, moment)
         method = intent.method = intent.method or catalogue.method(self._account, moment).id
@@ -168,11 +187,7 @@ class Intents:
         self.cancel(intent, "automatic", moment)
 
     def _method(self, name: str, moment: Moment) -> str:
-        if name.startswith("pm_card_"):
-            made = catalogue.method(self._account, moment).id
-            self._account.test_cards[made] = name
-            return made
-        method = self._account.entry("payment_method", name, "payment_method")
+        method = catalogue.method_named(self._account, name, moment)
         uses = (
             charge.intent
             for charge in self._account.every(Charge)
@@ -181,7 +196,7 @@ class Intents:
         if not method.fields["customer"] and any(not use.keeps_method for use in uses):
             message = "This PaymentMethod was previously used without being attached to a Customer."
             raise Refusal(message, param="payment_method")
-        return name
+        return method.id
 
     def _succeed(self, charge: Charge, amount: int, moment: Moment, on_charge: str, on_session: str) -> None:
         charge.intent.status = charge.status = "succeeded"
@@ -199,7 +214,7 @@ class Intents:
         self, kind: Event, charge: Charge, moment: Moment, on_charge: str, on_intent: str, on_session: str
     ) -> None:
         intent = charge.intent
-        session = intent.session if on_session else None
+        session = intent.session if on_session and not intent.invoice else None
         if session:
             session.status = "complete"
         about: dict[str, Record | None] = {
@@ -213,7 +228,7 @@ class Intents:
         fee = min(charge.captured, charge.captured * 29 // 1000 + 30)
         fields = {
             "object": "balance_transaction",
-            **objects.nulls("description exchange_rate"),
+            **nulls("description exchange_rate"),
             **dict.fromkeys(("available_on", "created"), moment.time // 1000),
             **dict.fromkeys(("reporting_category", "type"), "charge"),
             "amount": charge.captured,

@@ -3,8 +3,8 @@
 from fnmatch import fnmatchcase
 
 from tillproof.providers.interface import Json
-from tillproof.providers.stripe import objects
 from tillproof.providers.stripe.forms import Params
+from tillproof.providers.stripe.parts import listing
 
 _PAGING = ("ending_before", "expand", "limit", "starting_after")
 _AMONG = {"ids": "id", "lookup_keys": "lookup_key", "types": "type"}
@@ -17,7 +17,7 @@ def page(every: list[Json], params: Params, url: str) -> Json:
     start = names.index(after) + 1 if after in names else 0
     end = names.index(before) if before in names else None
     found = [fields for fields in every[start:end] if passes(fields, params)]
-    return objects.listing(found[:limit] if end is None else found[-limit:], url, has_more=len(found) > limit)
+    return listing(found[:limit] if end is None else found[-limit:], url, has_more=len(found) > limit)
 
 
 def passes(fields: Json, params: Params, ignoring: tuple[str, ...] = ()) -> bool:
@@ -30,10 +30,12 @@ def _meets(fields: Json, params: Params, key: str) -> bool:
             return _is_in_time(fields["created"], params)
         case "ids" | "lookup_keys" | "types":
             return fields[_AMONG[key]] in params.texts(key)
-        case "active" | "shippable":
+        case "active" | "is_default" | "shippable":
             return fields[key] is params.flag(key)
         case "customer_details":
             return bool((fields[key] or {}).get("email") == params.table(key).text("email"))
+        case "recurring":
+            return all((fields[key] or {}).get(name) == value for name, value in params.table(key).form.items())
         case "code":
             return bool(fields[key].lower() == str(params.text(key)).lower())
         case "coupon":

@@ -3,6 +3,7 @@
 from tillproof.providers.interface import Json
 from tillproof.providers.stripe import catalogue, events, objects
 from tillproof.providers.stripe.forms import Params
+from tillproof.providers.stripe.parts import nulls
 from tillproof.providers.stripe.records import Account, Entry
 from tillproof.services.http.interface import Moment
 
@@ -15,7 +16,7 @@ def account() -> Json:
     return {
         "id": "acct_1SimulatedShop00",
         "object": "account",
-        "business_profile": {"name": _NAME, **objects.nulls("mcc support_email support_phone support_url url")},
+        "business_profile": {"name": _NAME, **nulls("mcc support_email support_phone support_url url")},
         "business_type": "company",
         "capabilities": {"card_payments": "active", "transfers": "active"},
         **dict.fromkeys(("charges_enabled", "details_submitted", "payouts_enabled"), True),
@@ -24,7 +25,7 @@ def account() -> Json:
         "default_currency": "usd",
         "email": "merchant@example.com",
         "metadata": {},
-        "requirements": {**due, **objects.nulls("current_deadline disabled_reason")},
+        "requirements": {**due, **nulls("current_deadline disabled_reason")},
         "settings": {
             "card_payments": {"statement_descriptor_prefix": None},
             "dashboard": {"display_name": _NAME, "timezone": "Etc/UTC"},
@@ -39,7 +40,7 @@ def add_endpoint(account: Account, params: Params, moment: Moment) -> Json:
     params.require("enabled_events", "url")
     if version := params.text("api_version"):
         objects.require_version(version)
-    fields = {**objects.nulls("api_version application description"), "status": "enabled"}
+    fields = {**nulls("api_version application description"), "status": "enabled"}
     entry = Entry(account.new_id("we"), catalogue.common("webhook_endpoint", moment) | fields, not moment.buyer)
     account.add(catalogue.fill(entry, params))
     return {"id": entry.id, **entry.fields, "secret": events.SECRET}

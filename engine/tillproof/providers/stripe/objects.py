@@ -4,7 +4,9 @@ import re
 from copy import deepcopy
 
 from tillproof.providers.interface import Json
+from tillproof.providers.stripe.billing import shapes
 from tillproof.providers.stripe.errors import Refusal
+from tillproof.providers.stripe.parts import listing, nulls
 from tillproof.providers.stripe.records import (
     Charge,
     Coupon,
@@ -12,6 +14,7 @@ from tillproof.providers.stripe.records import (
     Dispute,
     Entry,
     Intent,
+    Invoice,
     PromotionCode,
     Record,
     Refund,
@@ -43,10 +46,6 @@ _TIME_TO_ANSWER = 14 * 24 * 3600
 def require_version(version: str) -> None:
     if not re.fullmatch(r"\d{4}-\d\d-\d\d[ -~]*", version):
         raise Refusal("Invalid Stripe API version.")
-
-
-def nulls(names: str) -> Json:
-    return dict.fromkeys(names.split())
 
 
 _INTENT = nulls(
@@ -85,11 +84,9 @@ def show(record: Record, version: str) -> Json:
             fields = _dispute(record)
         case Session():
             fields = _session(record)
+        case _:
+            fields = shapes.of(record, version)
     return deepcopy({"id": record.id, **fields, "created": record.made.time // 1000, **record.given})
-
-
-def listing(data: list[Json], url: str, *, has_more: bool = False) -> Json:
-    return {"object": "list", "data": data, "has_more": has_more, "url": url}
 
 
 def included(record: Record | None, name: str, version: str) -> Json | None:
@@ -104,7 +101,7 @@ def included(record: Record | None, name: str, version: str) -> Json | None:
         return {"products": list(record.products)}
     if isinstance(record, Charge) and name == "refunds":
         return listing([show(made, version) for made in reversed(record.refunds)], f"/v1/charges/{record.id}/refunds")
-    return None
+    return shapes.included(record, name, version) if isinstance(record, Invoice) else None
 
 
 def _standing(entry: Entry, version: str) -> Json:
@@ -156,6 +153,7 @@ def _intent(intent: Intent, version: str) -> Json:
         "client_secret": intent.secret,
         "confirmation_method": "automatic",
         "currency": intent.currency,
+        **_invoice(intent, version),
         "last_payment_error": intent.error,
         "latest_charge": intent.charges[-1].id if intent.charges else None,
         "livemode": False,
@@ -166,6 +164,10 @@ def _intent(intent: Intent, version: str) -> Json:
         "processing": None,
         "status": intent.status,
     }
+
+
+def _invoice(intent: Intent, version: str) -> Json:
+    return {"invoice": intent.invoice.id if intent.invoice else None} if version < shapes.BASIL else {}
 
 
 def _charge(charge: Charge, version: str) -> Json:
@@ -184,6 +186,7 @@ def _charge(charge: Charge, version: str) -> Json:
         "failure_code": "card_declined" if has_failed else None,
         "failure_message": "Your card was declined." if has_failed else None,
         "fraud_details": {},
+        **_invoice(charge.intent, version),
         "livemode": False,
         "outcome": {
             **nulls("advice_code network_advice_code network_decline_code seller_message"),
@@ -278,4 +281,5 @@ def _session(session: Session) -> Json:
         "total_details": {"amount_discount": off, "amount_shipping": intent.amount - subtotal + off, "amount_tax": 0},
         "ui_mode": "hosted_page",
         "url": f"https://checkout.stripe.com/c/pay/{session.id}" if is_hosted else None,
+        **shapes.of_session(session),
     }

@@ -13,10 +13,12 @@ from tillproof.core.money import Money
 from tillproof.net.messages import Request, Response, with_query
 from tillproof.providers import routing
 from tillproof.providers.interface import Dialect, Habits, Notice, Return
-from tillproof.providers.stripe import api, catalogue, coupons, currencies, disputes, events, strangers
-from tillproof.providers.stripe.facts import payment_of
+from tillproof.providers.stripe import api, catalogue, coupons, currencies, disputes, events, facts, strangers
+from tillproof.providers.stripe.billing import imagined
+from tillproof.providers.stripe.billing.cycle import TIME_TO_PAY
+from tillproof.providers.stripe.billing.office import Office
 from tillproof.providers.stripe.forms import Params
-from tillproof.providers.stripe.records import Account, Entry, Intent, Session
+from tillproof.providers.stripe.records import Account, Entry, Intent, Session, Setup, Subscription
 from tillproof.providers.stripe.settings import Settings
 from tillproof.services.http.interface import Applied, Moment
 
@@ -30,12 +32,12 @@ DIALECT = Dialect(
     credentials=("stripe.secret_key",),
     payment_values=("payment.client_secret", "payment.method"),
     calls={
-        "create": "POST /v1/(payment_intents|checkout/sessions)",
+        "create": "POST /v1/(payment_intents|checkout/sessions|setup_intents|subscriptions)",
         "get_order": "GET /v1/.*",
-        "patch": "POST /v1/payment_intents/[^/]*",
-        "capture": "POST /v1/payment_intents(/.*/(capture|confirm))?",
+        "patch": "POST /v1/(payment_intents|subscriptions)/[^/]*",
+        "capture": "POST /v1/payment_intents(/.*/(capture|confirm))?|POST /v1/(subscriptions|invoices/.*/pay)",
         "authorize": "POST /v1/payment_intents(/.*/confirm)?",
-        "cancel": "POST /.*/(cancel|expire)",
+        "cancel": "POST /.*/(cancel|expire)|DELETE /v1/subscriptions/.*",
         "refund": "POST /v1/refunds",
     },
     forgeries=(Forgery.UNSIGNED, Forgery.WRONG_KEY, Forgery.ALTERED, Forgery.STALE),
@@ -98,41 +100,49 @@ class Stripe:
     def pays_without_beginning(self) -> bool:
         return self._settings.shop_confirms
 
+    @property
+    def billing(self) -> Office:
+        return self._api.office
+
     def approve(
         self, payment: str, email: str, moment: Moment, outcome: CallOutcome = CallOutcome.OK
     ) -> Mapping[str, str]:
         self.catch_up(moment)
-        intent = self._intent(payment) if payment else None
-        if intent is None or (self._is_left_to_the_shop(intent) and intent.status != "requires_action"):
-            return {"payment.method": catalogue.method(self._account, moment).id}
-        if session := intent.session:
+        return self._approve(self._api, payment, email, moment, outcome)
+
+    def _approve(self, on: api.Api, payment: str, email: str, moment: Moment, outcome: CallOutcome) -> dict[str, str]:
+        asked = _asked_of_the_buyer(on.account, payment)
+        if isinstance(asked, Setup):
+            on.office.setups.attempt(asked, catalogue.method(on.account, moment), outcome, moment)
+            return {"payment.method": asked.method or _MADE_UP_METHOD}
+        if asked is None or (self._is_left_to_the_shop(asked) and asked.status != "requires_action"):
+            return {"payment.method": catalogue.method(on.account, moment).id}
+        if session := asked.session:
             # Another buyer may have had the last redemption since this page was opened.
             if not (session.discount and any(offer.is_used_up for offer in session.discount.offers)):
-                self._api.sessions.pay(session, email, outcome, moment)
-        elif intent.is_open:
-            self._api.intents.attempt(intent, outcome, moment)
-        self._api.intents.book(moment)
+                on.sessions.pay(session, email, outcome, moment)
+        elif asked.is_open:
+            on.intents.attempt(asked, outcome, moment)
+        on.intents.book(moment)
         return {}
 
     def way_back(self, payment: str) -> Return:
-        if not payment:
-            return Return(None, {"payment.client_secret": "", "payment.method": _MADE_UP_METHOD})
-        intent = self._intent(payment)
-        secret, url = intent.secret, None
-        if session := intent.session:
-            secret, page = (
-                session.given.get("client_secret", ""),
-                session.given.get("success_url") or session.given.get("return_url"),
-            )
+        asked = _asked_of_the_buyer(self._account, payment)
+        secret, url = asked.secret if asked else "", None
+        if isinstance(asked, Intent) and (session := asked.session):
+            secret = session.given.get("client_secret", "")
+            page = session.given.get("success_url") or session.given.get("return_url")
             url = str(page).replace("{CHECKOUT_SESSION_ID}", session.id) if page else None
-        elif intent.return_url:
-            status = _REDIRECT_STATUSES.get(intent.status, "failed")
+        elif isinstance(asked, Intent) and asked.return_url:
+            status = _REDIRECT_STATUSES.get(asked.status, "failed")
             url = with_query(
-                intent.return_url, payment_intent=intent.id, payment_intent_client_secret=secret, redirect_status=status
+                asked.return_url, payment_intent=asked.id, payment_intent_client_secret=secret, redirect_status=status
             )
         return Return(url, {"payment.client_secret": secret, "payment.method": _MADE_UP_METHOD})
 
     def habits(self, payment: str) -> Habits:
+        if subscription := self._account.subscription_of(payment):
+            return self._habits_of(subscription)
         intent = self._intent(payment)
         call = "authorize" if intent.is_manual else "capture"
         types = frozenset((notice.type, kind) for kind in Event for notice in self._hypothetical(intent, kind, 0))
@@ -145,6 +155,29 @@ class Stripe:
             lifetime=_lifetime(intent.session) if intent.session else None,
             approval_expires=intent.is_manual,
             has_strangers=self._settings.shared_account,
+        )
+
+    def _habits_of(self, subscription: Subscription) -> Habits:
+        begun, first = self._account.records[subscription.payment], subscription.invoices[0]
+        session = begun if isinstance(begun, Session) else None
+        is_shops = begun is not subscription and not (session and session.subscription)
+        types = {(one.type, one.kind) for one in self.notices() if one.payment == subscription.payment and one.kind}
+        types |= {("customer.subscription.updated", Event.CHANGED), ("customer.subscription.deleted", Event.ENDED)}
+        if first.due:
+            types |= {("charge.failed", Event.DENIED), ("payment_intent.payment_failed", Event.DENIED)}
+            types |= {("charge.refunded", Event.REFUNDED), ("refund.created", Event.REFUNDED)}
+        if first.due and subscription.waits_for_payment:
+            types.add(("invoice.payment_failed", Event.DENIED))
+        waits = first.due and subscription.waits_for_payment
+        return Habits(
+            "capture" if is_shops or (self._settings.shop_confirms and not session) else "approve",
+            can_pend=False,
+            events=frozenset(types),
+            reissues=True,
+            lifetime=_lifetime(session) if session else TIME_TO_PAY // 60 if waits else None,
+            has_strangers=self._settings.shared_account and session is not None and not session.setup,
+            subscribes=True,
+            has_trial=subscription.trial_end is not None,
         )
 
     def has_pending(self) -> bool:
@@ -170,22 +203,27 @@ class Stripe:
         self._api.refunds.end(succeed, moment)
 
     def open_dispute(self, payment: str, moment: Moment) -> None:
-        self._api.disputes.open(self._intent(payment), moment)
+        if intent := self._charged(payment):
+            self._api.disputes.open(intent, moment)
 
     def end_dispute(self, payment: str, is_won: bool, moment: Moment) -> None:
-        self._api.disputes.end(self._intent(payment), is_won, moment)
+        if intent := self._charged(payment):
+            self._api.disputes.end(intent, is_won, moment)
 
     def catch_up(self, moment: Moment) -> None:
         self._api.catch_up(moment)
 
     def expire(self, moment: Moment) -> None:
         self._api.expiry.force(moment)
+        for subscription in self._account.every(Subscription):
+            if subscription.status == "incomplete":
+                self.billing.subscriptions.expire(subscription, moment)
 
     def pay_as_stranger(self, like: str, moment: Moment) -> None:
         strangers.pay(self._api, self._intent(like), moment)
 
     def payments(self) -> tuple[history.Payment, ...]:
-        return tuple(map(payment_of, self._account.payments()))
+        return facts.payments(self._account)
 
     def notices(self) -> Sequence[Notice]:
         return self._api.events.notices
@@ -207,7 +245,11 @@ class Stripe:
             secret = "whsec_forger" if how is Forgery.WRONG_KEY else events.SECRET
             return events.signature(body, time - _STALE_MS if how is Forgery.STALE else time, [secret])
 
-        notices = self._hypothetical(self._intent(payment), kind, time)
+        begun = self._account.records[payment]
+        if isinstance(begun, Intent) or (isinstance(begun, Session) and begun.mode == "payment"):
+            notices = self._hypothetical(self._intent(payment), kind, time)
+        else:
+            notices = self._imagined(payment, kind, Moment(time, -1))
         return [(notice, _post(path, notice.body, signature(notice.body))) for notice in notices]
 
     def _hypothetical(self, real: Intent, kind: Event, time: int) -> list[Notice]:
@@ -232,14 +274,45 @@ class Stripe:
             other.refunds.create(intent, Params({}), moment)
         return [notice for notice in other.events.notices if notice.kind is kind]
 
+    def _imagined(self, payment: str, kind: Event, moment: Moment) -> list[Notice]:
+        """The same for a subscription. If its first invoice is paid, the news is of a later one."""
+        other = imagined.twin(self._account, self._random)
+        subscription = other.account.subscription_of(payment)
+        if subscription is None or subscription.status == "incomplete":
+            self._approve(other, payment, "forger@example.com", moment, _OUTCOMES.get(kind, CallOutcome.OK))
+        elif kind is not Event.REFUNDED:
+            imagined.befall(other, subscription, kind, moment)
+        elif (intent := _last_paid(subscription)) and intent.paid_charge and not intent.paid_charge.refunds:
+            other.refunds.create(intent, Params({}), moment)
+        return [notice for notice in other.events.notices if notice.kind is kind]
+
     def _is_left_to_the_shop(self, intent: Intent) -> bool:
         is_manual = intent.given.get("confirmation_method") == "manual"
         return intent.session is None and (self._settings.shop_confirms or is_manual)
 
+    def _charged(self, payment: str) -> Intent | None:
+        """A trial has taken no money yet."""
+        subscription = self._account.subscription_of(payment)
+        return _last_paid(subscription) if subscription else self._intent(payment)
+
     def _intent(self, payment: str) -> Intent:
-        record = self._account.records[payment]
-        assert isinstance(record, Session | Intent)
-        return record.intent if isinstance(record, Session) else record
+        """The one that has its money, or would have."""
+        subscription = self._account.subscription_of(payment)
+        intent = (subscription and _last_paid(subscription)) or _asked_of_the_buyer(self._account, payment)
+        assert isinstance(intent, Intent)
+        return intent
+
+
+def _asked_of_the_buyer(account: Account, payment: str) -> Intent | Setup | None:
+    begun = account.records.get(payment)
+    if isinstance(begun, Subscription):
+        return begun.invoices[0].intent or (begun.setup if begun.setup and begun.setup.is_shown else None)
+    assert begun is None or isinstance(begun, Session | Intent | Setup)
+    return begun.intent if isinstance(begun, Session) else begun
+
+
+def _last_paid(subscription: Subscription) -> Intent | None:
+    return next((one.intent for one in reversed(subscription.invoices) if one.intent and one.status == "paid"), None)
 
 
 def _lifetime(session: Session) -> int:

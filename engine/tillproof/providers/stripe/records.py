@@ -109,9 +109,12 @@ class Intent:
     """A session's, which Stripe makes only when the buyer pays."""
     is_strangers: bool = False
     expired: Moment | None = None
+    invoice: "Invoice | None" = None
 
     @property
     def payment(self) -> str:
+        if self.invoice:
+            return self.invoice.subscription.payment
         return self.session.id if self.session else self.id
 
     @property
@@ -142,7 +145,8 @@ class Intent:
         is_allowed = (
             bool(_DELAYED_METHODS.intersection(self.method_types) - excluded) if self.method_types else not excluded
         )
-        return settings.delayed_methods and is_allowed and self.amount > 0 and not self.is_manual
+        is_by_card = self.is_manual or self.invoice or (self.session and self.session.mode != "payment")
+        return settings.delayed_methods and is_allowed and self.amount > 0 and not is_by_card
 
 
 @dataclass(eq=False)
@@ -198,23 +202,203 @@ class Session:
     status: str = "open"
     given_away: Moment | None = None
     """When the buyer completed one that costs nothing."""
+    mode: str = "payment"
+    subscription: "Subscription | None" = None
+    """It has not started until the buyer has tried to pay."""
+    setup: "Setup | None" = None
 
 
-Record = Entry | Intent | Charge | Refund | Dispute | Session
+@dataclass(eq=False)
+class Setup:
+    """A SetupIntent, which keeps a card for later."""
+
+    id: str
+    secret: str
+    made: Moment
+    given: Json
+    payment: str
+    """Its own id, or that of the session or subscription that made it."""
+    status: str = "requires_payment_method"
+    method: str | None = None
+    error: Json | None = None
+    is_shown: bool = False
+    """The shop has read its secret, so a buyer can be asked to confirm it."""
+
+
+@dataclass(eq=False)
+class Item:
+    id: str
+    made: Moment
+    subscription: "Subscription"
+    price: Entry
+    quantity: int
+    given: Json
+
+    @property
+    def amount(self) -> int:
+        return int(self.price.fields["unit_amount"]) * self.quantity
+
+
+Period = tuple[int, int]
+"""Its start and end, in seconds."""
+
+
+@dataclass(frozen=True)
+class Line:
+    id: str
+    price: Entry
+    quantity: int
+    amount: int
+    period: Period
+    item: str | None = None
+    """None for what is bought once, with the first invoice."""
+    is_proration: bool = False
+
+
+@dataclass(eq=False)
+class Invoice:
+    id: str
+    made: Moment
+    subscription: "Subscription"
+    reason: str
+    lines: list[Line]
+    looks_back_on: Period
+    """Stripe shows the period that has ended as the invoice's own. The one that it is for is on its lines."""
+    given: Json
+    price: int
+    """Of one period."""
+    until: int
+    """When the subscription's period ended, as it stood then."""
+    status: str = "draft"
+    starting_balance: int = 0
+    intent: Intent | None = None
+    payment: "InvoicePayment | None" = None
+    attempts: int = 0
+    next_attempt: int | None = None
+    finalized: Moment | None = None
+    ended: Moment | None = None
+    """When it was paid or made void."""
+
+    @property
+    def total(self) -> int:
+        return sum(line.amount for line in self.lines)
+
+    @property
+    def due(self) -> int:
+        return max(self.total + self.starting_balance, 0)
+
+
+@dataclass(eq=False)
+class InvoicePayment:
+    id: str
+    made: Moment
+    invoice: Invoice
+    given: Json = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Standing:
+    status: str
+    price: int
+    is_ending: bool
+    since: Moment
+
+
+@dataclass(eq=False)
+class Subscription:
+    id: str
+    made: Moment
+    payment: str
+    """Its own id, or that of the session or setup that it came of."""
+    customer: str
+    given: Json
+    is_flexible: bool
+    waits_for_payment: bool
+    """It is `incomplete` until its first invoice is paid. A newer Checkout makes it only then."""
+    trial_days: int = 0
+    trial_end: int | None = None
+    items: list[Item] = field(default_factory=list)
+    status: str = "incomplete"
+    method: str | None = None
+    anchor: int = 0
+    periods: int = 0
+    """How many have begun since the anchor."""
+    period: Period = (0, 0)
+    warned_of: int = 0
+    """The end of a period that the shop has been told is near."""
+    cancel_at: int | None = None
+    ends_with_period: bool = False
+    canceled_at: int | None = None
+    ended: Moment | None = None
+    pending: list[Line] = field(default_factory=list)
+    """For the next invoice."""
+    invoices: list[Invoice] = field(default_factory=list)
+    setup: Setup | None = None
+    standings: list[Standing] = field(default_factory=list)
+
+    @property
+    def has_started(self) -> bool:
+        return bool(self.standings)
+
+    @property
+    def price(self) -> int:
+        return sum(item.amount for item in self.items)
+
+    @property
+    def currency(self) -> str:
+        return str(self.items[0].price.fields["currency"])
+
+    @property
+    def recurring(self) -> Json:
+        return dict(self.items[0].price.fields["recurring"])
+
+    @property
+    def renews(self) -> bool:
+        return self.status in ("trialing", "active", "past_due", "unpaid")
+
+
+@dataclass(eq=False, kw_only=True)
+class PortalSession(Entry):
+    buyer: str
+    is_used: bool = False
+
+
+OfBilling = Subscription | Item | Invoice | InvoicePayment | Setup
+Record = Entry | Intent | Charge | Refund | Dispute | Session | OfBilling
+Owner = Intent | Subscription | Setup
+"""What knows the payment that a record belongs to."""
 _Kind = TypeVar("_Kind", bound=Record)
-_NAMES = {Intent: "payment_intent", Charge: "charge", Refund: "refund", Dispute: "dispute", Session: "checkout.session"}
+_NAMES = {
+    Intent: "payment_intent",
+    Charge: "charge",
+    Refund: "refund",
+    Dispute: "dispute",
+    Session: "checkout.session",
+    Subscription: "subscription",
+    Item: "subscription_item",
+    Invoice: "invoice",
+    InvoicePayment: "invoice_payment",
+    Setup: "setup_intent",
+}
 
 
 def kind_of(record: Record) -> str:
     return str(record.fields["object"]) if isinstance(record, Entry) else _NAMES[type(record)]
 
 
-def intent_of(record: Record) -> Intent | None:
-    if isinstance(record, Refund | Dispute):
-        return record.charge.intent
-    if isinstance(record, Entry):
-        return None
-    return record if isinstance(record, Intent) else record.intent
+def owner_of(record: Record) -> Owner | None:
+    match record:
+        case Intent() | Subscription() | Setup():
+            return record
+        case Refund() | Dispute():
+            return record.charge.intent
+        case Charge() | Session():
+            return record.intent
+        case Item() | Invoice():
+            return record.subscription
+        case InvoicePayment():
+            return record.invoice.subscription
+    return None
 
 
 class Account:
@@ -223,6 +407,8 @@ class Account:
         self.records: dict[str, Record] = {}
         self.test_cards: dict[str, str] = {}
         """By the id of a payment method, the `pm_card_` name that made it."""
+        self.broken_cards: set[str] = set()
+        self.now = 0
         self._random = random
 
     def new_id(self, prefix: str, length: int = 24) -> str:
@@ -238,11 +424,18 @@ class Account:
     def every(self, kind: type[_Kind]) -> list[_Kind]:
         return [record for record in self.records.values() if isinstance(record, kind)]
 
-    def payments(self) -> list[Intent]:
-        """The shop's own, in the order in which they were begun. A session's intent stands for it."""
-        begun = (record for record in self.records.values() if isinstance(record, Session | Intent))
-        intents = dict.fromkeys(record.intent if isinstance(record, Session) else record for record in begun)
-        return [intent for intent in intents if not intent.is_strangers]
+    def payments(self) -> list[Owner]:
+        """Those that the shop began, in that order. A session's intent stands for it."""
+        owners = ((record, owner_of(record)) for record in self.records.values())
+        own = (owner for record, owner in owners if owner and owner.payment == record.id)
+        return [owner for owner in own if not (isinstance(owner, Intent) and owner.is_strangers)]
+
+    def subscription_of(self, payment: str) -> Subscription | None:
+        return next((one for one in self.every(Subscription) if one.payment == payment), None)
+
+    def card_of(self, subscription: Subscription) -> str | None:
+        customer = self.entry("customer", subscription.customer)
+        return subscription.method or (customer.fields["invoice_settings"] or {}).get("default_payment_method")
 
     def find(self, kind: type[_Kind], name: str | None, param: str | None = None) -> _Kind:
         record = self.records.get(name or "")

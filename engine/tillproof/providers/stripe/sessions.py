@@ -1,8 +1,10 @@
-"""Checkout Sessions, for one-off payments."""
+"""Checkout Sessions. What one does for a subscription is in billing/checkout.py."""
 
 from tillproof.core.cases import CallOutcome, Event
 from tillproof.providers.interface import Json, NotSimulated
 from tillproof.providers.stripe import catalogue, checkout_page, currencies, discounts, objects
+from tillproof.providers.stripe.billing import terms
+from tillproof.providers.stripe.billing.checkout import Checkout
 from tillproof.providers.stripe.errors import Refusal
 from tillproof.providers.stripe.events import Events
 from tillproof.providers.stripe.forms import Params
@@ -16,21 +18,28 @@ _FOR_THE_INTENT = (
     *("allowed_payment_method_types", "excluded_payment_method_types", "payment_method_types"),
     *("customer", "payment_method_configuration", "payment_method_options"),
 )
+_ONLY_IN = {
+    "payment": ("payment_intent_data", "shipping_options"),
+    "setup": ("setup_intent_data",),
+    "subscription": ("subscription_data",),
+}
 _SHORTEST, _LONGEST = 30 * 60, 24 * 3600
 _LEEWAY = 60
 """Shops ask for exactly the shortest or longest life, and some time passes before we hear."""
 
 
 class Sessions:
-    def __init__(self, account: Account, events: Events, intents: Intents) -> None:
-        self._account, self._events, self._intents = account, events, intents
+    def __init__(self, account: Account, events: Events, intents: Intents, checkout: Checkout) -> None:
+        self._account, self._events, self._intents, self._checkout = account, events, intents, checkout
 
     def create(self, params: Params, version: str, moment: Moment, *, is_strangers: bool = False) -> Session:
-        params.text("mode", "payment")
-        params.require("mode", "line_items")
+        mode = _mode(params)
         given = self._given(params, moment)
         items = [self._item(item, moment) for item in params.tables("line_items")]
-        currency = items[0]["currency"]
+        currency = items[0]["currency"] if items else currencies.code(params.text("currency") or "usd")
+        if mode == "payment" and any(item["price"]["recurring"] for item in items):
+            raise Refusal("You specified `payment` mode but passed a recurring price.", param="line_items")
+        offered = self._checkout.offer(params, items, version, moment) if mode == "subscription" else None
         if any(item["currency"] != currency for item in items):
             raise Refusal("All line items must have one currency.", param="line_items")
         if currencies.code(params.text("currency") or currency) != currency:
@@ -38,7 +47,7 @@ class Sessions:
         discount = discounts.apply(self._account, params, items)
         shipping = given["shipping_cost"]["amount_total"] if given["shipping_cost"] else 0
         total = sum(item["amount_total"] for item in items) + shipping
-        if not is_strangers and (total or version < objects.FREE_ORDERS_FROM):
+        if not is_strangers and (total or (mode == "payment" and version < objects.FREE_ORDERS_FROM)):
             currencies.chargeable(total, currency)
 
         data, updates = params.table("payment_intent_data"), params.table("customer_update")
@@ -49,8 +58,12 @@ class Sessions:
         if not (params.text("ui_mode") or "hosted").startswith("hosted"):
             given["client_secret"] = self._account.new_id(f"{name}_secret")
         intent.is_strangers = is_strangers
-        intent.session = self._account.add(Session(name, moment, intent, items, given, discount, saves))
-        if version < objects.LATE_INTENTS_FROM:
+        intent.session = self._account.add(Session(name, moment, intent, items, given, discount, saves, mode=mode))
+        if offered:
+            intent.session.subscription, offered.payment = offered, name
+        elif mode == "setup":
+            self._checkout.add_setup(intent.session, params, moment)
+        elif version < objects.LATE_INTENTS_FROM:
             self._intents.reveal(intent, moment)
         return intent.session
 
@@ -59,7 +72,9 @@ class Sessions:
         if session.status != "open":
             return
         checkout_page.fill_in(self._account, session, email, moment)
-        if session.intent.amount:
+        if session.mode != "payment":
+            self._checkout.pay(session, outcome, moment)
+        elif session.intent.amount:
             self._intents.attempt(session.intent, outcome, moment)
         else:
             session.status, session.given_away = "complete", moment
@@ -70,7 +85,8 @@ class Sessions:
             message = f"Only an open Checkout Session can be expired. This one has a status of `{session.status}`."
             raise Refusal(message, was_executed=True)
         session.status = "expired"
-        self._intents.cancel(session.intent, "automatic", moment)
+        if session.intent.is_open:
+            self._intents.cancel(session.intent, "automatic", moment)
         recovery = (session.given.get("after_expiration") or {}).get("recovery")
         if isinstance(recovery, dict) and recovery.get("enabled"):
             recovery["url"] = f"https://buy.stripe.com/r/{session.id}"
@@ -103,10 +119,7 @@ class Sessions:
 
     def _item(self, item: Params, moment: Moment) -> Json:
         item.require("quantity")
-        if name := item.text("price"):
-            price = self._account.entry("price", name, item.name("price"))
-        else:
-            price = catalogue.price(self._account, item.table("price_data"), moment, lasts=False)
+        price = terms.price(self._account, item, moment)
         quantity = item.integer("quantity", least=1)
         return {
             "id": self._account.new_id("li"),
@@ -121,3 +134,13 @@ class Sessions:
             "price": {"id": price.id, **price.fields},
             "quantity": quantity,
         }
+
+
+def _mode(params: Params) -> str:
+    params.require("mode")
+    mode = str(params.text("mode", *_ONLY_IN))
+    if mode != "setup":
+        params.require("line_items")
+    for key in (key for other, keys in _ONLY_IN.items() if other != mode for key in keys if key in params):
+        raise Refusal(f"You can not pass `{key}` in `{mode}` mode.", param=key)
+    return mode

@@ -21,6 +21,8 @@ class Settings:
     rotating_secret: bool
     shared_account: bool
     shop_confirms: bool
+    after_retries: str
+    """The status of a subscription whose invoice has failed for the last time."""
 
     @property
     def api_version(self) -> str:

@@ -17,6 +17,8 @@ class Price(Table):
     amount: int = Field(ge=0, lt=10**12)
     currency: _Currency
     lookup_key: Filled | None = None
+    interval: Literal["day", "week", "month", "year"] | None = None
+    name: Filled | None = None
 
 
 class Coupon(Table):
@@ -48,6 +50,7 @@ class StripeAccount(Table):
     rotating_secret: bool = False
     shared_account: bool = False
     confirmed_by: Literal["buyer", "shop"] | None = None
+    after_retries: Literal["canceled", "unpaid", "past_due"] = "canceled"
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
@@ -70,6 +73,7 @@ class StripeAccount(Table):
             delayed_methods=self.delayed_methods,
             rotating_secret=self.rotating_secret,
             shared_account=self.shared_account,
+            after_retries=self.after_retries,
             shop_confirms=self.confirmed_by == "shop" if self.confirmed_by else sends_method,
         )
 
@@ -80,4 +84,5 @@ def _form(table: Table) -> Json:
 
 def _price_form(name: str, price: Price) -> Json:
     form = _form(price)
-    return {"unit_amount": form.pop("amount"), "product_data": {"name": name}, **form}
+    recurring = {"recurring": {"interval": form.pop("interval")}} if price.interval else {}
+    return {"unit_amount": form.pop("amount"), "product_data": {"name": form.pop("name", name)}, **recurring, **form}

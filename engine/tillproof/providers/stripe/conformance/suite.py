@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 
 from tillproof.errors import BadInput
 from tillproof.providers.conformance.checks import Check, Counterpart
-from tillproof.providers.stripe.conformance import afterwards, discounts, parameters, payments
+from tillproof.providers.stripe.conformance import afterwards, discounts, parameters, payments, subscriptions
 from tillproof.providers.stripe.conformance.client import Client
 
 
 def suite(counterpart: Counterpart) -> Iterator[Check]:
     client = Client(counterpart)
-    for topic in (payments, parameters, discounts, afterwards):
+    for topic in (payments, parameters, discounts, afterwards, subscriptions):
         yield from topic.checks(client)
 
 

@@ -18,7 +18,8 @@ from tillproof.providers.stripe.parameters.simulated import SIMULATED
 Names = tuple[str, ...]
 
 _PLAIN = {"string", "number", "boolean", "null", "unknown", "Array", "Decimal", "Emptyable", "OtherString"}
-_OUTER_SCOPES = {"Stripe", "Checkout"}
+_OUTER_SCOPES = {"Stripe", "BillingPortal", "Checkout"}
+_FORMER_NAMES = {"subscription cancel": "SubscriptionDeleteParams"}
 _DECLARATION = re.compile(
     r"(?:namespace|module) (?P<scope>[\w'\"]+) \{"
     r"|interface (?P<interface>\w+)(?: extends (?:Omit<)?(?P<base>[\w.]+)[^{]*?)? \{"
@@ -97,8 +98,8 @@ def parameters(release: Release, operation: str) -> set[Names]:
     own = f"{folder}/" * bool(folder) + f"{resource}s(Resource)?"
     wanted = re.compile(rf"package/(types(/[\d-]+)?|cjs(/resources)?)/({own}|shared|lib)\.d\.ts")
     types = Types(" ".join(text for name, text in release.files.items() if wanted.fullmatch(name)))
-    name = f"{resource}{action}Params"
-    return set(types.paths(name)) if name in types else set()
+    names = (f"{resource}{action}Params", _FORMER_NAMES.get(operation, ""))
+    return next((set(types.paths(name)) for name in names if name in types), set())
 
 
 def written(last: dict[Names, str], parent: Names, inherited: str) -> str:

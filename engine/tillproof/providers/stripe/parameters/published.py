@@ -18,6 +18,37 @@ starting_after type
     "balance_transaction retrieve": """
 expand
 """,
+    "billing_portal.configuration create": """
+business_profile[headline privacy_policy_url terms_of_service_url] default_return_url expand
+features[browser_binding[enabled] customer_update[allowed_updates enabled] invoice_history[enabled]
+payment_method_update[enabled payment_method_configuration] subscription_cancel[cancellation_reason[enabled
+feedback_options options] enabled mode proration_behavior] subscription_pause[duration[interval_options[interval
+interval_count] type] enabled] subscription_update[billing_cycle_anchor default_allowed_updates enabled
+products[adjustable_quantity[enabled maximum minimum] prices product] proration_behavior
+schedule_at_period_end[conditions[type]] trial_update_behavior]] login_page[enabled] metadata[*] name
+""",
+    "billing_portal.configuration list": """
+active ending_before expand is_default limit starting_after
+""",
+    "billing_portal.configuration retrieve": """
+expand
+""",
+    "billing_portal.configuration update": """
+active business_profile[headline privacy_policy_url terms_of_service_url] default_return_url expand
+features[browser_binding[enabled] customer_update[allowed_updates enabled] invoice_history[enabled]
+payment_method_update[enabled payment_method_configuration] subscription_cancel[cancellation_reason[enabled
+feedback_options options] enabled mode proration_behavior] subscription_pause[duration[interval_options[interval
+interval_count] type] enabled] subscription_update[billing_cycle_anchor default_allowed_updates enabled
+products[adjustable_quantity[enabled maximum minimum] prices product] proration_behavior
+schedule_at_period_end[conditions[type]] trial_update_behavior]] login_page[enabled] metadata[*] name
+""",
+    "billing_portal.session create": """
+after_expiration[customer_login[expires_at] type] configuration customer customer_account expand
+flow_data[after_completion[hosted_confirmation[custom_message] redirect[return_url] type]
+subscription_cancel[retention[coupon_offer[coupon] type] subscription] subscription_pause[subscription]
+subscription_update[subscription] subscription_update_confirm[discounts[coupon promotion_code] items[id price quantity]
+subscription] type] locale on_behalf_of return_url
+""",
     "charge list": """
 created[gt gte lt lte] customer ending_before expand limit payment_intent starting_after transfer_group
 """,
@@ -179,6 +210,9 @@ state] name phone] source tax[ip_address validate_location] tax_exempt tax_id_da
     "customer list": """
 created[gt gte lt lte] email ending_before expand limit starting_after test_clock
 """,
+    "customer list_payment_methods": """
+allow_redisplay ending_before expand limit starting_after type
+""",
     "customer retrieve": """
 expand
 """,
@@ -217,6 +251,45 @@ intended_submission_method metadata[*] submit
 created[gt gte lt lte] delivery_success ending_before expand limit starting_after type types
 """,
     "event retrieve": """
+expand
+""",
+    "invoice list": """
+collection_method created[gt gte lt lte] customer customer_account due_date[gt gte lt lte] ending_before expand limit
+starting_after status subscription
+""",
+    "invoice list_line_items": """
+ending_before expand limit starting_after
+""",
+    "invoice pay": """
+expand forgive mandate off_session paid_out_of_band payment_method source
+""",
+    "invoice retrieve": """
+expand
+""",
+    "invoice update": """
+account_tax_ids amounts_due<2026-08-26[amount days_until_due description due_date] application_fee_amount auto_advance
+automatic_tax[enabled liability[account type]] automatically_finalizes_at collection_method custom_fields[name value]
+days_until_due default_margins<2026-08-26 default_payment_method default_source default_tax_rates description
+discounts[coupon discount discount_end<2026-08-26[duration[interval interval_count] timestamp type] promotion_code]
+due_date effective_at expand footer issuer[account type] metadata[*] number on_behalf_of
+payment_settings[default_mandate payment_method_options[acss_debit[mandate_options[transaction_type]
+verification_method] bancontact[preferred_language] billie[company_details[registered_address[city country line1 line2
+postal_code state] registered_name registration_number registration_type vat] reference] blik card[installments[enabled
+plan[count interval type]] request_three_d_secure] customer_balance[bank_transfer[eu_bank_transfer[country] type]
+funding_type] id_bank_transfer<2026-08-26 konbini payto[mandate_options[amount purpose]] pix[amount_includes_iof
+expires_after_seconds] sepa_debit upi[mandate_options[amount amount_type description end_date]]
+us_bank_account[financial_connections[filters[account_subcategories institution<2026-08-26] permissions prefetch]
+verification_method]] payment_method_types] rendering[amount_tax_display pdf[page_size] template template_version]
+rendering_options<2023-10-16[amount_tax_display] shipping_cost[shipping_rate
+shipping_rate_data[delivery_estimate[maximum[unit value] minimum[unit value]] display_name fixed_amount[amount currency
+currency_options[*[amount tax_behavior]]] metadata[*] tax_behavior tax_code type]] shipping_details[address[city country
+line1 line2 postal_code state] name phone] statement_descriptor tax_percent<2020-03-02 transfer_data[amount destination]
+""",
+    "invoice_payment list": """
+created[gt gte lt lte] ending_before expand invoice limit payment[payment_intent payment_record type] starting_after
+status
+""",
+    "invoice_payment retrieve": """
 expand
 """,
     "payment_intent cancel": """
@@ -650,6 +723,9 @@ description metadata[*] payment_data[description metadata[*]]] transfer_group
     "payment_method attach": """
 customer customer_account expand
 """,
+    "payment_method detach": """
+expand
+""",
     "payment_method list": """
 allow_redisplay customer customer_account ending_before expand limit starting_after type
 """,
@@ -730,6 +806,186 @@ expand
 """,
     "refund update": """
 expand metadata[*]
+""",
+    "setup_intent cancel": """
+cancellation_reason expand
+""",
+    "setup_intent confirm": """
+allowed_payment_method_types confirmation_token expand mandate_data[customer_acceptance[accepted_at offline
+online[ip_address user_agent] type]] payment_method payment_method_data[acss_debit[account_number institution_number
+transit_number] affirm afterpay_clearpay alipay allow_redisplay alma amazon_pay au_becs_debit[account_number bsb_number]
+bacs_debit[account_number sort_code] bancontact billie billing_details[address[city country line1 line2 postal_code
+state] email name phone tax_id] bizum blik boleto[tax_id] cashapp crypto customer_balance eps[bank]
+fpx[account_holder_type bank] giropay gopay<2026-08-26 grabpay id_bank_transfer<2026-08-26[bank] ideal[bank]
+interac_present kakao_pay klarna[dob[day month year]] konbini kr_card link mb_way metadata[*] mobilepay multibanco
+naver_pay[funding] nz_bank_account[account_holder_name account_number bank_code branch_code reference suffix] oxxo
+p24[bank] pay_by_bank payco paynow paypal paypay payto[account_number bsb_number pay_id] pix promptpay qris<2026-08-26
+radar_options[session] rechnung<2026-08-26[dob[day month year]] revolut_pay samsung_pay satispay scalapay
+sepa_debit[iban] sequra shared_payment_granted_token<2026-08-26 shopeepay<2026-08-26 sofort[country]
+stripe_balance<2026-08-26[account] sunbit swish twint type upi[mandate_options[amount amount_type description end_date]]
+us_bank_account[account_holder_type account_number account_type financial_connections_account routing_number token]
+wechat_pay wero zip] payment_method_options[acss_debit[currency mandate_options[custom_mandate_url default_for
+interval_description payment_schedule transaction_type] verification_method] amazon_pay
+bacs_debit[mandate_options[reference_prefix]] bizum blik[code mandate_options[expires_at]] card[mandate_options[amount
+amount_type currency description end_date interval interval_count reference start_date supported_types] moto network
+request_three_d_secure setup_credential_usage three_d_secure[ares_trans_status cryptogram electronic_commerce_indicator
+network_options[cartes_bancaires[cb_avalgo cb_exemption cb_score]] requestor_challenge_indicator transaction_id
+version]] card_present klarna[currency on_demand[average_amount maximum_amount minimum_amount purchase_interval
+purchase_interval_count] preferred_locale subscriptions[interval interval_count name next_billing[amount date]
+reference]] link[persistent_token] paypal[billing_agreement_id currency<2026-08-26 subsellers<2026-08-26]
+payto[mandate_options[amount amount_type end_date payment_schedule payments_per_period purpose start_date]]
+pix[mandate_options[amount amount_includes_iof amount_type currency end_date payment_schedule reference start_date]]
+sepa_debit[mandate_options[reference_prefix]] upi[mandate_options[amount amount_type description end_date]
+setup_future_usage] us_bank_account[financial_connections[filters[account_subcategories institution<2026-08-26]
+manual_entry<2026-08-26[mode] permissions prefetch return_url] mandate_options[collection_method] networks[requested]
+verification_method]] radar_options[is_free_trial] return_url use_stripe_sdk
+""",
+    "setup_intent create": """
+allowed_payment_method_types attach_to_self automatic_payment_methods[allow_redirects enabled] confirm
+confirmation_token customer customer_account description excluded_payment_method_types expand flow_directions
+mandate_data[customer_acceptance[accepted_at offline online[ip_address user_agent] type]] metadata[*] on_behalf_of
+payment_method payment_method_configuration payment_method_data[acss_debit[account_number institution_number
+transit_number] affirm afterpay_clearpay alipay allow_redisplay alma amazon_pay au_becs_debit[account_number bsb_number]
+bacs_debit[account_number sort_code] bancontact billie billing_details[address[city country line1 line2 postal_code
+state] email name phone tax_id] bizum blik boleto[tax_id] cashapp crypto customer_balance eps[bank]
+fpx[account_holder_type bank] giropay gopay<2026-08-26 grabpay id_bank_transfer<2026-08-26[bank] ideal[bank]
+interac_present kakao_pay klarna[dob[day month year]] konbini kr_card link mb_way metadata[*] mobilepay multibanco
+naver_pay[funding] nz_bank_account[account_holder_name account_number bank_code branch_code reference suffix] oxxo
+p24[bank] pay_by_bank payco paynow paypal paypay payto[account_number bsb_number pay_id] pix promptpay qris<2026-08-26
+radar_options[session] rechnung<2026-08-26[dob[day month year]] revolut_pay samsung_pay satispay scalapay
+sepa_debit[iban] sequra shared_payment_granted_token<2026-08-26 shopeepay<2026-08-26 sofort[country]
+stripe_balance<2026-08-26[account] sunbit swish twint type upi[mandate_options[amount amount_type description end_date]]
+us_bank_account[account_holder_type account_number account_type financial_connections_account routing_number token]
+wechat_pay wero zip] payment_method_options[acss_debit[currency mandate_options[custom_mandate_url default_for
+interval_description payment_schedule transaction_type] verification_method] amazon_pay
+bacs_debit[mandate_options[reference_prefix]] bizum blik[code mandate_options[expires_at]] card[mandate_options[amount
+amount_type currency description end_date interval interval_count reference start_date supported_types] moto network
+request_three_d_secure setup_credential_usage three_d_secure[ares_trans_status cryptogram electronic_commerce_indicator
+network_options[cartes_bancaires[cb_avalgo cb_exemption cb_score]] requestor_challenge_indicator transaction_id
+version]] card_present klarna[currency on_demand[average_amount maximum_amount minimum_amount purchase_interval
+purchase_interval_count] preferred_locale subscriptions[interval interval_count name next_billing[amount date]
+reference]] link[persistent_token] paypal[billing_agreement_id currency<2026-08-26 subsellers<2026-08-26]
+payto[mandate_options[amount amount_type end_date payment_schedule payments_per_period purpose start_date]]
+pix[mandate_options[amount amount_includes_iof amount_type currency end_date payment_schedule reference start_date]]
+sepa_debit[mandate_options[reference_prefix]] upi[mandate_options[amount amount_type description end_date]
+setup_future_usage] us_bank_account[financial_connections[filters[account_subcategories institution<2026-08-26]
+manual_entry<2026-08-26[mode] permissions prefetch return_url] mandate_options[collection_method] networks[requested]
+verification_method]] payment_method_types<2026-08-26 radar_options[is_free_trial] return_url single_use[amount
+currency] usage use_stripe_sdk
+""",
+    "setup_intent list": """
+attach_to_self created[gt gte lt lte] customer customer_account ending_before expand limit payment_method starting_after
+""",
+    "setup_intent retrieve": """
+client_secret expand
+""",
+    "setup_intent update": """
+allowed_payment_method_types attach_to_self customer customer_account description excluded_payment_method_types expand
+flow_directions metadata[*] payment_method payment_method_configuration payment_method_data[acss_debit[account_number
+institution_number transit_number] affirm afterpay_clearpay alipay allow_redisplay alma amazon_pay
+au_becs_debit[account_number bsb_number] bacs_debit[account_number sort_code] bancontact billie
+billing_details[address[city country line1 line2 postal_code state] email name phone tax_id] bizum blik boleto[tax_id]
+cashapp crypto customer_balance eps[bank] fpx[account_holder_type bank] giropay gopay<2026-08-26 grabpay
+id_bank_transfer<2026-08-26[bank] ideal[bank] interac_present kakao_pay klarna[dob[day month year]] konbini kr_card link
+mb_way metadata[*] mobilepay multibanco naver_pay[funding] nz_bank_account[account_holder_name account_number bank_code
+branch_code reference suffix] oxxo p24[bank] pay_by_bank payco paynow paypal paypay payto[account_number bsb_number
+pay_id] pix promptpay qris<2026-08-26 radar_options[session] rechnung<2026-08-26[dob[day month year]] revolut_pay
+samsung_pay satispay scalapay sepa_debit[iban] sequra shared_payment_granted_token<2026-08-26 shopeepay<2026-08-26
+sofort[country] stripe_balance<2026-08-26[account] sunbit swish twint type upi[mandate_options[amount amount_type
+description end_date]] us_bank_account[account_holder_type account_number account_type financial_connections_account
+routing_number token] wechat_pay wero zip] payment_method_options[acss_debit[currency mandate_options[custom_mandate_url
+default_for interval_description payment_schedule transaction_type] verification_method] amazon_pay
+bacs_debit[mandate_options[reference_prefix]] bizum blik[code mandate_options[expires_at]] card[mandate_options[amount
+amount_type currency description end_date interval interval_count reference start_date supported_types] moto network
+request_three_d_secure setup_credential_usage three_d_secure[ares_trans_status cryptogram electronic_commerce_indicator
+network_options[cartes_bancaires[cb_avalgo cb_exemption cb_score]] requestor_challenge_indicator transaction_id
+version]] card_present klarna[currency on_demand[average_amount maximum_amount minimum_amount purchase_interval
+purchase_interval_count] preferred_locale subscriptions[interval interval_count name next_billing[amount date]
+reference]] link[persistent_token] paypal[billing_agreement_id currency<2026-08-26 subsellers<2026-08-26]
+payto[mandate_options[amount amount_type end_date payment_schedule payments_per_period purpose start_date]]
+pix[mandate_options[amount amount_includes_iof amount_type currency end_date payment_schedule reference start_date]]
+sepa_debit[mandate_options[reference_prefix]] upi[mandate_options[amount amount_type description end_date]
+setup_future_usage] us_bank_account[financial_connections[filters[account_subcategories institution<2026-08-26]
+manual_entry<2026-08-26[mode] permissions prefetch return_url] mandate_options[collection_method] networks[requested]
+verification_method]] payment_method_types<2026-08-26
+""",
+    "subscription cancel": """
+cancellation_details[comment feedback feedback_option] expand invoice_now prorate
+""",
+    "subscription create": """
+add_invoice_items[discountable discounts[coupon discount discount_end<2026-08-26[duration[interval interval_count]
+timestamp type] promotion_code] metadata[*] period[end[timestamp type] start[timestamp type]] price price_data[currency
+product tax_behavior unit_amount unit_amount_decimal] quantity tax_rates] application_fee_percent automatic_tax[enabled
+liability[account type]] backdate_start_date billing_cycle_anchor billing_cycle_anchor_config[day_of_month hour minute
+month second] billing_mode[flexible[proration_discounts] type] billing_schedules[applies_to[price type]
+bill_until[duration[interval interval_count] timestamp type] key] billing_thresholds[amount_gte
+reset_billing_cycle_anchor] cancel_at cancel_at_period_end collection_method coupon<2025-02-24 currency customer
+customer_account days_until_due default_payment_method default_source default_tax_rates description discounts[coupon
+discount discount_end<2026-08-26[duration[interval interval_count] timestamp type] promotion_code] expand
+invoice_settings[account_tax_ids custom_fields[name value] description footer issuer[account type]]
+items[billing_thresholds[usage_gte] current_trial[trial_end<2026-08-26 trial_offer] discounts[coupon discount
+discount_end<2026-08-26[duration[interval interval_count] timestamp type] promotion_code] metadata[*] plan price
+price_data[currency product recurring[interval interval_count] tax_behavior unit_amount unit_amount_decimal] quantity
+tax_rates trial<2026-08-26[converts_to type]] metadata[*] off_session on_behalf_of payment_behavior
+payment_settings[payment_method_options[acss_debit[mandate_options[transaction_type] verification_method]
+bancontact[preferred_language] billie[company_details[registered_address[city country line1 line2 postal_code state]
+registered_name registration_number registration_type vat]] blik[mandate_options[expires_after<2026-08-26 expires_at]]
+card[mandate_options[amount amount_type description] network request_three_d_secure]
+customer_balance[bank_transfer[eu_bank_transfer[country] type] funding_type] id_bank_transfer<2026-08-26 konbini
+payto[mandate_options[amount purpose]] pix[expires_after_seconds mandate_options[amount amount_includes_iof end_date
+payment_schedule]] sepa_debit upi[mandate_options[amount amount_type description end_date]]
+us_bank_account[financial_connections[filters[account_subcategories institution<2026-08-26] permissions prefetch]
+verification_method]] payment_method_types save_default_payment_method] pending_invoice_item_interval[interval
+interval_count] prebilling<2026-08-26[iterations update_behavior] promotion_code<2025-02-24 prorate<2020-03-02
+proration_behavior tax_percent<2020-03-02 transfer_data[amount_percent destination] trial_end trial_from_plan
+trial_period_days trial_settings[end_behavior[billing_cycle_anchor missing_payment_method]]
+""",
+    "subscription list": """
+automatic_tax[enabled] collection_method created[gt gte lt lte] current_period_end[gt gte lt lte]
+current_period_start[gt gte lt lte] customer customer_account ending_before expand limit plan price starting_after
+status test_clock
+""",
+    "subscription retrieve": """
+expand
+""",
+    "subscription update": """
+add_invoice_items[discountable discounts[coupon discount discount_end<2026-08-26[duration[interval interval_count]
+timestamp type] promotion_code] metadata[*] period[end[timestamp type] start[timestamp type]] price price_data[currency
+product tax_behavior unit_amount unit_amount_decimal] quantity tax_rates] application_fee_percent automatic_tax[enabled
+liability[account type]] billing_cycle_anchor[type] billing_schedules[applies_to[price type]
+bill_until[duration[interval interval_count] timestamp type] key] billing_thresholds[amount_gte
+reset_billing_cycle_anchor] cancel_at cancel_at_period_end cancellation_details[comment feedback feedback_option]
+collection_method coupon<2025-02-24 days_until_due default_payment_method default_source default_tax_rates description
+discounts[coupon discount discount_end<2026-08-26[duration[interval interval_count] timestamp type] promotion_code]
+expand invoice_settings[account_tax_ids custom_fields[name value] description footer issuer[account type]]
+items[billing_thresholds[usage_gte] clear_usage current_trial[trial_end<2026-08-26 trial_offer] deleted discounts[coupon
+discount discount_end<2026-08-26[duration[interval interval_count] timestamp type] promotion_code] id metadata[*] plan
+price price_data[currency product recurring[interval interval_count] tax_behavior unit_amount unit_amount_decimal]
+quantity tax_rates] metadata[*] off_session on_behalf_of pause_collection[behavior resumes_at] payment_behavior
+payment_settings[payment_method_options[acss_debit[mandate_options[transaction_type] verification_method]
+bancontact[preferred_language] billie[company_details[registered_address[city country line1 line2 postal_code state]
+registered_name registration_number registration_type vat]] blik[mandate_options[expires_after<2026-08-26 expires_at]]
+card[mandate_options[amount amount_type description] network request_three_d_secure]
+customer_balance[bank_transfer[eu_bank_transfer[country] type] funding_type] id_bank_transfer<2026-08-26 konbini
+payto[mandate_options[amount purpose]] pix[expires_after_seconds mandate_options[amount amount_includes_iof end_date
+payment_schedule]] sepa_debit upi[mandate_options[amount amount_type description end_date]]
+us_bank_account[financial_connections[filters[account_subcategories institution<2026-08-26] permissions prefetch]
+verification_method]] payment_method_types save_default_payment_method] pending_invoice_item_interval[interval
+interval_count] prebilling<2026-08-26[iterations update_behavior] promotion_code<2025-02-24 prorate<2020-03-02
+proration_behavior proration_date tax_percent<2020-03-02 transfer_data[amount_percent destination] trial_end
+trial_from_plan trial_settings[end_behavior[billing_cycle_anchor missing_payment_method]]
+""",
+    "subscription_item list": """
+ending_before expand limit starting_after subscription
+""",
+    "subscription_item retrieve": """
+expand
+""",
+    "subscription_item update": """
+billing_thresholds[usage_gte] current_trial[trial_end<2026-08-26 trial_offer] discounts[coupon discount
+discount_end<2026-08-26[duration[interval interval_count] timestamp type] promotion_code] expand metadata[*] off_session
+payment_behavior plan price price_data[currency product recurring[interval interval_count] tax_behavior unit_amount
+unit_amount_decimal] prorate<2020-03-02 proration_behavior proration_date quantity tax_rates
 """,
     "webhook_endpoint create": """
 api_version connect description enabled_events expand metadata[*] url

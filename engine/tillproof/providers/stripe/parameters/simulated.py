@@ -24,6 +24,12 @@ _PRODUCT = (
     "tax_code unit_label url"
 )
 _PRICE = "active lookup_key metadata nickname tax_behavior transfer_lookup_key"
+_SUBSCRIPTION = (
+    "cancel_at_period_end collection_method default_payment_method description items metadata off_session "
+    "payment_behavior payment_settings proration_behavior trial_end trial_settings"
+)
+_PORTAL = "business_profile default_return_url features login_page metadata name"
+_SETUP = "mandate_data payment_method payment_method_options return_url use_stripe_sdk"
 _ENDPOINT = "description enabled_events metadata url"
 
 SHOWN_BY_A_SESSION = (
@@ -39,12 +45,18 @@ SIMULATED = {
     "account retrieve": "",
     "balance_transaction list": f"{_LIST} currency source type",
     "balance_transaction retrieve": "",
+    "billing_portal.configuration create": _PORTAL,
+    "billing_portal.configuration list": f"{_PAGE} active is_default",
+    "billing_portal.configuration retrieve": "",
+    "billing_portal.configuration update": f"{_PORTAL} active",
+    "billing_portal.session create": "configuration customer flow_data locale return_url",
     "charge list": f"{_LIST} customer payment_intent transfer_group",
     "charge retrieve": "",
     "charge update": "customer description fraud_details metadata receipt_email shipping transfer_group",
     "checkout.session create": (
         f"{SHOWN_BY_A_SESSION} {_METHODS} currency custom_fields customer_update discounts expires_at line_items "
-        "metadata mode payment_intent_data payment_method_configuration payment_method_data shipping_options"
+        "metadata mode payment_intent_data payment_method_configuration payment_method_data setup_intent_data "
+        "shipping_options subscription_data"
     ),
     "checkout.session expire": "",
     "checkout.session list": f"{_LIST} customer customer_details payment_intent payment_link status subscription",
@@ -61,6 +73,7 @@ SIMULATED = {
     "coupon update": "metadata name",
     "customer create": f"{_CUSTOMER} payment_method",
     "customer list": f"{_LIST} email",
+    "customer list_payment_methods": f"{_PAGE} allow_redisplay type",
     "customer retrieve": "",
     "customer search": "limit page query",
     "customer update": _CUSTOMER,
@@ -69,6 +82,13 @@ SIMULATED = {
     "dispute update": "metadata",
     "event list": f"{_LIST} type types",
     "event retrieve": "",
+    "invoice list": f"{_LIST} collection_method customer status subscription",
+    "invoice list_line_items": _PAGE,
+    "invoice pay": "off_session payment_method",
+    "invoice retrieve": "",
+    "invoice update": "metadata",
+    "invoice_payment list": f"{_LIST} invoice payment status",
+    "invoice_payment retrieve": "",
     "payment_intent cancel": "cancellation_reason",
     "payment_intent capture": (
         "amount_to_capture final_capture metadata payment_details statement_descriptor statement_descriptor_suffix"
@@ -79,11 +99,12 @@ SIMULATED = {
     "payment_intent retrieve": "client_secret",
     "payment_intent update": _INTENT,
     "payment_method attach": "customer",
+    "payment_method detach": "",
     "payment_method list": f"{_PAGE} allow_redisplay customer type",
     "payment_method retrieve": "",
     "payment_method update": "allow_redisplay billing_details metadata",
-    "price create": f"{_PRICE} billing_scheme currency product product_data unit_amount unit_amount_decimal",
-    "price list": f"{_LIST} active currency lookup_keys product type",
+    "price create": f"{_PRICE} billing_scheme currency product product_data recurring unit_amount unit_amount_decimal",
+    "price list": f"{_LIST} active currency lookup_keys product recurring type",
     "price retrieve": "",
     "price update": _PRICE,
     "product create": f"{_PRODUCT} default_price_data id type",
@@ -98,6 +119,23 @@ SIMULATED = {
     "refund list": f"{_LIST} charge payment_intent",
     "refund retrieve": "",
     "refund update": "metadata",
+    "setup_intent cancel": "cancellation_reason",
+    "setup_intent confirm": _SETUP,
+    "setup_intent create": (
+        f"{_SETUP} allowed_payment_method_types automatic_payment_methods confirm customer description metadata "
+        "payment_method_types usage"
+    ),
+    "setup_intent list": f"{_LIST} customer payment_method",
+    "setup_intent retrieve": "client_secret",
+    "setup_intent update": "description metadata",
+    "subscription cancel": "cancellation_details",
+    "subscription create": f"{_SUBSCRIPTION} billing_mode customer trial_from_plan trial_period_days",
+    "subscription list": f"{_LIST} collection_method customer price status",
+    "subscription retrieve": "",
+    "subscription update": f"{_SUBSCRIPTION} billing_cycle_anchor cancel_at cancellation_details",
+    "subscription_item list": f"{_PAGE} subscription",
+    "subscription_item retrieve": "",
+    "subscription_item update": "metadata off_session payment_behavior price price_data proration_behavior quantity",
     "webhook_endpoint create": f"{_ENDPOINT} api_version",
     "webhook_endpoint delete": "",
     "webhook_endpoint list": _PAGE,
@@ -108,7 +146,13 @@ SIMULATED = {
 EXCEPTIONS = re.compile(
     r"""
       line_items\.(amount|currency|description|images|name|tax_rates|dynamic_tax_rates)
-    | (line_items\.price_data|default_price_data)\.(recurring|custom_unit_amount)
+    | (line_items\.price_data|default_price_data)\.custom_unit_amount
+    | (.*\.)?recurring\.(aggregate_usage|meter)
+    | subscription_data\.(?!billing_mode|description|metadata|trial_(end|period_days|settings)).*
+    | items\.(?!deleted|id|metadata|price|quantity).*
+    | flow_data\.\w+\.(discounts|retention)
+    | features\.subscription_update\.schedule_at_period_end
+    | setup_intent_data\.on_behalf_of
     | .*\.currency_options
     | discounts\.coupon_data
     | shipping_options\.shipping_rate

@@ -1,0 +1,1 @@
+"""Subscriptions, their invoices, and what leads to them."""
