@@ -112,12 +112,23 @@ def test_what_is_out_of_reach_is_said_and_a_script_that_asks_questions_is_not_ru
         "package.json": {"scripts": scripts, "dependencies": needs},
         "db/setup.ts": "import readline from 'node:readline';\nmain();",
         "db/seed.ts": "seed();",
-        "pay.ts": "stripe.checkout.sessions.create({ mode: 'subscription' });",
+        "pay.ts": "fetch('https://api-m.paypal.com/v1/billing/subscriptions');",
     }
     spec, told = drafted(tmp_path, files)
     assert spec.shop.setup == ("node_modules/.bin/drizzle-kit push --force", "npm run db:seed")
     for sentence, word in zip(told["out_of_reach"], ("subscriptions", "MongoDB", "Clerk"), strict=True):
         assert word in sentence
+
+
+def test_the_prices_of_a_subscription_are_declared_as_guesses(tmp_path):
+    code = """stripe.checkout.sessions.create({ mode: 'subscription', price_data: process.env.PRICE_CENTS });
+        const plans = [process.env.STRIPE_PRICE_YEARLY, 'price_1PqRsTuVwXyZ0123456789ab'];"""
+    spec, told = drafted(tmp_path, {"package.json": {"dependencies": {"stripe": "22", "pg": "8"}}, "pay.js": code})
+    assert told["out_of_reach"] == []
+    assert {name: price.interval for name, price in spec.stripe.prices.items()} == {
+        spec.shop.env["STRIPE_PRICE_YEARLY"]: "year",
+        "price_1PqRsTuVwXyZ0123456789ab": "month",
+    }
 
 
 def test_a_har_file_gives_flows_with_which_record_needs_nobody(tmp_path):
@@ -241,7 +252,8 @@ def test_a_next_that_is_too_old_is_said_to_be(version, is_too_old, tmp_path):
 
 def test_a_connection_and_a_key_for_one_currency_are_known_by_their_names(tmp_path):
     code = "process.env.POSTGRES_CONNECTION; process.env.STRIPE_SECRET_KEY_USD;"
-    assert settings.of(Survey(tmp_path, {"a.js": code}), "stripe").guessed == {
+    found = settings.of(Survey(tmp_path, {"a.js": code}), "stripe")
+    assert found.sure | found.guessed == {
         "POSTGRES_CONNECTION": "{db.url}",
         "STRIPE_SECRET_KEY_USD": "{stripe.secret_key}",
     }

@@ -81,7 +81,7 @@ def record(
     target: Annotated[str, typer.Argument(metavar="FOLDER", help="Where `init` wrote the target file.")] = ".",
     port: Annotated[int, typer.Option(min=0, max=65535, help="Open the shop here. Default: any free port.")] = 0,
     more: Annotated[
-        bool, typer.Option("--more", help="Also learn a cancel, a change of the cart and a refund.")
+        bool, typer.Option("--more", help="Also learn a cancel, a change of cart or plan, and a refund.")
     ] = False,
     as_json: flags.Json = False,
     sandbox: flags.Sandbox = "auto",

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from tillproof.core import divergence
 from tillproof.core.measure import WEBHOOK
+from tillproof.core.runs import Run
 from tillproof.core.steps import Kind
 from tillproof.core.wording import listed
 from tillproof.errors import Explained, MachineUnfit, ShopBroken
@@ -26,6 +27,7 @@ CHECKS = (
     *("starts", "reaches the provider", "takes the money", "statements attributed", "order seen", "effect seen"),
     *("flows and answers work", "webhook accepted", "repeatable", "no unknown hosts or services"),
 )
+_RENEWS = "a subscription renews"
 _SERVICES = {
     "Redis": r"\b6379\b|\bredis",
     "MySQL": r"\b3306\b|\bmysql|\bmariadb",
@@ -99,7 +101,8 @@ def of_target(target: Target, backend: str) -> list[Line]:
     is_well = all(line.holds is not False for line in found.values())
     log = "\n".join([*logs, *(line.log for line in found.values())])
     found[CHECKS[-1]] = _unknown(hosts, log, is_well=is_well, has_started=bool(found[CHECKS[0]].holds))
-    return [found.get(name, Line(name, None, _NOT_YET)) for name in CHECKS]
+    lines = [found.get(name, Line(name, None, _NOT_YET)) for name in CHECKS]
+    return [*lines, found[_RENEWS]] if _RENEWS in found else lines
 
 
 def _of_purchase(played: RunResult, runner: ShopRunner, spec: TargetFile) -> Iterator[Line]:
@@ -141,13 +144,23 @@ def _of_purchase(played: RunResult, runner: ShopRunner, spec: TargetFile) -> Ite
 
 def _of_trials(runner: ShopRunner, spec: TargetFile) -> Iterator[Line]:
     try:
-        unseen = dict(calibration.of_original(runner, scenarios=()).unseen)
+        tried = calibration.of_original(runner, scenarios=())
     except ShopBroken as broken:
         yield _line("flows and answers work", broken.message)
         return
+    yield from [_of_renewal(run) for run in tried.trials if run.case.scenario == "renewal"][:1]
+    unseen = dict(tried.unseen)
     deaf = unseen.pop(WEBHOOK, "")
     yield _line("flows and answers work", " ".join(unseen.values()))
     yield _line("webhook accepted", deaf) if spec.webhook else Line("webhook accepted", None, "There is no [webhook].")
+
+
+def _of_renewal(run: Run) -> Line:
+    if problems := (*run.history.gaps, *run.history.missed):
+        return Line(_RENEWS, False, problems[0])
+    if run.failures:
+        return Line(_RENEWS, None, f"{next(iter(run.failures.values())).summary} {purchase.BOTH_READINGS}")
+    return Line(_RENEWS, True)
 
 
 def _unknown(hosts: set[str], log: str, *, is_well: bool, has_started: bool) -> Line:

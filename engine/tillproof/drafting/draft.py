@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from tillproof.core.wording import listed, printable
-from tillproof.drafting import learnt, reach, settings, stack, toml
+from tillproof.drafting import learnt, prices, reach, settings, stack, toml
 from tillproof.drafting.exchanges import Json
 from tillproof.drafting.survey import Survey
 from tillproof.providers.registry import NAMES, PROVIDERS, credentials_of
@@ -11,9 +11,11 @@ from tillproof.providers.registry import NAMES, PROVIDERS, credentials_of
 
 def text(survey: Survey, recorded: Mapping[str, Sequence[Json]] | None) -> str:
     provider = (survey.providers or NAMES)[0]
-    sections = [_head(survey, provider), _shop(survey), _env(survey, provider)]
+    found = settings.of(survey, provider)
+    sections = [_head(survey, provider), _shop(survey), _env(survey, provider, found)]
+    sections += [prices.lines(survey, provider, found.prices)]
     sections += [learnt.of_flows(recorded)] if recorded else []
-    return "\n\n".join("\n".join(section) for section in sections) + "\n"
+    return "\n\n".join(filter(None, map("\n".join, sections))) + "\n"
 
 
 def _head(survey: Survey, provider: str) -> Iterator[str]:
@@ -48,8 +50,7 @@ def _shop(survey: Survey) -> Iterator[str]:
         yield toml.pair(key, value)
 
 
-def _env(survey: Survey, provider: str) -> Iterator[str]:
-    found = settings.of(survey, provider)
+def _env(survey: Survey, provider: str, found: settings.Settings) -> Iterator[str]:
     values = (*found.sure.values(), *found.guessed.values())
     yield "[shop.env]"
     if not any("{db." in value for value in values):

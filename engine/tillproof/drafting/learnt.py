@@ -1,6 +1,6 @@
 """Writes the tables that a recording has shown."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 from tillproof.core.wording import listed
 from tillproof.drafting import toml
@@ -17,6 +17,11 @@ def of_flows(flows: Mapping[str, Sequence[Json]]) -> Iterator[str]:
             yield from toml.table(f"[[flow.{name}]]", request)
             if "CHANGE-ME" in str(request):
                 yield toml.todo("give the secret that CHANGE-ME stands for")
+
+
+def of_subscribers(declared: Container[str]) -> Iterator[str]:
+    if "unsubscribe" not in declared:
+        yield from ("", toml.todo("if a buyer can cancel in the shop, or is sent to do so, add [[flow.unsubscribe]]"))
 
 
 def of_webhook(path: str | None) -> Iterator[str]:
@@ -42,6 +47,9 @@ def of_orders(orders: Orders) -> Iterator[str]:
     yield from toml.table("[observe]", {key: value for key, value in values.items() if value})
     if orders.status is None:
         yield toml.comment("The row has no status, and was made only once the money had moved.")
+    if orders.outlasts:
+        told = "the row still said paid, long after its subscription was cancelled. That is a bug of the shop's"
+        yield toml.todo(f"{told}, unless access depends on something else, which `status` must then be made of")
     if not orders.has_amount:
         yield toml.todo("no column held the price. To have amounts checked, also select `amount`, in minor units")
 

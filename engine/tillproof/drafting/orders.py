@@ -9,15 +9,17 @@ from decimal import Decimal, InvalidOperation
 from pglast.keywords import RESERVED_KEYWORDS
 
 from tillproof.core.money import PLACES, Money
+from tillproof.core.subscriptions import SERVED
 from tillproof.drafting.watched import AFTER_AN_ID, Row, Sales, Watched
 from tillproof.services.interface import Table
 
 _STATUS = re.compile(r"(?i)stat|paid|complete|confirm|captur|settle")
 _PAYMENT_STATUS = re.compile(r"(?i)pay|paid")
 _AMOUNT = re.compile(r"(?i)grand|total|amount|cents|minor")
-_ORDERS = re.compile(r"(?i)order|purchase|booking|sale|donation")
+_ORDERS = re.compile(r"(?i)order|purchase|booking|sale|donation|subscription|membership")
 _NAMES_AN_ORDER = re.compile(r"(?i)order|reference|custom_id|invoice|booking")
 _NAMES_A_BUYER = re.compile(r"(?i)user|customer|email")
+_NAMES_AN_END = re.compile(r"(?i)end|until|expir|valid")
 _ROW_IS_THERE = "paid"
 
 
@@ -62,6 +64,8 @@ class Orders:
     """The row is there before the money, and nothing in it changes."""
     reference: str | None = None
     """What the row holds in place of the payment's id."""
+    outlasts: bool = False
+    """The row is as it was when its subscription has long ended."""
 
 
 def of(sales: Sales) -> Orders | None:
@@ -96,7 +100,11 @@ def _places(paid: Watched) -> Iterator[Place]:
     for table in paid.tables.values():
         rows = paid.left(table.name)
         # The payment's own id is there from the start, where a capture's comes only with the money.
-        columns = [name for name in table.columns if any(row[name] == paid.payment.id for row in rows)]
+        # A subscription's id is better still, since a customer's stands for all that the customer ever had.
+        best = (paid.payment.subscription.id,) if paid.payment.subscription else ()
+        columns = [
+            name for one in (*best, paid.payment.id) for name in table.columns if any(row[name] == one for row in rows)
+        ]
         columns += [name for name in table.columns if any(paid.names_payment(row[name]) for row in rows)]
         for column in columns[:1]:
             yield Place(table, column)
@@ -107,7 +115,8 @@ def _places(paid: Watched) -> Iterator[Place]:
 
 def _read(place: Place, sales: Sales) -> Orders:
     assert sales.paid.payment
-    main, row, taken = place.main, place.rows(sales.paid)[0], sales.paid.payment.taken
+    main, row, sold = place.main, place.rows(sales.paid)[0], sales.paid.payment
+    taken = sold.subscription.latest.price if sold.subscription else sold.taken
     status, changes = _status(place, sales)
 
     def column(name: str, table: Table = main) -> str:
@@ -123,6 +132,12 @@ def _read(place: Place, sales: Sales) -> Orders:
     chosen["status"] = column(status) if status else f"'{_ROW_IS_THERE}'"
     if status and main.columns[status] == "time":
         chosen["status"] = f"({column(status)} is not null)"
+    paid = statuses(*sales.every_paid, *filter(None, [sales.renewed]))
+    # The provider's own words, of which a purchase shows only one or two.
+    paid = list(SERVED) if sales.ended and set(paid) <= set(SERVED) else paid
+    outlasts = sales.ended is not None and any(one in paid for one in statuses(sales.ended))
+    if outlasts and (end := _end_of_access(place, sales)):
+        chosen["status"], paid, outlasts, changes = f"coalesce({column(end)} > now(), false)", ["true"], False, True
     if amount := _holding(main, row, taken):
         chosen["amount"] = _in_minor_units(column(amount), row[amount], taken)
     if currency := next((name for name, value in row.items() if value.upper() == taken.currency), None):
@@ -135,19 +150,26 @@ def _read(place: Place, sales: Sales) -> Orders:
         source += f" o left join {place.table.name} p on {column(place.link, place.table)} = {column(place.id)}"
     parts = (role if text == role else f"{text} as {role}" for role, text in chosen.items())
 
-    paid = statuses(*sales.every_paid)
-    on_the_way = statuses(*sales.every_paid, every_version=True)
+    on_the_way = [*paid, *statuses(*sales.every_paid, every_version=True)]
     failed = [one for one in statuses(*sales.unpaid) if one not in on_the_way]
     refunded = [one for one in statuses(sales.refunded) if one not in on_the_way]
     is_stuck = not changes and bool(place.rows(sales.abandoned))
     query = f"select {', '.join(parts)} from {source}"
-    return Orders(place, query, paid, failed, refunded, bool(amount), status, is_stuck)
+    return Orders(place, query, paid, failed, refunded, bool(amount), status, is_stuck, outlasts=outlasts)
+
+
+def _end_of_access(place: Place, sales: Sales) -> str | None:
+    """A time that a renewal moves on."""
+    rows = place.rows(sales.renewed, every_version=True) if sales.renewed else []
+    times = (name for name, kind in place.main.columns.items() if kind == "time" and _NAMES_AN_END.search(name))
+    return next((name for name in times if len({row[name] for row in rows} - {""}) > 1), None)
 
 
 def _status(place: Place, sales: Sales) -> tuple[str | None, bool]:
     """The column, and whether it was seen to change with the money."""
     table = place.main
-    others = [row for run in (sales.paid, *sales.unpaid) for row in place.rows(run, every_version=True)]
+    runs = (sales.paid, *sales.unpaid, *filter(None, [sales.ended]))
+    others = [row for run in runs for row in place.rows(run, every_version=True)]
     paid = [row for run in sales.every_paid for row in place.rows(run)]
     changing, named = [], []
     for name, kind in table.columns.items():

@@ -3,6 +3,7 @@
 import re
 
 from tillproof.drafting.survey import Survey
+from tillproof.providers.registry import PROVIDERS
 
 _STORES = {
     "MongoDB": r"\w*mongo\w*(/\w+)?|motor|djongo",
@@ -25,9 +26,6 @@ _LOGINS = {
     "Cognito": r"amazon-cognito-identity-js|aws-amplify",
 }
 _POSTGRES = r"pg|postgres|psycopg.*|asyncpg|pg8000|@prisma/adapter-pg|ext-(pdo_)?pgsql"
-_SUBSCRIBES = re.compile(
-    r"""mode['"]?\s*(?:[:=]|=>)\s*['"]subscription|[sS]ubscriptions?(?:\.|->|::)create|billing/subscriptions"""
-)
 _SELLS_ONCE = re.compile(
     r"""mode['"]?\s*(?:[:=]|=>)\s*['"]payment|(?i:payment_?intents?(?:\.|->|::)create)|checkout/orders"""
 )
@@ -58,8 +56,14 @@ def beyond(survey: Survey) -> list[str]:
     ]
     if () < survey.version("next") < (11,):
         found.insert(0, "Its Next.js is older than 11, and may not build on Node 20, the oldest that tillproof runs.")
-    if any(map(_SUBSCRIBES.search, survey.code.values())):
-        sells_once = any(map(_SELLS_ONCE.search, survey.code.values()))
-        rest = "Its one-off payments can be scanned." if sells_once else "No one-off payment was found in it."
-        found.insert(0, f"It sells subscriptions, which tillproof does not simulate. {rest}")
+    for name in survey.providers:
+        if not PROVIDERS[name].simulates_subscriptions and subscribes(survey, name):
+            sells_once = any(map(_SELLS_ONCE.search, survey.code.values()))
+            rest = "Its one-off payments can be scanned." if sells_once else "No one-off payment was found in it."
+            told = f"It sells subscriptions through {PROVIDERS[name].title}, which tillproof does not simulate."
+            found.insert(0, f"{told} {rest}")
     return found
+
+
+def subscribes(survey: Survey, provider: str) -> bool:
+    return any(re.search(PROVIDERS[provider].signs.subscribes, text) for text in survey.code.values())

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from tillproof.drafting import prices
 from tillproof.drafting.survey import Survey
 from tillproof.providers.registry import PROVIDERS
 
@@ -50,6 +51,8 @@ class Settings:
     guessed: dict[str, str]
     unknown: list[str]
     """Those that have neither a value here nor a default."""
+    prices: list[str]
+    """The ids among the guesses."""
 
 
 def of(survey: Survey, provider: str) -> Settings:
@@ -71,8 +74,9 @@ def of(survey: Survey, provider: str) -> Settings:
         variables = definition.signs.variables
         patterns |= variables if name == provider else dict.fromkeys(variables, "unused")
     known = {}
+    ids = prices.in_variables((name for name in sorted(needed) if not examples.get(name, "").isdigit()), provider)
     for name in sorted({*examples, *(name for name, _ in reads)} - {"NODE_ENV"}):
-        value = next((value for pattern, value in patterns.items() if re.fullmatch(pattern, name)), None)
+        value = next((value for pattern, value in patterns.items() if re.fullmatch(pattern, name)), ids.get(name))
         # An example file may hold a real secret, so none is copied from it.
         if value is None and name in needed:
             value = _MADE_UP if _SECRET.search(name) else examples.get(name)
@@ -80,4 +84,6 @@ def of(survey: Survey, provider: str) -> Settings:
             known[name] = value
     sure = {name: value for name, value in known.items() if _PLAIN.fullmatch(name) and value != examples.get(name)}
     guessed = {name: value for name, value in known.items() if name not in sure}
-    return Settings(sure, guessed, sorted(needed - {*known, "NODE_ENV"}))
+    return Settings(
+        sure, guessed, sorted(needed - {*known, "NODE_ENV"}), [one for one in ids.values() if one in known.values()]
+    )

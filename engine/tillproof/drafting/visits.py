@@ -66,6 +66,17 @@ class _Move:
         return _refunds(self.visits[-1].payments) > _refunds(self.before)
 
     @property
+    def asks_of_a_subscription(self) -> str | None:
+        """The flow that it is, by what it did to one at the provider."""
+        for old, new in zip(self.before, self.visits[-1].payments, strict=False):
+            if old.subscription and new.subscription and old.subscription.latest.goes_on:
+                if not new.subscription.latest.goes_on:
+                    return "unsubscribe"
+                if new.subscription.latest.price != old.subscription.latest.price:
+                    return "change_plan"
+        return None
+
+    @property
     def has_failed(self) -> bool:
         return self.visits[-1].response.status >= 400 and not (self.made or self.captures)
 
@@ -109,7 +120,10 @@ def _parts(recording: Recording) -> dict[str, list[_Move]]:
         "begin": [before[first], *(move for move in before[makers[-1] + 1 :] if not move.exchange.is_read)],
     }
     refund = next((place for place, move in enumerate(after) if move.refunds), len(after))
-    parts["pay"] = _paying(after[:refund], recording.approved)
+    asked = {place: name for place, move in enumerate(after) if (name := move.asks_of_a_subscription)}
+    parts["pay"] = _paying(after[: min([refund, *asked])], recording.approved)
+    for earlier, later in pairwise([len(parts["pay"]) - 1, *asked]):
+        parts.setdefault(asked[later], after[earlier + 1 : later + 1])
     for earlier, later in pairwise(makers) if recording.shows_more else ():
         is_same = before[earlier].made[-1].amount == before[later].made[-1].amount
         parts.setdefault("cancel" if is_same else "change_cart", before[earlier + 1 : later])
@@ -136,7 +150,8 @@ def _only_returns(pay: Sequence[_Move], url: str) -> bool:
 
 def _of_other_payments(move: _Move) -> dict[str, str]:
     """A cancel names the payment that was open then."""
-    return {payment.id: "{payment.id}" for payment in move.before}
+    begun = {payment.subscription.id: "{subscription.id}" for payment in move.before if payment.subscription}
+    return begun | {payment.id: "{payment.id}" for payment in move.before}
 
 
 def _of_refund(move: _Move) -> dict[str, str]:

@@ -77,6 +77,9 @@ class Sales:
     denied: Watched
     part_refunded: Watched
     refunded: Watched
+    renewed: Watched | None = None
+    ended: Watched | None = None
+    """These two are of a subscription: after one more period, and long after it was cancelled."""
 
     def by_reference(self, name: str) -> "Sales":
         single = {key: run.by_reference(name) for key, run in vars(self).items() if isinstance(run, Watched)}

@@ -1,6 +1,7 @@
 """Adds to a target file the tables that it lacks, and changes nothing that is there."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -144,6 +145,8 @@ def _with_the_rest(target: Target, hosts: set[str], without_paying: set[str], as
                 sales = watcher.sales(purchase.abilities(watcher.runner, first))
             if "answers" not in target.spec.model_fields_set:
                 target = _added(target, learnt.of_answers(answers.of(sales)))
+            if sales.renewed:
+                target = _added(target, learnt.of_subscribers(target.spec.flow.model_fields_set))
             found = orders.of(sales)
             if "observe" in target.lacks and (found is None or found.is_stuck):
                 raise ShopBroken(purchase.failing_webhook(first) + _no_order(sales, found), purchase.log_of(first))
@@ -179,6 +182,10 @@ def _with_effects(target: Target, shop: _Shop, sales: Sales, found: orders.Order
     drafted: list[Json] = effects.of(sales, found)
     with shop.watched(_extended(target, learnt.of_effects(drafted, ())).spec) as watcher:
         history = watcher.sale().history
+        later = watcher.renewal().history if sales.renewed else history
+    at_first, in_all = (Counter(effect.name for effect in one.effects) for one in (history, later))
+    for effect in (effect for effect in drafted if in_all[effect["name"]] > at_first[effect["name"]]):
+        effect["per"] = "invoice"
     seen = {effect.name for effect in history.effects if history.payments_behind(effect)}
     early = (one for one in history.effects if not any(payment.is_captured_by(one.at) for payment in history.payments))
     seen -= {effect.name for effect in early if not (effect.size and effect.size < 0)}

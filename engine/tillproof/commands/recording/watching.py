@@ -22,6 +22,7 @@ from tillproof.sandbox.interface import Runtime, Spec
 from tillproof.sandbox.output import printed_by
 from tillproof.scenarios.abilities import Abilities
 from tillproof.scenarios.plans import A_MINUTE, APPROVE, DELIVER_ALL, PAY, Moves, Plan, provider_refund
+from tillproof.scenarios.subscriptions import BILL, DAYS_PASS, END_PERIOD
 from tillproof.targets.schema import TargetFile
 
 log = structlog.get_logger()
@@ -29,6 +30,7 @@ log = structlog.get_logger()
 ROUTES_AT = "/.tillproof/routes"
 
 _SALE = (APPROVE, PAY, DELIVER_ALL, A_MINUTE)
+_ENDING = (Action(Verb.END_NOW), END_PERIOD, DAYS_PASS)
 _UNSIGNED = Action(Verb.FORGE, event=Event.CAPTURED, forgery=Forgery.UNSIGNED)
 
 
@@ -56,6 +58,9 @@ class Watcher:
     def sale(self) -> Watched:
         return self.watch("one buyer pays", _SALE)
 
+    def renewal(self) -> Watched:
+        return self.watch("the subscription is renewed", (*_SALE, Action(Verb.MEND_CARD), END_PERIOD, BILL, DAYS_PASS))
+
     def events(self) -> Watched:
         """At the path that the runner's target has for its webhook."""
         assert self.runner.spec.webhook
@@ -70,6 +75,8 @@ class Watcher:
             return self.watch(f"{percent}% is refunded", (*_SALE, provider_refund(percent), DELIVER_ALL))
 
         return Sales(
+            renewed=self.renewal() if shop.subscribes else None,
+            ended=self.watch("the subscription is cancelled", (*_SALE, *_ENDING)) if shop.subscribes else None,
             abandoned=self.abandoned(),
             paid=self.sale(),
             paid_late=tuple(
