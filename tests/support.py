@@ -31,6 +31,7 @@ SHOPS = ROOT / "tests" / "shops"
 SMALL = SHOPS / "small"
 COMMAND = [sys.executable, "-m", "tillproof"]
 QUICK = ("--depth", "quick", "--seeds", "1")
+FOR_SUBSCRIBERS = ("renewal", "renewal-fails", "unsubscribe", "trial", "change-plan")
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(["tillproof.cli.main"])

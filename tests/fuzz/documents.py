@@ -23,7 +23,7 @@ ATTACKS = [
     _attack({"action": "pay", "crash": _PLACE, "pause": {**_PAUSE, "call": "db.update", "matching": "orders"}}),
     _attack({"action": "refund", "total": 300}, {"action": "deliver", "event": "refunded", "refundedTotal": 300}),
     _attack({"action": "forge", "event": "captured"}, {"action": "wait", "minutes": 5}),
-    _attack(*[{"action": "pay"}] * 12),
+    _attack(*[{"action": "pay"}] * 16),
 ]
 TASK_ATTACKS = [
     _attack({"action": "pay", "crash": _PLACE, "pause": _PAUSE}, schedule=_SCHEDULE),

@@ -5,6 +5,7 @@ import pytest
 from memory import shops
 from memory.hosting import runner_of
 from memory.searches import ids, scan
+from support import FOR_SUBSCRIBERS
 from tillproof.commands.replay import replay
 from tillproof.core import symptoms
 from tillproof.core.steps import Fault
@@ -34,6 +35,7 @@ def test_the_correct_shop_passes_every_scenario_that_applies():
     search = scan(shops.Correct, depth="quick")
     assert (search.outcome, search.bound.replicas) == ("PASS", 2)
     assert {entry.scenario for entry in search.not_applicable} == {
+        *FOR_SUBSCRIBERS,
         "cart-changed",
         "cancel-race",
         "refund-race",

@@ -11,8 +11,10 @@ import pytest
 
 from support import DEMO, ROOT, tillproof
 from tillproof.commands.batches import local
-from tillproof.core.cases import Event
+from tillproof.core import flows
+from tillproof.core.cases import Event, Forgery
 from tillproof.core.history import History, Rules
+from tillproof.core.measure import Rivals
 from tillproof.core.runs import Run
 from tillproof.core.tasks import TASKS
 from tillproof.drafting import har
@@ -232,11 +234,17 @@ def test_a_revision_is_held_to_the_limit_of_a_patch(tmp_path, monkeypatch):
     assert "the limit for a patch" in refusal(lambda folder: git.read_revision(folder, "HEAD"), tmp_path)
 
 
-def test_every_case_can_be_saved_as_an_attack_that_opens():
-    abilities = Abilities(has_webhook=True, events=frozenset(Event))
+@pytest.mark.parametrize("subscribes", [False, True])
+def test_every_case_can_be_saved_as_an_attack_that_opens(subscribes):
+    spec, abilities = SPEC, Abilities(has_webhook=True, events=frozenset(Event))
+    if subscribes:
+        spec, own = load.bundled("demo-subscriptions").spec, frozenset(flows.OF_A_SUBSCRIBER)
+        rivals = (Rivals("invoice.paid", "customer.subscription.updated", is_renewal=True),)
+        abilities = replace(abilities, flows=own, subscribes=True, has_trial=True, serves_two=True, rivals=rivals)
+        abilities = replace(abilities, forgeries=(Forgery.UNSIGNED,))
     for case in (case for scenario in SCENARIOS.values() for case in scenario.cases(abilities)):
         saved = attacks.of_run(Run(case, 1, case.schedule, History(Rules("", ())), ()), "")
-        assert len(attacks.parse(SPEC, json.dumps(saved), case.name).case.actions) == len(case.actions)
+        assert len(attacks.parse(spec, json.dumps(saved), case.name).case.actions) == len(case.actions)
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from itertools import chain
 
 from tillproof.core import flows, ids, sightings
 from tillproof.core.cases import CallOutcome, Case, Verb
-from tillproof.core.history import History, Order
-from tillproof.core.invariants import limits
+from tillproof.core.history import History, Order, Payment
+from tillproof.core.invariants import limits, subscriptions
 from tillproof.core.results import Search
 from tillproof.core.runs import Run
 from tillproof.core.verdicts import Outcome
@@ -18,7 +18,7 @@ STOPS = "It stops"
 
 _PAYMENT_OUTCOMES = (CallOutcome.OK, CallOutcome.DECLINE, CallOutcome.PENDING, CallOutcome.DECLINED_CAPTURE)
 _ABOUT_MONEY = {ids.CHARGED_RIGHT, ids.REFUNDS_ADD_UP, ids.FORGED_IGNORED, ids.SHOP_RULES}
-_UNDOING = (*flows.GIVING_UP, Verb.SHOP_REFUND, Verb.PROVIDER_REFUND)
+_UNDOING = (*flows.GIVING_UP, *flows.OF_A_SUBSCRIBER, Verb.SHOP_REFUND, Verb.PROVIDER_REFUND)
 
 
 def losses(original: Search, patched: Search) -> Iterator[str]:
@@ -143,14 +143,28 @@ def _row(history: History, order: Order) -> str:
     status = next(
         (alike[0] for alike in (rules.paid, rules.failed, rules.refunded) if order.status in alike), order.status
     )
+    if order.status not in rules.paid and any(payment.subscription for payment in history.payments):
+        return "without access"
     return " ".join(str(part) for part in (status, order.amount, order.currency) if part is not None)
+
+
+def _taken(payment: Payment) -> str:
+    """A subscription's share of a month depends on the month, so its invoices are told by their plan's price."""
+    if (subscription := payment.subscription) is None:
+        return str(payment.taken)
+    prices = (
+        str(one.price if one.amount.minor else one.amount) for one in subscription.paid if not one.is_for_a_change
+    )
+    return f"{' + '.join(prices)} ({'renewing' if subscription.latest.goes_on else 'not renewing'})"
 
 
 def _ending(history: History, held: set[str]) -> tuple[str, ...]:
     """Rows of payments that took no money are left out: a fix may rightly make them sooner or later."""
-    money = sorted(str(payment.taken) for payment in history.captured)
+    money = sorted(map(_taken, history.captured))
     refunds = sorted(str(payment.refunded) for payment in history.captured if payment.refunds)
     orders = [order for payment in history.captured for order in history.orders_of(payment)]
+    if any(payment.subscription for payment in history.captured):
+        orders = list({row: None for payment in history.captured for row in subscriptions.rows_of(history, payment)})
     rows = sorted(_row(history, order) for order in orders)
     counts = Counter(effect.name for effect in history.effects)
     return (

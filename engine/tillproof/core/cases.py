@@ -15,6 +15,9 @@ class Event(StrEnum):
     PENDING = "pending"
     DENIED = "denied"
     REFUNDED = "refunded"
+    CHANGED = "changed"
+    """A subscription's period or plan has, or it is set to be cancelled."""
+    ENDED = "ended"
 
 
 class Forgery(StrEnum):
@@ -56,9 +59,12 @@ class FlowName(StrEnum):
     CANCEL = "cancel"
     CHANGE_CART = "change_cart"
     REFUND = "refund"
+    SIGN_IN = "sign_in"
+    UNSUBSCRIBE = "unsubscribe"
+    CHANGE_PLAN = "change_plan"
 
 
-PlainFlow = Literal[FlowName.CANCEL, FlowName.CHANGE_CART]
+PlainFlow = Literal[FlowName.CANCEL, FlowName.CHANGE_CART, FlowName.UNSUBSCRIBE, FlowName.CHANGE_PLAN]
 """Those that an action can name by themselves, since they are no more than their requests."""
 
 
@@ -101,6 +107,24 @@ class Verb(StrEnum):
     """One cent, in a payment that has this buyer's references and that the shop did not make."""
     REFUSE_TOKEN = "refuse_token"
     """The shop's next request for an access token, or for anything else that it caches, gets a 503."""
+    END_PERIOD = "end_period"
+    """Time passes until each subscription's period has ended. The next begins, with a draft of its invoice."""
+    BILL = "bill"
+    """Time passes until the provider next tries to collect an invoice."""
+    RUN_OUT = "run_out"
+    """The same, until it has given up."""
+    DAYS_PASS = "days_pass"
+    """More of them than a shop may give in grace, but not so many that another period begins."""
+    BREAK_CARD = "break_card"
+    MEND_CARD = "mend_card"
+    """A buyer who has no card on file gives one."""
+    PAY_INVOICE = "pay_invoice"
+    """The buyer mends the card and pays what is open, without waiting for a retry."""
+    END_NOW = "end_now"
+    END_LATER = "end_later"
+    RESUME = "resume"
+    """These three cancel a subscription at the provider: at once, at the period's end, and not after all."""
+    SUBSCRIBE_AGAIN = "subscribe_again"
     DELIVER = "deliver"
     DELIVER_ALL = "deliver_all"
     DELIVER_BACKWARDS = "deliver_backwards"
@@ -115,6 +139,12 @@ class Verb(StrEnum):
 
 TASK_VERBS = (Verb.WITHDRAW, Verb.SPEND, Verb.BOOK, Verb.CALL)
 """Those that mean nothing to a shop."""
+TIME_VERBS = (Verb.END_PERIOD, Verb.BILL, Verb.RUN_OUT, Verb.DAYS_PASS)
+SUBSCRIPTION_VERBS = (
+    *TIME_VERBS,
+    *(Verb.BREAK_CARD, Verb.MEND_CARD, Verb.PAY_INVOICE, Verb.END_NOW, Verb.END_LATER, Verb.RESUME),
+)
+"""Those that happen to a subscription at the provider."""
 
 
 class Placement(StrEnum):
@@ -158,10 +188,12 @@ class Action:
     """The event comes under a new id, where the provider is known to do that."""
     request: str = ""
     """For a task: a withdrawal's id, or a pure function's arguments as JSON."""
+    event_type: str = ""
+    """In place of an `event`: only the latest of this type, in the provider's own words."""
 
     @property
     def is_long(self) -> bool:
-        return self.verb is Verb.EXPIRE or self.minutes > 1
+        return self.verb in (Verb.EXPIRE, *TIME_VERBS) or self.minutes > 1
 
 
 Groups = tuple[tuple[Action, ...], ...]

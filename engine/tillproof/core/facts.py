@@ -29,7 +29,7 @@ def at_the_provider(history: History) -> Iterator[str]:
     for entry in history.ledger.entries if history.ledger else ():
         yield f"{of_entry(entry)}: {entry.amount} {entry.currency} cents" if entry.amount else of_entry(entry)
     for payment in history.payments:
-        yield f"{payment.id} {payment.status}"
+        yield f"{payment.subscription.id if payment.subscription else payment.id} {payment.status}"
         yield from [f"  captured {capture.amount}" for capture in payment.captures] or ["  nothing captured"]
         yield from (f"  refunded {refund.amount}" for refund in payment.refunds)
         yield from (f"  failed to refund {refund.amount}" for refund in payment.failed_refunds)

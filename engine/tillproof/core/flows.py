@@ -7,6 +7,7 @@ from typing import get_args
 from tillproof.core.actors import OUTSIDE
 from tillproof.core.cases import CaseKey, FlowName, PlainFlow, Verb
 from tillproof.core.history import FlowRun, History
+from tillproof.core.steps import WRITES
 
 PAYS_AFTER_CANCELLING = CaseKey("cancel-race", "the buyer cancels, and pays all the same")
 """The trial that shows whether a cancel stops the payment."""
@@ -59,6 +60,21 @@ def _refunded(history: History) -> bool:
     return bool(accepted(history, FlowName.REFUND) and refunders - {OUTSIDE})
 
 
+def _unsubscribed(history: History) -> bool:
+    """A shop that only marks its own row has worked as it was written, and I5 tells what comes of that."""
+    actors = {flow.actor for flow in accepted(history, FlowName.UNSUBSCRIBE)}
+    order_tables = {table for snapshot in history.snapshots for table in history.steps[snapshot.by].tables}
+    writes = (step for step in history.steps if step.actor.root in actors and step.outcome.startswith(WRITES))
+    stopped = any(one.subscription and not one.subscription.latest.goes_on for one in history.captured)
+    return bool(actors) and (stopped or any(order_tables.intersection(step.tables) for step in writes))
+
+
+def _changed_the_plan(history: History) -> bool:
+    changes = accepted(history, FlowName.CHANGE_PLAN)
+    prices = {one.price for paid in history.captured if paid.subscription for one in paid.subscription.standings}
+    return bool(changes) and (len(prices) > 1 or any(changed_something(history, one.actor) for one in changes))
+
+
 CART = Flow(FlowName.CART, "cart")
 BEGIN = Flow(FlowName.BEGIN, "begin")
 REVIEW = Flow(FlowName.REVIEW, "review")
@@ -66,10 +82,14 @@ PAY = Flow(FlowName.PAY, "pay")
 CANCEL = Flow(FlowName.CANCEL, "cancel", _cancelled, gives_up_payment=True)
 CHANGE_CART = Flow(FlowName.CHANGE_CART, "change", _changed_the_cart, gives_up_payment=True)
 REFUND = Flow(FlowName.REFUND, "refund", _refunded, otherwise="made no refund")
+SIGN_IN = Flow(FlowName.SIGN_IN, "login")
+UNSUBSCRIBE = Flow(FlowName.UNSUBSCRIBE, "unsubscribe", _unsubscribed, otherwise="cancelled no subscription")
+CHANGE_PLAN = Flow(FlowName.CHANGE_PLAN, "plan", _changed_the_plan)
 
-OPTIONAL = {flow.name: flow for flow in (CANCEL, CHANGE_CART, REFUND)}
+OPTIONAL = {flow.name: flow for flow in (CANCEL, CHANGE_CART, REFUND, UNSUBSCRIBE, CHANGE_PLAN)}
 """Those that a purchase does not need. Each that a target declares must be seen to work in a trial."""
 
+OF_A_SUBSCRIBER = (FlowName.UNSUBSCRIBE, FlowName.CHANGE_PLAN)
 GIVING_UP = tuple(flow.name for flow in OPTIONAL.values() if flow.gives_up_payment)
 
 ROLES: dict[Verb | FlowName, str] = {

@@ -12,6 +12,7 @@ from tillproof.core.ledger import Ledger
 from tillproof.core.measure import Measure
 from tillproof.core.money import Money
 from tillproof.core.steps import Step
+from tillproof.core.subscriptions import Subscription
 
 
 class Guarantee(StrEnum):
@@ -31,6 +32,8 @@ class EffectRule:
     guarantee: Guarantee = Guarantee.EXACTLY_ONCE
     host: str = ""
     """For an effect that is a call to an outside host."""
+    per_invoice: bool = False
+    """A subscription gets it for each paid invoice, and not only for the first."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,8 @@ class Payment:
     """When a lost dispute took the money back."""
     expired_at: int | None = None
     """When it, or its authorization, ran out of time. To be closed by the shop is not that."""
+    subscription: Subscription | None = None
+    """The one that it began. Each paid invoice is then a capture, even if it was for nothing."""
 
     @property
     def taken(self) -> Money:
@@ -108,6 +113,11 @@ class Payment:
     def is_kept(self) -> bool:
         """The shop has the money, or a part of it."""
         return bool(self.captures) and not self.is_refunded and self.charged_back_at is None
+
+    @property
+    def is_due(self) -> bool:
+        """The buyer is owed what was bought."""
+        return self.is_kept and (self.subscription is None or self.subscription.is_served)
 
     def also_named(self, reference: str | None) -> "Payment":
         return replace(self, other_ids=(*self.other_ids, reference)) if reference else self

@@ -37,6 +37,15 @@ class Stock:
 
 
 @dataclass(frozen=True)
+class Rivals:
+    """Two types of event that come of one payment, and whose handlers work on the same table."""
+
+    first: str
+    second: str
+    is_renewal: bool
+
+
+@dataclass(frozen=True)
 class Measure:
     portions: tuple[Portion, ...] = ()
     """For each effect, that of the target's own cart comes first."""
@@ -57,6 +66,9 @@ class Measure:
     gives_away: bool = False
     """The cart costs nothing, and the shop serves it without a payment."""
     variants: tuple[tuple[str, "Measure"], ...] = ()
+    rivals: tuple[Rivals, ...] = ()
+    unsubscribe_replies: tuple[tuple[int | None, str], ...] = ()
+    """As `refund_replies`."""
 
     @property
     def is_limited(self) -> bool:

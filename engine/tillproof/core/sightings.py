@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 
-from tillproof.core import flows
+from tillproof.core import flows, rivals
 from tillproof.core.cases import FlowName
-from tillproof.core.flows import accepted
+from tillproof.core.flows import Flow, accepted
 from tillproof.core.history import Effect, History, Payment
 from tillproof.core.invariants.evidence import distinct_orders
 from tillproof.core.invariants.fulfilment import by_order
@@ -48,11 +48,20 @@ def measured(purchase: History, others: Sequence[History], fixed_counts: Contain
             counts = [_in_one_go(history, group) if repeats else len(group) for group in by_order(history, rule.name)]
             portions += _portion(history, rule.name, counts, orders)
     closing = dict.fromkeys(flow for history in others for flow in _closing_flows(history))
-    refunding = (history for history in others if flows.REFUND.key in working(history))
-    replies = dict.fromkeys(
-        (one.status, one.wording) for history in refunding for one in accepted(history, FlowName.REFUND)[:1]
+    return Measure(
+        tuple(portions),
+        orders,
+        tuple(closing),
+        _replies(flows.REFUND, others),
+        held=held_in(purchase),
+        rivals=rivals.among(others),
+        unsubscribe_replies=_replies(flows.UNSUBSCRIBE, others),
     )
-    return Measure(tuple(portions), orders, tuple(closing), tuple(replies), held=held_in(purchase))
+
+
+def _replies(flow: Flow, histories: Sequence[History]) -> tuple[tuple[int | None, str], ...]:
+    worked = (history for history in histories if flow.key in working(history))
+    return tuple({(one.status, one.wording): None for history in worked for one in accepted(history, flow.name)[:1]})
 
 
 def held_in(purchase: History) -> tuple[str, ...]:

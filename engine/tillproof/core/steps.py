@@ -5,6 +5,8 @@ from enum import StrEnum
 
 from tillproof.core.actors import Actor
 
+WRITES = ("INSERT", "UPDATE", "DELETE", "MERGE")
+"""How the outcome of a statement that writes begins."""
 WAITS_FOR_A_LOCK = "waits for a lock"
 """The outcome of a statement whose result is a later step."""
 

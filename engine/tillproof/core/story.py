@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tillproof.core.history import History
 from tillproof.core.results import Finding
-from tillproof.core.steps import Fault, Kind, Location, Step
+from tillproof.core.steps import WRITES, Fault, Kind, Location, Step
 from tillproof.core.wording import shortened
 
 _Told = tuple[str | None, tuple[Step, ...]]
@@ -12,7 +12,6 @@ _Told = tuple[str | None, tuple[Step, ...]]
 
 _LONGEST_LABEL = 90
 _MOST_SENTENCES = 8
-_WRITES = ("INSERT", "UPDATE", "DELETE", "MERGE")
 
 _FAULTS = {
     Fault.LOST_REQUEST: "{actor}'s call {label}{where} was lost on the way.",
@@ -122,7 +121,7 @@ def _interrupted(steps: Sequence[Step], at: int) -> str | None:
 
 
 def _writes(step: Step) -> bool:
-    return any(word.startswith(_WRITES) for word in step.outcome.split(", "))
+    return any(word.startswith(WRITES) for word in step.outcome.split(", "))
 
 
 def _deed(step: Step, steps: Sequence[Step]) -> str:

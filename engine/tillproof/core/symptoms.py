@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from tillproof.core import invariants, rulebook
-from tillproof.core.cases import Case, CaseKey
+from tillproof.core.cases import SUBSCRIPTION_VERBS, Case, CaseKey
 from tillproof.core.ids import InvariantId
 from tillproof.core.runs import Failure, Run
 from tillproof.core.schedules import Schedule
@@ -58,6 +58,7 @@ def needed(failures: Sequence[Failure]) -> Iterator[tuple[Failure, Symptom]]:
 def _doings(case: Case) -> str:
     """The same for cases that differ only in their number of presses, or in who starts first."""
     acts = {" ".join(filter(None, [action.verb, action.event])) for action in case.actions if action.actor}
+    acts |= {action.verb for action in case.actions if action.verb in SUBSCRIPTION_VERBS}
     acts |= {f"variant {case.variant}"} if case.variant else set()
     call_outcomes = {outcome.value for _, queue in case.call_outcomes for outcome in queue}
     return ", ".join([*sorted(acts), *sorted(call_outcomes), "at once" if case.crowd > 1 else "in turn"])

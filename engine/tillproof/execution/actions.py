@@ -5,13 +5,14 @@ from functools import partial
 
 from tillproof.core import flows
 from tillproof.core.actors import Actor
-from tillproof.core.cases import Action, FlowName, Groups, Verb
+from tillproof.core.cases import SUBSCRIPTION_VERBS, TIME_VERBS, Action, FlowName, Groups, Verb
 from tillproof.core.flows import ROLES
 from tillproof.core.history import Payment
 from tillproof.core.money import Money
 from tillproof.execution.buyer import Buyer
 from tillproof.execution.checkout import Checkout
 from tillproof.execution.provider_side import ProviderSide
+from tillproof.execution.subscribing import Subscribing
 from tillproof.steps.clients import Client, Script
 from tillproof.steps.clock import HOUR, MINUTE
 from tillproof.steps.queue import StepQueue
@@ -20,7 +21,7 @@ from tillproof.steps.scheduler import Scheduler
 _ABOUT_ONE_BUYER = (
     *ROLES,
     *(Verb.APPROVE, Verb.PAY_AGAIN, Verb.START_OVER, Verb.PROVIDER_REFUND, Verb.STRANGER_PAYS),
-    *(Verb.DISPUTE, Verb.WIN_DISPUTE, Verb.LOSE_DISPUTE),
+    *(Verb.DISPUTE, Verb.WIN_DISPUTE, Verb.LOSE_DISPUTE, Verb.SUBSCRIBE_AGAIN),
 )
 _STRETCHES = (MINUTE, 10 * MINUTE, HOUR)
 """Time passes in growing stretches, so that pollers get turns all along."""
@@ -28,10 +29,16 @@ _STRETCHES = (MINUTE, 10 * MINUTE, HOUR)
 
 class Actions:
     def __init__(
-        self, scheduler: Scheduler, queue: StepQueue, checkout: Checkout, provider: ProviderSide, missed: list[str]
+        self,
+        scheduler: Scheduler,
+        queue: StepQueue,
+        checkout: Checkout,
+        provider: ProviderSide,
+        subscribing: Subscribing | None,
+        missed: list[str],
     ) -> None:
         self._scheduler, self._queue, self._checkout, self._provider = scheduler, queue, checkout, provider
-        self._missed = missed
+        self._subscribing, self._missed = subscribing, missed
 
     def perform(self, groups: Groups) -> None:
         for group in groups:
@@ -44,12 +51,25 @@ class Actions:
                     self._checkout.ensure_begun(buyer)
                 if buyer.was_turned_away and action.verb in _ABOUT_ONE_BUYER:
                     continue
+                if action.verb in (*flows.OF_A_SUBSCRIBER, Verb.SUBSCRIBE_AGAIN, Verb.PAY):
+                    self._checkout.sign_in(buyer)
                 if action.verb not in ROLES:
                     self._do_at_once(action, buyer)
                 elif client := self._client(action, buyer):
                     clients.append(client)
             holds = {action.hold.at: partial(self.perform, action.hold.meanwhile) for action in group if action.hold}
             self._scheduler.run(*clients, holds=holds)
+            for name, number in dict.fromkeys((action.verb, action.buyer) for action in group):
+                if isinstance(name, FlowName) and name in flows.OF_A_SUBSCRIBER:
+                    self._go_where_sent(name, self._checkout.buyers[number])
+
+    def _go_where_sent(self, flow: FlowName, buyer: Buyer) -> None:
+        """A shop may leave the rest to the provider's portal, or sell the new plan in a checkout of its own."""
+        self._checkout.doubt_lost_login(buyer)
+        if self._subscribing and buyer.was_heard:
+            self._subscribing.follow_to_portal(buyer.name, flow)
+            if flow is FlowName.CHANGE_PLAN:
+                self._checkout.pay_for_new_plan(buyer)
 
     def wait_for(self, has_happened: Callable[[], object], otherwise: str) -> None:
         """A shop may leave the capture to a webhook, a worker or a job. After an added fault it need never come."""
@@ -65,6 +85,15 @@ class Actions:
         for one in self._checkout.buyers if action.is_long else ():
             one.has_strayed = True
         match action.verb:
+            case Verb() if self._subscribing and action.verb in SUBSCRIPTION_VERBS:
+                for one in self._checkout.buyers:
+                    one.move_on(is_away=action.verb in TIME_VERBS and action.verb is not Verb.BILL)
+                self._subscribing.perform(action.verb, buyer.name)
+            case Verb.SUBSCRIBE_AGAIN:
+                self._queue.note("The buyer came back to subscribe again")
+                buyer.want_more()
+                self._checkout.start_again(buyer)
+                self._checkout.doubt_lost_login(buyer)
             case Verb.BUY_AGAIN:
                 self._queue.note("The buyer came back to buy the same again")
                 buyer.become(self._checkout.buyers[0])
@@ -136,6 +165,8 @@ class Actions:
         webhooks = self._provider.webhooks
 
         def find() -> list[int]:
+            if action.event_type:
+                return webhooks.latest(action.event_type, [payment.id for payment in buyer.payments])
             if action.event is None:
                 return webhooks.waiting()
             return webhooks.find(action.event, [payment.id for payment in buyer.payments], action.nth)
@@ -148,7 +179,7 @@ class Actions:
             return bool(find()) or (self._checkout.is_contested and any(b.has_paid for b in self._checkout.buyers))
 
         if not action.eager:
-            self.wait_for(is_settled, f"There was no {action.event} event to deliver.")
+            self.wait_for(is_settled, f"There was no {action.event_type or action.event} event to deliver.")
         return Client(ROLES[action.verb], script, action.actor, when=lambda: bool(find()))
 
     def _captured(self, buyer: Buyer, purpose: str) -> Payment | None:

@@ -11,16 +11,22 @@ from datetime import UTC, datetime
 
 from tillproof.steps.clock import DAY, MINUTE, SECOND
 
+WEEKS = 27 * DAY
+"""Less than any month."""
+
 _NAMES_A_KEY = re.compile(r"(^|[\W_])(?i:id|no|nr)s?$|[a-z]I[dD]s?$|(?i:number)$")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?")
 _WORD = re.compile(r"[\w+/=%-]+")
 _SHORTEST_TOKEN = 12
+_A_MONTH = 365 * DAY / 12
 
 
 class Blur:
-    def __init__(self, began: int, names: Mapping[str, str]) -> None:
+    def __init__(self, began: int, names: Mapping[str, str], *, is_old: bool = False) -> None:
         """`began` is the run's first moment. `names` says which is which of the ids that the engine gave out."""
+        self.is_old = is_old
+        """The run has lasted for weeks, so a time that is far from its start may be near at hand."""
         self._began, self._names = began, names
         self._known = re.compile("|".join(map(re.escape, sorted(names, key=len, reverse=True))) or "(?!)")
 
@@ -60,7 +66,7 @@ class Blur:
         later = moment - self._began
         if later < 0:
             return "before the run"
-        return f"minute {later // MINUTE}" if later < 27 * DAY else "much later"
+        return f"minute {later // MINUTE}" if later < WEEKS or self.is_old else f"month {round(later / _A_MONTH)}"
 
 
 def _blurred_word(found: re.Match[str]) -> str:

@@ -60,6 +60,12 @@ class Buyer:
         """The shop would not sell to this buyer at all, as when another holds the last item."""
         self.has_strayed = False
         """Has lost the cookies, changed the cart or tried to cancel, or is late, so the shop may rightly refuse."""
+        self.has_moved_on = False
+        """Has subscribed, and things have happened since, so does not go back to that checkout unasked."""
+        self.was_away = False
+        """For so long that a login may have run out."""
+        self.was_heard = False
+        """The shop accepted the latest request about the subscription."""
         self.problem: str | None = None
         """What went wrong in the latest flow, for messages about the target file."""
         self.errors: list[str] = []
@@ -90,6 +96,7 @@ class Buyer:
         return (
             (self.has_approved, self.was_told_paid, self.has_cancelled, self.was_turned_away, self.has_strayed),
             (bool(self.errors), self._saw_it_paid, self._was_refused, self._gave_up_a_payment, self.must_review),
+            (self.has_moved_on, self.was_away, self.was_heard),
             (self.has_cart, self.has_begun, self.is_repeat, bool(self._swap)),
             (stop.last and stop.last.label, len(stop.rest)),
             (sorted(self._browser.cookies), sorted(self._returning.cookies), sorted(self._values)),
@@ -98,6 +105,10 @@ class Buyer:
     @property
     def is_repeat(self) -> bool:
         return self._earlier_self is not None
+
+    @property
+    def can_sign_in(self) -> bool:
+        return bool(self._flows.sign_in)
 
     @property
     def has_pressed(self) -> bool:
@@ -136,6 +147,20 @@ class Buyer:
         self._swap = {self.payment: other.payment} | {own[name]: theirs[name] for name in own}
         self.has_strayed = True
 
+    def move_on(self, *, is_away: bool = False) -> None:
+        self.has_moved_on |= self.has_paid
+        self.was_away |= is_away
+
+    def want_more(self) -> None:
+        """A second subscription, which the shop may rightly refuse."""
+        self.has_strayed = self._gave_up_a_payment = True
+        self.was_told_paid = False
+
+    def take_up(self, payment: str) -> None:
+        self.has_begun = True
+        self.payment = self._values["payment.id"] = payment
+        self._values.update(self._provider.way_back(payment).values)
+
     def fill_cart(self, actor: Actor) -> Script:
         self.has_cart = not (yield from self._flow(actor, flows.CART)).problem
 
@@ -143,7 +168,13 @@ class Buyer:
         """For a flow that is no more than its requests."""
         if flow.gives_up_payment:
             self.has_strayed = self._gave_up_a_payment = True
+        if flow.name in flows.OF_A_SUBSCRIBER:
+            self.was_heard = False
+            self.move_on()
+            begun = [payment.subscription.id for payment in self.payments if payment.subscription and payment.captures]
+            self._values["subscription.id"] = "".join(begun[-1:])
         stop = yield from self._flow(actor, flow)
+        self.was_heard |= flow.name in flows.OF_A_SUBSCRIBER and stop.problem is None
         if flow is flows.CANCEL:
             self.has_cancelled = stop.problem is None
 
@@ -160,9 +191,7 @@ class Buyer:
             if stop.heard:
                 self._transcript.flows[-1] = replace(self._transcript.flows[-1], problem=self.problem)
         elif not stop.problem:
-            self.has_begun = True
-            self.payment = self._values["payment.id"] = "".join(named[-1:])
-            self._values.update(self._provider.way_back(self.payment).values)
+            self.take_up("".join(named[-1:]))
 
     def approve(self, outcome: CallOutcome) -> None:
         self.has_approved = True

@@ -102,9 +102,35 @@ class Checkout:
     def start_again(self, buyer: Buyer) -> None:
         self._scheduler.run(Client(flows.BEGIN.role, buyer.begin))
         if not buyer.problem:
-            self.approve(buyer)
-            self.review(buyer)
-            self._scheduler.run(Client(flows.PAY.role, buyer.pay))
+            self._pay(buyer)
+
+    def sign_in(self, buyer: Buyer) -> None:
+        if buyer.was_away and buyer.can_sign_in:
+            buyer.was_away = False
+            self._scheduler.run(Client(flows.SIGN_IN.role, partial(buyer.follow, flows.SIGN_IN)))
+            if buyer.problem and not self._scheduler.has_struck:
+                self._transcript.missed.append(f"{buyer.problem.rstrip('.')}.")
+
+    def doubt_lost_login(self, buyer: Buyer) -> None:
+        """A request that was turned away for its login has not reached the code that it was to try."""
+        own = [flow for flow in self._transcript.flows if flow.buyer == buyer.name]
+        if buyer.was_away and own and own[-1].status == 401:
+            told = f"Weeks after the purchase, flow.{own[-1].flow} was answered 401"
+            self._transcript.missed.append(f"{told}. If the buyer's login has run out by then, add [[flow.sign_in]].")
+
+    def pay_for_new_plan(self, buyer: Buyer) -> None:
+        """If the shop has begun a payment since the one that the buyer made."""
+        names = [payment.id for payment in buyer.payments]
+        later = buyer.payments[names.index(buyer.payment) + 1 :] if buyer.payment in names else []
+        if later and not later[-1].captures:
+            buyer.want_more()
+            buyer.take_up(later[-1].id)
+            self._pay(buyer)
+
+    def _pay(self, buyer: Buyer) -> None:
+        self.approve(buyer)
+        self.review(buyer)
+        self._scheduler.run(Client(flows.PAY.role, buyer.pay))
 
     def _could_be_refused(self, buyer: Buyer) -> bool:
         own = {payment.id for payment in buyer.payments}
@@ -113,4 +139,5 @@ class Checkout:
         return not buyer.has_approved or buyer.has_strayed or buyer.has_pressed or has_news or has_fault
 
     def _captures(self) -> int:
-        return sum(len(payment.captures) for payment in self._provider.payments())
+        """A trial may begin before the buyer has done anything."""
+        return sum(one.amount.minor > 0 for payment in self._provider.payments() for one in payment.captures)

@@ -35,6 +35,11 @@ class ProviderSide:
             tried.add(number := waiting[-1 if backwards else 0])
             self._scheduler.run(Client("webhook", partial(self.webhooks.deliver, [number])))
 
+    def deliver_what_holds_up_billing(self) -> None:
+        for number in self.webhooks.waiting():
+            if self._provider.notices()[number].holds_up_billing:
+                self._scheduler.run(Client("webhook", partial(self.webhooks.deliver, [number])))
+
     def end_pending(self, *, completes: bool) -> None:
         if self._provider.has_pending():
             self._queue.note(f"The pending capture {'completed' if completes else 'was denied'}")

@@ -24,12 +24,15 @@ from tillproof.scenarios.trials import FIRST_PURCHASE
 from tillproof.search.reduction import Reduction
 from tillproof.search.traces import Trace
 from tillproof.steps.app import App
+from tillproof.steps.clock import DAY
 from tillproof.targets.schema import TargetFile
 
 log = structlog.get_logger()
 
 LEAKS = "Each such purchase leaves one more transaction open. The shop may leak connections until it hangs."
 _LEAK_PROBES = 4
+_LONGEST_LIFE = 7 * 365 * DAY
+"""Of a warm shop. Renewals add up to years, and from 2038 a time no longer fits a column of 32 bits."""
 
 
 @dataclass(frozen=True)
@@ -102,6 +105,8 @@ class ShopRunner:
 
     def play(self, case: Case, seed: int, schedule: Schedule | None = None) -> RunResult:
         request = RunRequest(case, seed, schedule or case.schedule)
+        if self.services.clock.now > opening_time() + _LONGEST_LIFE:
+            self.cool()
         result = self._play(request)
         if not result.was_cold and self._store.may_differ_from_cold():
             self.cool()

@@ -41,7 +41,7 @@ class Settling:
         self._until_stable(DAY + HOUR)
 
     def _persist(self, buyer: Buyer) -> None:
-        if not buyer.has_approved or buyer.was_told_paid:
+        if not buyer.has_approved or buyer.was_told_paid or buyer.has_moved_on:
             return
         if buyer.has_pressed:
             self._scheduler.run(Client(flows.PAY.role, buyer.repeat))

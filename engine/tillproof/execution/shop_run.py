@@ -21,6 +21,7 @@ from tillproof.execution.scripted_faults import ScriptedFaults
 from tillproof.execution.services import Services
 from tillproof.execution.settling import Settling
 from tillproof.execution.states import States
+from tillproof.execution.subscribing import Subscribing
 from tillproof.execution.transcript import Transcript
 from tillproof.execution.webhooks import WebhookSender
 from tillproof.net import fields
@@ -95,7 +96,9 @@ class ShopRun:
         webhooks = WebhookSender(spec, services.provider, services.clock, transcript.deliveries)
         self._provider = provider = ProviderSide(services.provider, webhooks, scheduler, queue, services.outside)
         self._checkout = Checkout(case, self._measure, self.buyers, scheduler, services, self._faults, transcript)
-        self._actions = Actions(scheduler, queue, self._checkout, provider, transcript.missed)
+        billing = services.provider.billing
+        subscribing = Subscribing(billing, services, scheduler, provider) if billing else None
+        self._actions = Actions(scheduler, queue, self._checkout, provider, subscribing, transcript.missed)
         self._settling = Settling(scheduler, self._checkout, provider, services.changes, transcript.missed)
 
     @property
@@ -235,4 +238,5 @@ class ShopRun:
 
 def _rule(effect: schema.Effect) -> EffectRule:
     guarantee = Guarantee(effect.guarantee or (Guarantee.EXACTLY_ONCE if effect.table else Guarantee.EITHER))
-    return EffectRule(effect.name, effect.per_order, guarantee, effect.http.host if effect.http else "")
+    host = effect.http.host if effect.http else ""
+    return EffectRule(effect.name, effect.per_order, guarantee, host, per_invoice=effect.per == "invoice")

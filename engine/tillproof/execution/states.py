@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from tillproof.core.history import Payment
 from tillproof.core.steps import Fault, Kind
-from tillproof.execution.blurring import Blur
+from tillproof.core.subscriptions import Subscription
+from tillproof.execution.blurring import WEEKS, Blur
 from tillproof.execution.buyer import Buyer
 from tillproof.execution.services import Services
 from tillproof.execution.transcript import Transcript
@@ -24,7 +25,7 @@ class States:
         """`rest` gives whatever else belongs in a state."""
         self._services, self._buyers, self._transcript, self._rest = services, buyers, transcript, rest
         self._began = services.clock.now
-        self._rows: dict[Change, str] = {}
+        self._rows: dict[tuple[Change, bool], str] = {}
 
     def now(self) -> int | None:
         """None if the store cannot tell what it holds."""
@@ -32,18 +33,19 @@ class States:
         changes = services.store.net_changes()
         if changes is None:
             return None
-        payments = services.provider.payments()
+        payments, billing = services.provider.payments(), services.provider.billing
         names = self._names(payments)
         outside = (step for step in services.queue.log.steps if step.lasting and step.kind in (Kind.CALL, Kind.MAIL))
         return digest(
             (services.clock.now - self._began) // MINUTE,
-            self._stored(changes, Blur(self._began, names)),
+            self._stored(changes, Blur(self._began, names, is_old=services.clock.now > self._began + WEEKS)),
             self._observed(names),
             [_without_ids(payment) for payment in payments],
             sorted((step.label, step.outcome) for step in outside),
             # A provider may keep such an error, and give it again.
             [step.label for step in services.queue.log.steps if step.fault is Fault.ERROR_REPLY],
             [(notice.type, names.get(notice.payment)) for notice in services.provider.notices()],
+            [billing.lacks_card(buyer.name) for buyer in self._buyers] if billing else None,
             [(names.get(buyer.payment), buyer.situation) for buyer in self._buyers],
             self._heard(names),
             self._rest(),
@@ -62,10 +64,10 @@ class States:
     def _stored(self, changes: Sequence[Change], blur: Blur) -> list[tuple[str, int]]:
         counts: Counter[str] = Counter()
         for change in changes:
-            row = replace(change, count=1)
-            if row not in self._rows:
-                self._rows[row] = repr((row.table, [blur.cell(column, text) for column, text in row.cells]))
-            counts[self._rows[row]] += change.count
+            key = replace(change, count=1), blur.is_old
+            if key not in self._rows:
+                self._rows[key] = repr((change.table, [blur.cell(column, text) for column, text in change.cells]))
+            counts[self._rows[key]] += change.count
         return sorted((row, count) for row, count in counts.items() if count)
 
     def _observed(self, names: dict[str, str]) -> object:
@@ -97,4 +99,10 @@ class States:
 def _without_ids(payment: Payment) -> object:
     moved = [[one.amount for one in kind] for kind in (payment.captures, payment.refunds, payment.failed_refunds)]
     endings = payment.charged_back_at is None, payment.expired_at is None
-    return payment.buyer, payment.amount, payment.status, moved, endings, len(payment.other_ids)
+    life = _life(payment.subscription) if payment.subscription else None
+    return payment.buyer, payment.amount, payment.status, moved, endings, len(payment.other_ids), life
+
+
+def _life(subscription: Subscription) -> object:
+    standings = [(one.status, one.price, one.is_ending, one.minute) for one in subscription.standings]
+    return standings, [(one.status, one.amount, one.until) for one in subscription.invoices], subscription.awaits_card

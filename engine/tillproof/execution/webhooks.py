@@ -26,6 +26,9 @@ class WebhookSender:
                 batches.setdefault(number if notice.batch is None else notice.batch, []).append(number)
         return list(batches.values())[nth - 1] if len(batches) >= max(nth, 1) else []
 
+    def latest(self, event_type: str, payments: list[str]) -> list[int]:
+        return [n for n, notice in self._subscribed() if notice.type == event_type and notice.payment in payments][-1:]
+
     def waiting(self) -> list[int]:
         return [number for number, _ in self._subscribed() if number not in self._acknowledged]
 

@@ -105,6 +105,7 @@ def _require_simple(run: Run, verdict: Verdict) -> None:
         **{f"it needs {_BEYOND[action.verb]}": True for action in run.case.actions if action.verb in _BEYOND},
         f"a test cannot check {verdict.invariant}": verdict.invariant
         in (ids.REFUNDS_ADD_UP, ids.FORGED_IGNORED, ids.NO_HANG, ids.LIMITS_HOLD, ids.SHOP_RULES),
+        "it needs a subscription": any(payment.subscription for payment in run.history.payments),
         "it needs two buyers": run.case.buyers > 1,
         "it needs a variant of the cart": bool(run.case.variant),
         "it needs hours to pass before the buyer pays": run.case.may_lapse,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tillproof.core import story
+from tillproof.core import story, timeline
 from tillproof.core.wording import counted, fenced
 from tillproof.report.results import Results, worst_first
 
@@ -28,7 +28,7 @@ def _parts(results: Results) -> Iterator[str]:
     for cause in causes[:_MOST_CAUSES]:
         is_old = all(map(results.is_excused, (cause.id, *cause.same_cause)))
         yield f"### `{cause.id}` (there before)\n" if is_old else f"### `{cause.id}`\n"
-        lines = [cause.verdict.summary, *story.tell(cause)]
+        lines = [cause.verdict.summary, *story.tell(cause), *timeline.told(cause.run.history)]
         if why := story.why(cause):
             lines.append(f"Cause: {why}")
         if cause.same_cause:

@@ -12,7 +12,7 @@ from tillproof.commands.conform import Compared
 from tillproof.commands.doctor import Line
 from tillproof.commands.evaluation.audit import Check
 from tillproof.commands.replay import Replayed, Ruling
-from tillproof.core import facts, rulebook, story
+from tillproof.core import facts, rulebook, story, timeline
 from tillproof.core.comparison import is_claimed
 from tillproof.core.history import History
 from tillproof.core.proof import Evidence, Proof
@@ -212,6 +212,11 @@ def _show_finding(console: Console, finding: Finding) -> None:
 
 
 def _facts(history: History) -> Table:
+    if entries := timeline.of(history):
+        grid = table("Day", *facts.titles(history))
+        for entry in entries:
+            grid.add_row(str(entry.day), plain(entry.at_the_provider), plain(entry.in_the_shop))
+        return grid
     grid = table(*facts.titles(history))
     for left, right in zip_longest(facts.at_the_provider(history), facts.in_the_shop(history), fillvalue=""):
         grid.add_row(plain(left), plain(right))

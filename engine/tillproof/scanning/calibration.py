@@ -19,7 +19,7 @@ from tillproof.scanning import purchase as first_purchase
 from tillproof.scanning.sweeping import WORN_OUT, steadily
 from tillproof.scenarios import trials
 from tillproof.scenarios.abilities import Abilities
-from tillproof.scenarios.catalogue import FOR_VARIANTS, SCENARIOS, in_variant
+from tillproof.scenarios.catalogue import SCENARIOS, of_variant
 from tillproof.targets.schema import TargetFile
 
 log = structlog.get_logger()
@@ -44,8 +44,8 @@ class Calibration:
         cases = []
         for scenario in (scenario for scenario in SCENARIOS.values() if scenario.name in scenarios):
             cases += scenario.cases(self.abilities)
-            for name, abilities in self.variants.items() if scenario.name in FOR_VARIANTS else ():
-                cases += [in_variant(case, name) for case in scenario.cases(abilities)]
+            for name, abilities in self.variants.items():
+                cases += of_variant(scenario, name, abilities, self.abilities)
         return cases
 
     @property
@@ -93,33 +93,43 @@ def of_patched(runner: ShopRunner, why_one_replica: str) -> Calibration:
             why = f"It stops the shop from selling across two replicas. {broken.message}"
             raise ShopBroken(why, broken.log) from None
         runs.append(across.run)
-    runs += [_played(runner, trial.case) for trial in _trials(runner.spec, abilities)]
+    runs += [_played(runner, trial.case) for trial in declarations.trials_of(runner.spec, abilities)]
     measure, sold = runner.settings.measure, {}
-    for name, _ in measure.variants:
+    for name, own in measure.variants:
         variant = variants.tried(runner, partial(_result, runner), name, abilities, measure)
         if variant.abilities is None:
             raise ShopBroken(f"It stops a variant from selling. {variant.problem}")
-        sold[name] = variant.abilities
-    abilities = variants.within_limits(abilities, measure)
+        sold[name] = (
+            variants.within_limits(variant.abilities, own, variant.trials) if variant.trials else variant.abilities
+        )
+        runs += variant.trials
+    abilities = variants.within_limits(abilities, measure, [run for run in runs if not run.case.variant])
     return Calibration(abilities, measure, tuple(runs), {}, why_one_replica, variants=sold)
 
 
 def _with_other_carts(runner: ShopRunner, found: Calibration, scenarios: Container[str]) -> Calibration:
     play, unseen = partial(_result, runner), dict(found.unseen)
-    sold, measures = {}, {}
+    sold, measures, played = {}, {}, found.trials
     for name in (variant.name for variant in runner.spec.variants):
         runner.judge_by(found.measure)
         variant = variants.tried(runner, play, name, found.abilities, found.measure)
         if variant.problem:
             unseen[f"the variant `{name}`"] = variant.problem
         if variant.abilities:
-            sold[name] = variant.abilities
-            measures[name] = variants.with_limits(runner, play, variant.measure, scenarios, name)
+            own = measures[name] = variants.with_limits(
+                runner, play, variant.measure, scenarios, name, bool(variant.trials) and variant.abilities.subscribes
+            )
+            sold[name] = variants.within_limits(variant.abilities, own) if variant.trials else variant.abilities
+        if variant.trials:
+            still_missing = declarations.missing(runner.spec, variant.trials)
+            unseen = {one: why for one, why in unseen.items() if one in still_missing or one not in found.unseen}
+            played += variant.trials
     measure = replace(
-        variants.with_limits(runner, play, found.measure, scenarios, ""), variants=tuple(measures.items())
+        variants.with_limits(runner, play, found.measure, scenarios, "", found.abilities.subscribes),
+        variants=tuple(measures.items()),
     )
     abilities = variants.within_limits(found.abilities, measure)
-    runs = tuple(_judged_by(measure, run) for run in found.trials)
+    runs = tuple(_judged_by(measure.of(run.case), run) for run in played)
     return replace(found, abilities=abilities, measure=measure, trials=runs, unseen=unseen, variants=sold)
 
 
@@ -138,7 +148,7 @@ def _tried_out(runner: ShopRunner, plays_all: bool) -> Calibration:
         if not _sells(across, runner.spec):
             raise _NeedsOneReplica(_NOT_ACROSS_TWO)
         runs.append(across.run)
-    for trial in _trials(runner.spec, abilities):
+    for trial in declarations.trials_of(runner.spec, abilities):
         if plays_all or _could_show_more(trial, runner.spec, runs):
             runs.append(_played(runner, trial.case))
     if runner.settings.replicas > 1:
@@ -166,14 +176,20 @@ def _first_purchase(runner: ShopRunner) -> RunResult:
 
 def _require_that_one_would_do_no_better(runner: ShopRunner, abilities: Abilities, runs: list[Run]) -> None:
     missing = declarations.missing(runner.spec, runs)
-    for trial in (trial for trial in _trials(runner.spec, abilities) if not set(missing).isdisjoint(trial.could_show)):
+    for trial in (
+        trial
+        for trial in declarations.trials_of(runner.spec, abilities)
+        if not set(missing).isdisjoint(trial.could_show)
+    ):
         together = _played(runner, replace(trial.case, placement=Placement.TOGETHER))
         if found := [name for name in missing if name not in declarations.missing(runner.spec, [*runs, together])]:
             raise _NeedsOneReplica(f"since {found[0]} does not work across two")
 
 
 def _measured(spec: TargetFile, abilities: Abilities, runs: list[Run], *, but: str = "") -> Calibration:
-    unseen = {name: declarations.why_unseen(name, runs) for name in declarations.missing(spec, runs) if name != but}
+    unseen = {
+        name: declarations.why_unseen(name, spec, runs) for name in declarations.missing(spec, runs) if name != but
+    }
     purchase, *others = (run.history for run in runs)
     measure = replace(sightings.measured(purchase, others, spec.observe.counted_effects), unseen=tuple(unseen))
     return Calibration(abilities, measure, tuple(_judged_by(measure, run) for run in runs), unseen)
@@ -189,12 +205,8 @@ def _sells(played: RunResult, spec: TargetFile) -> bool:
     return bool(went_through) and not any(first_purchase.blind_spots(played, spec))
 
 
-def _trials(spec: TargetFile, abilities: Abilities) -> list[trials.Trial]:
-    return trials.trials_for(abilities, changes_before_begin=declarations.changes_before_begin(spec))
-
-
 def _could_show_more(trial: trials.Trial, spec: TargetFile, runs: Sequence[Run]) -> bool:
-    wanted = set(declarations.missing(spec, runs))
+    wanted = {*declarations.missing(spec, runs), trials.A_RENEWAL}
     if not any(sightings.bought_a_dearer_cart(run.history, runs[0].history) for run in runs):
         wanted.add(flows.CHANGE_CART.key)  # its measure is still to be taken
     return not wanted.isdisjoint(trial.could_show)

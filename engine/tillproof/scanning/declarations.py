@@ -14,15 +14,20 @@ from tillproof.core.measure import NOT_PAID, PAID, WEBHOOK, effect_named
 from tillproof.core.runs import Run
 from tillproof.core.steps import Kind, Step
 from tillproof.core.wording import listed, times
-from tillproof.scanning.purchase import BOTH_READINGS
+from tillproof.scanning.purchase import BOTH_READINGS, what_was_missing
 from tillproof.scenarios.abilities import Abilities
+from tillproof.scenarios.trials import Trial, trials_for
 from tillproof.targets import templates
 from tillproof.targets.schema import TargetFile
 
 _FLOWS = {flow.key: flow for flow in flows.OPTIONAL.values()}
 
 
-def changes_before_begin(spec: TargetFile) -> bool:
+def trials_of(spec: TargetFile, abilities: Abilities) -> list[Trial]:
+    return trials_for(abilities, changes_before_begin=_changes_before_begin(spec))
+
+
+def _changes_before_begin(spec: TargetFile) -> bool:
     later = {name for request in (*spec.flow.begin, *spec.flow.review, *spec.flow.pay) for name in request.save}
     later -= {name for request in spec.flow.cart for name in request.save}
     used = {name for request in spec.flow.change_cart for name in request.placeholders}
@@ -45,12 +50,14 @@ def missing(spec: TargetFile, runs: Sequence[Run]) -> list[str]:
     return [name for name, given in declared.items() if given and name not in working]
 
 
-def why_unseen(name: str, runs: Sequence[Run]) -> str:
+def why_unseen(name: str, spec: TargetFile, runs: Sequence[Run]) -> str:
     histories = [run.history for run in runs]
     if name == WEBHOOK:
         return _why_deaf(histories)
     if name in _FLOWS:
         what = _what_a_flow_did(_FLOWS[name], histories)
+    elif effect := next((effect for effect in spec.observe.effects if effect_named(effect.name) == name), None):
+        what = what_was_missing(effect)
     else:
         presses = (flow for history in histories for flow in history.flows if flow.flow == FlowName.PAY)
         replies = listed(sorted({str(flow.status or "nothing") for flow in presses}))
@@ -67,9 +74,15 @@ def _what_a_flow_did(flow: Flow, histories: Sequence[History]) -> str:
     gaps = [gap for history in tried or histories for gap in history.gaps]
     if gaps or problems:
         return (gaps or problems)[0].removeprefix(f"{flow.key}: ")
+    if not tried and flow.name in flows.OF_A_SUBSCRIBER and not any(map(_subscribes, histories)):
+        return "the purchase began no subscription"
     if not tried:
         return "no trial got as far as to send it"
     return f"the shop accepted it, and {flow.otherwise}"
+
+
+def _subscribes(history: History) -> bool:
+    return any(payment.subscription for payment in history.payments)
 
 
 def _why_deaf(histories: Sequence[History]) -> str:

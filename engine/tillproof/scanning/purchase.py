@@ -105,6 +105,8 @@ def abilities(runner: ShopRunner, purchase: RunResult) -> Abilities:
         approval_expires=habits.approval_expires,
         hears_disputes=_names_a_dispute_event(spec, provider.dialect),
         hears_dispute_endings=any(map(spec.is_sent, provider.dialect.dispute_endings)),
+        subscribes=habits.subscribes,
+        has_trial=habits.has_trial,
     )
 
 
@@ -154,8 +156,10 @@ def blind_spots(played: RunResult, spec: TargetFile) -> Iterator[str]:
         yield f"observe.paid does not see a fault-free purchase: the order's status was {found}."
     for rule in spec.observe.effects:
         effects = [effect for effect in history.effects if effect.name == rule.name]
+        if not effects and _may_come_elsewhere(rule, history, spec):
+            continue
         if not effects:
-            yield f"observe.effects `{rule.name}` does not see a fault-free purchase: {_what_was_missing(rule)}."
+            yield f"observe.effects `{rule.name}` does not see a fault-free purchase: {what_was_missing(rule)}."
         elif not any(map(history.payments_behind, effects)):
             yield (
                 f"observe.effects `{rule.name}`: `order` gave {effects[0].order or 'null'}, "
@@ -163,7 +167,13 @@ def blind_spots(played: RunResult, spec: TargetFile) -> Iterator[str]:
             )
 
 
-def _what_was_missing(rule: Effect) -> str:
+def _may_come_elsewhere(rule: Effect, history: History, spec: TargetFile) -> bool:
+    """After a trial, or in a variant that sells in another way. If it does not, the verdict will say so."""
+    is_a_trial = not any(payment.taken.minor for payment in history.captured)
+    return (rule.per == "invoice" and is_a_trial) or bool(spec.variants)
+
+
+def what_was_missing(rule: Effect) -> str:
     if rule.http:
         return f"the shop did not call {rule.http.method} {rule.http.host}{rule.http.path}"
     if rule.mail:

@@ -1,19 +1,22 @@
 """Takes the measure of each variant of the cart, and of what two buyers get in turn."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
 
-from tillproof.core import sightings
+from tillproof.core import rivals, sightings
 from tillproof.core.cases import Case
 from tillproof.core.history import History
 from tillproof.core.invariants import limits
 from tillproof.core.measure import Measure, effect_named
+from tillproof.core.runs import Run
 from tillproof.execution.checkout import NO_LAST_ITEM
 from tillproof.execution.runner import RunResult, ShopRunner
+from tillproof.scanning import declarations
 from tillproof.scanning import purchase as first_purchase
 from tillproof.scenarios import bystanders, trials
 from tillproof.scenarios.abilities import Abilities
 from tillproof.scenarios.catalogue import in_variant
+from tillproof.targets.schema import TargetFile
 
 Play = Callable[[Case], RunResult]
 
@@ -24,6 +27,8 @@ class Variant:
     """None if nothing could be bought."""
     measure: Measure
     problem: str = ""
+    trials: tuple[Run, ...] = ()
+    """Only one that sells in another way than the target's own cart has them: once where that subscribes, say."""
 
 
 def tried(runner: ShopRunner, play: Play, name: str, usual: Abilities, measure: Measure) -> Variant:
@@ -54,11 +59,25 @@ def tried(runner: ShopRunner, play: Play, name: str, usual: Abilities, measure: 
         gives_away=is_free,
     )
     abilities = usual if is_free else first_purchase.abilities(runner, played)
+    if abilities.subscribes != usual.subscribes:
+        return _in_another_way(runner.spec, play, played.run, abilities, problem)
     costs_something = any(payment.taken.minor for payment in history.payments)
     return Variant(replace(abilities, shows_refunds=usual.shows_refunds and costs_something), measure, problem)
 
 
-def with_limits(runner: ShopRunner, play: Play, measure: Measure, scenarios: Container[str], variant: str) -> Measure:
+def _in_another_way(spec: TargetFile, play: Play, purchase: Run, abilities: Abilities, problem: str) -> Variant:
+    """A flow that does not work here is taken to belong to the other way."""
+    cases = (in_variant(trial.case, purchase.case.variant) for trial in declarations.trials_of(spec, abilities))
+    runs = (purchase, *(play(case).run for case in cases))
+    unseen = declarations.missing(spec, runs)
+    measure = sightings.measured(purchase.history, [run.history for run in runs[1:]], spec.observe.counted_effects)
+    working = frozenset(name for name in abilities.flows if f"flow.{name}" not in unseen)
+    return Variant(replace(abilities, flows=working), replace(measure, unseen=tuple(unseen)), problem, runs)
+
+
+def with_limits(
+    runner: ShopRunner, play: Play, measure: Measure, scenarios: Container[str], variant: str, subscribes: bool
+) -> Measure:
     """Only for the scenarios that will ask, since each costs a run."""
 
     def in_turn(case: Case) -> History:
@@ -66,6 +85,7 @@ def with_limits(runner: ShopRunner, play: Play, measure: Measure, scenarios: Con
         return play(in_variant(case, variant) if variant else case).run.history
 
     asking = (trials.TWO_IN_TURN.scenario, *(() if variant else bystanders.SCENARIOS))
+    asking += bystanders.FOR_SUBSCRIBERS if subscribes else ()
     if any(scenario in scenarios for scenario in asking):
         history = in_turn(trials.TWO_IN_TURN)
         sales = limits.sales(history)
@@ -80,6 +100,9 @@ def with_limits(runner: ShopRunner, play: Play, measure: Measure, scenarios: Con
     return measure
 
 
-def within_limits(abilities: Abilities, measure: Measure) -> Abilities:
+def within_limits(abilities: Abilities, measure: Measure, own_trials: Sequence[Run] = ()) -> Abilities:
+    """A patched shop has the original's measure, but may act on other events, which its `own_trials` show."""
     serves_two = measure.in_turn is not None and not measure.is_limited
-    return replace(abilities, serves_two=serves_two, has_stock=measure.last_item_in_turn is not None)
+    pairs = dict.fromkeys((*measure.rivals, *rivals.among(run.history for run in own_trials)))
+    has_stock = measure.last_item_in_turn is not None
+    return replace(abilities, serves_two=serves_two, has_stock=has_stock, rivals=tuple(pairs))

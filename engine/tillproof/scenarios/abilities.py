@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from tillproof.core.cases import Event, FlowName, Forgery
+from tillproof.core.measure import Rivals
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,9 @@ class Abilities:
     """These five are as in the provider's `Habits`."""
     hears_disputes: bool = False
     hears_dispute_endings: bool = False
+    subscribes: bool = False
+    has_trial: bool = False
+    rivals: tuple[Rivals, ...] = ()
 
     @property
     def first_event(self) -> Event:

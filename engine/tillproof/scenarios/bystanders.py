@@ -24,6 +24,7 @@ from tillproof.scenarios.plans import (
 )
 
 SCENARIOS = ("pending-capture", "pay-again", "cart-changed", "refund-race", "refund-fails", "dispute")
+FOR_SUBSCRIBERS = ("renewal-fails", "unsubscribe")
 """Those that have such a plan."""
 
 _TWO_SALES = (APPROVE, PAY, DELIVER_ALL, second(APPROVE), second(PAY), DELIVER_ALL, A_MINUTE)

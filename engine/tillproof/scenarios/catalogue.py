@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tillproof.core.cases import Action, CallOutcome, Case, Event, Forgery, Placement, Verb
 from tillproof.core.schedules import Pause, Point, Schedule
-from tillproof.scenarios import bystanders, later, several_orders
+from tillproof.scenarios import bystanders, later, several_orders, subscriptions
 from tillproof.scenarios.abilities import Abilities
 from tillproof.scenarios.plans import (
     A_DAY,
@@ -44,6 +44,8 @@ _HAS_STRANGERS = Need(
 )
 _BEGINS = Need(lambda shop: shop.begins, "there is no payment until the buyer presses pay")
 _HEARS_DISPUTES = Need(lambda shop: shop.hears_disputes, "webhook.events names no dispute event")
+_SUBSCRIBES = Need(lambda shop: shop.subscribes, "the shop sells no subscription")
+_HAS_TRIAL = Need(lambda shop: shop.has_trial, "the subscription has no trial")
 
 _APPROVAL, _CAPTURE = deliver(Event.APPROVED), deliver(Event.CAPTURED)
 _LOST_REPLY, _DECLINE = (CallOutcome.TIMEOUT_AFTER,), (CallOutcome.DECLINE,)
@@ -58,6 +60,12 @@ def _approval_decides(shop: Abilities) -> bool:
 
 
 def _race(shop: Abilities) -> Iterator[Plan]:
+    if shop.returns:
+        yield from _racing_presses(shop)
+    yield from subscriptions.race(shop)
+
+
+def _racing_presses(shop: Abilities) -> Iterator[Plan]:
     hook = [deliver(shop.first_event)] if shop.first_event in shop.events else []
     for count in (1, 2, 4):
         calls = "1 call" if count == 1 else f"{count} calls"
@@ -91,6 +99,7 @@ def _duplicate_webhook(shop: Abilities) -> Iterator[Plan]:
         yield Plan("capture twice, as two events", (*sale, _CAPTURE, replace(_CAPTURE, anew=True)), swept=False)
     yield Plan("approval twice, in turn", (APPROVE, with_faults(_APPROVAL), _APPROVAL, PAY))
     yield Plan("approval twice, at once", (APPROVE, together(_APPROVAL, _APPROVAL), PAY))
+    yield from subscriptions.DUPLICATES
 
 
 def _forged_webhook(shop: Abilities) -> Iterator[Plan]:
@@ -108,6 +117,7 @@ def _forged_webhook(shop: Abilities) -> Iterator[Plan]:
             yield Plan(f"{forgery}, after a decline", moves, decisions=_DECLINE, persists=False)
         if shop.shows_refunds:
             yield Plan(f"{forgery}, of a refund", (APPROVE, PAY, DELIVER_ALL, A_MINUTE, group(forged[Event.REFUNDED])))
+        yield from subscriptions.forged(forgery)
 
 
 def _decline_then_pay(shop: Abilities) -> Iterator[Plan]:
@@ -219,6 +229,7 @@ _LATE_EVENT = (
         captures=_LOST_REPLY,
         only_if=_has_background_work,
     ),
+    subscriptions.LATE,
 )
 # Each is a fixed number of calls, so that it ends even for a shop that retries without waiting.
 _RETRY = (APPROVE, PAY, REPEAT)
@@ -250,7 +261,7 @@ SCENARIOS = {
     scenario.name: scenario
     for scenario in (
         Scenario("happy-path", (_PURCHASE, _REVIEW_IS_STRUCK)),
-        Scenario("race", _race, (_BUYER_RETURNS,)),
+        Scenario("race", _race, lacking=_BUYER_RETURNS.otherwise),
         Scenario("lost-reply", (_REPLY_IS_LOST,)),
         Scenario("duplicate-webhook", _duplicate_webhook, (_HAS_WEBHOOK,), _NO_EVENTS),
         Scenario("forged-webhook", _forged_webhook, (_HAS_WEBHOOK,), _NO_EVENTS),
@@ -277,6 +288,11 @@ SCENARIOS = {
         Scenario("expiry", later.expiry, (_BEGINS,), "the shop's kind of payment never expires"),
         Scenario("refund-fails", later.refund_fails, (_SHOWS_REFUNDS,), _NO_REFUNDS),
         Scenario("dispute", later.dispute, (_HEARS_DISPUTES,)),
+        Scenario("renewal", subscriptions.renewal, (_SUBSCRIBES,)),
+        Scenario("renewal-fails", subscriptions.RENEWAL_FAILS, (_SUBSCRIBES,)),
+        Scenario("unsubscribe", subscriptions.UNSUBSCRIBING, (_SUBSCRIBES,)),
+        Scenario("trial", subscriptions.TRIAL, (_SUBSCRIBES, _HAS_TRIAL)),
+        Scenario("change-plan", subscriptions.CHANGING_PLAN, (_SUBSCRIBES,), "the target has no flow.change_plan"),
     )
 }
 
@@ -284,6 +300,13 @@ PURCHASE = _PURCHASE.case_for("happy-path", Abilities())
 
 
 FOR_VARIANTS = ("happy-path", "two-buyers", "refund-race")
+
+
+def of_variant(scenario: Scenario, name: str, variant: Abilities, usual: Abilities) -> list[Case]:
+    """Another cart runs a few scenarios lightly. Another way of selling runs code of its own, so it is searched."""
+    if variant.subscribes != usual.subscribes or (scenario.name == "trial" and not usual.has_trial):
+        return [replace(case, name=f"{case.name} ({name})", variant=name) for case in scenario.cases(variant)]
+    return [in_variant(case, name) for case in scenario.cases(variant) if scenario.name in FOR_VARIANTS]
 
 
 def in_variant(case: Case, variant: str) -> Case:

@@ -27,6 +27,10 @@ from tillproof.scenarios.plans import (
     provider_refund,
     shop_refund,
 )
+from tillproof.scenarios.subscriptions import BILL, CHANGE_PLAN, END_PERIOD, UNSUBSCRIBE
+
+A_RENEWAL = "a renewal"
+"""No target declares it, but it shows which events the shop acts on."""
 
 _IN_TURN = Schedule(order=())
 _SALE = (APPROVE, PAY, DELIVER_ALL, Action(Verb.WAIT, minutes=61))
@@ -81,6 +85,14 @@ def _plans(shop: Abilities, changes_before_begin: bool) -> Iterator[tuple[str, P
     if Event.REFUNDED in shop.events and shop.shows_refunds:
         moves = (*_SALE, provider_refund(100), DELIVER_ALL, A_MINUTE)
         yield "refund-race", Plan("the provider refunds it all", moves), (WEBHOOK,)
+
+    if shop.subscribes:
+        life = (APPROVE, DELIVER_ALL, A_MINUTE, PAY, Action(Verb.MEND_CARD), END_PERIOD, BILL, DELIVER_ALL, A_MINUTE)
+        yield "renewal", Plan("one period passes, in peace", life), (A_RENEWAL,)
+        for scenario, action in (("unsubscribe", UNSUBSCRIBE), ("change-plan", CHANGE_PLAN)):
+            moves = (*_SALE, action, DELIVER_ALL, A_MINUTE)
+            yield scenario, Plan("the buyer asks for it, in peace", moves), (f"flow.{action.verb}",)
+        yield "unsubscribe", Plan("the provider ends it", (*_SALE, Action(Verb.END_NOW), DELIVER_ALL)), (WEBHOOK,)
 
     if shop.has_webhook:
         late_return = Plan("the webhook comes before the buyer", (APPROVE, DELIVER_ALL, A_MINUTE, PAY))

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
-from tillproof.core import facts, story
+from tillproof.core import facts, story, timeline
 from tillproof.core.ids import Added, FindingId, InvariantId
 from tillproof.core.packed_runs import PackedRuns
 from tillproof.core.results import Doubt, Finding, Search
@@ -99,6 +99,7 @@ def summary_of(finding: Finding) -> Document:
         "cause": finding.cause,
         "same_cause": finding.same_cause,
         **({"outside": list(facts.at_the_provider(finding.run.history))} if finding.run.history.ledger else {}),
+        **({"timeline": days} if (days := timeline.told(finding.run.history)) else {}),
     }
 
 

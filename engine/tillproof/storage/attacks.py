@@ -15,6 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails, from_json
 
 from tillproof.core.cases import (
+    SUBSCRIPTION_VERBS,
     TASK_VERBS,
     Action,
     CallOutcome,
@@ -33,12 +34,14 @@ from tillproof.core.schedules import Point, Schedule, Strike
 from tillproof.core.steps import Fault
 from tillproof.errors import BadInput
 from tillproof.machine import patience
-from tillproof.providers.registry import DIALECTS
+from tillproof.providers.registry import DIALECTS, PROVIDERS
 from tillproof.storage import convert, format1
 from tillproof.targets import limits
 from tillproof.targets.schema import TargetFile
 
 MOST_REQUESTS, MOST_FAULTS, MOST_DEPTH = 12, 10, 3
+_MOST_FOR_A_SHOP = 16
+"""A subscription's life takes more steps than a task has."""
 MOST_STRIKES, MOST_MONEY = 1000, 10**15
 
 _CALLS = {
@@ -70,6 +73,8 @@ _ALIASES = {
 _FLOWS = {
     FlowName.CANCEL: "cancel",
     FlowName.CHANGE_CART: "change_cart",
+    FlowName.UNSUBSCRIBE: "unsubscribe",
+    FlowName.CHANGE_PLAN: "change_plan",
     Verb.SHOP_REFUND: "refund",
     Verb.FILL_CART: "cart",
     Verb.REVIEW: "review",
@@ -118,6 +123,7 @@ class Request(_Strict):
     pause: _Pause | None = None
     buyer: int = Field(1, ge=1, le=2)
     event: str | None = None
+    event_type: str = Field("", max_length=100)
     nth: int = Field(0, ge=0, le=20)
     eager: bool = False
     anew: bool = False
@@ -159,6 +165,8 @@ def parse(spec: TargetFile, text: str, name: str) -> Attack:
 
 class Compiler(ABC):
     """What attacks on a shop and on a task share. One instance reads one attack."""
+
+    most_requests = MOST_REQUESTS
 
     def __init__(self, calls: dict[str, str]) -> None:
         self._calls = calls
@@ -202,7 +210,7 @@ class Compiler(ABC):
     def _placed(self, request: Request, depth: int) -> Action:
         require(request.id not in self._ids, f"two requests have the id {request.id}")
         self._ids.append(request.id)
-        require(len(self._ids) <= MOST_REQUESTS, f"it has more than {MOST_REQUESTS} requests")
+        require(len(self._ids) <= self.most_requests, f"it has more than {self.most_requests} requests")
         action, pause = self._action(request), request.pause
         if request.crash:
             self._strikes.append(Strike(self._point(request.id, request.crash), Fault.CRASH))
@@ -218,6 +226,8 @@ class Compiler(ABC):
 
 
 class _ForShop(Compiler):
+    most_requests = _MOST_FOR_A_SHOP
+
     def __init__(self, spec: TargetFile) -> None:
         self._spec, self._dialect = spec, DIALECTS[spec.provider]
         self._totals: list[int] = []
@@ -252,14 +262,27 @@ class _ForShop(Compiler):
         require(
             verb not in _FLOWS or getattr(self._spec.flow, _FLOWS[verb]), f"the target has no flow.{_FLOWS.get(verb)}"
         )
-        event, nth = self._event(request) if verb in (Verb.DELIVER, Verb.FORGE) else (None, 0)
+        is_about_one = verb in (*SUBSCRIPTION_VERBS, Verb.SUBSCRIBE_AGAIN) or request.event in (
+            Event.CHANGED,
+            Event.ENDED,
+        )
+        require(
+            not is_about_one or PROVIDERS[self._spec.provider].simulates_subscriptions,
+            f"{request.id} is about a subscription, and those of {self._spec.provider} are not simulated",
+        )
+        require(
+            verb is Verb.DELIVER or not request.event_type, f"{request.id} delivers nothing, so it has no event_type"
+        )
+        names_event = verb in (Verb.DELIVER, Verb.FORGE) and not request.event_type
+        names_event &= not (verb is Verb.DELIVER and request.eager and request.event is None)  # all that are waiting
+        event, nth = self._event(request) if names_event else (None, 0)
         minor = self._refund(request) if verb in (Verb.PROVIDER_REFUND, Verb.SHOP_REFUND) else 0
         forgery = request.forgery if verb is Verb.FORGE else None
         require(forgery in (None, *self._dialect.forgeries), f"{self._spec.provider} has no {forgery} forgery")
         actor = request.id if is_actor else ""
         minutes = request.minutes if verb is Verb.WAIT else 0
         details = (event, nth, request.eager, forgery, request.percent, minor, minutes, request.retries)
-        return Action(verb, actor, request.buyer - 1, *details, anew=request.anew)
+        return Action(verb, actor, request.buyer - 1, *details, anew=request.anew, event_type=request.event_type)
 
     def _event(self, request: Request) -> tuple[Event, int]:
         require(self._spec.webhook, "the target has no webhook")
@@ -356,7 +379,7 @@ def of_run(run: Run, summary: str) -> dict[str, Any]:
     """The attack that plays this run again."""
     names = {action.actor: action.actor.replace("#", "-") for action in run.case.actions if action.actor}
     # Only the approvals that were put ahead of an attack can take it past the limit. They are put there again.
-    approved = len(run.case.actions) > MOST_REQUESTS and run.case.scenario == "attack"
+    approved = len(run.case.actions) > _MOST_FOR_A_SHOP and run.case.scenario == "attack"
     free_ids = (name for number in count(1) if (name := f"step-{number}") not in names.values())
     setting = {"late_buyers": run.case.late_buyers, "last_item": run.case.is_last_item, "variant": run.case.variant}
     return {
@@ -396,7 +419,11 @@ def _written(groups: Groups, free_ids: Iterator[str]) -> Iterator[list[dict[str,
         for action in group:
             stored = convert.dump(format1.Action, action)
             details = {key: stored[key] for key in ("event", "nth", "eager", "anew", "forgery", "percent", "retries")}
-            details |= {"amount": action.minor, "minutes": action.minutes if action.verb is Verb.WAIT else 0}
+            details |= {
+                "event_type": action.event_type,
+                "amount": action.minor,
+                "minutes": action.minutes if action.verb is Verb.WAIT else 0,
+            }
             details["buyer"] = action.buyer and action.buyer + 1
             name = action.actor.replace("#", "-") or next(free_ids)
             if hold := action.hold:

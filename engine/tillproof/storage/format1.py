@@ -22,8 +22,15 @@ _CheckoutVerb = Literal["fill_cart", "begin", "buy_again", "review", "pay_swappe
 _PaymentVerb = Literal["shop_refund", "provider_refund", "clear", "deny", "expire", "stranger_pays", "refuse_token"]
 _RefundVerb = Literal["pend_refunds", "clear_refunds", "fail_refunds", "dispute", "win_dispute", "lose_dispute"]
 _WebhookVerb = Literal["deliver", "deliver_all", "deliver_backwards", "forge"]
-Verb = Literal[_BuyerVerb, _CheckoutVerb, _PaymentVerb, _RefundVerb, _WebhookVerb, "withdraw", "spend", "book", "call"]
-FlowName = Literal["cart", "begin", "review", "pay", "cancel", "change_cart", "refund"]
+_BillingVerb = Literal["end_period", "bill", "run_out", "days_pass", "break_card", "mend_card", "pay_invoice"]
+_SubscriberVerb = Literal["end_now", "end_later", "resume", "subscribe_again", "unsubscribe", "change_plan"]
+_TaskVerb = Literal["withdraw", "spend", "book", "call"]
+Verb = Literal[
+    _BuyerVerb, _CheckoutVerb, _PaymentVerb, _RefundVerb, _WebhookVerb, _TaskVerb, _BillingVerb, _SubscriberVerb
+]
+FlowName = Literal[
+    "cart", "begin", "review", "pay", "cancel", "change_cart", "refund", "sign_in", "unsubscribe", "change_plan"
+]
 _Graded = Literal["PASS", "FAIL", "UNKNOWN", "SAFE", "UNSAFE, upheld", "UNSAFE, not upheld"]
 
 
@@ -62,7 +69,7 @@ class Action(Schema):
     verb: Verb
     actor: str = ""
     buyer: int = 0
-    event: Literal["approved", "captured", "pending", "denied", "refunded"] | None = None
+    event: Literal["approved", "captured", "pending", "denied", "refunded", "changed", "ended"] | None = None
     nth: int = 0
     eager: bool = False
     forgery: Literal["unsigned", "wrongly signed", "altered", "stale", "signed under a forger's certificate"] | None = (
@@ -75,6 +82,7 @@ class Action(Schema):
     hold: "Hold | None" = None
     anew: bool = False
     request: str = ""
+    event_type: str = ""
 
 
 class Hold(Schema):
@@ -125,6 +133,7 @@ class EffectRule(Schema):
     per_order: int = 1
     guarantee: Literal["exactly-once", "at-least-once", "at-most-once", "either"] = "exactly-once"
     host: str = ""
+    per_invoice: bool = False
 
 
 class Portion(Schema):
@@ -141,6 +150,12 @@ class Stock(Schema):
     worth: float
 
 
+class Rivals(Schema):
+    first: str
+    second: str
+    is_renewal: bool
+
+
 class Measure(Schema):
     portions: tuple[Portion, ...] = ()
     orders: int = 1
@@ -153,6 +168,8 @@ class Measure(Schema):
     last_item_in_turn: tuple[int, ...] | None = None
     gives_away: bool = False
     variants: tuple[tuple[str, "Measure"], ...] = ()
+    rivals: tuple[Rivals, ...] = ()
+    unsubscribe_replies: tuple[tuple[int | None, str], ...] = ()
 
 
 class Rules(Schema):
@@ -182,6 +199,34 @@ class Transfer(Schema):
     at: int
 
 
+class Standing(Schema):
+    status: str
+    price: Money
+    is_ending: bool
+    at: int
+    minute: int
+
+
+class Invoice(Schema):
+    amount: Money
+    price: Money
+    status: str
+    is_for_a_change: bool
+    at: int
+    minute: int
+    until: int
+    paid_at: int | None = None
+    paid_minute: int = 0
+
+
+class Subscription(Schema):
+    id: str
+    standings: tuple[Standing, ...] = Field(min_length=1)
+    invoices: tuple[Invoice, ...]
+    minute: int
+    awaits_card: bool = False
+
+
 class Payment(Schema):
     id: str
     buyer: str
@@ -193,6 +238,7 @@ class Payment(Schema):
     failed_refunds: tuple[Transfer, ...] = ()
     charged_back_at: int | None = None
     expired_at: int | None = None
+    subscription: Subscription | None = None
 
 
 class Call(Schema):

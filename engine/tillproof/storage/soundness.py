@@ -49,10 +49,13 @@ def of_replay(run: Run, invariant: str) -> Iterator[str]:
 
 def _indexes(history: History) -> dict[str, list[int]]:
     attempts, entries = (history.ledger.attempts, history.ledger.entries) if history.ledger else ((), ())
+    subscriptions = [payment.subscription for payment in history.payments if payment.subscription]
     return {
         "captures": [capture.at for payment in history.payments for capture in payment.captures],
         "refunds": [refund.at for one in history.payments for refund in (*one.refunds, *one.failed_refunds)],
         "disputes": [one.charged_back_at for one in history.payments if one.charged_back_at is not None],
+        "subscriptions": [standing.at for one in subscriptions for standing in one.standings],
+        "invoices": [at for one in subscriptions for bill in one.invoices for at in (bill.at, bill.paid_at or 0)],
         "rules": [breach.by for breach in history.breaches],
         "calls": [at for call in history.calls for at in (call.at, call.replied_at) if at is not None],
         "snapshots": [at for snapshot in history.snapshots for at in (snapshot.at, snapshot.by)],

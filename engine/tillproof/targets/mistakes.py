@@ -77,10 +77,12 @@ def of_placeholders(spec: TargetFile, text: str) -> Iterator[str]:
     known += (*templates.BUYER, *spec.values)
     saved = [name for _, requests in spec.flow for request in requests for name in request.save]
     for flow in Flows.model_fields:
-        known += {"review": (*templates.PAYMENT, *dialect.payment_values), "refund": templates.REFUND}.get(flow, ())
+        known += (*templates.PAYMENT, *dialect.payment_values) if flow == "review" else ()
+        own = {"refund": templates.REFUND, **dict.fromkeys(("unsubscribe", "change_plan"), templates.SUBSCRIPTION)}
         for request in getattr(spec.flow, flow):
             # A request that waits for a name is made on a later try, when later flows have saved theirs.
-            yield from _unknown(request.placeholders, known + saved if request.when else known, f"flow.{flow}", text)
+            at_hand = [*known, *own.get(flow, ()), *(saved if request.when else ())]
+            yield from _unknown(request.placeholders, at_hand, f"flow.{flow}", text)
             for name in (name for name in (request.when, request.unless) if name and name not in saved):
                 yield f"flow.{flow} has a request that depends on `{name}`, which no request saves."
             known += request.save

@@ -188,6 +188,9 @@ class Flows(Table):
     cancel: _Requests = ()
     change_cart: _Requests = ()
     refund: _Requests = ()
+    sign_in: _Requests = ()
+    unsubscribe: _Requests = ()
+    change_plan: _Requests = ()
 
     @property
     def never_returns(self) -> bool:
@@ -245,6 +248,7 @@ class Effect(Table):
     order: Filled | None = None
     mail: MailMatch | None = None
     http: HttpMatch | None = None
+    per: Literal["order", "invoice"] = "order"
     per_order: int = Field(1, ge=1)
     guarantee: Literal["exactly-once", "at-least-once", "at-most-once"] | None = None
 

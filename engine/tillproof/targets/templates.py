@@ -14,6 +14,7 @@ SETTINGS = (
 )
 BUYER = ("buyer.email", "buyer.name", "buyer.id")
 PAYMENT = ("payment.id",)
+SUBSCRIPTION = ("subscription.id",)
 REFUND = ("refund.amount", "refund.minor", "refund.id")
 
 _NAME = r"[A-Za-z_]\w*(?:\.\w+)*"

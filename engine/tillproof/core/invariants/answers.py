@@ -6,6 +6,7 @@ from dataclasses import replace
 from tillproof.core import measure
 from tillproof.core.history import Answer, Call, History, Payment
 from tillproof.core.invariants.evidence import last_line, last_step_on_order, took
+from tillproof.core.subscriptions import SERVED
 from tillproof.core.verdicts import Objection
 
 
@@ -35,6 +36,8 @@ def _trusted(history: History) -> list[Answer]:
 
 def _knew_better(history: History, answer: Answer, payment: Payment) -> Iterator[Objection]:
     if payment.id != answer.payment or (payment.is_refunded and payment.refunds[-1].at <= answer.at):
+        return
+    if payment.subscription and not (payment.is_due and payment.subscription.standing_at(answer.at).status in SERVED):
         return
     told = f'{took(history, payment)}, yet the buyer was told "not paid"'
     own = [c for c in history.calls if c.actor.root == answer.actor and c.payment == payment.id and c.at <= answer.at]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tillproof.core.cases import FlowName
 from tillproof.core.history import History, Order, Payment
+from tillproof.core.invariants import subscriptions
 from tillproof.core.invariants.evidence import capture_steps, distinct_orders, is_split, took, writes
 from tillproof.core.money import Money
 from tillproof.core.verdicts import Objection
@@ -15,7 +16,8 @@ def saw_a_priced_charge(history: History) -> bool:
 
 
 def charged_right(history: History) -> Iterator[Objection]:
-    kept = [payment for payment in history.captured if not payment.is_refunded]
+    yield from subscriptions.billed_right(history)
+    kept = [payment for payment in history.captured if not payment.is_refunded and not payment.subscription]
     for buyer in history.buyers:
         # Each buyer has one cart.
         if len(own := [payment for payment in kept if payment.buyer == buyer.name]) > 1:

@@ -7,6 +7,8 @@ from tillproof.core.wording import listed
 
 
 def took(history: History, payment: Payment) -> str:
+    if payment.subscription and not payment.taken.minor:
+        return f"A subscription began at {history.rules.provider}"
     return f"{history.rules.provider} captured {listed([str(capture.amount) for capture in payment.captures])}"
 
 

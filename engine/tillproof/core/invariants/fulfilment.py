@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from tillproof.core.history import Effect, EffectRule, History, Payment
-from tillproof.core.invariants import excuses, refusals
+from tillproof.core.invariants import excuses, refusals, subscriptions
 from tillproof.core.invariants.evidence import capture_steps, distinct_orders, took
 from tillproof.core.measure import Portion, effect_named
 from tillproof.core.money import Money
@@ -22,6 +22,9 @@ def saw_money(history: History) -> bool:
 
 def grant_backed(history: History) -> Iterator[Objection]:
     provider = history.rules.provider
+    for rule in history.rules.effects:
+        if subscriptions.is_for_invoices(history, rule):
+            yield from subscriptions.granted_early(history, rule)
     for effect in history.grants:
         behind = history.payments_behind(effect)
         is_free = any(effect.order in (None, order.id) for order in history.free_orders)
@@ -39,6 +42,9 @@ def grant_backed(history: History) -> Iterator[Objection]:
 
 def grant_once(history: History) -> Iterator[Objection]:
     for rule in history.rules.effects:
+        if subscriptions.is_for_invoices(history, rule):
+            yield from subscriptions.granted_too_often(history, rule)
+            continue
         for effects in by_order(history, rule.name):
             paid = [payment for payment in history.payments_behind(effects[0]) if payment.captures]
             portions, is_measured = _portions(history, rule, paid)
@@ -47,6 +53,7 @@ def grant_once(history: History) -> Iterator[Objection]:
                 yield from _a_dearer_carts_worth(history, effects, portions, paid[0])
             # What names no order cannot be told apart, so there may be one for each payment that it could be for.
             orders = 1 if effects[0].order else max(len(paid) + len(history.free_orders), 1)
+            orders = max(orders, sum(payment.subscription is not None for payment in paid))
             if rule.name in history.rules.measure.held and not effects[0].order:
                 orders = max(len(history.payments), len(history.buyers))  # paid or not
             standing = len(effects) - _given_again(history, rule)
@@ -56,11 +63,17 @@ def grant_once(history: History) -> Iterator[Objection]:
             told = f"`{rule.name}` happened {times(len(effects))} for {whose}"
             steps = tuple(effect.by for effect in effects)
             if is_measured:
-                yield Objection(f"{told}, and should happen {times(per_order * orders)}.", steps, topic=rule.name)
+                due = f"should happen {times(per_order * orders)}.{_hint(paid, len(effects))}"
+                yield Objection(f"{told}, and {due}", steps, topic=rule.name)
             else:
                 yield Objection(
                     f"{told}, and no trial showed how often a cart of that price gets it.", steps, Outcome.UNKNOWN
                 )
+
+
+def _hint(paid: list[Payment], count: int) -> str:
+    follows_invoices = any(payment.subscription and len(payment.subscription.paid) == count for payment in paid)
+    return ' If it is due for each invoice, give it `per = "invoice"`.' if follows_invoices else ""
 
 
 def _given_again(history: History, rule: EffectRule) -> int:
@@ -95,15 +108,24 @@ def by_order(history: History, name: str) -> list[list[Effect]]:
 
 def paid_fulfilled(history: History) -> Iterator[Objection]:
     rules = [rule for rule in history.rules.effects if effect_named(rule.name) not in history.rules.measure.unseen]
-    kept = [payment for payment in history.payments if payment.is_kept]
+    for_invoices = [rule for rule in rules if subscriptions.is_for_invoices(history, rule)]
+    for rule in for_invoices:
+        yield from subscriptions.granted_too_seldom(history, rule)
+    kept = [payment for payment in history.payments if payment.is_due and not _subscribes_again(history, payment)]
     for payment in kept:
-        for rule in rules:
+        for rule in (rule for rule in rules if rule not in for_invoices):
             yield from _owed(history, payment, rule, kept.index(payment))
         is_paid = any(order.status in history.rules.paid for order in history.orders_of(payment))
-        if not rules and not is_paid and not payment.refunds:
+        if not (rules or is_paid or payment.refunds or payment.subscription):
             summary = f"{took(history, payment)}, and no order is paid."
             yield Objection(summary, capture_steps(history, payment), topic="no order is paid")
     yield from refusals.could_not_pay(history)
+
+
+def _subscribes_again(history: History, payment: Payment) -> bool:
+    """A shop need not welcome a buyer twice."""
+    earlier = history.payments[: history.payments.index(payment)]
+    return any(one.subscription and one.captures and one.buyer == payment.buyer for one in earlier)
 
 
 def _portions(history: History, rule: EffectRule, paid: list[Payment]) -> tuple[list[Portion], bool]:

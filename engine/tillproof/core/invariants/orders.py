@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from tillproof.core.history import History, Payment
+from tillproof.core.invariants import subscriptions
 from tillproof.core.invariants.evidence import capture_steps, distinct_orders, is_split, took, writes
 from tillproof.core.verdicts import Objection
 
@@ -21,18 +22,31 @@ def one_order(history: History) -> Iterator[Objection]:
         made = distinct_orders(history, payment)
         if is_split(history, payment):
             continue
-        if len(made) > usual:
+        # A row that names only the customer stands for each of that customer's subscriptions.
+        named = {other.id for order in made for other in history.payments if other.is_named(order.payment)}
+        if len(made) > usual * max(len(named), 1):
             summary = f"One {history.rules.provider} payment made {len(made)} orders in the shop."
             yield Objection(summary, tuple(_first_write(history, order.id) for order in made), topic="too many orders")
-        elif payment.captures and len(made) < usual and not payment.is_refunded:
+        elif len(made) < usual and _needs_an_order(history, payment):
             has = f"only {len(made)} of the {usual} orders" if made else "no order"
             summary = f"{took(history, payment)}; the shop has {has} for that payment."
             yield Objection(summary, capture_steps(history, payment), topic="an order is missing")
 
 
+def _needs_an_order(history: History, payment: Payment) -> bool:
+    if payment.subscription is None:
+        return bool(payment.captures) and not payment.is_refunded
+    # A row that it has lost together with its access is for I4 to tell of.
+    return subscriptions.is_owed_access(payment) and not any(
+        subscriptions.access_agrees(history, payment, payment.subscription)
+    )
+
+
 def status_agrees(history: History) -> Iterator[Objection]:
     for payment in history.captured:
-        if payment.charged_back_at is not None:
+        if payment.subscription:
+            yield from subscriptions.access_agrees(history, payment, payment.subscription)
+        elif payment.charged_back_at is not None:
             yield from _paid_after_a_lost_dispute(history, payment, payment.charged_back_at)
         else:
             yield from (_not_marked_refunded if payment.is_refunded else _not_marked_paid)(history, payment)

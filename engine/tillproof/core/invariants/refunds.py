@@ -85,6 +85,8 @@ def _given_away(history: History, payment: Payment) -> Iterator[Objection]:
     was_asked = history.refund_requests or any(flow.flow in flows.GIVING_UP for flow in history.flows)
     about_payments = {history.steps[call.at].label for call in history.calls}
     broke = any(step.fault and (step.fault.is_crash or step.label not in about_payments) for step in history.steps)
+    if payment.subscription and not payment.subscription.latest.goes_on:
+        return  # a shop may give back what is left of the period
     if was_asked or broke or len(history.payments) > 1 or not history.flows or not history.rules.effects:
         return
     made = [refund for refund in payment.refunds if history.steps[refund.at].actor != OUTSIDE]

@@ -4,9 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tillproof.core.history import History, Order, Snapshot
+from tillproof.core.subscriptions import LIVE, SERVED
 from tillproof.core.verdicts import Objection
 
 _NO_MONEY, _NO_REFUND = "had taken no money", "had refunded nothing"
+_NO_END, _NO_RENEWAL = "had not ended the subscription", "had not renewed the subscription"
+_TOPICS = {_NO_REFUND: "a forged refund", _NO_END: "a forged cancellation"}
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ def forged_ignored(history: History) -> Iterator[Objection]:
             summary = (
                 f"After a forged {last.type} ({last.forgery}), {change.what}; {history.rules.provider} {change.truth}."
             )
-            topic = "a forged refund" if change.truth == _NO_REFUND else "a forged payment"
+            topic = _TOPICS.get(change.truth, "a forged payment")
             yield Objection(summary, (last.at, change.by), topic=topic)
 
 
@@ -59,10 +62,22 @@ def _unconfirmed_row(history: History, snapshot: Snapshot, order: Order) -> Iter
         shows_a_refund = order.refunded or order.status in rules.refunded
         if shows_a_refund and not any(payment.refunds for payment in payments):
             yield _Change("the shop booked a refund", _NO_REFUND, snapshot.at, snapshot.by)
+        yield from _unconfirmed_access(history, snapshot, order)
     elif order.status in (*rules.paid, *rules.refunded):
         yield _Change(became, _NO_MONEY, snapshot.at, snapshot.by)
     elif order.status in rules.failed and not _had_asked(history, snapshot.by):
         yield _Change(became, _NO_MONEY, snapshot.at, snapshot.by, could_be_expiry=True)
+
+
+def _unconfirmed_access(history: History, snapshot: Snapshot, order: Order) -> Iterator[_Change]:
+    subscriptions = [payment.subscription for payment in history.payments_of(order.id) if payment.subscription]
+    statuses = {subscription.standing_at(snapshot.at).status for subscription in subscriptions}
+    had = any(row.id == order.id and row.status in history.rules.paid for row in history.orders_at(snapshot.at - 1))
+    has = order.status in history.rules.paid
+    if had and not has and statuses.intersection(SERVED):
+        yield _Change("the buyer lost access", _NO_END, snapshot.at, snapshot.by, could_be_expiry=True)
+    elif has and not had and statuses and statuses.isdisjoint(LIVE):
+        yield _Change("the buyer got access back", _NO_RENEWAL, snapshot.at, snapshot.by, could_be_expiry=True)
 
 
 def _had_asked(history: History, at: int) -> bool:

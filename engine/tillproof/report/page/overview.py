@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tillproof.core import facts, ids, story
+from tillproof.core import facts, ids, story, timeline
 from tillproof.core.behaviour import CHANGED_ENDING, STOPS
 from tillproof.core.results import Finding, Search
 from tillproof.core.verdicts import Outcome
@@ -103,6 +103,7 @@ def _cause(results: Results, side: str, search: Search, cause: Finding, playback
         "story": [[at, story.sentence(history, at)] for at in cause.steps],
         "provider": [facts.titles(history)[0], *facts.at_the_provider(history)],
         "shop": [facts.titles(history)[1], *facts.in_the_shop(history)],
+        "timeline": [[one.day, one.at_the_provider, one.in_the_shop] for one in timeline.of(history)],
         "source": [
             {
                 "place": str(line),

@@ -67,6 +67,13 @@ function diagnosis(one) {
   return h('blockquote', {}, h('b', {}, `The model says, of ${one.file}:${one.line}`), h('p', {}, prose(one.cause)));
 }
 
+/** A subscription's life, day by day. @param {any} cause */
+function timeline(cause) {
+  const titles = ['Day', cause.provider[0], cause.shop[0]].map((title) => h('th', { scope: 'col' }, title));
+  const rows = cause.timeline.map((/** @type {string[]} */ cells) => h('tr', {}, cells.map((cell) => h('td', {}, cell))));
+  return h('table.timeline', {}, h('thead', {}, h('tr', {}, titles)), h('tbody', {}, rows));
+}
+
 /** @param {any} cause */
 function finding(cause) {
   const facts = [cause.provider, cause.shop].map(([title, ...lines]) => h('div.rows', {}, h('h4', {}, title), h('pre', {}, lines.join('\n'))));
@@ -80,7 +87,7 @@ function finding(cause) {
         h('p.hint', {}, `Shown: ${cause.case}. In ${plural(cause.runs, 'run')}.`, cause.also.length > 0 && ` Also shows as ${cause.also.join(', ')}.`),
         cause.why && h('p.why', {}, prose(cause.why)),
         h('ol.story', {}, steps),
-        h('div.facts', {}, facts),
+        cause.timeline.length > 0 ? timeline(cause) : h('div.facts', {}, facts),
         cause.diagnosis.map(diagnosis),
         h('div.actions', {}, h('a.button.primary', { href: link({ run: cause.key }) }, 'Watch it'), cause.exports && regression(cause.test, cause.file))),
       h('div', {}, source)));
