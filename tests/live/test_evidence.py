@@ -171,6 +171,7 @@ REPORTED = {
     "key-per-buyer": "repeat-buyer/I6",
     "shared-state-at-return": "two-buyers/I1",
     "float-truncation": "happy-path/I5",
+    "subscription-out-of-order": "renewal-fails/I4",
 }
 
 

@@ -44,6 +44,11 @@ USUAL = {
     "demo-stripe/dedupes-by-event-id",
     "demo-stripe/refund-total-as-a-delta",
     "demo-stripe/unsigned-is-let-through",
+    "demo-subscriptions/access-is-never-withdrawn",
+    "demo-subscriptions/cancels-only-its-own-row",
+    "demo-subscriptions/credits-only-the-first-month",
+    "demo-subscriptions/new-plan-beside-the-old",
+    "demo-subscriptions/two-clicks-two-trials",
 }
 
 

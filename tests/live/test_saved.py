@@ -144,7 +144,7 @@ INVALID = {
     "unknown action": ([[{"id": "A", "action": "steal"}]], "action"),
     "empty group": ([[]], "at least 1"),
     "same id": ([[PAY, PAY]], "two requests"),
-    "too many": ([[{"id": f"A{n}", "action": "pay"} for n in range(13)]], "more than 12"),
+    "too many": ([[{"id": f"A{n}", "action": "pay"} for n in range(17)]], "more than 16"),
     "unknown call": ([[{**PAY, "crash": {"when": "after", "call": "db.explode"}}]], "db.commit"),
     "no such refund": ([[{"id": "A", "action": "deliver", "event": "refunded", "refundedTotal": 5}]], "no earlier"),
     "refund with a retry": ([[{"id": "A", "action": "refund", "total": 5, "retries": 1}]], "takes no retries"),

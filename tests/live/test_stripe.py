@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from support import FIXTURES, QUICK, SMALL, Lab, demo_with, only, saved_runs, tillproof
+from support import FIXTURES, FOR_SUBSCRIBERS, QUICK, SMALL, Lab, demo_with, only, saved_runs, tillproof
 
 DEMO = FIXTURES / "demo-stripe"
 PAY = '[[flow.pay]]\npost = "/pay?payment={payment.id}"\n'
@@ -54,7 +54,7 @@ def test_a_correct_shop_passes_every_scenario_that_applies(shop, way, lacking):
     ran = tillproof("scan", paying_by(shop, way).folder, *QUICK, "--json")
     assert ran.code == 0, ran.stdout
     passed_over = {entry["scenario"] for entry in ran.json["not_applicable"]}
-    assert passed_over == {*lacking, *NEVER_APPLY}
+    assert passed_over == {*lacking, *NEVER_APPLY, *FOR_SUBSCRIBERS}
 
 
 def test_a_key_makes_one_call_that_creates_and_pays_safe_to_repeat_but_not_to_start_again(shop):
