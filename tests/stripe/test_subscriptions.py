@@ -37,6 +37,7 @@ class Seller(StripeMerchant):
         """The types of event since it was last asked, about subscriptions and invoices."""
         types, self._told = self.types()[self._told :], len(self.types())
         own = (name for name in types if name.startswith(("invoice.", "customer.subscription.")))
+        own = (name for name in own if name != "invoice.updated")
         return " ".join(name.removeprefix("customer.subscription").removeprefix("invoice") for name in own)
 
     @property
@@ -72,6 +73,7 @@ def test_the_period_moves_on_an_hour_before_the_money():
     shop.until(shop.billing.next_charge())
     assert (shop.news(), shop.taken) == (".finalized .paid .payment_succeeded", [900, 900])
     invoice = shop.events("invoice.paid")[-1]["data"]["object"]
+    assert shop.events("invoice.updated")[-1]["data"] == {"object": invoice, "previous_attributes": {"status": "open"}}
     assert invoice["period_end"] == invoice["lines"]["data"][0]["period"]["start"] == end // 1000
     assert (invoice["billing_reason"], shop.events("invoice.upcoming")[0]["data"]["object"].get("id")) == (
         "subscription_cycle",

@@ -5,7 +5,16 @@ from tillproof.providers.stripe.billing.periods import DAY
 from tillproof.providers.stripe.events import Events
 from tillproof.providers.stripe.forms import Params
 from tillproof.providers.stripe.intents import Intents
-from tillproof.providers.stripe.records import Account, Intent, Invoice, InvoicePayment, Line, Period, Subscription
+from tillproof.providers.stripe.records import (
+    Account,
+    Intent,
+    Invoice,
+    InvoicePayment,
+    Line,
+    Period,
+    Record,
+    Subscription,
+)
 from tillproof.services.http.interface import Moment
 
 FIRST, RENEWAL, CHANGE = "subscription_create", "subscription_cycle", "subscription_update"
@@ -71,6 +80,7 @@ class Invoices:
             invoice.attempts += 1
         if invoice.intent is None or invoice.intent.status == "succeeded":
             invoice.status, invoice.ended, invoice.next_attempt = "paid", moment, None
+            self._events.emit(None, invoice.subscription, moment, {"invoice.updated": invoice}, {"status": "open"})
             paid = {"invoice.paid": invoice, "invoice.payment_succeeded": invoice}
             self._events.emit(
                 Event.CAPTURED, invoice.subscription, moment, {**paid, "invoice_payment.paid": invoice.payment}
@@ -79,7 +89,8 @@ class Invoices:
         if is_scheduled:
             wait = _RETRIES[invoice.attempts - 1 :]
             invoice.next_attempt = moment.time // 1000 + wait[0] if wait else None
-        self._events.emit(Event.DENIED, invoice.subscription, moment, {"invoice.payment_failed": invoice})
+        failed: dict[str, Record | None] = {"invoice.updated": invoice, "invoice.payment_failed": invoice}
+        self._events.emit(Event.DENIED, invoice.subscription, moment, failed)
 
     def void(self, invoice: Invoice, moment: Moment) -> None:
         invoice.status, invoice.ended, invoice.next_attempt = "void", moment, None
