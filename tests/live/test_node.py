@@ -5,9 +5,9 @@ from tillproof.core.schedules import Point, Schedule, Strike
 from tillproof.core.steps import Fault, Kind, Location
 
 
-def test_a_source_map_is_followed(lab):
-    steps = lab.steps("sourceMap")
-    assert labelled(steps, "mapped")[0].stack[0] == Location("src/original.ts", 42)
+def test_a_source_map_is_followed_from_a_file_and_from_memory(lab):
+    steps = labelled(lab.steps("sourceMap"), "mapped")
+    assert [step.stack[0] for step in steps[:2]] == [Location("src/original.ts", 42)] * 2
 
 
 def test_child_processes_are_controlled_even_with_an_environment_of_their_own(lab):

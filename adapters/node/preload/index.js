@@ -4,6 +4,7 @@
 
 // Timers go last: Node's own modules keep the real ones, which they take when they are first loaded.
 require('./context').followPromises();
+require('./source').install();
 require('./http').install();
 require('./fetch').install();
 require('./pg').install();

@@ -2,10 +2,12 @@
 'use strict';
 
 const fs = require('node:fs');
-const { SourceMap } = require('node:module');
+const Module = require('node:module');
 const { fileURLToPath, pathToFileURL } = require('node:url');
 const bundles = require('./bundles');
+const { wrap } = require('./wrap');
 
+const { SourceMap, findSourceMap } = Module;
 const FRAMES_READ = 60;
 const FRAMES_KEPT = 4;
 const ROOTS = (process.env.TILLPROOF_ROOTS ?? '').split(':').filter(Boolean);
@@ -15,6 +17,8 @@ const ROOTS = (process.env.TILLPROOF_ROOTS ?? '').split(':').filter(Boolean);
 
 /** @type {Map<string, Script | undefined>} */
 const scripts = new Map();
+/** @type {Map<string, string>} the code that was run for a TypeScript file, which is on no disk */
+const compiled = new Map();
 
 /** @param {Function} [below] */
 function frames(limit = FRAMES_READ, below = frames) {
@@ -86,7 +90,7 @@ function readScript(file) {
   const name = ownName(file);
   if (!name) return undefined;
   if (bundles.isChunk(file)) return readChunk(bundles.asBuilt(file));
-  const found = readMap(file);
+  const found = readMap(file) ?? mapOfLoader(file);
   return (line, column) => {
     const entry = found && entryAt(found.map, line, column);
     const source = entry && new URL(entry.source, found.base);
@@ -115,7 +119,7 @@ function readChunk(chunk) {
 }
 
 /**
- * @param {SourceMap} map
+ * @param {Module.SourceMap} map
  * @param {number} line
  * @param {number} column
  */
@@ -127,7 +131,7 @@ function entryAt(map, line, column) {
 /** @param {string} file */
 function readMap(file) {
   try {
-    const link = [...fs.readFileSync(file, 'utf8').matchAll(/^\/\/[#@] sourceMappingURL=(\S+)/gm)].at(-1)?.[1];
+    const link = [...(compiled.get(file) ?? fs.readFileSync(file, 'utf8')).matchAll(/^\/\/[#@] sourceMappingURL=(\S+)/gm)].at(-1)?.[1];
     if (!link) return undefined;
     const inline = link.startsWith('data:');
     const url = inline ? pathToFileURL(file) : new URL(link, pathToFileURL(file));
@@ -140,4 +144,21 @@ function readMap(file) {
   }
 }
 
-module.exports = { caller, frames, ownStack };
+/**
+ * A loader of ES modules, such as tsx's, compiles in another thread, and leaves its maps with Node.
+ * @param {string} file
+ */
+function mapOfLoader(file) {
+  const base = pathToFileURL(file);
+  const map = findSourceMap(base.href);
+  return map && { map, base };
+}
+
+function install() {
+  wrap(Module.prototype, '_compile', (compile) => function (code, file, ...rest) {
+    if (/\.[cm]?tsx?$/.test(file) && ownName(file)) compiled.set(file, code);
+    return compile.call(this, code, file, ...rest);
+  });
+}
+
+module.exports = { caller, frames, install, ownStack };

@@ -121,6 +121,13 @@ module.exports = {
 
   async sourceMap() {
     await require('./compiled').query();
+    // As ts-node and tsx do it: the code that runs, and its map, are in no file.
+    const map = require('fs').readFileSync(`${__dirname}/compiled.js.map`).toString('base64');
+    const code = require('fs').readFileSync(`${__dirname}/compiled.js`, 'utf8');
+    const made = new module.constructor(`${__dirname}/typed.ts`, module);
+    made.filename = made.id;
+    made._compile(code.replace('compiled.js.map', `data:application/json;base64,${map}`), made.id);
+    await made.exports.query();
   },
 
   async notification() {
