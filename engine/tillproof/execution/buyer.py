@@ -76,7 +76,7 @@ class Buyer:
         self._browser = self._returning = browser.Browser(services.clock)
         self._stop = _Stop()
         self._reviewed: str | None = None
-        self._saw_it_paid = self._was_refused = self._gave_up_a_payment = False
+        self._saw_it_paid = self._was_refused = self._gave_up_a_payment = self._is_shown_payments = False
         self._returns_elsewhere = False
         """The return URL names another origin. A shop may also just be wrong about its own."""
         self._earlier_self: Buyer | None = None
@@ -185,7 +185,10 @@ class Buyer:
         own = [payment.id for payment in self.payments]
         # The shop may hand back an earlier payment. One that the buyer gave up must be named, or this is a refusal.
         offered = own[len(earlier) :] if self._gave_up_a_payment else own
-        named = [payment for payment in own if payment in stop.seen] or offered
+        shown = [payment for payment in own if payment in stop.seen]
+        # A shop that has shown its payments may answer 200 with an error instead. Nobody can pay what is kept back.
+        self._is_shown_payments |= bool(shown)
+        named = shown if self._is_shown_payments else offered
         if not stop.problem and not named and not self._provider.pays_without_beginning:
             self.problem = f"flow.begin did not make the shop create a {self._provider.name} payment"
             if stop.heard:
