@@ -289,3 +289,27 @@ def test_a_server_in_typescript_is_started_without_its_watcher_and_on_its_own_po
     assert (shop["start"], shop["port"]) == (f"node_modules/.bin/{program} src/server.ts", 3001)
     texts["src/server.ts"] = "const port = process.env.PORT || 3001;\napp.listen(port);"
     assert "port" not in stack.of(Survey(tmp_path, texts)).shop
+
+
+@pytest.mark.parametrize(
+    ("needs", "code", "scheme", "added"),
+    [
+        ("SQLAlchemy>=2\npsycopg2-binary", "", "postgresql+psycopg2", []),
+        ("sqlalchemy[asyncio]\nasyncpg\npsycopg[binary]", "create_async_engine(url)", "postgresql+asyncpg", []),
+        ("Flask-SQLAlchemy", "", "postgresql+psycopg2", ["pip install psycopg2-binary"]),
+        ("SQLAlchemy\npsycopg2", "psycopg2.connect(url)", "{db.url}", []),
+    ],
+)
+def test_sqlalchemy_is_told_its_driver_and_pydantics_fields_are_settings(needs, code, scheme, added, tmp_path):
+    fields = "class Settings(BaseSettings):\n    database_url: str\n\n    REDIS_URL: str = 'redis://cache'\n"
+    survey = Survey(tmp_path, {"requirements.txt": needs, "config.py": fields + code})
+    found = settings.of(survey, "stripe")
+    assert (found.sure["DATABASE_URL"].partition("://")[0], found.guessed) == (scheme, {"REDIS_URL": ""})
+    assert stack.of(survey).shop.get("install", []) == added
+
+
+def test_flask_migrates_only_if_it_has_a_migration(tmp_path):
+    texts = {"app.py": "app = Flask(__name__)", "migrations/env.py": ""}
+    assert "setup" not in stack.of(Survey(tmp_path, texts)).shop
+    texts["migrations/versions/1.py"] = "down_revision = None"
+    assert stack.of(Survey(tmp_path, texts)).shop["setup"] == ["flask --app app:app db upgrade"]

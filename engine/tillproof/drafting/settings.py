@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from tillproof.drafting import prices
+from tillproof.drafting import drivers, prices
 from tillproof.drafting.survey import Survey
 from tillproof.providers.registry import PROVIDERS
 from tillproof.targets import templates
@@ -15,6 +15,9 @@ _READS = (
 )
 """Each gives the name, and what follows it if that is a default."""
 _DESTRUCTURED = re.compile(r"{([^{}]*)}\s*=\s*process\.env\b")
+_SETTINGS_CLASS = re.compile(r"(?m)^class \w+\(BaseSettings\):\n((?:[ \t].*\n?|\n)*)")
+_FIELD = re.compile(r"(?m)^    (?!model_config)(\w+) *:[^=\n]*(=)?")
+"""pydantic reads each from the variable of that name."""
 _DB = r"(DATABASE|DB|PG|POSTGRES(QL)?)_?"
 _OWN_SITE = r"(APP|BASE|ROOT|(WEB)?SITE|WEB|SHOP|STORE|PUBLIC|(FRONT|BACK)_?END|CLIENT|SERVER|\w*AUTH)"
 _VALUES = (
@@ -41,6 +44,8 @@ _PLAIN = re.compile(
 _SECRET = re.compile(r"SECRET|KEY|TOKEN|SALT|PASS")
 _ABOUT_A_SECRET = re.compile(r"EXPIR|LIFETIME|TTL|AGE$|SECONDS|MINUTES|HOURS|DAYS|ROUNDS|ALGORITHM|LENGTH|URL$")
 _IF_NO_EXAMPLE = {r"(JWT|\w*TOKEN)_(EXPIRES_IN|EXPIRES?|LIFETIME)": "30d", r"\w*(SUCCESS|CANCEL)_URL": "{shop.url}/"}
+_REDIS = re.compile(r"REDIS_UR[LI]")
+"""The sandbox has none, and many shops do without it when this is empty."""
 _OWN_PAGE = re.compile(r"https?://(?:localhost|127\.0\.0\.1)(?::\d+)?(/[^\s@]*)?")
 _MADE_UP = "made-up-by-tillproof-for-testing"
 """32 characters, as some ciphers ask."""
@@ -73,6 +78,8 @@ def of(survey: Survey, provider: str) -> Settings:
     reads += [
         (name, "") for package, names in _READ_BY_FRAMEWORKS.items() if package in survey.dependencies for name in names
     ]
+    classes = (body for text in survey.code.values() for body in _SETTINGS_CLASS.findall(text))
+    reads += [(name.upper(), default) for body in classes for name, default in _FIELD.findall(body)]
     needed = {name for name, default in reads if not default} | (examples.keys() - {name for name, _ in reads})
     patterns = dict(_VALUES)
     for name, definition in PROVIDERS.items():
@@ -84,8 +91,8 @@ def of(survey: Survey, provider: str) -> Settings:
         value = next((value for pattern, value in patterns.items() if re.fullmatch(pattern, name)), ids.get(name))
         if value is None and name in needed:
             value = _guess(name, examples.get(name, ""))
-        if value:
-            known[name] = value
+        if value or _REDIS.fullmatch(name):
+            known[name] = drivers.url(survey) if value == "{db.url}" else value or ""
     sure = {name: value for name, value in known.items() if _PLAIN.fullmatch(name) and value != examples.get(name)}
     guessed = {name: value for name, value in known.items() if name not in sure}
     return Settings(

@@ -6,11 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
+from tillproof.drafting import drivers
 from tillproof.drafting.survey import Survey
 from tillproof.providers.registry import NAMES
 
 _NODE_FRAMEWORKS = ("next", "@nestjs/core", "fastify", "koa", "express", "hono")
-_SETUP = re.compile(r"(?i)migrat|seed|(init|setup|create)[-_:]?(db|database|tables)|db[-_:]?(init|setup|push)|^setup$")
+_SETUP = re.compile(
+    r"(?i)migrat|seed|(init|setup|create)[-_:]?(db|database|tables)|db[-_:]?(init|setup|push)|^setup(_local|_data)?$"
+)
 _NOT_SETUP = re.compile(r"(?i)down|undo|rollback|reset|generate|create$|make|new|status|dev|test|watch")
 _EXPORTS = re.compile(r"(?m)^(export |module\.exports|exports\.)")
 _CALLS = re.compile(r"(?m)^(await |if \(|\(async|\w[\w.]*\()")
@@ -192,9 +195,14 @@ def _python(survey: Survey) -> Stack:
     elif survey.has("pyproject.toml") or survey.has("setup.py"):
         install.append("pip install -e .")
     setup = [_running(survey, name) for name in _scripts(survey)]
-    if survey.has("alembic.ini"):
-        setup.insert(0, "alembic upgrade head")
     framework, start = _python_server(survey)
+    # Alembic's own folder is often there with no migration in it.
+    if any("down_revision" in text for text in survey.code.values()):
+        if survey.has("alembic.ini"):
+            setup.insert(0, "alembic upgrade head")
+        elif framework == "Flask":
+            setup.insert(0, f"flask --app {start.split()[-1]} db upgrade")
+    install += [f"{pip} {driver}" for driver in drivers.missing(survey)]
     if framework == "Django" and survey.has("manage.py"):
         setup = ["python manage.py migrate", *setup]
     if (server := start.partition(" ")[0]) and server not in needs.lower():
