@@ -313,3 +313,8 @@ def test_flask_migrates_only_if_it_has_a_migration(tmp_path):
     assert "setup" not in stack.of(Survey(tmp_path, texts)).shop
     texts["migrations/versions/1.py"] = "down_revision = None"
     assert stack.of(Survey(tmp_path, texts)).shop["setup"] == ["flask --app app:app db upgrade"]
+
+
+def test_a_login_library_gets_the_settings_that_it_reads_itself(tmp_path):
+    texts = {"package.json": json.dumps({"dependencies": {"better-auth": "1"}}), "a.js": ""}
+    assert list(settings.of(Survey(tmp_path, texts), "stripe").guessed) == ["BETTER_AUTH_SECRET", "BETTER_AUTH_URL"]

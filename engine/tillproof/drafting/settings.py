@@ -32,6 +32,7 @@ _VALUES = (
     (rf"(NEXT_PUBLIC_)?({_OWN_SITE}_)*(URL|DOMAIN)", "{shop.url}"),
     (r"DIRECT_URL|(PG|POSTGRES(QL)?)_?CONN(ECTION)?", "{db.url}"),
     ("LOG_CHANNEL", "stderr"),
+    ("AUTH_TRUST_HOST", "true"),
     (r"(SMTP|E?MAIL(ER)?)_(URL|DSN)", "smtp://{smtp.host}:{smtp.port}"),
     (r"(SMTP|E?MAIL)_(HOST|SERVER)", "{smtp.host}"),
     (r"(SMTP|E?MAIL)_PORT", "{smtp.port}"),
@@ -52,7 +53,10 @@ _MADE_UP = "made-up-by-tillproof-for-testing"
 _EXAMPLE = re.compile(
     r"""(?m)^(?:export )?([A-Z][A-Z0-9_]+) *= *["']?([\w.@-]*|http[^\s"']*)["']? *(?:#.*)?$|^([A-Z][A-Z0-9_]+) *="""
 )
-_READ_BY_FRAMEWORKS = {"next-auth": ("AUTH_SECRET", "NEXTAUTH_SECRET", "NEXTAUTH_URL")}
+_READ_BY_FRAMEWORKS = {
+    "next-auth": ("AUTH_SECRET", "AUTH_TRUST_HOST", "NEXTAUTH_SECRET", "NEXTAUTH_URL"),
+    "better-auth": ("BETTER_AUTH_SECRET", "BETTER_AUTH_URL"),
+}
 
 
 @dataclass(frozen=True)
