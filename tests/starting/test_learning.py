@@ -179,3 +179,11 @@ def test_a_failed_statement_is_named_when_no_order_was_kept():
     assert "write [observe] yourself" in record._no_order(seen, None)
     failing = replace(seen, paid=replace(seen.paid, history=replace(seen.paid.history, steps=(step,))))
     assert "`INSERT INTO orders` at hook.php:9 gave ERROR 42703" in record._no_order(failing, None)
+
+
+def test_goods_are_learnt_though_a_webhook_that_comes_first_keeps_them_from_coming():
+    seen, stock = sales(), Table("products", {"stock": "number"}, ())
+    late = tuple(replace(run, writes=tuple(one for one in run.writes if one.table != TICKET)) for run in seen.paid_late)
+    paid = replace(seen.paid, writes=(*seen.paid.writes, Write(stock, {"stock": "5"}, {"stock": "4"})))
+    seen = replace(seen, paid=paid, paid_late=late)
+    assert [one["name"] for one in effects.of(seen, orders.of(seen))] == ["tickets", "products.stock"]

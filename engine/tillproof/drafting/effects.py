@@ -37,7 +37,9 @@ def bookkeeping(sales: Sales, orders: Orders) -> list[str]:
 
 def _grown(sales: Sales, orders: Orders) -> Iterator[Table]:
     for name, table in sales.paid.tables.items():
-        grows = all(len(run.added(name)) > len(sales.abandoned.added(name)) for run in sales.every_paid)
+        # If the order's own rows come only when the buyer is back before the webhook, that is a bug to be found.
+        runs = [sales.paid] if orders.place.main.name in table.refers_to.values() else sales.every_paid
+        grows = all(len(run.added(name)) > len(sales.abandoned.added(name)) for run in runs)
         if grows and name not in (orders.place.table.name, orders.place.main.name):
             yield table
 
@@ -86,7 +88,8 @@ def _columns(sales: Sales, orders: Orders) -> Iterator[Json]:
                 continue
             changes = [_change(run, name, column) for run in sales.every_paid]
             # A shop may reserve its stock before the money moves.
-            if all(change < 0 or change not in (0, _change(sales.abandoned, name, column)) for change in changes):
+            falls = _change(sales.paid, name, column) < 0
+            if falls or all(change not in (0, _change(sales.abandoned, name, column)) for change in changes):
                 yield {"name": f"{name}.{column}".replace('"', ""), "table": name, "column": column}
 
 
