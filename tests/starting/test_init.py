@@ -318,3 +318,11 @@ def test_flask_migrates_only_if_it_has_a_migration(tmp_path):
 def test_a_login_library_gets_the_settings_that_it_reads_itself(tmp_path):
     texts = {"package.json": json.dumps({"dependencies": {"better-auth": "1"}}), "a.js": ""}
     assert list(settings.of(Survey(tmp_path, texts), "stripe").guessed) == ["BETTER_AUTH_SECRET", "BETTER_AUTH_URL"]
+
+
+def test_a_frameworks_own_command_that_seeds_is_run(tmp_path):
+    (tmp_path / "manage.py").touch()
+    django = {"wsgi.py": "get_wsgi_application()", "store/management/commands/seed_products.py": ""}
+    flask = {"app.py": "app = Flask(__name__)\n@app.cli.command('seed-drops')\n@app.cli.command('wipe')"}
+    assert stack.of(Survey(tmp_path, django)).shop["setup"][1:] == ["python manage.py seed_products"]
+    assert stack.of(Survey(tmp_path, flask)).shop["setup"] == ["flask --app app:app seed-drops"]

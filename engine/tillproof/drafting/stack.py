@@ -35,6 +35,8 @@ _WATCHERS = {
 }
 """Commands that would never end, or would start the shop again, and the programs that run their file once."""
 _FIRST_FREE_PORT = 1024
+_DJANGO_SEED = re.compile(r"management/commands/((?:seed|populate)\w*)\.py$")
+_FLASK_SEED = re.compile(r"""\.cli\.command\(["']((?:seed|init.db|create.db)[\w-]*)["']""")
 _PROGRAMS = "node_modules/.bin"
 _GUNICORN = "gunicorn --threads 8 --bind 127.0.0.1:{port}"
 
@@ -204,7 +206,11 @@ def _python(survey: Survey) -> Stack:
             setup.insert(0, f"flask --app {start.split()[-1]} db upgrade")
     install += [f"{pip} {driver}" for driver in drivers.missing(survey)]
     if framework == "Django" and survey.has("manage.py"):
-        setup = ["python manage.py migrate", *setup]
+        seeds = (found[1] for name in survey.code if (found := _DJANGO_SEED.search(name)))
+        setup = ["python manage.py migrate", *setup, *(f"python manage.py {name}" for name in seeds)]
+    if framework == "Flask":
+        seeds = (name for text in survey.code.values() for name in _FLASK_SEED.findall(text))
+        setup += [f"flask --app {start.split()[-1]} {name}" for name in sorted(seeds)]
     if (server := start.partition(" ")[0]) and server not in needs.lower():
         install.append(f"{pip} {server}")
     return Stack(framework, {"install": install, "setup": setup, "start": start})
