@@ -187,3 +187,14 @@ def test_goods_are_learnt_though_a_webhook_that_comes_first_keeps_them_from_comi
     paid = replace(seen.paid, writes=(*seen.paid.writes, Write(stock, {"stock": "5"}, {"stock": "4"})))
     seen = replace(seen, paid=paid, paid_late=late)
     assert [one["name"] for one in effects.of(seen, orders.of(seen))] == ["tickets", "products.stock"]
+
+
+def test_what_a_page_shows_of_an_earlier_order_is_no_answer():
+    def with_a_second_return(text):
+        seen = sales(paid=(200, "<li>Paid</li>"), unpaid=(200, "<p>Payment failed</p>"))
+        second = replace(seen.paid.requests[0], actor=Actor("pay#2"), response=Response(200, (), text))
+        return replace(seen, unpaid_again=replace(seen.paid, requests=(*seen.paid.requests, second)))
+
+    assert "paid" not in answers.of(with_a_second_return(b"<p>Payment failed</p><li>Paid</li>"))
+    # This shop takes the second purchase for paid, which the scan must be able to find.
+    assert "paid" in answers.of(with_a_second_return(b"<li>Paid</li>"))

@@ -24,6 +24,7 @@ def of(sales: Sales) -> Json:
     answers = {}
     signs = [sign for sign in _signs(paid[0], _GOOD) if all(_fits(sign, own) for own in paid)]
     signs = [sign for sign in signs if sign.get("status", 0) < 400 and not all(_fits(sign, own) for own in unpaid)]
+    signs = [sign for sign in signs if not _is_of_an_earlier_order(sign, sales)]
     if signs:
         answers["paid"] = min(signs, key=lambda sign: sum(_fits(sign, own) for own in unpaid))
     # A buyer who returns before the webhook has paid, so a reply that such a one gets does not say "not paid".
@@ -34,6 +35,17 @@ def of(sales: Sales) -> Json:
             if is_telling and not any(_fits(sign, replies) for replies in true_of_nobody_paid):
                 return answers | {"not_paid": sign}
     return answers
+
+
+def _is_of_an_earlier_order(sign: Json, sales: Sales) -> bool:
+    """A page may list what has been bought. A buyer who is turned away as ever then sees the sign too."""
+    returns = [one for one in sales.unpaid_again.requests if one.actor.role == "pay"] if sales.unpaid_again else []
+    again = [one.response for one in returns if one.response and one.actor == returns[-1].actor]
+    alone = _replies(sales.unapproved)
+    is_turned_away = (
+        returns and returns[0].actor != returns[-1].actor and all(_fits(one, again) for one in _signs(alone, _BAD))
+    )
+    return bool(is_turned_away) and _fits(sign, again) and not _fits(sign, alone)
 
 
 def _replies(run: Watched) -> list[Response]:

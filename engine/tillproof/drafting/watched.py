@@ -80,6 +80,8 @@ class Sales:
     renewed: Watched | None = None
     ended: Watched | None = None
     """These two are of a subscription: after one more period, and long after it was cancelled."""
+    unpaid_again: Watched | None = None
+    """A buyer who has paid begins another purchase, and comes back without paying."""
 
     def by_reference(self, name: str) -> "Sales":
         single = {key: run.by_reference(name) for key, run in vars(self).items() if isinstance(run, Watched)}

@@ -22,6 +22,7 @@ from tillproof.sandbox.interface import Runtime, Spec
 from tillproof.sandbox.output import printed_by
 from tillproof.scenarios.abilities import Abilities
 from tillproof.scenarios.plans import A_MINUTE, APPROVE, DELIVER_ALL, PAY, Moves, Plan, provider_refund
+from tillproof.scenarios.several_orders import REPEAT_BUYER
 from tillproof.scenarios.subscriptions import BILL, DAYS_PASS, END_PERIOD
 from tillproof.targets.schema import TargetFile
 
@@ -31,6 +32,7 @@ ROUTES_AT = "/.tillproof/routes"
 
 _SALE = (APPROVE, PAY, DELIVER_ALL, A_MINUTE)
 _ENDING = (Action(Verb.END_NOW), END_PERIOD, DAYS_PASS)
+_UNPAID_AGAIN = replace(REPEAT_BUYER[1], persists=False)
 _UNSIGNED = Action(Verb.FORGE, event=Event.CAPTURED, forgery=Forgery.UNSIGNED)
 
 
@@ -47,8 +49,11 @@ class Watcher:
         self.runner.spec = actions.with_ids(spec, self.server_actions)
 
     def watch(self, name: str, moves: Moves, *decisions: CallOutcome, shop: Abilities = Abilities()) -> Watched:  # noqa: B008
-        log.info("progress", doing=f"Trying: {name}")
-        case = Plan(name, moves, decisions, persists=False).case_for("happy-path", shop)
+        return self._play(Plan(name, moves, decisions, persists=False), shop)
+
+    def _play(self, plan: Plan, shop: Abilities) -> Watched:
+        log.info("progress", doing=f"Trying: {plan.name}")
+        case = plan.case_for("happy-path", shop)
         self.played = self.runner.play(replace(case, schedule=Schedule(order=())), 0)
         return self._watched
 
@@ -77,6 +82,7 @@ class Watcher:
         return Sales(
             renewed=self.renewal() if shop.subscribes else None,
             ended=self.watch("the subscription is cancelled", (*_SALE, *_ENDING)) if shop.subscribes else None,
+            unpaid_again=self._play(_UNPAID_AGAIN, shop) if shop.returns and not shop.subscribes else None,
             abandoned=self.abandoned(),
             paid=self.sale(),
             paid_late=tuple(
