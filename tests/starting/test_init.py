@@ -321,8 +321,17 @@ def test_a_login_library_gets_the_settings_that_it_reads_itself(tmp_path):
 
 
 def test_a_frameworks_own_command_that_seeds_is_run(tmp_path):
-    (tmp_path / "manage.py").touch()
-    django = {"wsgi.py": "get_wsgi_application()", "store/management/commands/seed_products.py": ""}
+    django = {"manage.py": "", "wsgi.py": "get_wsgi_application()", "store/management/commands/seed_products.py": ""}
     flask = {"app.py": "app = Flask(__name__)\n@app.cli.command('seed-drops')\n@app.cli.command('wipe')"}
     assert stack.of(Survey(tmp_path, django)).shop["setup"][1:] == ["python manage.py seed_products"]
     assert stack.of(Survey(tmp_path, flask)).shop["setup"] == ["flask --app app:app seed-drops"]
+
+
+def test_django_may_be_in_a_folder_under_requirements_that_powershell_wrote(tmp_path):
+    (tmp_path / "requirements.txt").write_text("Django==5.2\r\npsycopg2\r\ngunicorn\r\n", "utf-16")
+    spec, _ = drafted(tmp_path, {"web/manage.py": "", "web/shop/wsgi.py": "import django\nget_wsgi_application()"})
+    assert (spec.shop.install, spec.shop.setup) == (
+        ("pip install -r requirements.txt",),
+        ("python web/manage.py migrate",),
+    )
+    assert spec.shop.start.endswith(" --chdir web shop.wsgi")

@@ -205,15 +205,20 @@ def _python(survey: Survey) -> Stack:
         elif framework == "Flask":
             setup.insert(0, f"flask --app {start.split()[-1]} db upgrade")
     install += [f"{pip} {driver}" for driver in drivers.missing(survey)]
-    if framework == "Django" and survey.has("manage.py"):
+    if framework == "Django" and (manage := _manage(survey)):
         seeds = (found[1] for name in survey.code if (found := _DJANGO_SEED.search(name)))
-        setup = ["python manage.py migrate", *setup, *(f"python manage.py {name}" for name in seeds)]
+        setup = [f"python {manage} migrate", *setup, *(f"python {manage} {name}" for name in seeds)]
     if framework == "Flask":
         seeds = (name for text in survey.code.values() for name in _FLASK_SEED.findall(text))
         setup += [f"flask --app {start.split()[-1]} {name}" for name in sorted(seeds)]
     if (server := start.partition(" ")[0]) and server not in needs.lower():
         install.append(f"{pip} {server}")
     return Stack(framework, {"install": install, "setup": setup, "start": start})
+
+
+def _manage(survey: Survey) -> str:
+    """Django's script. Its modules are named from that folder, which may be under the one with the requirements."""
+    return next((name for name in survey.code if re.fullmatch(r"([\w-]+/)*manage\.py", name)), "")
 
 
 def _module(name: str) -> str:
@@ -228,7 +233,9 @@ def _running(survey: Survey, name: str) -> str:
 def _python_server(survey: Survey) -> tuple[str, str]:
     for name, text in survey.code.items():
         if "get_wsgi_application()" in text:
-            return "Django", f"{_GUNICORN} {shlex.quote(_module(name))}"
+            home = _manage(survey).rpartition("/")[0]
+            within = f"--chdir {home} " if home else ""
+            return "Django", f"{_GUNICORN} {within}{shlex.quote(_module(name.removeprefix(f'{home}/')))}"
     for name, text in survey.code.items():
         made = re.search(r"(?m)^(\w+)(?::[^=\n]+)? = (?:\w+\.)?(Flask|FastAPI|Starlette)\(", text)
         factory = re.search(r"(?ms)^def (create_app|make_app)\(.*?\b(Flask|FastAPI|Starlette)\(", text)

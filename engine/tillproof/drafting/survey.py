@@ -1,5 +1,6 @@
 """The texts of a repository that say how it runs and takes money."""
 
+import codecs
 import json
 import os
 import re
@@ -125,6 +126,13 @@ def _weight(code: str) -> int:
     return 21 if re.search(_PROVIDER, code, re.IGNORECASE) else 11
 
 
+def _read(file: Path) -> str:
+    """`pip freeze >requirements.txt` gives UTF-16 in PowerShell, and pip reads that."""
+    with file.open("rb") as opened:
+        is_wide = opened.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    return file.read_text("utf-16" if is_wide else "utf-8-sig", errors="replace")
+
+
 def of(folder: Path) -> Survey:
     texts, size = {}, 0
     for parent, folders, names in os.walk(folder):
@@ -134,7 +142,7 @@ def of(folder: Path) -> Survey:
             with suppress(OSError):
                 # A link could lead out of the repository.
                 if is_wanted and file.is_file() and not file.is_symlink() and file.stat().st_size < _LARGEST_FILE:
-                    text = file.read_text("utf-8-sig", errors="replace")
+                    text = _read(file)
                     if size < _MOST_BYTES and max(map(len, text.split("\n"))) < _LONGEST_LINE:
                         texts[str(file.relative_to(folder))], size = text, size + len(text)
     return Survey(folder, dict(sorted(texts.items(), key=lambda pair: pair[0].count("/"))))
