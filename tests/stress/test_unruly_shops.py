@@ -55,7 +55,7 @@ def test_a_correct_shop_passes_whatever_it_asks_of_postgres(started, experiment,
 def test_bulk_and_garbage_within_the_limits_change_no_verdict(started, experiment, tmp_path):
     with started(experiment) as runner:
         played = runner.play(PURCHASE, 1)
-    assert (played.run.outcome, played.failures) == ("PASS", ()), (played.error, played.log)
+    assert (played.run.outcome, played.failures) == ("PASS", ()), (played.run.history.gaps, played.error, played.log)
     files.write_record(tmp_path / "run.json", format1.Run, played.run)
     assert (tmp_path / "run.json").stat().st_size < 1 << 20
 

@@ -44,7 +44,8 @@ module.exports = {
     const openings = ['GET / HTTP/1.1\r\n\r\n', int(0), int(4), int(0xffffffff), message('', int(80877102)), noise(999)];
     for (const opening of [...openings, bytes(WANTS_TLS, WANTS_TLS), bytes(WANTS_TLS, LOGIN, QUERY)]) await say(port, opening);
     await say(port, WANTS_TLS, noise(999));
-    for (const kind of 'QPBDECHFdcfp~?\xff') {
+    // Tags come last. After one that names another actor, a statement with none is rightly in doubt.
+    for (const kind of 'QPBDECHFdcfp?\xff~') {
       for (const body of ['', '\xff\xfe\0', noise(99)]) await say(port, LOGIN, bytes(message(kind, body), message('S')), '');
     }
     for (const tag of TAGS) await say(port, LOGIN, bytes(message('~', tag), QUERY), '');
