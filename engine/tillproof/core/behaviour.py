@@ -45,6 +45,8 @@ def _working(runs: Iterable[Run]) -> set[str]:
         found |= sightings.working(history)
         if run.key == flows.PAYS_AFTER_CANCELLING and flows.cancel_stopped_the_payment(history):
             found.add("a cancel that stops the payment")
+        if flows.changed_the_price(history):
+            found.add("a change of plan that changes the price")
     return found
 
 
@@ -61,6 +63,10 @@ def _spoilt_effects(original: Search, patched: Search) -> Iterator[str]:
         for size, count in Counter(effect.size for effect in was if effect.size).most_common(1):
             if count > 1 and size not in [effect.size for effect in now]:
                 yield f"{STOPS} `{name}` from changing by {size:g}."
+        usual_sizes = {size for size, count in Counter(effect.size for effect in was).items() if count > 1}
+        old, new = (_sizes_at_renewals(search.trials, name) for search in (original, patched))
+        if new and (old := old & usual_sizes) and old.isdisjoint(new):
+            yield f"{STOPS} `{name}` from changing by {min(old):g} at a renewal."
     usual = {name for run in chain(original.trials, original.runs) for name in run.history.removed}
     for run in chain(patched.trials, patched.runs) if original.trials else ():
         if not run.history.was_disputed and not any(one.refunds or one.failed_refunds for one in run.history.payments):
@@ -69,6 +75,15 @@ def _spoilt_effects(original: Search, patched: Search) -> Iterator[str]:
                 for name in run.history.removed
                 if name not in usual
             )
+
+
+def _sizes_at_renewals(runs: Iterable[Run], name: str) -> set[float]:
+    sizes: set[float] = set()
+    for history in (run.history for run in runs):
+        later = (one for paid in history.captured if paid.subscription for one in paid.subscription.invoices[1:])
+        renewed = min((invoice.at for invoice in later if not invoice.is_for_a_change), default=len(history.steps))
+        sizes |= {one.size for one in history.effects if one.name == name and one.size and one.at > renewed}
+    return sizes
 
 
 def _no_longer_reached(original: Search, patched: Search) -> Iterator[str]:

@@ -69,10 +69,14 @@ def _unsubscribed(history: History) -> bool:
     return bool(actors) and (stopped or any(order_tables.intersection(step.tables) for step in writes))
 
 
+def changed_the_price(history: History) -> bool:
+    prices = {one.price for paid in history.captured if paid.subscription for one in paid.subscription.standings}
+    return bool(accepted(history, FlowName.CHANGE_PLAN)) and len(prices) > 1
+
+
 def _changed_the_plan(history: History) -> bool:
     changes = accepted(history, FlowName.CHANGE_PLAN)
-    prices = {one.price for paid in history.captured if paid.subscription for one in paid.subscription.standings}
-    return bool(changes) and (len(prices) > 1 or any(changed_something(history, one.actor) for one in changes))
+    return changed_the_price(history) or any(changed_something(history, one.actor) for one in changes)
 
 
 CART = Flow(FlowName.CART, "cart")

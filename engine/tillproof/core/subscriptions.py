@@ -12,6 +12,8 @@ LIVE = (*SERVED, "past_due")
 MINUTES_A_DAY = 24 * 60
 GRACE = 7 * MINUTES_A_DAY
 """How long a shop may let access outlast the time that was paid for."""
+NEARLY_OVER = "The period had two days to go"
+"""A step at which the shop has had days to act on all that came before, so that access can be judged there."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from tillproof.core.history import History, Payment
-from tillproof.core.subscriptions import MINUTES_A_DAY, Invoice, Subscription
+from tillproof.core.subscriptions import MINUTES_A_DAY, NEARLY_OVER, Invoice, Subscription
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ def of(history: History) -> list[Entry]:
         for payment, subscription in begun
         for one in _happenings(subscription)
     ]
+    news += _noticed_lapses(history, begun[0][1])
     news.sort(key=lambda one: (one.at, one.minute))
     entries = [(one.at, Entry(_day(one.minute), one.told)) for one in news]
     for at, told in _in_the_shop(history):
@@ -69,6 +70,14 @@ def _happenings(subscription: Subscription) -> Iterator[_Happening]:
             yield _Happening(now.at, now.minute, "set to end with its period" if now.is_ending else "set to go on")
         if now.price != before.price:
             yield _Happening(now.at, now.minute, f"now {now.price} a period")
+
+
+def _noticed_lapses(history: History, subscription: Subscription) -> Iterator[_Happening]:
+    """Access that runs out by itself is seen only when the orders are next read."""
+    checked = {at for at, step in enumerate(history.steps) if step.label == NEARLY_OVER}
+    for at in (snapshot.at for snapshot in history.snapshots if snapshot.at in checked):
+        ends = [invoice.until for invoice in subscription.invoices if invoice.at < at]
+        yield from (_Happening(at, end - 2 * MINUTES_A_DAY, "two days of the period are left") for end in ends[-1:])
 
 
 def _of_invoice(invoice: Invoice, *, is_first: bool) -> Iterator[_Happening]:

@@ -8,8 +8,8 @@ from tillproof.drafting.watched import Sales, Watched
 from tillproof.net.messages import Response
 from tillproof.targets import templates
 
-_GOOD = re.compile(r"(?i)(?<!un)(?<!not )paid|thank|succe\w+\W*($|\w(?!alse))|complete|confirmed")
-_BAD = re.compile(r"(?i)unpaid|not (been )?(paid|complete|charged)|fail|declin|cancel|unsuccess")
+_GOOD = re.compile(r"(?i)(?<!un)(?<!not )paid|thank|succe\w+\W*($|\w(?!alse))|complete|confirmed|welcome to")
+_BAD = re.compile(r"(?i)unpaid|no payment|not (been )?(paid|complete|charged)|fail|declin|cancel|unsuccess")
 _PHRASE = re.compile(r"[^<>{}\[\],\\\d\n]{3,}")
 _LONGEST_PHRASE = 80
 

@@ -1,14 +1,14 @@
 """Lets a subscription's time pass, and does what its buyer does at the provider."""
 
 from tillproof.core.cases import FlowName, Verb
-from tillproof.core.subscriptions import GRACE
+from tillproof.core.subscriptions import GRACE, NEARLY_OVER
 from tillproof.execution.provider_side import ProviderSide
 from tillproof.execution.services import Services
 from tillproof.providers.interface import Billing
 from tillproof.steps.clock import DAY, HOUR, MINUTE
 from tillproof.steps.scheduler import Scheduler
 
-_STRETCHES = (MINUTE, HOUR, DAY)
+_STRETCHES = (HOUR, DAY)
 """A provider gives an event up after three days, so each gets its chances early in a long wait."""
 _LAST_DAYS = 2 * DAY
 """Reminders of a period's end come before these."""
@@ -21,13 +21,16 @@ class Subscribing:
     def __init__(self, billing: Billing, services: Services, scheduler: Scheduler, side: ProviderSide) -> None:
         self._billing, self._scheduler, self._side = billing, scheduler, side
         self._provider, self._clock, self._store = services.provider, services.clock, services.store
-        self._note, self._moment = services.queue.note, services.outside.moment
+        self._note, self._moment, self._changes = services.queue.note, services.outside.moment, services.changes
 
     def perform(self, verb: Verb, buyer: str) -> None:
         billing, where = self._billing, self._provider.name
         match verb:
             case Verb.END_PERIOD if (end := billing.period_end()) and end > self._clock.now:
+                has_days = end - _LAST_DAYS > self._clock.now + DAY
                 self._wait_until(end - _LAST_DAYS)
+                if has_days:
+                    self._arrive_at(self._clock.now, NEARLY_OVER)
                 self._arrive_at(end, "The period ended")
             case Verb.BILL:
                 self._bill()
@@ -78,11 +81,18 @@ class Subscribing:
         self._arrive_at(now + span, "Days passed")
 
     def _wait_until(self, moment: int) -> None:
-        for span in (*_STRETCHES, moment):
-            self._side.deliver_waiting()
-            if moment > self._clock.now:
-                self._side.pass_time(min(span, moment - self._clock.now))
         self._side.deliver_waiting()
+        for span in _STRETCHES:
+            before = self._changes()
+            self._pass(min(span, moment - self._clock.now))
+            if self._changes() == before and not self._side.webhooks.waiting():
+                break
+        self._pass(moment - self._clock.now)
+
+    def _pass(self, span: int) -> None:
+        if span > 0:
+            self._side.pass_time(span)
+            self._side.deliver_waiting()
 
     def _arrive_at(self, moment: int, what: str) -> None:
         """The orders are read again, since whether a row gives access may depend on the time."""

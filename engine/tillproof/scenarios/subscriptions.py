@@ -135,6 +135,7 @@ DUPLICATES = (
     _once("a renewal's events twice, in turn", (*_BILLED, DELIVER_ALL, _PAID)),
     _swept("a renewal's events twice, at once", (*_BILLED, together(_PAID, _PAID))),
     _once("a renewal's events twice, under new ids", (*_BILLED, DELIVER_ALL, replace(_PAID, anew=True))),
+    _once("a renewal's events twice, and then it ends", (*_BILLED, DELIVER_ALL, _PAID, _END_LATER, *_LATER)),
 )
 LATE = _once("a renewal's events come a day late", (*_BILLED, A_DAY, DAYS_PASS))
 

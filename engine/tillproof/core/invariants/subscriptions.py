@@ -1,17 +1,21 @@
 """What I1, I2, I4, I5 and I6 ask of a subscription. docs/subscriptions.md states these rules for users."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from tillproof.core import flows
+from tillproof.core.actors import OUTSIDE
 from tillproof.core.cases import FlowName
 from tillproof.core.history import Effect, EffectRule, FlowRun, History, Order, Payment
 from tillproof.core.invariants import excuses
 from tillproof.core.invariants.evidence import last_line, writes
 from tillproof.core.money import Money
-from tillproof.core.subscriptions import LIVE, Subscription
+from tillproof.core.steps import WRITES
+from tillproof.core.subscriptions import LIVE, NEARLY_OVER, Subscription
 from tillproof.core.verdicts import Objection
 from tillproof.core.wording import counted, listed, times
+
+_YES_OR_NO = ("true", "false")
 
 
 def rows_of(history: History, payment: Payment) -> list[Order]:
@@ -36,16 +40,50 @@ def access_agrees(history: History, payment: Payment, subscription: Subscription
     told = f"The subscription is {standing.status} at {history.rules.provider}"
     was_named = any(payment.is_named(row.payment) for snapshot in history.snapshots for row in snapshot.orders)
     if is_owed_access(payment) and was_named and not has_access(history, payment):
-        state = f"is {rows[0].status}" if rows else "is gone"
-        last_write = writes(history, rows.__contains__)[-1:] if rows else (history.snapshots[-1].by,)
-        summary = f"{told}, but the buyer has no access: the shop's order {state}."
+        state = _state(rows[0]) if rows else ": the shop's order is gone"
+        last_write = _last_write(history, rows) if rows else (history.snapshots[-1].by,)
+        summary = f"{told}, but the buyer has no access{state}."
         yield Objection(summary, (_last_news(subscription), *last_write), topic="no access")
+    elif was_named:
+        yield from islice(_lapses(history, payment, subscription), 1)
     for order in (order for order in rows if subscription.has_run_out and order.status in history.rules.paid):
         others = (other for other in history.payments_of(order.id) if other.is_kept and other != payment)
         if all(other.subscription and other.subscription.has_run_out for other in others):
-            summary = f"{told}, and what was paid for has run out, but the buyer still has access: the shop's order is"
-            steps = (standing.at, *writes(history, order.__eq__)[-1:])
-            yield Objection(f"{summary} {order.status}.", steps, topic="access after the end")
+            summary = f"{told}, and what was paid for has run out, but the buyer still has access{_state(order)}."
+            yield Objection(summary, (standing.at, *_last_write(history, [order])), topic="access after the end")
+
+
+def _lapses(history: History, payment: Payment, subscription: Subscription) -> Iterator[Objection]:
+    """The next renewal would close such a gap, so the run's end does not show it."""
+    if payment.refunds or history.was_disputed:
+        return
+    for at in (at for at, step in enumerate(history.steps) if (step.actor, step.label) == (OUTSIDE, NEARLY_OVER)):
+        invoices = [invoice for invoice in subscription.invoices if invoice.at < at]
+        is_paid_up = bool(invoices) and all(one.paid_at is not None and one.paid_at < at for one in invoices)
+        # A trial may still wait for its card.
+        is_owed = is_paid_up and subscription.standing_at(at).status == "active"
+        rows = [order for order in history.orders_at(at) if payment in history.payments_of(order.id)]
+        if is_owed and not any(order.status in history.rules.paid for order in rows):
+            summary = "Two days before the end of a period that was paid for, the buyer had no access"
+            steps = (*_last_write(history, rows, at), at)
+            yield Objection(f"{summary}{_state(rows[0]) if rows else ''}.", steps, topic="no access")
+
+
+def _state(order: Order) -> str:
+    return "" if order.status in _YES_OR_NO else f": the shop's order is {order.status}"
+
+
+def _last_write(history: History, rows: list[Order], before: int | None = None) -> tuple[int, ...]:
+    """Where the status only says whether a stored time has come, the write that moved that time does not change it."""
+    own = {row.id for row in rows}
+    found = [at for at in writes(history, lambda order: order.id in own) if before is None or at < before]
+    if all(row.status in _YES_OR_NO for row in rows) and len(history.buyers) == 1:
+        tables = {table for at in found for table in history.steps[at].tables}
+        steps = enumerate(history.steps[:before])
+        found = [
+            at for at, step in steps if step.outcome.startswith(WRITES) and tables.intersection(step.tables)
+        ] or found
+    return tuple(found[-1:])
 
 
 def _last_news(subscription: Subscription) -> int:
@@ -117,7 +155,11 @@ def _at_another_price(history: History, payment: Payment, subscription: Subscrip
         billed = subscription.paid[-1:] if has_changed else subscription.paid
         if shown != price and (went_back or all(shown not in (one.price, one.amount) for one in billed)):
             summary = f"{history.rules.provider} bills {price} for each period; the shop's order is for {shown}."
-            steps = (subscription.latest.at, *writes(history, order.__eq__)[-1:])
+            changed = next(one.at for one in subscription.standings if one.price == price) if has_changed else -1
+            steps = (
+                max(changed, subscription.standings[0].at),
+                *(at for at in _last_write(history, [order]) if at > changed),
+            )
             yield Objection(summary, steps, topic="the wrong amount")
 
 
