@@ -86,9 +86,9 @@ def test_an_unusual_name_is_a_marked_guess_and_no_secret_is_copied_from_an_examp
 def test_plain_sql_sets_a_shop_up_and_a_module_that_only_exports_does_not(tmp_path):
     sql = """CREATE DATABASE mine;\n\\c mine\nCREATE TABLE t (word text);\nALTER TABLE t OWNER TO postgres;"""
     files = {"db.sql": sql, "data/rows.sql": "INSERT INTO t VALUES ('a;b')", "initDb.js": "module.exports = () => {};"}
-    server = "require('http').createServer((_, reply) => reply.end()).listen(process.env.PORT); // stripe"
+    server = "require('http').createServer((_, reply) => reply.end()).listen(3001); // stripe"
     spec, _ = drafted(tmp_path, files | {"server.js": server})
-    assert spec.shop.setup == ("db.sql", "data/rows.sql")
+    assert (spec.shop.setup, spec.shop.port) == (("db.sql", "data/rows.sql"), 3001)
     ran = tillproof("doctor", tmp_path, "--json")
     assert (ran.code, checks(ran)["starts"], checks(ran)["reaches the provider"]) == (1, True, False)
     assert "tillproof record" in ran.json["checks"][1]["detail"]
@@ -115,7 +115,7 @@ def test_what_is_out_of_reach_is_said_and_a_script_that_asks_questions_is_not_ru
         "pay.ts": "fetch('https://api-m.paypal.com/v1/billing/subscriptions');",
     }
     spec, told = drafted(tmp_path, files)
-    assert spec.shop.setup == ("node_modules/.bin/drizzle-kit push --force", "npm run db:seed")
+    assert spec.shop.setup == ("node_modules/.bin/drizzle-kit push --force", "node_modules/.bin/tsx db/seed.ts")
     for sentence, word in zip(told["out_of_reach"], ("subscriptions", "MongoDB", "Clerk"), strict=True):
         assert word in sentence
 
@@ -257,3 +257,72 @@ def test_a_connection_and_a_key_for_one_currency_are_known_by_their_names(tmp_pa
         "POSTGRES_CONNECTION": "{db.url}",
         "STRIPE_SECRET_KEY_USD": "{stripe.secret_key}",
     }
+
+
+def test_an_example_gives_lifetimes_and_the_shops_own_pages_but_no_address_elsewhere(tmp_path):
+    example = "TOKEN_TTL=30\nDONE_PAGE=http://localhost:3000/done?id={ID}\nALERTS=https://hooks.example/T0/private\n"
+    texts = {"a.js": "process.env.JWT_EXPIRES_IN; process.env.NEXT_PUBLIC_ROOT_URL;", ".env.example": example}
+    assert settings.of(Survey(tmp_path, texts), "stripe").guessed == {
+        "DONE_PAGE": "{shop.url}/done?id={{ID}}",
+        "JWT_EXPIRES_IN": "30d",
+        "NEXT_PUBLIC_ROOT_URL": "{shop.url}",
+        "TOKEN_TTL": "30",
+    }
+
+
+def test_bun_installs_and_seeds_but_is_said_not_to_serve(tmp_path):
+    (tmp_path / "bun.lock").touch()
+    manifest = json.dumps({"scripts": {"seed": "bun run seed.ts", "start": "bun server.ts"}})
+    survey = Survey(tmp_path, {"package.json": manifest, "server.ts": ""})
+    shop = stack.of(survey).shop
+    assert (shop["install"], shop["setup"]) == (["bun install --frozen-lockfile"], ["bun run seed"])
+    assert "started with Bun" in reach.beyond(survey)[0]
+
+
+@pytest.mark.parametrize(
+    ("dev", "program"), [("tsx watch", "tsx"), ("ts-node-dev --respawn", "ts-node --transpile-only")]
+)
+def test_a_server_in_typescript_is_started_without_its_watcher_and_on_its_own_port(dev, program, tmp_path):
+    manifest = json.dumps({"scripts": {"dev": f"{dev} src/server.ts"}})
+    texts = {"package.json": manifest, "src/server.ts": "const port = 3001 ;\napp.listen(port, ready);"}
+    shop = stack.of(Survey(tmp_path, texts)).shop
+    assert (shop["start"], shop["port"]) == (f"node_modules/.bin/{program} src/server.ts", 3001)
+    texts["src/server.ts"] = "const port = process.env.PORT || 3001;\napp.listen(port);"
+    assert "port" not in stack.of(Survey(tmp_path, texts)).shop
+
+
+@pytest.mark.parametrize(
+    ("needs", "code", "scheme", "added"),
+    [
+        ("SQLAlchemy>=2\npsycopg2-binary", "", "postgresql+psycopg2", []),
+        ("sqlalchemy[asyncio]\nasyncpg\npsycopg[binary]", "create_async_engine(url)", "postgresql+asyncpg", []),
+        ("Flask-SQLAlchemy", "", "postgresql+psycopg2", ["pip install psycopg2-binary"]),
+        ("SQLAlchemy\npsycopg2", "psycopg2.connect(url)", "{db.url}", []),
+    ],
+)
+def test_sqlalchemy_is_told_its_driver_and_pydantics_fields_are_settings(needs, code, scheme, added, tmp_path):
+    fields = "class Settings(BaseSettings):\n    database_url: str\n\n    REDIS_URL: str = 'redis://cache'\n"
+    survey = Survey(tmp_path, {"requirements.txt": needs, "config.py": fields + code})
+    found = settings.of(survey, "stripe")
+    assert (found.sure["DATABASE_URL"].partition("://")[0], found.guessed) == (scheme, {"REDIS_URL": ""})
+    assert stack.of(survey).shop.get("install", []) == added
+
+
+def test_flask_migrates_only_if_it_has_a_migration(tmp_path):
+    texts = {"app.py": "app = Flask(__name__)", "migrations/env.py": ""}
+    assert "setup" not in stack.of(Survey(tmp_path, texts)).shop
+    texts["migrations/versions/1.py"] = "down_revision = None"
+    assert stack.of(Survey(tmp_path, texts)).shop["setup"] == ["flask --app app:app db upgrade"]
+
+
+def test_a_login_library_gets_the_settings_that_it_reads_itself(tmp_path):
+    texts = {"package.json": json.dumps({"dependencies": {"better-auth": "1"}}), "a.js": ""}
+    assert list(settings.of(Survey(tmp_path, texts), "stripe").guessed) == ["BETTER_AUTH_SECRET", "BETTER_AUTH_URL"]
+
+
+def test_a_frameworks_own_command_that_seeds_is_run(tmp_path):
+    (tmp_path / "manage.py").touch()
+    django = {"wsgi.py": "get_wsgi_application()", "store/management/commands/seed_products.py": ""}
+    flask = {"app.py": "app = Flask(__name__)\n@app.cli.command('seed-drops')\n@app.cli.command('wipe')"}
+    assert stack.of(Survey(tmp_path, django)).shop["setup"][1:] == ["python manage.py seed_products"]
+    assert stack.of(Survey(tmp_path, flask)).shop["setup"] == ["flask --app app:app seed-drops"]

@@ -1,14 +1,21 @@
 """What `record` concludes from built purchases, with no shop running."""
 
 import json
+import re
 from dataclasses import replace
 
+import pytest
+
 from histories import PRICE, Tale
+from tillproof.commands.recording import calling, record
 from tillproof.core.actors import Actor
 from tillproof.core.history import Capture, Payment
+from tillproof.core.steps import Kind, Location, Step
 from tillproof.drafting import answers, effects, orders, visits
 from tillproof.drafting.requests import Typed
 from tillproof.drafting.watched import Sales, Watched
+from tillproof.errors import BadInput
+from tillproof.execution.nextjs.actions import ServerAction
 from tillproof.net.messages import Request, Response
 from tillproof.services.http.server import Called
 from tillproof.services.interface import Table, Write
@@ -111,3 +118,72 @@ def test_an_id_that_the_page_made_up_is_each_buyers_own_and_one_that_the_shop_ga
     flows = visits.flows(visits.Recording(seen, {"payment.id": "P"}), Typed.REPLACED)
     assert flows["cart"][0]["post"] == "/guests/guest{buyer.id}/cart"
     assert flows["begin"][0]["json"] == {"user_id": "guest{buyer.id}", "cartId": "{cartid}"}
+
+
+def test_curl_calls_a_server_action_by_name_and_the_flow_names_it_too():
+    known = [ServerAction("7f" * 21, "buy", "app/actions.ts", ("/shop",))]
+
+    def recorded(target, kind, body):
+        asked = Request("POST", calling.ACTIONS_AT + target, (("Content-Type", kind), ("Cookie", "a=b")), body)
+        sent = calling.as_a_page_would(asked, known)
+        assert sent.header("cookie") == "a=b"
+        seen = [visits.Visit(sent, Response(200), (), (Payment("P", "", PRICE, ""),))]
+        return visits.flows(visits.Recording(seen, {}, actions={known[0].id: "buy"}), Typed.KEPT)["begin"][0]
+
+    call = {"post": "/shop", "action": "buy"}
+    assert recorded("buy", "application/json", b'["$5", 2]') == call | {"args": ["$5", 2]}
+    assert recorded("buy?args=[1]", "application/x-www-form-urlencoded", b"sku=mug") == call | {
+        "args": [1],
+        "form": {"sku": "mug"},
+    }
+    with pytest.raises(BadInput, match="server actions: buy"):
+        recorded("sell", "application/json", b"[]")
+    with pytest.raises(BadInput, match="JSON list"):
+        recorded("buy", "application/json", b"{}")
+
+
+def test_an_order_that_the_webhook_makes_may_be_pending_with_its_lines_and_keep_its_total_as_text():
+    table = Table("orders", {"id": "number", "ref": "text", "status": "text", "total": "text"}, ("id",))
+    lines = replace(TICKET, name="order_items")
+
+    def run(status):
+        row = {"id": "1", "ref": "P", "status": status, "total": str(PRICE.minor)}
+        writes = (Write(table, None, row), Write(lines, None, {"id": "1", "order_id": "1"})) * bool(status)
+        return Watched((Tale().capture() if status == "paid" else Tale()).history, writes)
+
+    paid, none = run("paid"), run("")
+    seen = Sales(none, paid, (paid, paid), none, none, run("pending"), paid, paid)
+    found = orders.of(seen)
+    assert ("total::numeric as amount" in found.query, found.failed, effects.of(seen, found)) == (True, [], [])
+    # A shop that marks a pending payment paid has given the goods.
+    early = replace(seen, denied=replace(paid, history=none.history))
+    assert [one["table"] for one in effects.of(early, orders.of(early))] == ["order_items"]
+
+
+def test_an_id_that_setup_drew_is_taken_from_the_page_that_shows_it():
+    drawn = "price_3HmKajuWSuMck8ryIsDoclGe"
+    page = f'<b class="offer" id="other"> <b class="offer" id="{drawn}"> <a href="?buy={drawn}">'.encode()
+    sent = Request("POST", "/buy", (("Content-Type", "application/json"),), json.dumps([drawn]).encode())
+    seen = [
+        visits.Visit(Request("GET", "/"), Response(200, (), page), (), ()),
+        visits.Visit(sent, Response(200), (), (Payment("P", "", PRICE, ""),)),
+    ]
+    flows = visits.flows(visits.Recording(seen, {}), Typed.REPLACED)
+    assert flows["begin"][0]["json"] == ["{value}"]
+    assert re.findall(flows["cart"][0]["save"]["value"]["regex"], page.decode()) == [drawn]
+
+
+def test_a_failed_statement_is_named_when_no_order_was_kept():
+    step = Step(Actor("webhook#1"), Kind.STATEMENT, "INSERT INTO orders", (Location("hook.php", 9),), "ERROR 42703")
+    seen = sales(kept="")
+    assert "write [observe] yourself" in record._no_order(seen, None)
+    failing = replace(seen, paid=replace(seen.paid, history=replace(seen.paid.history, steps=(step,))))
+    assert "`INSERT INTO orders` at hook.php:9 gave ERROR 42703" in record._no_order(failing, None)
+
+
+def test_goods_are_learnt_though_a_webhook_that_comes_first_keeps_them_from_coming():
+    seen, stock = sales(), Table("products", {"stock": "number"}, ())
+    late = tuple(replace(run, writes=tuple(one for one in run.writes if one.table != TICKET)) for run in seen.paid_late)
+    paid = replace(seen.paid, writes=(*seen.paid.writes, Write(stock, {"stock": "5"}, {"stock": "4"})))
+    seen = replace(seen, paid=paid, paid_late=late)
+    assert [one["name"] for one in effects.of(seen, orders.of(seen))] == ["tickets", "products.stock"]

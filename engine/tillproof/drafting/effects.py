@@ -21,6 +21,7 @@ _BOOKKEEPING = re.compile(
 )
 """A repeat rightly adds rows to such a table, so to count them would raise false alarms."""
 _NO_GOODS = re.compile(r"(?i)version|updated|modified|_at$|time|expir|attempt|retr(y|ies)|sequence|cents|amount|total")
+_LINES = re.compile(r"(?i)item|line|detail|product")
 _KEY_HEADER = "idempotency-key"
 
 
@@ -36,7 +37,9 @@ def bookkeeping(sales: Sales, orders: Orders) -> list[str]:
 
 def _grown(sales: Sales, orders: Orders) -> Iterator[Table]:
     for name, table in sales.paid.tables.items():
-        grows = all(len(run.added(name)) > len(sales.abandoned.added(name)) for run in sales.every_paid)
+        # If the order's own rows come only when the buyer is back before the webhook, that is a bug to be found.
+        runs = [sales.paid] if orders.place.main.name in table.refers_to.values() else sales.every_paid
+        grows = all(len(run.added(name)) > len(sales.abandoned.added(name)) for run in runs)
         if grows and name not in (orders.place.table.name, orders.place.main.name):
             yield table
 
@@ -51,10 +54,17 @@ def _is_bookkeeping(table: Table, sales: Sales) -> bool:
 def _rows(sales: Sales, orders: Orders) -> Iterator[Json]:
     for table in _grown(sales, orders):
         # Rows that are there before the money cannot be told from those that come with it.
-        if not _is_bookkeeping(table, sales) and not sales.abandoned.added(table.name):
+        if not (_is_bookkeeping(table, sales) or sales.abandoned.added(table.name) or _lists(table, sales, orders)):
             ties = (name for name in table.columns if _ties(table, name, sales, orders))
             order = {"order": sql_name(name)} if (name := next(ties, None)) else {}
             yield {"name": table.name.replace('"', ""), "table": table.name, **order}
+
+
+def _lists(table: Table, sales: Sales, orders: Orders) -> bool:
+    """Its rows only say what was ordered: an order that is rightly kept as unpaid has them too."""
+    return bool(_LINES.search(table.name)) and any(
+        run.added(table.name) and orders.is_unpaid_in(run) for run in sales.unpaid
+    )
 
 
 def _ties(table: Table, column: str, sales: Sales, orders: Orders) -> bool:
@@ -78,7 +88,8 @@ def _columns(sales: Sales, orders: Orders) -> Iterator[Json]:
                 continue
             changes = [_change(run, name, column) for run in sales.every_paid]
             # A shop may reserve its stock before the money moves.
-            if all(change < 0 or change not in (0, _change(sales.abandoned, name, column)) for change in changes):
+            falls = _change(sales.paid, name, column) < 0
+            if falls or all(change not in (0, _change(sales.abandoned, name, column)) for change in changes):
                 yield {"name": f"{name}.{column}".replace('"', ""), "table": name, "column": column}
 
 

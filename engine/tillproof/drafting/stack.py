@@ -6,11 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
+from tillproof.drafting import drivers
 from tillproof.drafting.survey import Survey
 from tillproof.providers.registry import NAMES
 
 _NODE_FRAMEWORKS = ("next", "@nestjs/core", "fastify", "koa", "express", "hono")
-_SETUP = re.compile(r"(?i)migrat|seed|(init|setup|create)[-_:]?(db|database|tables)|db[-_:]?(init|setup|push)|^setup$")
+_SETUP = re.compile(
+    r"(?i)migrat|seed|(init|setup|create)[-_:]?(db|database|tables)|db[-_:]?(init|setup|push)|^setup(_local|_data)?$"
+)
 _NOT_SETUP = re.compile(r"(?i)down|undo|rollback|reset|generate|create$|make|new|status|dev|test|watch")
 _EXPORTS = re.compile(r"(?m)^(export |module\.exports|exports\.)")
 _CALLS = re.compile(r"(?m)^(await |if \(|\(async|\w[\w.]*\()")
@@ -19,11 +22,21 @@ _NODE_LOCKS = {
     "package-lock.json": "npm ci",
     "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
     "yarn.lock": "yarn install",
+    "bun.lock": "bun install --frozen-lockfile",
+    "bun.lockb": "bun install --frozen-lockfile",
 }
 _PAGE = re.compile(r"(src/)?app/([^\[]*/)?(page|layout|sitemap)\.[jt]sx?")
 _IS_DYNAMIC = re.compile(
     r"use client|force-dynamic|revalidate = 0|searchParams|\b(headers|cookies|connection|auth)\(\)"
 )
+_WATCHERS = {
+    r"tsx (?:watch )?(\S+)": "tsx",
+    r"(?:ts-node-dev|nodemon)(?: --[\w-]+| ts-node)* (\S+\.ts)": "ts-node --transpile-only",
+}
+"""Commands that would never end, or would start the shop again, and the programs that run their file once."""
+_FIRST_FREE_PORT = 1024
+_DJANGO_SEED = re.compile(r"management/commands/((?:seed|populate)\w*)\.py$")
+_FLASK_SEED = re.compile(r"""\.cli\.command\(["']((?:seed|init.db|create.db)[\w-]*)["']""")
 _PROGRAMS = "node_modules/.bin"
 _GUNICORN = "gunicorn --threads 8 --bind 127.0.0.1:{port}"
 
@@ -31,7 +44,7 @@ _GUNICORN = "gunicorn --threads 8 --bind 127.0.0.1:{port}"
 @dataclass
 class Stack:
     framework: str = ""
-    shop: dict[str, str | list[str]] = field(default_factory=dict)
+    shop: dict[str, str | int | list[str]] = field(default_factory=dict)
     """The keys of [shop]."""
 
 
@@ -90,10 +103,11 @@ def _node(survey: Survey) -> Stack:
     table = manifest.get("scripts")
     scripts = {name: str(command) for name, command in table.items()} if isinstance(table, dict) else {}
     install = next((command for name, command in _NODE_LOCKS.items() if survey.has(name)), "npm install")
-    build = ["npm run build"] if "build" in scripts else []
+    build = [_script(scripts, "build")] if "build" in scripts else []
     servers = (name for name, text in survey.code.items() if ".listen(" in text and name.endswith("js"))
     start = next((f"node {shlex.quote(name)}" for name in servers), "")
-    start = _script(scripts, "start") if "start" in scripts else start
+    if named := next((name for name in ("start", *(() if start else ("dev", "serve"))) if name in scripts), None):
+        start = _script(scripts, named)
     if "next" in needs:
         # Its own scripts may also migrate, which a build cannot, or start the server for development.
         build, start = _next_build(survey), f"{_PROGRAMS}/next start --port {{port}}"
@@ -108,8 +122,19 @@ def _node(survey: Survey) -> Stack:
             "build": build,
             "setup": _node_setup(survey, scripts),
             "start": start,
+            "port": 0 if "next" in needs else _fixed_port(survey),
         },
     )
+
+
+def _fixed_port(survey: Survey) -> int:
+    """The number that its server listens on, whatever it is told. 0 if there is none."""
+    for text in survey.code.values():
+        if called := re.search(r"\.listen\(\s*(\w+)\s*[,)]", text):
+            given = re.search(rf"\b{called[1]}\s*(?::\s*number\s*)?=\s*(\d+)\s*(;|$)", text, re.MULTILINE)
+            port = given[1] if given else called[1]
+            return int(port) if re.fullmatch(r"[1-9]\d{3}", port) and int(port) >= _FIRST_FREE_PORT else 0
+    return 0
 
 
 def _next_build(survey: Survey) -> list[str]:
@@ -128,7 +153,14 @@ def _next_build(survey: Survey) -> list[str]:
 def _script(scripts: Mapping[str, str], name: str) -> str:
     """A plain `node FILE` needs no npm around it, and nothing that watches its files."""
     plain = re.fullmatch(r"node(?:mon)? ([\w./-]+)(?<!\.ts)", scripts[name])
-    return f"node {plain[1]}" if plain and f"pre{name}" not in scripts else f"npm run {shlex.quote(name)}"
+    if plain and f"pre{name}" not in scripts:
+        return f"node {plain[1]}"
+    for pattern, program in _WATCHERS.items() if f"pre{name}" not in scripts else ():
+        if watched := re.fullmatch(pattern, scripts[name]):
+            return f"{_PROGRAMS}/{program} {watched[1]}"
+    # A package manager is provided only if one of the target's commands names it.
+    manager = re.search(r"\b(bun|pnpm|yarn)x? ", scripts[name])
+    return f"{manager[1] if manager else 'npm'} run {shlex.quote(name)}"
 
 
 def _node_setup(survey: Survey, scripts: Mapping[str, str]) -> list[str]:
@@ -165,11 +197,20 @@ def _python(survey: Survey) -> Stack:
     elif survey.has("pyproject.toml") or survey.has("setup.py"):
         install.append("pip install -e .")
     setup = [_running(survey, name) for name in _scripts(survey)]
-    if survey.has("alembic.ini"):
-        setup.insert(0, "alembic upgrade head")
     framework, start = _python_server(survey)
+    # Alembic's own folder is often there with no migration in it.
+    if any("down_revision" in text for text in survey.code.values()):
+        if survey.has("alembic.ini"):
+            setup.insert(0, "alembic upgrade head")
+        elif framework == "Flask":
+            setup.insert(0, f"flask --app {start.split()[-1]} db upgrade")
+    install += [f"{pip} {driver}" for driver in drivers.missing(survey)]
     if framework == "Django" and survey.has("manage.py"):
-        setup = ["python manage.py migrate", *setup]
+        seeds = (found[1] for name in survey.code if (found := _DJANGO_SEED.search(name)))
+        setup = ["python manage.py migrate", *setup, *(f"python manage.py {name}" for name in seeds)]
+    if framework == "Flask":
+        seeds = (name for text in survey.code.values() for name in _FLASK_SEED.findall(text))
+        setup += [f"flask --app {start.split()[-1]} {name}" for name in sorted(seeds)]
     if (server := start.partition(" ")[0]) and server not in needs.lower():
         install.append(f"{pip} {server}")
     return Stack(framework, {"install": install, "setup": setup, "start": start})

@@ -56,7 +56,7 @@ SIMULATED = {
     "checkout.session create": (
         f"{SHOWN_BY_A_SESSION} {_METHODS} currency custom_fields customer_update discounts expires_at line_items "
         "metadata mode payment_intent_data payment_method_configuration payment_method_data setup_intent_data "
-        "shipping_options subscription_data"
+        "shipping_options subscription_data automatic_tax"
     ),
     "checkout.session expire": "",
     "checkout.session list": f"{_LIST} customer customer_details payment_intent payment_link status subscription",
@@ -154,6 +154,7 @@ EXCEPTIONS = re.compile(
     | features\.subscription_update\.schedule_at_period_end
     | setup_intent_data\.on_behalf_of
     | .*\.currency_options
+    | automatic_tax\.liability
     | discounts\.coupon_data
     | shipping_options\.shipping_rate
     | payment_intent_data\.(application_fee_amount|on_behalf_of|transfer_data)
