@@ -86,6 +86,7 @@ def test_a_removed_parameter_is_refused_only_where_the_version_is_known(account,
             CHECKOUT | {"automatic_tax[enabled]": "true", "automatic_tax[liability][type]": "self"},
             "liability",
         ),
+        (SESSIONS, CHECKOUT | {"automatic_tax[enabled]": "true"}, "automatic_tax"),
         (SESSIONS, CHECKOUT | {"line_items[0][tax_rates][0]": "txr_1"}, "line_items[0][tax_rates]"),
         (SESSIONS, CHECKOUT | {"payment_intent_data[application_fee_amount]": 5}, "application_fee_amount"),
         (SESSIONS, CHECKOUT | {"mode": "subscription", "subscription_data[on_behalf_of]": "acct_1"}, "on_behalf_of"),
@@ -103,8 +104,8 @@ def test_a_call_for_a_connected_account_is_a_gap(shop):
     assert (shop.call("POST", INTENTS, SALE, stripe_account="acct_1")[0], shop.stripe.payments()) == (501, ())
 
 
-def test_automatic_tax_adds_nothing_for_an_account_with_no_registration(shop):
-    session = shop.checkout(**{"automatic_tax[enabled]": "true"})
+def test_automatic_tax_adds_nothing_for_an_account_with_no_registration():
+    session = StripeMerchant(registered_for_tax=False).checkout(**{"automatic_tax[enabled]": "true"})
     assert (session["automatic_tax"]["enabled"], session["total_details"]["amount_tax"]) == (True, 0)
 
 

@@ -26,7 +26,13 @@ _KEY_HEADER = "idempotency-key"
 
 
 def of(sales: Sales, orders: Orders) -> list[Json]:
-    found = [*_rows(sales, orders), *_columns(sales, orders), *_mails(sales), *_calls(sales, orders)]
+    found = [
+        *_rows(sales, orders),
+        *_columns(sales, orders),
+        *_balances(sales, orders),
+        *_mails(sales),
+        *_calls(sales, orders),
+    ]
     return list({effect["name"]: effect for effect in found}.values())
 
 
@@ -91,6 +97,16 @@ def _columns(sales: Sales, orders: Orders) -> Iterator[Json]:
             falls = _change(sales.paid, name, column) < 0
             if falls or all(change not in (0, _change(sales.abandoned, name, column)) for change in changes):
                 yield {"name": f"{name}.{column}".replace('"', ""), "table": name, "column": column}
+
+
+def _balances(sales: Sales, orders: Orders) -> Iterator[Json]:
+    """A subscriber's own row may hold credits, to which each paid invoice adds as much."""
+    main = orders.place.main
+    for column, kind in main.columns.items() if sales.renewed else ():
+        first = _change(sales.paid, main.name, column) if kind == "number" and not _NO_GOODS.search(column) else 0
+        if first > 0 and sales.renewed and _change(sales.renewed, main.name, column) == 2 * first:
+            name = f"{main.name}.{column}".replace('"', "")
+            yield {"name": name, "table": main.name, "column": column, "order": sql_name(orders.place.id)}
 
 
 def _change(run: Watched, table: str, column: str) -> Decimal:

@@ -11,6 +11,7 @@ from tillproof.providers.stripe.forms import Params
 from tillproof.providers.stripe.intents import Intents
 from tillproof.providers.stripe.parameters.simulated import SHOWN_BY_A_SESSION
 from tillproof.providers.stripe.records import Account, Session
+from tillproof.providers.stripe.settings import Settings
 from tillproof.services.http.interface import Moment
 
 # Its metadata is not among them.
@@ -100,7 +101,7 @@ class Sessions:
         return {
             **params.echoed(*SHOWN_BY_A_SESSION.split()),
             **self._shipping(params, moment),
-            **_automatic_tax(params),
+            **_automatic_tax(params, self._account.settings),
             "custom_fields": checkout_page.blank_fields(params),
             "expires_at": expires,
             "metadata": params.metadata(),
@@ -137,10 +138,14 @@ class Sessions:
         }
 
 
-def _automatic_tax(params: Params) -> Json:
-    """The account has no tax registration, and Stripe Tax then adds nothing."""
+def _automatic_tax(params: Params, settings: Settings) -> Json:
+    """Stripe Tax adds nothing for an account with no registration. What it would add for another is not simulated."""
     if not params.table("automatic_tax").flag("enabled"):
         return {}
+    if settings.registered_for_tax:
+        raise NotSimulated(
+            "the parameter `automatic_tax` (to scan with no tax added, set stripe.registered_for_tax = false)"
+        )
     return {
         "automatic_tax": {"enabled": True, "liability": {"type": "self"}, "provider": "stripe", "status": "complete"}
     }

@@ -21,6 +21,7 @@ class Settings:
     rotating_secret: bool
     shared_account: bool
     shop_confirms: bool
+    registered_for_tax: bool
     after_retries: str
     """The status of a subscription whose invoice has failed for the last time."""
 

@@ -49,6 +49,7 @@ class StripeAccount(Table):
     delayed_methods: bool = True
     rotating_secret: bool = False
     shared_account: bool = False
+    registered_for_tax: bool = True
     confirmed_by: Literal["buyer", "shop"] | None = None
     after_retries: Literal["canceled", "unpaid", "past_due"] = "canceled"
 
@@ -73,6 +74,7 @@ class StripeAccount(Table):
             delayed_methods=self.delayed_methods,
             rotating_secret=self.rotating_secret,
             shared_account=self.shared_account,
+            registered_for_tax=self.registered_for_tax,
             after_retries=self.after_retries,
             shop_confirms=self.confirmed_by == "shop" if self.confirmed_by else sends_method,
         )
