@@ -231,6 +231,12 @@ _LATE_EVENT = (
     ),
     subscriptions.LATE,
 )
+_TOKEN_IS_REFUSED = Plan(
+    "a new access token is refused once",
+    (APPROVE, PAY, Action(Verb.REFUSE_TOKEN), A_DAY),
+    only_if=lambda shop: shop.uses_tokens and _has_background_work(shop),
+    swept=False,
+)
 # Each is a fixed number of calls, so that it ends even for a shop that retries without waiting.
 _RETRY = (APPROVE, PAY, REPEAT)
 _OUTAGE = (
@@ -239,12 +245,9 @@ _OUTAGE = (
     Plan("{call} times out", _RETRY, captures=(CallOutcome.TIMEOUT_BEFORE, CallOutcome.SLOW)),
     Plan("{call} goes through, and errs", _RETRY, captures=(CallOutcome.ERROR_AFTER, CallOutcome.UNAVAILABLE)),
     # A shop keeps its token, so only after a day is it sure to ask for another.
-    Plan(
-        "a new access token is refused once",
-        (APPROVE, PAY, Action(Verb.REFUSE_TOKEN), A_DAY),
-        only_if=lambda shop: shop.uses_tokens and _has_background_work(shop),
-        swept=False,
-    ),
+    _TOKEN_IS_REFUSED,
+    # A sound replica would do the work of one that never gets a token again.
+    replace(_TOKEN_IS_REFUSED, name=f"{_TOKEN_IS_REFUSED.name}, on one replica", placement=Placement.TOGETHER),
 )
 _REPLY_IS_LOST = Plan(
     "{call}'s reply is lost", (APPROVE, PAY, with_faults(REPEAT)), captures=_LOST_REPLY, in_matrix=True

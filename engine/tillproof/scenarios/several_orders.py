@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from tillproof.core.cases import Action, Event, Placement, Verb
+from tillproof.core.cases import Action, CallOutcome, Event, Placement, Verb
 from tillproof.scenarios.abilities import Abilities
 from tillproof.scenarios.plans import A_MINUTE, APPROVE, DELIVER_ALL, PAY, Group, Moves, Plan, deliver, second, together
 
@@ -39,6 +39,8 @@ def two_buyers(shop: Abilities) -> Iterator[Plan]:
         )
         yield from (replace(plan, buyers=2, placement=placement) for plan in plans)
     yield IN_TURN
+    moves, name = (APPROVE, PAY, *_SECOND_SALE), "one is declined and leaves, and the other pays"
+    yield Plan(name, moves, decisions=(CallOutcome.DECLINE,), buyers=2, persists=False, swept=False)
 
 
 def last_item(shop: Abilities) -> Iterator[Plan]:
