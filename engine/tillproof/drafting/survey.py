@@ -1,6 +1,5 @@
 """The texts of a repository that say how it runs and takes money."""
 
-import codecs
 import json
 import os
 import re
@@ -128,9 +127,8 @@ def _weight(code: str) -> int:
 
 def _read(file: Path) -> str:
     """`pip freeze >requirements.txt` gives UTF-16 in PowerShell, and pip reads that."""
-    with file.open("rb") as opened:
-        is_wide = opened.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-    return file.read_text("utf-16" if is_wide else "utf-8-sig", errors="replace")
+    encoding = json.detect_encoding(file.read_bytes()) if file.suffix == ".txt" else "utf-8-sig"
+    return file.read_text(encoding, errors="replace")
 
 
 def of(folder: Path) -> Survey:
