@@ -309,7 +309,9 @@ def of_variant(scenario: Scenario, name: str, variant: Abilities, usual: Abiliti
     """Another cart runs a few scenarios lightly. Another way of selling runs code of its own, so it is searched."""
     if variant.subscribes != usual.subscribes or (scenario.name == "trial" and not usual.has_trial):
         return [replace(case, name=f"{case.name} ({name})", variant=name) for case in scenario.cases(variant)]
-    return [in_variant(case, name) for case in scenario.cases(variant) if scenario.name in FOR_VARIANTS]
+    # A cart that costs nothing has no payment to decline.
+    cases = (case for case in scenario.cases(variant) if scenario.name in FOR_VARIANTS and not case.call_outcomes)
+    return [in_variant(case, name) for case in cases]
 
 
 def in_variant(case: Case, variant: str) -> Case:
