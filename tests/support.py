@@ -121,7 +121,7 @@ class Lab:
 def bench(folder, backend="auto"):
     """Gives an environment, and a function that runs a command in the shop's sandbox and returns what it printed."""
     with environment.opened(load.load(str(folder)), backend) as shop:
-        shop.postgres.empty()
+        shop.database.empty()
         services = shop.new_services()
         with shop.replicas([build.copy(shop).tree], services) as replicas:
 

@@ -116,8 +116,8 @@ def sql(statements):
 
 def set_up(shop, query="select from pg_class limit 1"):
     code = build.ready(shop, build.copy(shop))
-    shop.postgres.restore_starting_state()
-    with shop.postgres.connect("shop") as connection:
+    shop.database.server.restore_starting_state()
+    with shop.database.server.connect("shop") as connection:
         return printed(shop, code, "cat stamp"), connection.execute(query).fetchall()
 
 

@@ -6,8 +6,9 @@ from support import SMALL
 from tillproof.core.actors import Actor
 from tillproof.execution import environment
 from tillproof.services.postgres import server, statements
-from tillproof.services.postgres.observer import Watchlist, observing
+from tillproof.services.postgres.observer import observing
 from tillproof.services.postgres.session import Statement
+from tillproof.services.sql.watchlist import Watchlist
 from tillproof.targets import load
 
 TABLES = """
@@ -32,10 +33,10 @@ PAY_A = """update "order" set status = 'paid' where payment = 'a'"""
 @pytest.fixture(scope="module")
 def database():
     with environment.opened(load.load(str(SMALL / "outbox.toml"))) as shop:
-        shop.postgres.empty()
-        with shop.postgres.connect(server.SHOP) as own:
+        shop.database.server.empty()
+        with shop.database.server.connect(server.SHOP) as own:
             own.execute(TABLES)
-            with observing(shop.postgres, Watchlist('select id, payment, status from "order"')) as observer:
+            with observing(shop.database.server, Watchlist('select id, payment, status from "order"')) as observer:
                 observer.install()
                 yield own, observer
 

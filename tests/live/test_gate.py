@@ -23,8 +23,8 @@ from tillproof.targets import load
 @pytest.fixture(scope="module")
 def postgres():
     with environment.opened(load.load(str(SMALL / "outbox.toml"))) as shop:
-        shop.postgres.empty()
-        yield shop.postgres
+        shop.database.server.empty()
+        yield shop.database.server
 
 
 def with_failing_commits(postgres, client):

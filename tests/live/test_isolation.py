@@ -51,7 +51,7 @@ def test_the_shop_has_no_way_out(backend, lab, tmp_path, monkeypatch):
         abstract.listen()
         with bench(lab.folder, backend) as (shop, run_there):
             given = {"secretFile": str(secret), "source": str(lab.folder), "abstract": name}
-            given |= {"port": listener.getsockname()[1], "postgres": shop.postgres.socket}
+            given |= {"port": listener.getsockname()[1], "postgres": shop.database.server.socket}
             results = dict(line.split(": ") for line in run_there(f"GIVEN='{json.dumps(given)}' node isolation.js"))
     assert len(results) == 16
     allowed = {name for name, result in results.items() if result == "true"}
@@ -99,7 +99,7 @@ def test_a_copy_is_thrown_away_where_there_are_no_overlays(sandbox, tmp_path):
     assert (tmp_path / "source" / "file").exists()
 
 
-@pytest.mark.parametrize("moment", ["Starting Postgres", "Setting up", "race"])
+@pytest.mark.parametrize("moment", ["Starting the database", "Setting up", "race"])
 def test_ctrl_c_leaves_nothing_behind(lab, moment):
     with tempfile.TemporaryDirectory() as scratch:
         env = {**os.environ, "TMPDIR": scratch}

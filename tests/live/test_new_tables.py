@@ -10,7 +10,8 @@ from tillproof.execution import environment
 from tillproof.scanning.options import Options
 from tillproof.scenarios.catalogue import PURCHASE
 from tillproof.services.postgres import server
-from tillproof.services.postgres.observer import WatchedTable, Watchlist, observing
+from tillproof.services.postgres.observer import observing
+from tillproof.services.sql.watchlist import WatchedTable, Watchlist
 from tillproof.targets import load
 
 START = """
@@ -25,7 +26,7 @@ NAMES = "select oid::regclass::text from pg_class where relowner = 'shop'::regro
 @pytest.fixture(scope="module")
 def postgres():
     with environment.opened(load.load(str(SMALL / "outbox.toml"))) as opened:
-        yield opened.postgres
+        yield opened.database.server
 
 
 @pytest.fixture

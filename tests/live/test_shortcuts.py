@@ -12,7 +12,8 @@ from tillproof.execution import environment
 from tillproof.scanning.options import Options
 from tillproof.scenarios.catalogue import PURCHASE
 from tillproof.services.postgres import server
-from tillproof.services.postgres.observer import Watchlist, observing
+from tillproof.services.postgres.observer import observing
+from tillproof.services.sql.watchlist import Watchlist
 from tillproof.targets import load
 
 TABLES = """
@@ -45,14 +46,14 @@ def shop():
 
 
 def test_a_reset_brings_back_every_row_whatever_was_written(shop):
-    shop.postgres.empty()
-    with shop.postgres.connect(server.SHOP) as own:
+    shop.database.server.empty()
+    with shop.database.server.connect(server.SHOP) as own:
         own.execute(TABLES)
 
         def rows():
             return [sorted(own.execute(f"select t::text from {name} t")) for name in ("items", "orders", "notes")]
 
-        with observing(shop.postgres, Watchlist("select id, payment, status from orders")) as observer:
+        with observing(shop.database.server, Watchlist("select id, payment, status from orders")) as observer:
             observer.install()
             start, random = rows(), Random(0)
             for _ in range(60):

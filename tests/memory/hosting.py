@@ -70,6 +70,7 @@ def lock():
 class MemoryStore(Store):
     """Its `orders` are dicts with `payment` and `status`. Each of its `licences` is an order's payment."""
 
+    server = ""
     shows_refunds = False
     open_transactions = 0
 

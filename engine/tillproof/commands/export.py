@@ -20,6 +20,7 @@ from tillproof.sandbox.interface import Runtime
 from tillproof.scanning import confirmation
 from tillproof.scanning.sweeping import subject_of
 from tillproof.search.exploration import Explorer, Sweep
+from tillproof.services.postgres.database import server_of
 from tillproof.targets import secrets, source
 from tillproof.targets.load import Target
 from tillproof.targets.patches import Patch
@@ -70,8 +71,10 @@ def export(
             )
 
         shop.clock.restart_at_real_time()
-        shop.postgres.admit_tester()
-        bench = SandboxedTests(shop.sandbox, Runtime(target.spec.adapter), shop.postgres, source.limits_of(target))
+        server_of(shop.database).admit_tester()
+        bench = SandboxedTests(
+            shop.sandbox, Runtime(target.spec.adapter), server_of(shop.database), source.limits_of(target)
+        )
         exported = Exported(Readiness.NOT_READY, "", finding, test)
         trials = (
             ("without the fix", exported.original, Result.FAILED),

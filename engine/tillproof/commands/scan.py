@@ -49,7 +49,7 @@ def search(
     except Interrupted as interrupted:
         raise Interrupted(_with_excerpts(shop, code, interrupted.search)) from None
     if found.bound.finished:
-        shop.health.require()  # with --jobs, no run of the sweeps has used this Postgres
+        shop.database.require()  # with --jobs, no run of the sweeps has used this database
     return _with_excerpts(shop, code, found)
 
 

@@ -35,6 +35,10 @@ class Bound:
     """Schedules left out because they could only go through states as other runs did, the shop's memory aside."""
     glanced: tuple[str, ...] = ()
     """Scenarios whose cases were each played only once, since a proof needed no more of its original."""
+    database: str = ""
+    """The server's name and version."""
+    orders_sql: bool = True
+    """False where statements are no steps, as on SQLite."""
 
 
 class CheckStatus(StrEnum):

@@ -15,9 +15,8 @@ from tillproof.hosting.adapter import languages
 from tillproof.hosting.clock import opening_time
 from tillproof.hosting.replicas import Replicas
 from tillproof.sandbox import installs
-from tillproof.sandbox.interface import Runtime, Spec, Tree
+from tillproof.sandbox.interface import Spec, Tree
 from tillproof.sandbox.output import COMMAND_SECONDS, printed_by, run
-from tillproof.services.postgres import scripts
 from tillproof.steps.queue import StepQueue
 from tillproof.targets import patches, source
 from tillproof.targets.patches import Patch
@@ -55,15 +54,15 @@ def build(environment: Environment, code: Copy) -> None:
 
 
 def set_up(environment: Environment, code: Copy) -> None:
-    """Leaves Postgres holding this shop's starting state, in place of any other."""
+    """Leaves the database holding this shop's starting state, in place of any other."""
     environment.clock.restart_at_real_time()
-    with environment.health.required():
-        environment.postgres.empty()
+    with environment.database.required():
+        environment.database.empty()
         if environment.target.spec.shop.setup:
             _set_up(environment, code)
         else:
             _migrate(environment, code)
-        environment.postgres.keep_as_starting_state()
+        environment.database.keep_as_starting_state()
 
 
 def ready(environment: Environment, code: Copy) -> Copy:
@@ -94,7 +93,7 @@ def _build(environment: Environment, tree: Tree) -> bool:
         argv = ("sh", "-c", languages.for_building(adapter.runtime, program.fill(command)))
         spec = Spec(argv, program.env, adapter.runtime, tree, adapter.mounts, limits=program.limits)
         if (finished := run(environment.sandbox, spec)).code:
-            environment.health.require()
+            environment.database.require()
             raise ShopBroken(f"The shop does not build: `{command}` {finished.how}.", finished.log)
     return True
 
@@ -114,7 +113,7 @@ def _set_up(environment: Environment, code: Copy) -> None:
 
 def _migration(environment: Environment, code: Copy) -> tuple[object, ...]:
     commands = environment.target.spec.shop.migrate
-    return *_inputs(environment, code, commands), environment.sandbox.fingerprint(Runtime.POSTGRES)
+    return *_inputs(environment, code, commands), environment.database.fingerprint
 
 
 def _migrate(environment: Environment, code: Copy) -> bool:
@@ -161,7 +160,7 @@ def _load(environment: Environment, tree: Tree, pattern: str) -> None:
     finished, text = printed_by(environment.sandbox, spec, environment.new_folder())
     if finished.code:
         raise ShopBroken(f"The shop's setup failed: {pattern} cannot be read.", finished.log)
-    scripts.run(environment.postgres, pattern, text.decode("utf-8-sig", errors="replace"))
+    environment.database.run_script(pattern, text.decode("utf-8-sig", errors="replace"))
 
 
 def run_freely(replicas: Replicas, queue: StepQueue, command: str) -> int:

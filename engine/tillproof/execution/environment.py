@@ -1,4 +1,4 @@
-"""What lasts for a whole command: the sandbox, Postgres, the clock, and the shop's installed source."""
+"""What lasts for a whole command: the sandbox, the database, the clock, and the shop's installed source."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from ssl import SSLContext
 
-import structlog
-
+from tillproof.execution import databases
 from tillproof.execution.nextjs import actions
 from tillproof.execution.runner import ShopRunner
 from tillproof.execution.services import Services, supplier_endpoints
@@ -22,23 +21,18 @@ from tillproof.net.authority import Authority
 from tillproof.providers.interface import Provider
 from tillproof.sandbox import choice, toolchains
 from tillproof.sandbox.interface import SHOP, Runtime, Tree
-from tillproof.services.postgres import server
-from tillproof.services.postgres.health import Health, watched
-from tillproof.services.postgres.observer import WatchedTable, Watchlist
-from tillproof.services.postgres.store import PostgresStore
+from tillproof.services.sql.database import Database
+from tillproof.services.sql.watchlist import WatchedTable, Watchlist
 from tillproof.steps.queue import StepQueue
 from tillproof.targets import simulators, source, templates, wishes
 from tillproof.targets.load import Target
-
-log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
 class Environment(Platform):
     target: Target
     installed: source.Installed
-    postgres: server.Postgres
-    health: Health
+    database: Database
     provider: Provider
     hosts: tuple[str, ...]
     """Those of the provider and of suppliers."""
@@ -49,7 +43,7 @@ class Environment(Platform):
         spec, queue = self.target.spec, StepQueue()
         tables = [WatchedTable(e.name, e.table, e.where, e.order, e.column) for e in spec.observe.effects if e.table]
         watchlist = Watchlist(spec.observe.orders, tables, {rule.name: rule.never for rule in spec.observe.rules})
-        store = PostgresStore(self.postgres, self.health, queue, self.tls, watchlist)
+        store = self.database.store(queue, self.tls, watchlist)
         return Services.of(spec, queue, self.clock, self.tls, self.provider, store)
 
     @cached_property
@@ -104,15 +98,13 @@ def opened(target: Target, backend: str = "auto") -> Iterator[Environment]:
         toolchains.choose(sandbox, runtime, asked)
         adapter = languages.prepare(sandbox, runtime, scratch / "adapter")
         installed = source.install(sandbox, target, folder)
-        log.info("progress", doing="Starting Postgres")
         clock = stack.enter_context(closing(SharedClock(scratch)))
-        postgres = stack.enter_context(server.running(sandbox, scratch / "pg", clock.for_postgres))
-        health = stack.enter_context(watched(postgres, target.spec.limits.disk_mb))
+        database = stack.enter_context(databases.opened(target.spec, sandbox, scratch / "db", clock))
         authority = Authority()
         provider = simulators.provider_for(target.spec, authority)
         hosts = (*provider.hosts, *dict.fromkeys(endpoint.host for endpoint in supplier_endpoints(target.spec)))
         tls = authority.server_context([*hosts, "localhost", "127.0.0.1"], scratch)
-        with health.excusing():
+        with database.excusing():
             yield Environment(
                 sandbox,
                 adapter,
@@ -120,8 +112,7 @@ def opened(target: Target, backend: str = "auto") -> Iterator[Environment]:
                 scratch,
                 target,
                 installed,
-                postgres,
-                health,
+                database,
                 provider,
                 hosts,
                 authority.pem,

@@ -19,14 +19,13 @@ from tillproof.machine import paths, seals
 from tillproof.machine.cache import key_of
 from tillproof.sandbox.changes import Changes
 from tillproof.sandbox.interface import Tree
-from tillproof.services.postgres import dumps
 
 log = structlog.get_logger()
 
 _INDEX = "index"
 """Names an entry's other files. Without it, the entry only says that the phase cannot be kept."""
 _OUR_CODE = ("execution/build.py", "execution/phases.py", "hosting/**/*.py", "sandbox/**/*.py", "targets/patches.py")
-_OUR_POSTGRES = ("services/postgres/dumps.py", "services/postgres/scripts.py", "services/postgres/server.py")
+_OUR_DATABASES = tuple(f"services/*/{name}.py" for name in ("database", "dumps", "scripts", "server"))
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ def once(environment: Environment, phase: Phase) -> Result:
         has_run = True
         if _run_and_save(environment, phase, changes, plain):
             _seal(plain, key, into)
-        environment.health.require()  # what was made while Postgres or the disk was failing must not be kept
+        environment.database.require()  # what was made while the database or the disk was failing must not be kept
 
     try:
         entry = environment.sandbox.cache.made_once(f"phase-{key_of(key)}", make)
@@ -83,7 +82,7 @@ def _run_and_save(environment: Environment, phase: Phase, changes: Changes | Non
         phase.run()
         and (changes is None or changes.save(before))
         # This goes on from the dump, so that the first scan is like the later ones.
-        and (not phase.has_database or dumps.save(environment.sandbox, environment.postgres, plain))
+        and (not phase.has_database or environment.database.save(plain))
         and not any(_has_our_authority(environment, file) for file in plain.iterdir())
     )
 
@@ -100,7 +99,7 @@ def _has_our_authority(environment: Environment, file: Path) -> bool:
 
 def _restore(environment: Environment, phase: Phase, changes: Changes | None, plain: Path) -> bool:
     environment.sandbox.hand_over(plain)
-    if phase.has_database and not dumps.load(environment.sandbox, environment.postgres, plain):
+    if phase.has_database and not environment.database.load(plain):
         return False
     if changes:
         changes.redo()
@@ -123,7 +122,7 @@ def _unseal(entry: Path, key: bytes, plain: Path) -> bool:
 @cache
 def _our_code() -> str:
     """What decides the files, programs and database that a phase meets, and how its result is kept."""
-    files = [file for pattern in (*_OUR_CODE, *_OUR_POSTGRES) for file in Path(__file__).parents[1].glob(pattern)]
+    files = [file for pattern in (*_OUR_CODE, *_OUR_DATABASES) for file in Path(__file__).parents[1].glob(pattern)]
     files += [*paths.bundled("adapters").glob("*/host/*.*"), *paths.bundled("sandboxes").glob("*.toml")]
     files += filter(Path.is_file, paths.bundled("adapters", "node", "next").rglob("*"))
     return key_of(*sorted(file.read_bytes() for file in files))

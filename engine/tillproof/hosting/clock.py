@@ -1,4 +1,4 @@
-"""The virtual clock, in the files that the shop and Postgres read it from."""
+"""The virtual clock, in the files that the shop and its database read it from."""
 
 import os
 import time
@@ -12,9 +12,9 @@ class SharedClock(Clock):
     def __init__(self, folder: Path) -> None:
         self.for_shop = Mount(folder / "clock", "/run/tillproof/clock")
         self.for_faketime = Mount(folder / "clock-seconds", "/run/tillproof/clock-seconds")
-        self.for_postgres = Mount(folder / "clock-offset", "/run/tillproof/clock-offset")
-        mounts = (self.for_shop, self.for_faketime, self.for_postgres)
-        self._shop, self._faketime, self._postgres = (_create(mount.source) for mount in mounts)
+        self.for_database = Mount(folder / "clock-offset", "/run/tillproof/clock-offset")
+        mounts = (self.for_shop, self.for_faketime, self.for_database)
+        self._shop, self._faketime, self._database = (_create(mount.source) for mount in mounts)
         super().__init__()
         self._offset = -1
         self.restart_at_real_time()
@@ -31,14 +31,14 @@ class SharedClock(Clock):
         # Fixed widths, so that a reader never sees a file cut short.
         os.pwrite(self._shop, b"%016d" % self.now, 0)
         os.pwrite(self._faketime, b"%012d.%03d\n" % divmod(self.now, SECOND), 0)
-        # Postgres's clock runs on between our moves, or its own timeouts would never fire. It never goes back.
+        # The database's clock runs on between our moves, or its own timeouts would never fire. It never goes back.
         offset = max(self.now - _real(), self._offset, 0)
         if offset != self._offset:
             self._offset = offset
-            os.pwrite(self._postgres, b"+%015.3f\n" % (offset / SECOND), 0)
+            os.pwrite(self._database, b"+%015.3f\n" % (offset / SECOND), 0)
 
     def close(self) -> None:
-        for file in (self._shop, self._faketime, self._postgres):
+        for file in (self._shop, self._faketime, self._database):
             os.close(file)
 
 

@@ -120,6 +120,10 @@ def described(bound: Bound) -> str:
     ending = "finished" if bound.finished else f"not finished: {bound.stopped or 'no search was made'}{done}"
     if bound.merged:
         ending = f"{counted(bound.merged, 'schedule')} merged by state, {ending}"
+    if not bound.orders_sql:
+        ending = f"SQL not ordered, {ending}"
+    if bound.database and not bound.database.startswith("Postgres"):  # the default goes without saying
+        ending = f"on {bound.database}, {ending}"
     if bound.why_one_replica:
         ending = f"1 replica {bound.why_one_replica}, {ending}"
     elif bound.replicas > 1:

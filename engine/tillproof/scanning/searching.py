@@ -110,6 +110,8 @@ def _described(
         doubts.append(Doubt("all", why))
     sweeps, replicas = tuple(sweeper.sweeps), runner.settings.replicas
     bound = Bound(options.depth, options.seeds, scenarios, finished, sweeps, stopped, replicas, found.why_one_replica)
+    store = runner.services.store
+    bound = replace(bound, database=store.server, orders_sql=store.holds_statements)
     glanced = tuple(name for name in scenarios if name in options.glanced)
     return Search(
         replace(bound, reordered=sweeper.reordered, merged=sweeper.merged, glanced=glanced),

@@ -97,6 +97,14 @@ class Write:
 class Store(Service, ABC):
     """The shop's database. It also runs the target's observers, and goes back to its starting state."""
 
+    holds_statements = True
+    """False where they pass no gate, so that the search cannot order them."""
+
+    @property
+    @abstractmethod
+    def server(self) -> str:
+        """Its name and version, for the result."""
+
     @abstractmethod
     def restore(self) -> None:
         """Makes a fresh copy of the starting state, for a shop that is about to start."""

@@ -504,6 +504,8 @@ class Bound(Schema):
     reordered: int = 0
     merged: int = 0
     glanced: tuple[str, ...] = ()
+    database: str = ""
+    orders_sql: bool = True
 
 
 class Confirmation(Schema):

@@ -94,9 +94,15 @@ class Shop(Table):
     router: Filled | None = None
     port: int = Field(8080, ge=1024, le=65_535)
     ready: _Route | None = None
+    workers: _Texts = ()
     jobs: _Texts = ()
     replicas: int = Field(2, ge=1, le=2)
     env: dict[_Variable, _Scalar] = Field(default={})
+
+
+class Services(Table):
+    database: Literal["postgres", "mariadb", "sqlite"] = "postgres"
+    redis: bool = False
 
 
 class Limits(Table):
@@ -316,6 +322,7 @@ if not TYPE_CHECKING:  # a type checker cannot follow keys that come from the re
 
 class TargetFile(_Head):
     source: Source = Source()
+    services: Services = Services()
     shop: Shop
     limits: Limits = Limits.model_validate({})
     flow: Flows

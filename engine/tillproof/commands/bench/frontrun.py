@@ -12,6 +12,7 @@ from tillproof.commands.bench.subjects import Attempt
 from tillproof.execution import build, environment
 from tillproof.execution.environment import Environment
 from tillproof.machine import paths
+from tillproof.services.postgres.database import server_of
 from tillproof.targets.load import Target
 
 log = structlog.get_logger()
@@ -63,7 +64,7 @@ def _sweep(shop: Environment, code: build.Copy, scenario: str) -> Attempt:
 def explore(shop: Environment, code: build.Copy, scenario: str, budget: float = BUDGET) -> Attempt:
     """frontrun looks at its budget only between runs, so `timeout` ends one that is stuck."""
     command = f"PYTHONPATH=. timeout {budget + 60} frontrun python {_DRIVER}/explore.py {scenario} {budget}"
-    shop.postgres.restore_starting_state()
+    server_of(shop.database).restore_starting_state()
     services = shop.new_services()
     with shop.replicas([shop.sandbox.branch(code.tree, shop.new_folder())], services) as replicas:
         exit_code = build.run_freely(replicas, services.queue, command)

@@ -24,6 +24,7 @@ from tillproof.net.loop import Link, Loop, Network
 from tillproof.net.messages import Request, Response
 from tillproof.sandbox.interface import Tree
 from tillproof.services.interface import Service
+from tillproof.services.postgres.database import server_of
 from tillproof.services.postgres.server import PORT, Postgres
 from tillproof.steps.clients import Ask, Heard, Script
 
@@ -97,9 +98,9 @@ class PlainShop:
 
 @contextmanager
 def started(shop: Environment, tree: Tree) -> Iterator[PlainShop]:
-    shop.postgres.restore_starting_state()
+    server_of(shop.database).restore_starting_state()
     services, own = shop.new_services(), shop.sandbox.branch(tree, shop.new_folder())
-    ungated = (_Relay(shop.postgres), services.mail, services.outside, services.names)
+    ungated = (_Relay(server_of(shop.database)), services.mail, services.outside, services.names)
     with services.queue.unrecorded(), closing(Replicas(shop, shop.program, [own], services.queue, ungated)) as replicas:
         yield PlainShop(shop, replicas, services)
 

@@ -20,6 +20,7 @@ from tillproof.execution.environment import Environment
 from tillproof.execution.runner import ShopRunner
 from tillproof.scanning.options import Options
 from tillproof.scenarios.catalogue import PURCHASE
+from tillproof.services.postgres.database import server_of
 from tillproof.services.postgres.server import SHOP
 from tillproof.targets import load
 from tillproof.targets.load import DEMO
@@ -57,10 +58,10 @@ def rows(sandbox: str) -> Measurement:
         sides: dict[str, Callable[[int], None]] = {}
         for count in (_FEW_ROWS, 10 * _FEW_ROWS):
             shop, code = _opened(stack, DEMO, sandbox)
-            shop.postgres.restore_starting_state()
-            with shop.postgres.connect(SHOP) as connection:
+            server_of(shop.database).restore_starting_state()
+            with server_of(shop.database).connect(SHOP) as connection:
                 connection.execute(_ROWS.format(count))
-            shop.postgres.keep_as_starting_state()
+            server_of(shop.database).keep_as_starting_state()
             sides[str(count)] = partial(_buy, stack.enter_context(shop.runner(code.tree)), _IN_TURN)
         times = _medians("A purchase with more rows", sides)
     few, many = times.values()

@@ -25,7 +25,6 @@ from tillproof.execution.nextjs import actions
 from tillproof.execution.open_shop import OpenShop
 from tillproof.providers.registry import PROVIDERS
 from tillproof.scanning import purchase
-from tillproof.services.postgres import writes
 from tillproof.targets import limits, load, source
 from tillproof.targets.load import Target
 from tillproof.targets.schema import HOST, Effect, TargetFile, Webhook
@@ -80,7 +79,7 @@ def record(target: Target, asked: Asked) -> list[str]:
 def _opened(target: Target, asked: Asked) -> Iterator[_Shop]:
     with environment.opened(target, asked.sandbox) as shop:
         code = build.ready(shop, build.copy(shop))
-        writes.spread_ids(shop.postgres)
+        shop.database.spread_ids()
         yield _Shop(shop, code)
 
 

@@ -17,6 +17,7 @@ class Health:
     def __init__(self, postgres: Postgres, witness: Connection, guard: Guard) -> None:
         """`witness` is a connection that lasts until any process of Postgres dies, even if Postgres recovers."""
         self._postgres, self._witness, self._guard = postgres, witness, guard
+        self.server = "Postgres {}.{}".format(*divmod(witness.info.server_version, 10_000))
 
     def require(self) -> None:
         paths.require_room(self._postgres.folder.parent, paths.SCRATCH_REMEDY)

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field
-from decimal import Decimal, InvalidOperation
 from importlib.resources import files
 
 import psycopg
@@ -11,7 +9,6 @@ from psycopg import errors, sql
 
 from tillproof.core.history import Order
 from tillproof.core.measure import Stock
-from tillproof.core.wording import shortened
 from tillproof.errors import ShopBroken, Undecided
 from tillproof.search.traces import Footprint
 from tillproof.services.interface import Change, Write
@@ -21,8 +18,8 @@ from tillproof.services.postgres.definitions import Definitions
 from tillproof.services.postgres.server import OBSERVER, SHOP, Connection, Postgres
 from tillproof.services.postgres.session import Statement
 from tillproof.services.postgres.spares import TELLS_BACKENDS_APART
+from tillproof.services.sql.watchlist import Insert, WatchedTable, Watchlist, orders_in, shown
 
-_REQUIRED = ("id", "payment", "status")
 _VACUUM_EVERY = 50
 _RECORDS = ("written", "effects", "redefinitions")
 _FEW_ORDERS = 50
@@ -61,43 +58,6 @@ _EFFECTS = """
            is_removal
     from tillproof.effects order by id
 """
-
-
-@dataclass(frozen=True)
-class WatchedTable:
-    name: str
-    table: str
-    where: str
-    order: str | None
-    column: str | None = None
-    """If given, changes to it are watched instead of inserts."""
-
-
-@dataclass(frozen=True)
-class Watchlist:
-    """What the target asks to have observed."""
-
-    orders: str
-    tables: Sequence[WatchedTable] = ()
-    rules: Mapping[str, str] = field(default_factory=dict)
-    """By name, queries that must return no row."""
-
-
-@dataclass(frozen=True)
-class Insert:
-    """A committed row, or change of a column, in a watched table."""
-
-    id: int
-    effect: str
-    order: str | None
-    backend: int
-    query: str
-    direction: int
-    """1 if a column rose, -1 if it fell."""
-    size: float | None = None
-    """By how much, if the column holds a number."""
-    is_removal: bool = False
-    """The row was deleted, and not inserted."""
 
 
 class Observer:
@@ -169,11 +129,7 @@ class Observer:
                 return None
             columns = [column.name for column in cursor.description or ()]
             self.shows_refunds = "refunded" in columns
-            if missing := [name for name in _REQUIRED if name not in columns]:
-                raise ShopBroken(f"observe.orders has no column named `{missing[0]}`. It needs id, payment and status.")
-            found = [_order(dict(zip(columns, row, strict=True))) for row in cursor.fetchall()]
-        new = (order for order in found if order not in self._starting)
-        return tuple(sorted(new, key=lambda order: (len(order.id), order.id, repr(order))))
+            return orders_in(columns, cursor.fetchall(), self._starting)
 
     def broken_rules(self) -> dict[str, str] | None:
         """Each with its first row. None while a held transaction has a table locked."""
@@ -187,8 +143,7 @@ class Observer:
                 if cursor.description is None:
                     raise ShopBroken(f"observe.rules `{name}`: `never` must be a query, such as a SELECT.")
                 if (row := cursor.fetchone()) is not None:
-                    cells = (f"{column.name} = {cell}" for column, cell in zip(cursor.description, row, strict=True))
-                    broken[name] = shortened(" ".join(", ".join(cells).split()), 200)
+                    broken[name] = shown([column.name for column in cursor.description], row)
         return broken
 
     def lowered(self) -> Iterator[Stock]:
@@ -353,24 +308,3 @@ def _blaming(key: str) -> Iterator[None]:
             raise
         hint = f" {error.diag.message_hint}" if error.diag.message_hint else ""
         raise ShopBroken(f"{key} failed in Postgres: {error.diag.message_primary}.{hint}") from None
-
-
-def _order(row: Mapping[str, object]) -> Order:
-    def text(name: str) -> str | None:
-        value = row.get(name)
-        if isinstance(value, bool):
-            return str(value).lower()
-        return None if value is None else str(value).strip()
-
-    refunded = _minor(text("refunded") or "0") if "refunded" in row else None
-    amount = _minor(text("amount"))
-    return Order(text("id") or "", text("payment") or None, text("status"), amount, text("currency"), refunded)
-
-
-def _minor(amount: str | None) -> int | None:
-    try:
-        if amount is None or Decimal(amount) == int(Decimal(amount)):
-            return None if amount is None else int(Decimal(amount))
-    except (InvalidOperation, ValueError, OverflowError):
-        pass
-    raise ShopBroken(f"observe.orders gave the amount {amount}. It must be in minor units: try round(amount * 100).")

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from tillproof.core.history import Breach, Effect, Snapshot, Touch
 from tillproof.services.interface import Change
 from tillproof.services.postgres import statements
-from tillproof.services.postgres.observer import Insert, Observer
+from tillproof.services.postgres.observer import Observer
 from tillproof.services.postgres.session import Statement
+from tillproof.services.sql.watchlist import Insert
 from tillproof.steps.log import StepLog
 
 _WRITES = ("INSERT", "UPDATE", "DELETE", "MERGE")

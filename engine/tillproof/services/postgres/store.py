@@ -14,9 +14,10 @@ from tillproof.services.interface import Change, OrderRecords, Store, Write
 from tillproof.services.postgres import statements
 from tillproof.services.postgres.gate import Gate
 from tillproof.services.postgres.health import Health
-from tillproof.services.postgres.observer import Observer, Watchlist, blockers, observing
+from tillproof.services.postgres.observer import Observer, blockers, observing
 from tillproof.services.postgres.recorder import Recorder
 from tillproof.services.postgres.server import ADMIN, PORT, SHOP, Postgres
+from tillproof.services.sql.watchlist import Watchlist
 from tillproof.steps.queue import StepQueue
 
 
@@ -43,6 +44,10 @@ class PostgresStore(Store):
     def placeholders(self) -> Mapping[str, str]:
         login = {"db.host": "127.0.0.1", "db.port": str(PORT), "db.name": SHOP, "db.user": SHOP, "db.password": SHOP}
         return {"db.url": f"postgresql://{SHOP}:{SHOP}@127.0.0.1:{PORT}/{SHOP}", **login}
+
+    @property
+    def server(self) -> str:
+        return self._health.server
 
     def restore(self) -> None:
         self._postgres.restore_starting_state()

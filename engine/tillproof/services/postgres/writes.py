@@ -54,7 +54,6 @@ def _table(columns: list[list[Any]]) -> Table:
 
 
 def spread_ids(postgres: Postgres) -> None:
-    """In the starting state. With a user 1, a cart 1 and an order 1, nobody could tell which an id came from."""
     spreading = """
         select setval(format('%I.%I', schemaname, sequencename)::regclass, coalesce(last_value, start_value) + gap)
         from (select *, 1000 * (10 + row_number() over (order by sequencename)) as gap from pg_sequences) own

@@ -1,0 +1,19 @@
+"""Starts the database that a target asks for."""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+import structlog
+
+from tillproof.hosting.clock import SharedClock
+from tillproof.sandbox.interface import Sandbox
+from tillproof.services.postgres import database as postgres
+from tillproof.services.sql.database import Database
+from tillproof.targets.schema import TargetFile
+
+log = structlog.get_logger()
+
+
+def opened(spec: TargetFile, sandbox: Sandbox, folder: Path, clock: SharedClock) -> AbstractContextManager[Database]:
+    log.info("progress", doing="Starting the database")
+    return postgres.opened(sandbox, folder, clock.for_database, spec.limits.disk_mb)
