@@ -7,7 +7,7 @@ from tillproof.core.actors import Actor
 from tillproof.execution import environment
 from tillproof.services.postgres import server, statements
 from tillproof.services.postgres.observer import observing
-from tillproof.services.postgres.session import Statement
+from tillproof.services.sql.statement import Statement
 from tillproof.services.sql.watchlist import Watchlist
 from tillproof.targets import load
 

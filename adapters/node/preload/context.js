@@ -81,6 +81,17 @@ function within(context, work) {
 }
 
 /**
+ * A pool runs callbacks in the context of whoever freed a connection, and a client in that of whoever opened it.
+ * @param {unknown} value
+ */
+function keepContext(value, context = current()) {
+  if (typeof value !== 'function') return value;
+  return /** @this {unknown} */ function (/** @type {unknown[]} */ ...args) {
+    return within(context, () => value.apply(this, args));
+  };
+}
+
+/**
  * An emitter's listeners run in the context of whoever emits, which is often a shared socket. This pins them.
  * @param {NodeJS.EventEmitter} emitter
  * @param {Context} context
@@ -110,4 +121,4 @@ function followPromises() {
   });
 }
 
-module.exports = { HEADER, background, current, encode, followPromises, here, newContext, offspring, pin, tag, within };
+module.exports = { HEADER, background, current, encode, followPromises, here, keepContext, newContext, offspring, pin, tag, within };

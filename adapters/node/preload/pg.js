@@ -2,21 +2,10 @@
 'use strict';
 
 const { EventEmitter } = require('node:events');
-const { background, current, here, tag, within } = require('./context');
+const { background, here, keepContext, tag, within } = require('./context');
 const { GATE_PORT, frame } = require('./gate');
 const { onceUsed } = require('./instances');
 const { wrap } = require('./wrap');
-
-/**
- * A pool runs callbacks in the context of whoever freed a connection, and a client in that of whoever opened it.
- * @param {unknown} value
- */
-function keepContext(value, context = current()) {
-  if (typeof value !== 'function') return value;
-  return /** @this {unknown} */ function (/** @type {unknown[]} */ ...args) {
-    return within(context, () => value.apply(this, args));
-  };
-}
 
 /** @param {any} Client */
 function hookClient(Client) {

@@ -15,6 +15,8 @@ final class Arguments
     private const STATEMENTS = [
         'pg_query', 'pg_exec', 'pg_query_params', 'pg_execute', 'pg_send_query', 'pg_send_query_params',
         'pg_send_execute', 'pg_insert', 'pg_update', 'pg_delete', 'pg_select', 'pg_copy_from', 'pg_copy_to',
+        'mysqli_query', 'mysqli_real_query', 'mysqli_multi_query', 'mysqli_execute_query', 'mysqli_prepare',
+        'mysqli_autocommit', 'mysqli_begin_transaction', 'mysqli_commit', 'mysqli_rollback', 'mysqli_stmt_init',
     ];
     private const CURL = ['curl_setopt', 'curl_setopt_array', 'curl_reset', 'curl_multi_add_handle'];
 
@@ -33,6 +35,8 @@ final class Arguments
             $arguments[$key] = self::tagged($first, $arguments[$key] ?? stream_context_get_default());
         } elseif ($first instanceof \PgSql\Connection) {
             Context::tagStatement(pg_get_pid($first));
+        } elseif ($first instanceof \mysqli) {
+            Mysqli::tillproofTag($first);
         } elseif ($first instanceof \CurlHandle) {
             Curl::note($first, match ($calling) {
                 'curl_setopt' => [(int) $second => $third],

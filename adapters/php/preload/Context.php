@@ -32,10 +32,11 @@ final class Context
         return self::HEADER . ': ' . self::tag($isLocal ? self::$actor . '/http#' . ++self::$calls : null);
     }
 
-    /** libpq owns its connection, which may be encrypted, so the tag goes ahead in a datagram. */
-    public static function tagStatement(?int $backend): void
+    /** A driver owns its connection, which may be encrypted, so the tag goes ahead in a datagram. */
+    public static function tagStatement(?int $backend, bool $isMysql = false): void
     {
-        if ($backend && $gate = stream_socket_client('udp://127.0.0.1:' . getenv('TILLPROOF_DB_PORT'))) {
+        $port = getenv($isMysql ? 'TILLPROOF_MYSQL_PORT' : 'TILLPROOF_DB_PORT');
+        if ($backend && $gate = stream_socket_client("udp://127.0.0.1:$port")) {
             fwrite($gate, "$backend " . self::tag());
         }
     }

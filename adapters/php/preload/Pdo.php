@@ -7,6 +7,8 @@ namespace Tillproof\Preload;
 /** What `new PDO` makes. It has no return types of its own, so that the shop's subclasses fit as they fit PDO. */
 class Pdo extends \PDO
 {
+    private ?int $tillproofThread = null;
+
     /** For PDO::connect. */
     public static function tillproofConnect(mixed ...$arguments): self
     {
@@ -17,7 +19,7 @@ class Pdo extends \PDO
     #[\ReturnTypeWillChange]
     public function exec(string $statement)
     {
-        Context::tagStatement($this->tillproofBackend());
+        Context::tagStatement(...$this->tillproofBackend());
         return parent::exec($statement);
     }
 
@@ -25,7 +27,7 @@ class Pdo extends \PDO
     #[\ReturnTypeWillChange]
     public function query(string $query, ?int $fetchMode = null, mixed ...$fetchModeArgs)
     {
-        Context::tagStatement($this->tillproofBackend());
+        Context::tagStatement(...$this->tillproofBackend());
         return parent::query($query, $fetchMode, ...$fetchModeArgs);
     }
 
@@ -37,9 +39,9 @@ class Pdo extends \PDO
     public function prepare(string $query, array $options = [])
     {
         if (parent::getAttribute(self::ATTR_STATEMENT_CLASS) === [\PDOStatement::class]) {
-            $options += [self::ATTR_STATEMENT_CLASS => [Statement::class, [$this->tillproofBackend()]]];
+            $options += [self::ATTR_STATEMENT_CLASS => [Statement::class, $this->tillproofBackend()]];
         } else {
-            Context::tagStatement($this->tillproofBackend());
+            Context::tagStatement(...$this->tillproofBackend());
         }
         return parent::prepare($query, $options);
     }
@@ -48,7 +50,7 @@ class Pdo extends \PDO
     #[\ReturnTypeWillChange]
     public function beginTransaction()
     {
-        Context::tagStatement($this->tillproofBackend());
+        Context::tagStatement(...$this->tillproofBackend());
         return parent::beginTransaction();
     }
 
@@ -56,7 +58,7 @@ class Pdo extends \PDO
     #[\ReturnTypeWillChange]
     public function commit()
     {
-        Context::tagStatement($this->tillproofBackend());
+        Context::tagStatement(...$this->tillproofBackend());
         return parent::commit();
     }
 
@@ -64,16 +66,23 @@ class Pdo extends \PDO
     #[\ReturnTypeWillChange]
     public function rollBack()
     {
-        Context::tagStatement($this->tillproofBackend());
+        Context::tagStatement(...$this->tillproofBackend());
         return parent::rollBack();
     }
 
-    private function tillproofBackend(): ?int
+    /** @return array{?int, bool} the server's number for the connection, and whether it is MySQL's */
+    private function tillproofBackend(): array
     {
+        $driver = parent::getAttribute(self::ATTR_DRIVER_NAME);
+        if ($driver === 'mysql') {
+            // Asked before the shop's first statement, whose insert id or row count it would otherwise spoil.
+            $asked = $this->tillproofThread === null ? parent::query('SELECT CONNECTION_ID()') : false;
+            return [$this->tillproofThread ??= (int) ($asked ? $asked->fetchAll(self::FETCH_COLUMN)[0] : 0), true];
+        }
         // PHP 8.5 deprecates the method, and the shop's own handler must not hear of that.
         set_error_handler(static fn (): bool => true);
         try {
-            return parent::getAttribute(self::ATTR_DRIVER_NAME) === 'pgsql' ? $this->pgsqlGetPid() : null;
+            return [$driver === 'pgsql' ? $this->pgsqlGetPid() : null, false];
         } finally {
             restore_error_handler();
         }

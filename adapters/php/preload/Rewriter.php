@@ -12,7 +12,7 @@ final class Rewriter
 {
     private const REPLACED = [
         'sleep', 'usleep', 'time_nanosleep', 'time_sleep_until', 'hrtime', 'uniqid',
-        'mail', 'curl_exec', 'curl_copy_handle', 'getallheaders',
+        'mail', 'curl_exec', 'curl_copy_handle', 'getallheaders', 'mysqli_init', 'mysqli_connect',
     ];
     private const NOT_CALLS = [
         T_OBJECT_OPERATOR, T_NULLSAFE_OBJECT_OPERATOR, T_DOUBLE_COLON, T_FUNCTION, T_NEW, T_ATTRIBUTE,
@@ -40,7 +40,7 @@ final class Rewriter
     {
         $names = implode('|', [...self::REPLACED, ...Arguments::functions()]);
         // What follows __halt_compiler is found by its offset.
-        if (!preg_match("/\\b(?:$names)\\s*\\(|\\bPDO\\b/i", $code) || stripos($code, '__halt_compiler')) {
+        if (!preg_match("/\\b(?:$names)\\s*\\(|\\b(?:PDO|mysqli)\\b/i", $code) || stripos($code, '__halt_compiler')) {
             return $code;
         }
         $tokens = \PhpToken::tokenize($code);
@@ -60,9 +60,9 @@ final class Rewriter
         $word = $this->words[$at];
         $name = strtolower(ltrim($word->text, '\\'));
         $isGlobal = $word->is(T_NAME_FULLY_QUALIFIED) || !$this->namespace;
-        if ($name === 'pdo') {
-            if ($isGlobal || preg_match('/\buse\s+\\\\?PDO\s*[;,]/i', $this->code)) {
-                $this->pdo($at);
+        if ($name === 'pdo' || ($name === 'mysqli' && extension_loaded($name))) {
+            if ($isGlobal || preg_match('/\buse\s+\\\\?' . $name . '\s*[;,]/i', $this->code)) {
+                $this->connection($at, ucfirst($name));
             }
         } elseif ($this->text($at + 1) !== '(' || $this->words[max($at - 1, 0)]->is(self::NOT_CALLS)) {
             return;
@@ -74,11 +74,11 @@ final class Rewriter
         }
     }
 
-    private function pdo(int $at): void
+    private function connection(int $at, string $class): void
     {
         if ($this->words[max($at - 1, 0)]->is([T_NEW, T_EXTENDS])) {
-            $this->words[$at]->text = self::OURS . '\Pdo';
-        } elseif ($this->text($at + 1) === '::' && strtolower($this->text($at + 2)) === 'connect') {
+            $this->words[$at]->text = self::OURS . "\\$class";
+        } elseif ($class === 'Pdo' && $this->text($at + 1) === '::' && strtolower($this->text($at + 2)) === 'connect') {
             [$this->words[$at]->text, $this->words[$at + 2]->text] = [self::OURS . '\Pdo', 'tillproofConnect'];
         }
     }

@@ -71,3 +71,14 @@ function getallheaders(): array
 {
     return array_diff_key(\getallheaders(), [Context::HEADER => true]);
 }
+
+function mysqli_init(): \mysqli
+{
+    return new Mysqli();
+}
+
+function mysqli_connect(mixed ...$arguments): \mysqli|false
+{
+    $link = new Mysqli();
+    return $link->real_connect(...$arguments) ? $link : false;
+}

@@ -18,6 +18,9 @@ require __DIR__ . '/Mail.php';
 require __DIR__ . '/Pdo.php';
 require __DIR__ . '/Statement.php';
 require __DIR__ . '/functions.php';
+if (extension_loaded('mysqli')) {
+    require __DIR__ . '/Mysqli.php';
+}
 
 Context::claim();
 Files::install();

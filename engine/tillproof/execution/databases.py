@@ -6,7 +6,10 @@ from pathlib import Path
 import structlog
 
 from tillproof.hosting.clock import SharedClock
+from tillproof.machine import programs
+from tillproof.sandbox.bubblewrap.backend import Bubblewrap
 from tillproof.sandbox.interface import Sandbox
+from tillproof.services.mariadb import database as mariadb
 from tillproof.services.postgres import database as postgres
 from tillproof.services.sql.database import Database
 from tillproof.targets.schema import TargetFile
@@ -16,4 +19,8 @@ log = structlog.get_logger()
 
 def opened(spec: TargetFile, sandbox: Sandbox, folder: Path, clock: SharedClock) -> AbstractContextManager[Database]:
     log.info("progress", doing="Starting the database")
+    if spec.services.database == "mariadb":
+        if spec.adapter == "php" and isinstance(sandbox, Bubblewrap):
+            programs.need(programs.PHP_MYSQL)
+        return mariadb.opened(sandbox, folder, clock.for_database, spec.limits.disk_mb)
     return postgres.opened(sandbox, folder, clock.for_database, spec.limits.disk_mb)

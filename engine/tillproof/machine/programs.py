@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -40,6 +40,14 @@ POSTGRES = Program(
     ("initdb",),
     ("usr/lib/postgresql/*/bin/postgres", "usr/pgsql-*/bin/postgres"),
 )
+MARIADB = Program(
+    "MariaDB",
+    "mariadbd",
+    "mariadb-server-core mariadb-client-core",
+    None,
+    (10, 6),
+    patterns=("usr/sbin/mariadbd",),
+)
 FAKETIME = Program(
     "libfaketime",
     "libfaketime.so.1",
@@ -57,6 +65,7 @@ PHP = Program(
     (8, 1),
     modules=("curl", "pdo_pgsql", "posix", "tokenizer"),
 )
+PHP_MYSQL = replace(PHP, name="PHP with mysqli and pdo_mysql", debian="php-mysql", modules=("mysqli", "pdo_mysql"))
 PHP_PROTOBUF = Program(
     "PHP's protobuf library",
     "Message.php",
@@ -106,7 +115,9 @@ def install(wanted: Sequence[Program]) -> None:
         packages.from_debian([name for program in missing() for name in (program.debian or "").split()])
         packages.from_conda([name for program in missing() for name in (program.conda or "").split()], private_prefix())
         # A library that only Debian has is plain files, which need no root.
-        packages.unpack([p.debian for p in missing() if p.debian and not p.conda], private_prefix())
+        packages.unpack(
+            [name for p in missing() if p.debian and not p.conda for name in p.debian.split()], private_prefix()
+        )
     if left := missing():
         debian = " ".join(program.debian for program in left if program.debian)
         raise MachineUnfit(
@@ -119,7 +130,9 @@ def install(wanted: Sequence[Program]) -> None:
 
 def prefix(path: Path) -> Path:
     """The installation that a program or library belongs to, which a sandbox must see in order to run it."""
-    return next((folder.parent for folder in path.parents if folder.name in ("bin", "lib", "lib64")), path.parent)
+    return next(
+        (folder.parent for folder in path.parents if folder.name in ("bin", "sbin", "lib", "lib64")), path.parent
+    )
 
 
 def _candidates(program: Program) -> Iterator[Path]:

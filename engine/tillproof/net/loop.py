@@ -98,6 +98,14 @@ class Peer(Protocol):
         """The other end has gone. Not called after our own `close`."""
 
 
+@dataclass
+class Side:
+    """A peer, for an object that stands between two links."""
+
+    received: Callable[[bytes], None]
+    closed: Callable[[], None]
+
+
 class Link:
     """One connection, with or without TLS."""
 

@@ -36,6 +36,7 @@ class Runtime(StrEnum):
     PYTHON = "python"
     PHP = "php"
     POSTGRES = "postgres"
+    MARIADB = "mariadb"
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,13 @@
-"""Tags statements. libpq owns its connection, which may be encrypted, so the tag goes ahead in a datagram."""
+"""Tags the statements of Postgres's drivers."""
 
-import _socket
 import os
 from collections.abc import Callable
-from contextlib import suppress
+from functools import partial
 from typing import Any
 
-from tillproof_preload import context, hooks
+from tillproof_preload import context, hooks, statements
 
-_GATE = ("127.0.0.1", int(os.environ["TILLPROOF_DB_PORT"]))
+_tagging = partial(statements.tagging, int(os.environ["TILLPROOF_DB_PORT"]))
 _PSYCOPG2 = ("execute", "executemany", "callproc", "copy_from", "copy_to", "copy_expert")
 _ASYNCPG = (
     *("execute", "executemany", "fetch", "fetchval", "fetchrow", "fetchmany", "prepare"),
@@ -49,16 +48,3 @@ def _of_asyncpg(resource: Any) -> int:
 def _wait_in_python(waiting: Any) -> None:
     """Its wait in C would time out on real time."""
     waiting.wait = waiting.wait_selector
-
-
-def _tagging(backend_of: Callable[[Any], int]) -> hooks.Around:
-    def tagged(original: Callable[..., Any], owner: object, *args: Any, **kwargs: Any) -> Any:
-        # The driver itself says what is wrong with a closed connection.
-        with suppress(Exception):
-            letter = f"{backend_of(owner)} {context.tag()}".encode()
-            sender = _socket.socket(_socket.AF_INET, _socket.SOCK_DGRAM)
-            sender.sendto(letter, _GATE)
-            sender.close()
-        return original(owner, *args, **kwargs)
-
-    return tagged

@@ -15,6 +15,7 @@ _PROGRAMS = {
     Runtime.PYTHON: programs.PYTHON,
     Runtime.PHP: programs.PHP,
     Runtime.POSTGRES: programs.POSTGRES,
+    Runtime.MARIADB: programs.MARIADB,
 }
 
 
@@ -66,7 +67,7 @@ def files(spec: Spec) -> dict[str, bytes]:
     # A program in /usr/bin must not bring the rest of /usr/bin ahead of a newer one installed elsewhere.
     folders = [str(program.parent) for program in shown if program.parent != Path("/usr/bin")]
     env = {"TILLPROOF_PYTHON": str(shown[0])} if spec.runtime is Runtime.PYTHON else {}
-    faketime = {FAKETIME: _faketime()} if spec.runtime in (Runtime.POSTGRES, Runtime.PHP) else {}
+    faketime = {FAKETIME: _faketime()} if spec.runtime in (Runtime.POSTGRES, Runtime.MARIADB, Runtime.PHP) else {}
     return contents.files(spec, (NOBODY, NOBODY), folders, env) | faketime
 
 

@@ -80,8 +80,8 @@ class Docker(Copies):
             argv = [_PYTHON, "-I", "-S", _INIT, _CONTROL, *contents.command(spec)]
             options = self._options(spec, [*self._mounts(spec, folder), _bind(control, _CONTROL)])
             with _explained():
-                if spec.runtime is Runtime.POSTGRES:
-                    return _postgres(image, argv, options)
+                if spec.runtime in (Runtime.POSTGRES, Runtime.MARIADB):
+                    return _database(image, argv, options)
                 container = self._client.containers.create(image, argv, tmpfs=_TMP, **options)
                 container.start()
                 return container
@@ -135,12 +135,12 @@ class Docker(Copies):
             yield _bind(mount.source, mount.at, writable=mount.writable)
 
 
-def _postgres(image: str, argv: list[str], options: dict[str, Any]) -> Container:
+def _database(image: str, argv: list[str], options: dict[str, Any]) -> Container:
     # Ryuk would be pulled. Our containers end by themselves when the engine does.
     testcontainers_config.ryuk_disabled = True
-    postgres = DockerContainer(image).with_command(argv).with_kwargs(**options)
-    postgres.image, postgres.tmpfs = image, _TMP  # with no registry's prefix, which would make it pull
-    return postgres.start().get_wrapped_container()
+    database = DockerContainer(image).with_command(argv).with_kwargs(**options)
+    database.image, database.tmpfs = image, _TMP  # with no registry's prefix, which would make it pull
+    return database.start().get_wrapped_container()
 
 
 def _bind(source: Path, at: str, *, writable: bool = False) -> Mount:

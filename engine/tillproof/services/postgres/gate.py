@@ -2,18 +2,17 @@
 
 import ssl
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 
 from tillproof.net.loop import Network
 from tillproof.search.traces import Footprint
 from tillproof.services.postgres.server import PORT
-from tillproof.services.postgres.session import Session, Shared, Statement
+from tillproof.services.postgres.session import Session, Shared
+from tillproof.services.sql import tags
+from tillproof.services.sql.statement import Statement
 from tillproof.steps.queue import StepQueue
 
 Blockers = Callable[[Sequence[int]], Mapping[int, Sequence[int]]]
-
-_MOST_TAGS = 1000
 
 
 class Gate:
@@ -35,7 +34,6 @@ class Gate:
         self._sessions, self.spares = shared.sessions, shared.spares
         self._probe_is_due = False
         network.serve(PORT, lambda connection: self._sessions.append(Session(shared, connection)))
-        # For drivers that an adapter cannot write through: a datagram names a backend's next statements.
         self._tag_sockets = network.receive_datagrams(PORT, lambda _: self._read_tags())
 
     @property
@@ -71,14 +69,7 @@ class Gate:
         return due
 
     def _read_tags(self) -> None:
-        """Called before a statement is read, too. Its tag was sent first, so it is already here."""
-        for receiver in self._tag_sockets:
-            with suppress(OSError):
-                for _ in range(_MOST_TAGS):
-                    backend, _space, tag = receiver.recv(1 << 16).partition(b" ")
-                    for session in self._sessions:
-                        if b"%d" % session.backend == backend:
-                            session.tag(tag)
+        tags.hand_out(self._tag_sockets, self._sessions)
 
     def _answered(self, statement: Statement) -> None:
         self.statements.append(statement)

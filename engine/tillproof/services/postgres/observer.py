@@ -16,8 +16,8 @@ from tillproof.services.postgres import footprints, statements, stock, writes
 from tillproof.services.postgres.changes import Changes
 from tillproof.services.postgres.definitions import Definitions
 from tillproof.services.postgres.server import OBSERVER, SHOP, Connection, Postgres
-from tillproof.services.postgres.session import Statement
 from tillproof.services.postgres.spares import TELLS_BACKENDS_APART
+from tillproof.services.sql.statement import Statement
 from tillproof.services.sql.watchlist import Insert, WatchedTable, Watchlist, orders_in, shown
 
 _VACUUM_EVERY = 50
@@ -155,6 +155,15 @@ class Observer:
 
     def only_reads(self, label: str) -> bool:
         return statements.only_reads(label) and self._definitions.opaque.isdisjoint(statements.names(label))
+
+    def names_orders(self, sql: str) -> bool:
+        return not self.order_tables.isdisjoint(statements.names(sql))
+
+    def literals(self, sql: str) -> frozenset[str]:
+        return statements.literals(sql)
+
+    def could_have_made(self, statement: Statement, insert: Insert) -> bool:
+        return insert.query in statement.sql
 
     def writes(self) -> int:
         """How many writes have been committed in this run."""

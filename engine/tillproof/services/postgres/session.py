@@ -7,32 +7,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from tillproof.core.actors import Actor
 from tillproof.core.steps import WAITS_FOR_A_LOCK, Fault, Kind
-from tillproof.net.loop import Link, Loop
+from tillproof.net.loop import Link, Loop, Side
 from tillproof.search.traces import Footprint
 from tillproof.services.postgres import statements, wire
 from tillproof.services.postgres.server import SHOP
 from tillproof.services.postgres.spares import CLEAN_UP, Spare, Spares
+from tillproof.services.sql.statement import Statement
 from tillproof.steps.queue import Held, StepQueue
 from tillproof.steps.tags import Tag
-
-
-@dataclass(frozen=True)
-class Statement:
-    """One that Postgres has answered."""
-
-    actor: Actor
-    backend: int
-    sql: str
-    label: str
-    values: frozenset[str]
-    """Its parameters, and the cells of its result."""
-    outcomes: tuple[str, ...]
-    at: int
-    answered_at: int
-    ends_transaction: bool
-    parameters: tuple[str | None, ...] = ()
 
 
 @dataclass
@@ -52,12 +35,6 @@ class _Flight:
         if self.is_probe:
             return message.kind == b"Z"
         return message.kind == b"C" and self.batch is not None and self.batch.hides_rollback
-
-
-@dataclass
-class _Side:
-    received: Callable[[bytes], None]
-    closed: Callable[[], None]
 
 
 @dataclass(frozen=True)
@@ -83,7 +60,7 @@ class Session:
         self.is_cancelled = False
         self._shared = shared
         self._queue, self._log = shared.queue, shared.queue.log
-        self._client = Link(shared.loop, connection, _Side(self._from_client, self._client_left))
+        self._client = Link(shared.loop, connection, Side(self._from_client, self._client_left))
         self._server: Link | None = None
         self._client_frames, self._server_frames = wire.Framer(opening=True), wire.Framer()
         self._batcher = wire.Batcher()
@@ -160,7 +137,7 @@ class Session:
         self._opening = packet.raw
         if spare := self._shared.spares.take(self._opening):
             self._server, self._greeting, self.backend = spare.link, spare.greeting, spare.backend
-            self._server.peer = _Side(self._from_server, self._server_left)
+            self._server.peer = Side(self._from_server, self._server_left)
             self._client.send(spare.greeting)
             for message in wire.Framer().feed(spare.greeting):
                 self._note_setting(message)
@@ -171,7 +148,7 @@ class Session:
             self._log.gap("Postgres stopped taking connections.")
             self._hang_up()
             return None
-        self._server = Link(self._shared.loop, connection, _Side(self._from_server, self._server_left))
+        self._server = Link(self._shared.loop, connection, Side(self._from_server, self._server_left))
         self._flight = _Flight(wire.Result(None))
         return packet
 

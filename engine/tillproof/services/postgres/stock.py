@@ -9,6 +9,7 @@ from psycopg import errors, sql
 
 from tillproof.core.measure import Stock
 from tillproof.services.postgres.server import Connection
+from tillproof.services.sql import stock
 
 _FALLS = """
     select was::float8, became::float8 from tillproof.effects
@@ -29,20 +30,12 @@ _LEAVE_ONE = """
 
 def lowered(admin: Connection, effect: str, number: int) -> Iterator[Stock]:
     """`number` is the effect's in the engine's records."""
-    spans: list[tuple[float, float]] = []
-    for was, became in admin.execute(_FALLS, [number]):
-        # A loop may take one at a time.
-        earlier = next((span for span in spans if span[1] == was), None)
-        if earlier:
-            spans.remove(earlier)
-        spans.append((earlier[0] if earlier else was, became))
-    for level in dict.fromkeys(start for start, _ in spans):
-        yield Stock(effect, level, max(round(start - end, 9) for start, end in spans if start == level))
+    return stock.lowered(effect, admin.execute(_FALLS, [number]))
 
 
-def leave_one(admin: Connection, table: str, column: str, stock: Stock) -> bool:
+def leave_one(admin: Connection, table: str, column: str, item: Stock) -> bool:
     change = sql.SQL(_LEAVE_ONE).format(
-        table=sql.SQL(table), column=sql.Identifier(column), level=stock.level, worth=stock.worth
+        table=sql.SQL(table), column=sql.Identifier(column), level=item.level, worth=item.worth
     )
     try:
         with admin.transaction():

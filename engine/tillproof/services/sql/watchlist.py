@@ -40,6 +40,7 @@ class Insert:
     order: str | None
     backend: int
     query: str
+    """What its observer knows the statement by."""
     direction: int
     """1 if a column rose, -1 if it fell."""
     size: float | None = None

@@ -1,16 +1,14 @@
-"""Looks into Postgres after each commit, and ties what it finds to the statements that did it."""
+"""Looks into the database after each commit, and ties what it finds to the statements that did it."""
 
 from collections.abc import Iterator
 
 from tillproof.core.history import Breach, Effect, Snapshot, Touch
+from tillproof.core.steps import WRITES
 from tillproof.services.interface import Change
-from tillproof.services.postgres import statements
-from tillproof.services.postgres.observer import Observer
-from tillproof.services.postgres.session import Statement
+from tillproof.services.sql.observer import Observer
+from tillproof.services.sql.statement import Statement
 from tillproof.services.sql.watchlist import Insert
 from tillproof.steps.log import StepLog
-
-_WRITES = ("INSERT", "UPDATE", "DELETE", "MERGE")
 
 
 class Recorder:
@@ -52,6 +50,7 @@ class Recorder:
         self._read(set())
 
     def finish(self) -> None:
+        self._observer.writes()
         self._read(set())
         if self._is_behind:
             self._log.gap("The orders could not be read at the end, since the shop keeps their table locked.")
@@ -64,9 +63,11 @@ class Recorder:
     def touches(self) -> Iterator[Touch]:
         orders = {(order.id, order.payment) for snapshot in self.snapshots for order in snapshot.orders}
         for statement in self._answered:
-            if self._names_orders(statement) and not any(word.startswith("ERROR") for word in statement.outcomes):
+            if self._observer.names_orders(statement.sql) and not any(
+                word.startswith("ERROR") for word in statement.outcomes
+            ):
                 # A literal 1 is far more often a LIMIT or a flag than the first order's id.
-                values = statement.values | (statements.literals(statement.sql) - {"1"})
+                values = statement.values | (self._observer.literals(statement.sql) - {"1"})
                 for order in sorted({order for order, payment in orders if order in values or payment in values}):
                     yield Touch(statement.actor, order, statement.answered_at)
 
@@ -94,16 +95,13 @@ class Recorder:
 
     def _order_writer(self, committers: set[int]) -> int:
         for statement in reversed(self._answered):
-            wrote = any(word.startswith(_WRITES) and not word.endswith(" 0") for word in statement.outcomes)
+            wrote = any(word.startswith(WRITES) and not word.endswith(" 0") for word in statement.outcomes)
             if self.snapshots and statement.ends_transaction and statement.answered_at <= self.snapshots[-1].at:
                 committers = committers - {statement.backend}  # what came before was in an earlier snapshot
-            if statement.backend in committers and wrote and self._names_orders(statement):
+            if statement.backend in committers and wrote and self._observer.names_orders(statement.sql):
                 return statement.at
         return self._log.now
 
     def _inserter(self, insert: Insert) -> int:
-        own = (s for s in reversed(self._answered) if s.backend == insert.backend and insert.query in s.sql)
-        return next((statement.at for statement in own), self._log.now)
-
-    def _names_orders(self, statement: Statement) -> bool:
-        return not self._observer.order_tables.isdisjoint(statements.names(statement.sql))
+        own = (statement for statement in reversed(self._answered) if statement.backend == insert.backend)
+        return next((one.at for one in own if self._observer.could_have_made(one, insert)), self._log.now)

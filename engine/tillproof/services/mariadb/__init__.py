@@ -1,0 +1,1 @@
+"""A private MariaDB, for MySQL's clients: the gate in front of it, and the observer behind it."""
