@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 
-from tillproof.core import rulebook
+from tillproof.core import ids, rulebook
 from tillproof.core.cases import CaseKey
 from tillproof.core.causes import Group, by_cause
 from tillproof.core.ids import Added, FindingId, InvariantId
@@ -198,6 +198,9 @@ class Search:
         def check(rule: Invariant) -> Check:
             if rule.id in doubted:
                 return Check(rule.id, CheckStatus.FAILED if rule.id in failed else CheckStatus.UNKNOWN, judged[rule.id])
+            if rule.id == ids.LIMITS_HOLD and not self.bound.orders_sql:
+                why = "SQL was not ordered, so no buyer came between another's look at a limit and its use"
+                return Check(rule.id, CheckStatus.NOT_EXERCISED, 0, why)
             if judged[rule.id]:
                 return Check(rule.id, CheckStatus.HELD, judged[rule.id])
             why = dict(self.undeclared).get(rule.id, f"no run {rule.needs}")

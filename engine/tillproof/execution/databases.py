@@ -9,6 +9,7 @@ from tillproof.hosting.clock import SharedClock
 from tillproof.sandbox.interface import Sandbox
 from tillproof.services.postgres import database as postgres
 from tillproof.services.sql.database import Database
+from tillproof.services.sqlite import database as sqlite
 from tillproof.targets.schema import TargetFile
 
 log = structlog.get_logger()
@@ -16,4 +17,6 @@ log = structlog.get_logger()
 
 def opened(spec: TargetFile, sandbox: Sandbox, folder: Path, clock: SharedClock) -> AbstractContextManager[Database]:
     log.info("progress", doing="Starting the database")
+    if spec.services.database == "sqlite":
+        return sqlite.opened(sandbox, folder)
     return postgres.opened(sandbox, folder, clock.for_database, spec.limits.disk_mb)

@@ -60,6 +60,7 @@ class Environment(Platform):
             env={name: fill(value) for name, value in shop.env.items()},
             fill=fill,
             hosts=self.hosts,
+            mounts=self.database.mounts,
             roots=(*(f"{SHOP}/{root}" for root in packages.roots), SHOP),
             packages=tuple(f"{SHOP}/{folder}" for folder in packages.folders),
             watchdog_seconds=self.target.spec.limits.watchdog_seconds,

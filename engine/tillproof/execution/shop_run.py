@@ -28,7 +28,7 @@ from tillproof.net import fields
 from tillproof.search import background, likelihood, reduction
 from tillproof.search.reduction import Reduction
 from tillproof.search.strategies import Follower
-from tillproof.search.traces import Trace
+from tillproof.search.traces import ANYTHING, Trace
 from tillproof.steps.app import App
 from tillproof.steps.clients import Clients
 from tillproof.steps.scheduler import Hung, Scheduler
@@ -175,6 +175,8 @@ class ShopRun:
         steps = recorded.steps
         looked_at = {snapshot.at for snapshot in recorded.snapshots} | {effect.at for effect in recorded.effects}
         taken = reduction.with_judged_order(self._scheduler.taken(), steps, looked_at)
+        if not self._services.store.holds_statements:  # any step may have led to SQL that nobody saw
+            taken = [replace(entry, footprint=ANYTHING) for entry in taken]
         sleepers: tuple[str, ...] = ()
         # Where requests already meet each other, a poller is left to meet them in the simpler cases.
         if self._case.crowd <= 1:

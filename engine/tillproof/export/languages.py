@@ -95,6 +95,8 @@ _LANGUAGES = {
 
 def written(spec: TargetFile, finding: str, run: Run, verdict: Verdict, redactor: Redactor) -> Test:
     """Raises NotCovered. The run and the verdict must be redacted already."""
+    if spec.services.database == "sqlite":
+        raise planning.NotCovered("the shop is on SQLite, and an exported test needs a database server")
     plan, language = planning.of_run(run, verdict), _LANGUAGES[spec.adapter]
     config, needed = variables.extracted(settings.of_target(spec, plan, run.serving_replicas), spec, redactor)
     words = re.findall(r"[a-z0-9]+", finding.lower())

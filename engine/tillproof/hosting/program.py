@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tillproof.hosting.adapter.languages import Adapter
 from tillproof.hosting.clock import SharedClock
-from tillproof.sandbox.interface import SHOP, Limits, Sandbox
+from tillproof.sandbox.interface import SHOP, Limits, Mount, Sandbox
 
 SHOP_PORT = 8080
 SHOP_HOST = f"localhost:{SHOP_PORT}"
@@ -46,6 +46,7 @@ class Program:
     """Puts the placeholders' values into a command."""
     hosts: tuple[str, ...] = ()
     """The outside hosts that the engine serves."""
+    mounts: tuple[Mount, ...] = ()
     roots: tuple[str, ...] = (SHOP,)
     """The folders from which its source files are named."""
     packages: tuple[str, ...] = ()

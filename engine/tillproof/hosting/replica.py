@@ -138,7 +138,7 @@ class Replica:
             env,
             adapter.runtime,
             tree,
-            mounts=(*adapter.mounts, clock.for_shop, clock.for_faketime, *mounts),
+            mounts=(*adapter.mounts, clock.for_shop, clock.for_faketime, *program.mounts, *mounts),
             files=program.files,
             hosts=program.hosts,
             limits=program.limits,

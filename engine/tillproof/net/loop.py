@@ -13,6 +13,7 @@ from typing import Protocol
 
 from tillproof.errors import Undecided
 
+LOCALHOST = "127.0.0.1"
 _CHUNK = 1 << 16
 _MOST_SOCKETS = 2000
 _SHORTEST_WAIT = 0.001
@@ -34,7 +35,9 @@ class Loop:
         with suppress(KeyError, ValueError):
             self._selector.unregister(file)
 
-    def serve(self, listener: socket.socket, port: int, admit: Callable[[socket.socket], object]) -> None:
+    def serve(
+        self, listener: socket.socket, port: int, admit: Callable[[socket.socket], object], address: str = LOCALHOST
+    ) -> None:
         def accept() -> None:
             if len(self._selector.get_map()) > _MOST_SOCKETS:
                 raise Undecided(f"The shop keeps too many connections open. tillproof holds {_MOST_SOCKETS} sockets.")
@@ -42,7 +45,7 @@ class Loop:
                 admit(listener.accept()[0])
 
         self.watch(listener, accept)
-        listener.bind(("127.0.0.1", port))
+        listener.bind((address, port))
         listener.listen(socket.SOMAXCONN)
         listener.setblocking(False)
 
@@ -78,15 +81,15 @@ class Network:
     loop: Loop
     loopbacks: Sequence[Callable[[socket.SocketKind], socket.socket]]
 
-    def serve(self, port: int, admit: Callable[[socket.socket], object]) -> None:
+    def serve(self, port: int, admit: Callable[[socket.socket], object], address: str = LOCALHOST) -> None:
         for new_socket in self.loopbacks:
-            self.loop.serve(new_socket(socket.SOCK_STREAM), port, admit)
+            self.loop.serve(new_socket(socket.SOCK_STREAM), port, admit, address)
 
     def receive_datagrams(self, port: int, read: Callable[[socket.socket], None]) -> list[socket.socket]:
         receivers = [new_socket(socket.SOCK_DGRAM) for new_socket in self.loopbacks]
         for receiver in receivers:
             self.loop.watch(receiver, partial(read, receiver))
-            receiver.bind(("127.0.0.1", port))
+            receiver.bind((LOCALHOST, port))
             receiver.setblocking(False)
         return receivers
 

@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Mapping, Sequence
 
-from tillproof.sandbox.interface import SHOP, VENV, Runtime, Spec
+from tillproof.sandbox.interface import OUTSIDE_ADDRESS, SHOP, VENV, Runtime, Spec
 
 NOBODY = 65534
 LAUNCHER = "/run/tillproof/launch"
@@ -24,7 +24,7 @@ def files(spec: Spec, user: tuple[int, int], folders: Sequence[str], env: Mappin
         LAUNCHER: _launcher(spec, folders, env),
     }
     if not spec.online:
-        text["/etc/hosts"] = "".join(f"127.0.0.1 {host}\n" for host in ("localhost", *spec.hosts))
+        text["/etc/hosts"] = "127.0.0.1 localhost\n" + "".join(f"{OUTSIDE_ADDRESS} {host}\n" for host in spec.hosts)
         text["/etc/resolv.conf"] = "nameserver 127.0.0.1\n"
     return {**{name: content.encode() for name, content in text.items()}, **spec.files}
 

@@ -19,6 +19,8 @@ DOWNLOADS = ".tillproof-downloads"
 """In a tree while it is installed, for package managers' caches. /tmp is small, and no link can lead from it."""
 FAKETIME = "/opt/runtime/libfaketime.so.1"
 PHP_LIBRARIES = "/opt/runtime/php"
+OUTSIDE_ADDRESS = "11.0.0.1"
+"""Of the outside hosts, on a sandbox's own loopback. Shops refuse to call a private or reserved address."""
 
 
 class Lost(Undecided):
@@ -69,7 +71,7 @@ class Spec:
     mounts: tuple[Mount, ...] = ()
     files: Mapping[str, bytes] = field(default_factory=dict)
     hosts: tuple[str, ...] = ()
-    """Names that resolve to its loopback."""
+    """Names that resolve to `OUTSIDE_ADDRESS`, which it has once it has given a socket."""
     online: bool = False
     limits: Limits = Limits()
     is_served: bool = False

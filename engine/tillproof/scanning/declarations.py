@@ -117,6 +117,11 @@ def undeclared(spec: TargetFile, abilities: Abilities, purchase: History) -> Ite
 
 
 def notes(spec: TargetFile, purchase: History) -> Iterator[str]:
+    if spec.services.database == "sqlite":
+        yield (
+            "On SQLite, all that a request does between two outside calls is one step. A race or a crash between "
+            "two statements was not searched, and no statement was made to fail."
+        )
     if step := next((step for step in purchase.steps if step.is_inferred and step.tables), None):
         yield (
             f"Source lines are missing for statements such as `{step.label[:80]}`, since no adapter knows their "

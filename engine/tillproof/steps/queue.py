@@ -40,6 +40,8 @@ class StepQueue:
         self._run = 0
         self._cause = UNTAGGED
         self.has_inferred = False
+        self.before_step: Callable[[Step], None] = lambda _: None
+        """Is told of each one, and may end the run by raising."""
 
     def begin_run(self) -> None:
         self._run += 1
@@ -135,6 +137,7 @@ class StepQueue:
 
     def record(self, step: Step) -> int:
         """Also for steps that are never held, such as a timer's firing."""
+        self.before_step(step)
         if step.kind is not Kind.ACT:
             self.put_down_to(step.actor)
         if not self._is_recording:

@@ -66,7 +66,9 @@ def of_adapter(spec: TargetFile, text: str) -> Iterator[str]:
 
 def of_placeholders(spec: TargetFile, text: str) -> Iterator[str]:
     dialect = DIALECTS[spec.provider]
-    known = [*templates.SETTINGS, *dialect.settings]
+    of_a_server = {"db.host", "db.port", "db.name", "db.user", "db.password"}
+    lacking = of_a_server if spec.services.database == "sqlite" else {"db.path"}
+    known = [name for name in (*templates.SETTINGS, *dialect.settings) if name not in lacking]
     for name, value in spec.shop.env.items():
         yield from _unknown(templates.names(value), known, f"shop.env.{name}", text)
     # A command has braces of its own, so only a name that looks like one of ours can be a mistake.

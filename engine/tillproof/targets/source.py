@@ -33,6 +33,8 @@ LOG = "log.jsonl"
 ROUNDS = "rounds"
 
 _MANAGERS = "/opt/package-managers"
+_BUNDLES = {Runtime.PHP: ("**/ca-bundle.crt", "**/cacert.pem")}
+"""The usual names of a copy of Mozilla's list of CAs, which a framework hands to curl in place of the system's."""
 _NEVER_COPIED = {".git", ".hg", ".svn", VENV, ".pnpm-store", "__pycache__", FILE_INDEX, SET_ASIDE}
 
 
@@ -45,7 +47,7 @@ class Installed:
     """Files that may hold secrets, and so were kept from `install`."""
     packages: packages.Packages
     authorities: tuple[str, ...]
-    """The lists of CAs that SDKs bring with them, and trust alone."""
+    """The lists of CAs that SDKs and frameworks bring with them, and trust alone."""
     edition: str
     """Tells this install from another of the same source, which may have got newer packages."""
 
@@ -131,8 +133,8 @@ def _provide(sandbox: Sandbox, runtime: Runtime, needed: Sequence[managers.Manag
 def _authorities(tree: Tree, runtime: Runtime) -> tuple[str, ...]:
     top = tree.layers[0].resolve()
     patterns = [provider.trust_stores[runtime] for provider in PROVIDERS.values() if runtime in provider.trust_stores]
-    found = (path for pattern in patterns for path in top.glob(pattern))
-    return tuple(str(path.relative_to(top)) for path in found if path.resolve() == path)
+    found = (path for pattern in (*patterns, *_BUNDLES.get(runtime, ())) for path in top.glob(pattern))
+    return tuple(str(path.relative_to(top)) for path in found if path.resolve() == path and path.is_file())
 
 
 def files_of(target: Target, folder: Path) -> list[Path]:

@@ -8,7 +8,7 @@ from pydantic import JsonValue
 SETTINGS = (
     "port",
     "shop.url",
-    *(f"db.{key}" for key in ("url", "host", "port", "name", "user", "password")),
+    *(f"db.{key}" for key in ("url", "host", "port", "name", "user", "password", "path")),
     "smtp.host",
     "smtp.port",
 )

@@ -17,7 +17,7 @@ from tillproof.machine.cache import Cache
 from tillproof.sandbox import contents, guard
 from tillproof.sandbox.bubblewrap import profile, socket_maker
 from tillproof.sandbox.copies import Copies, mounts_overlays
-from tillproof.sandbox.interface import Lost, Runtime, Spec, Toolchain
+from tillproof.sandbox.interface import OUTSIDE_ADDRESS, Lost, Runtime, Spec, Toolchain
 from tillproof.sandbox.output import run
 
 _DEATH_SECONDS = 30
@@ -53,6 +53,7 @@ class _Box:
         self._control: socket.socket | None = None
         self._guard: guard.Guard | None = None
         self._has_joined = False
+        self._addresses = [OUTSIDE_ADDRESS] if spec.hosts and not spec.online else []
         self._pid = 0
         try:
             self._launch(spec)
@@ -134,7 +135,7 @@ class _Box:
         if self._control is None:
             self._control, theirs = socket.socketpair()
             with theirs:
-                argv = [sys.executable, "-I", "-S", socket_maker.__file__, str(self._pid)]
+                argv = [sys.executable, "-I", "-S", socket_maker.__file__, str(self._pid), *self._addresses]
                 process = subprocess.Popen(
                     argv, stdin=theirs.fileno(), stderr=subprocess.DEVNULL, start_new_session=True
                 )

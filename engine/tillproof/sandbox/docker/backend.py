@@ -23,7 +23,7 @@ from tillproof.sandbox.contents import NOBODY, TMP_BYTES
 from tillproof.sandbox.copies import Copies, mounts_overlays
 from tillproof.sandbox.docker import images
 from tillproof.sandbox.docker.box import DockerBox
-from tillproof.sandbox.interface import SHOP, Runtime, Spec, Toolchain, Tree
+from tillproof.sandbox.interface import OUTSIDE_ADDRESS, SHOP, Runtime, Spec, Toolchain, Tree
 
 _INIT, _CONTROL = "/run/tillproof/init.py", "/run/tillproof/control"
 _PYTHON = "/usr/bin/python3"
@@ -84,6 +84,8 @@ class Docker(Copies):
                     return _postgres(image, argv, options)
                 container = self._client.containers.create(image, argv, tmpfs=_TMP, **options)
                 container.start()
+                if spec.hosts and not spec.online:
+                    _add_outside_address(container)
                 return container
 
         return DockerBox(folder, spec, launch)
@@ -141,6 +143,14 @@ def _postgres(image: str, argv: list[str], options: dict[str, Any]) -> Container
     postgres = DockerContainer(image).with_command(argv).with_kwargs(**options)
     postgres.image, postgres.tmpfs = image, _TMP  # with no registry's prefix, which would make it pull
     return postgres.start().get_wrapped_container()
+
+
+def _add_outside_address(container: Container) -> None:
+    """Its first process is still waiting for our word, so nothing of the shop's runs beside this."""
+    argv = [_PYTHON, "-I", "-S", _INIT, "--address", OUTSIDE_ADDRESS]
+    code, printed = container.exec_run(argv, user="0", privileged=True)
+    if code:
+        raise MachineUnfit("Docker could not add an address to a container's loopback.", str(printed))
 
 
 def _bind(source: Path, at: str, *, writable: bool = False) -> Mount:

@@ -11,8 +11,9 @@ from tillproof.core.history import Call, Effect
 from tillproof.core.steps import Fault, Kind, Location
 from tillproof.errors import Restless
 from tillproof.net.http import Served
-from tillproof.net.loop import Network
+from tillproof.net.loop import LOCALHOST, Network
 from tillproof.net.messages import TAG_HEADER, Request, Response
+from tillproof.sandbox.interface import OUTSIDE_ADDRESS
 from tillproof.search.traces import NOTHING, Footprint
 from tillproof.services.http.interface import Applied, Moment, OutsideHost, Responder
 from tillproof.services.http.suppliers import Suppliers
@@ -58,8 +59,9 @@ class OutsideServer(Service):
         self._buyers: dict[Actor, str] = {}
 
     def start(self, network: Network) -> None:
-        network.serve(443, partial(Served, network.loop, tls=self._tls, handle=self.receive))
-        network.serve(80, partial(Served, network.loop, tls=None, handle=self.receive))
+        for address in (OUTSIDE_ADDRESS, LOCALHOST):
+            network.serve(443, partial(Served, network.loop, tls=self._tls, handle=self.receive), address)
+            network.serve(80, partial(Served, network.loop, tls=None, handle=self.receive), address)
 
     def reset(self) -> None:
         self.calls.clear()

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
+from tillproof.sandbox.interface import Mount
 from tillproof.services.interface import Store
 from tillproof.services.sql.watchlist import Watchlist
 from tillproof.steps.queue import StepQueue
@@ -17,6 +18,11 @@ class Database(ABC):
     @abstractmethod
     def store(self, queue: StepQueue, tls: ssl.SSLContext, watchlist: Watchlist) -> Store:
         """Itself, as one shop meets it."""
+
+    @property
+    def mounts(self) -> tuple[Mount, ...]:
+        """What each of the shop's sandboxes needs of it."""
+        return ()
 
     @property
     @abstractmethod
