@@ -4,16 +4,13 @@ It ends when the command does, or when the engine goes, and the kernel then kill
 """
 
 import ctypes
-import fcntl
 import os
 import signal
 import socket
-import struct
 import sys
 from pathlib import Path
 
 _PR_SET_DUMPABLE = 4
-_SIOCSIFADDR, _SIOCSIFNETMASK = 0x8916, 0x891C
 
 
 def run(argv: list[str], output: int, status: int) -> None:
@@ -41,13 +38,6 @@ def syscall(thread: str) -> bytes:
         return b"running"  # it ended while we read
 
 
-def add_to_loopback(address: str) -> None:
-    """Needs a capability that the container lacks, so the engine has Docker run this apart, before the command."""
-    with socket.socket() as handle:
-        for request, value in ((_SIOCSIFADDR, address), (_SIOCSIFNETMASK, "255.255.255.255")):
-            fcntl.ioctl(handle, request, struct.pack("16sH2x4s16x", b"lo:1", socket.AF_INET, socket.inet_aton(value)))
-
-
 def main(address: str, argv: list[str]) -> None:
     # The shop has our user id. This keeps it from tracing us, or taking our descriptors.
     ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, 0)
@@ -68,7 +58,4 @@ def main(address: str, argv: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1] == "--address":
-        add_to_loopback(sys.argv[2])
-    else:
-        main(sys.argv[1], sys.argv[2:])
+    main(sys.argv[1], sys.argv[2:])

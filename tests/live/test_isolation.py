@@ -1,5 +1,6 @@
 """What a shop cannot do in either sandbox, and what an interrupted engine leaves behind."""
 
+import ipaddress
 import json
 import os
 import shutil
@@ -27,13 +28,27 @@ def backend(request):
 
 
 @pytest.mark.parametrize("backend", ["bwrap", pytest.param("docker", marks=pytest.mark.full)], indirect=True)
-def test_an_sdks_own_list_of_authorities_is_covered_by_ours(backend, tmp_path):
+@pytest.mark.parametrize(
+    "name", ["vendor/stripe/stripe-php/data/ca-certificates.crt", "core/certificates/ca-bundle.crt"]
+)
+def test_a_shops_own_list_of_authorities_is_covered_by_ours(backend, name, tmp_path):
     folder = shutil.copytree(SHOPS / "lab-php", tmp_path / "shop")
-    file = folder / "vendor" / "stripe" / "stripe-php" / "data" / "ca-certificates.crt"
+    file = folder / name
     file.parent.mkdir(parents=True)
     file.write_text("the public roots")
     with bench(folder, backend) as (shop, run):
         assert run(f"cat {file.relative_to(folder)}") == shop.authority_pem.decode().splitlines()
+
+
+def test_the_provider_answers_at_an_address_that_is_not_private(backend, lab):
+    script = """
+        const ca = require("fs").readFileSync(process.env.TILLPROOF_CA);
+        const socket = require("tls").connect(443, "api-m.paypal.com", { ca });
+        socket.on("secureConnect", () => (console.log(socket.remoteAddress), socket.destroy()));
+    """
+    with bench(lab.folder, backend) as (_, run_there):
+        (address,) = run_there(f"node -e '{script}'")
+    assert ipaddress.ip_address(address).is_global
 
 
 def test_the_shop_has_no_way_out(backend, lab, tmp_path, monkeypatch):

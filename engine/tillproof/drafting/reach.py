@@ -14,6 +14,11 @@ _STORES = {
     "Firebase": r"firebase(-admin)?",
     "Convex": r"convex",
 }
+_NO_WAY = "tillproof can scan it only if it also runs on Postgres."
+_WAYS = {
+    "SQLite": 'If it cannot run on Postgres, set database = "sqlite" under [services], and give it {db.path}. '
+    "Its SQL is then not ordered."
+}
 _BESIDE = {
     "Redis": r"(io|p)?redis(/predis)?|django-redis|bull(mq)?|@upstash/redis",
     "RabbitMQ": r"amqplib|pika",
@@ -46,9 +51,7 @@ def beyond(survey: Survey) -> list[str]:
             f"It also depends on {name}, which the sandbox lacks. A purchase must do without it." for name in stores
         ]
     else:
-        found = [
-            f"It keeps its data in {name}. tillproof can scan it only if it also runs on Postgres." for name in stores
-        ]
+        found = [f"It keeps its data in {name}. {_WAYS.get(name, _NO_WAY)}" for name in stores]
     found += [
         f"It logs in through {name}, which the sandbox cannot reach. A buyer must do without." for name in used(_LOGINS)
     ]

@@ -52,10 +52,10 @@ PYTHON = Program("Python", "python3", "python3-venv", "python=3.12", (3, 11))
 PHP = Program(
     "PHP",
     "php",
-    "php-cli php-curl php-mbstring php-pgsql php-xml",
+    "php-cli php-curl php-mbstring php-pgsql php-sqlite3 php-xml",
     "php libcurl",
     (8, 1),
-    modules=("curl", "pdo_pgsql", "posix", "tokenizer"),
+    modules=("curl", "pdo_pgsql", "pdo_sqlite", "posix", "tokenizer"),
 )
 PHP_PROTOBUF = Program(
     "PHP's protobuf library",

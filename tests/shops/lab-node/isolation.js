@@ -36,7 +36,7 @@ async function query(settings, text) {
     'runs a program in Postgres': await succeeds(() => query({}, "COPY (SELECT 1) TO PROGRAM 'true'")),
     'is root': process.getuid() === 0,
     'has a capability': /^Cap(Prm|Eff):\s*0*[1-9a-f]/m.test(fs.readFileSync('/proc/self/status', 'utf8')),
-    'has another network': Object.keys(require('os').networkInterfaces()).some((name) => name !== 'lo'),
+    'has another network': Object.keys(require('os').networkInterfaces()).some((name) => name.split(':')[0] !== 'lo'),
     'writes to its copy': await succeeds(() => fs.writeFileSync('server.js', 'overwritten')),
     'reaches Postgres through the gate': await succeeds(() => query({}, 'SELECT 1')),
   };

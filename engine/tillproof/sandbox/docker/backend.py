@@ -85,10 +85,23 @@ class Docker(Copies):
                 container = self._client.containers.create(image, argv, tmpfs=_TMP, **options)
                 container.start()
                 if spec.hosts and not spec.online:
-                    _add_outside_address(container)
+                    self._add_outside_address(container)
                 return container
 
         return DockerBox(folder, spec, launch)
+
+    def _add_outside_address(self, container: Container) -> None:
+        """Its first process is still waiting for our word, so nothing of the shop's runs beside this."""
+        script = paths.bundled("sandboxes", "docker", "address.py").read_text("utf-8")
+        self._client.containers.run(
+            self._image(None),
+            [_PYTHON, "-I", "-S", "-c", script, OUTSIDE_ADDRESS],
+            network_mode=f"container:{container.id}",
+            cap_drop=["ALL"],
+            cap_add=["NET_ADMIN"],
+            read_only=True,
+            remove=True,
+        )
 
     def _image(self, runtime: Runtime | None) -> str:
         if runtime not in self._images:
@@ -143,14 +156,6 @@ def _postgres(image: str, argv: list[str], options: dict[str, Any]) -> Container
     postgres = DockerContainer(image).with_command(argv).with_kwargs(**options)
     postgres.image, postgres.tmpfs = image, _TMP  # with no registry's prefix, which would make it pull
     return postgres.start().get_wrapped_container()
-
-
-def _add_outside_address(container: Container) -> None:
-    """Its first process is still waiting for our word, so nothing of the shop's runs beside this."""
-    argv = [_PYTHON, "-I", "-S", _INIT, "--address", OUTSIDE_ADDRESS]
-    code, printed = container.exec_run(argv, user="0", privileged=True)
-    if code:
-        raise MachineUnfit("Docker could not add an address to a container's loopback.", str(printed))
 
 
 def _bind(source: Path, at: str, *, writable: bool = False) -> Mount:
