@@ -12,6 +12,7 @@ from tillproof.sandbox.interface import Sandbox
 from tillproof.services.mariadb import database as mariadb
 from tillproof.services.postgres import database as postgres
 from tillproof.services.sql.database import Database
+from tillproof.services.sqlite import database as sqlite
 from tillproof.targets.schema import TargetFile
 
 log = structlog.get_logger()
@@ -23,4 +24,6 @@ def opened(spec: TargetFile, sandbox: Sandbox, folder: Path, clock: SharedClock)
         if spec.adapter == "php" and isinstance(sandbox, Bubblewrap):
             programs.need(programs.PHP_MYSQL)
         return mariadb.opened(sandbox, folder, clock.for_database, spec.limits.disk_mb)
+    if spec.services.database == "sqlite":
+        return sqlite.opened(sandbox, folder)
     return postgres.opened(sandbox, folder, clock.for_database, spec.limits.disk_mb)

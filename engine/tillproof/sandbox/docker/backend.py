@@ -23,7 +23,7 @@ from tillproof.sandbox.contents import NOBODY, TMP_BYTES
 from tillproof.sandbox.copies import Copies, mounts_overlays
 from tillproof.sandbox.docker import images
 from tillproof.sandbox.docker.box import DockerBox
-from tillproof.sandbox.interface import SHOP, Runtime, Spec, Toolchain, Tree
+from tillproof.sandbox.interface import OUTSIDE_ADDRESS, SHOP, Runtime, Spec, Toolchain, Tree
 
 _INIT, _CONTROL = "/run/tillproof/init.py", "/run/tillproof/control"
 _PYTHON = "/usr/bin/python3"
@@ -84,9 +84,24 @@ class Docker(Copies):
                     return _database(image, argv, options)
                 container = self._client.containers.create(image, argv, tmpfs=_TMP, **options)
                 container.start()
+                if spec.hosts and not spec.online:
+                    self._add_outside_address(container)
                 return container
 
         return DockerBox(folder, spec, launch)
+
+    def _add_outside_address(self, container: Container) -> None:
+        """Its first process is still waiting for our word, so nothing of the shop's runs beside this."""
+        script = paths.bundled("sandboxes", "docker", "address.py").read_text("utf-8")
+        self._client.containers.run(
+            self._image(None),
+            [_PYTHON, "-I", "-S", "-c", script, OUTSIDE_ADDRESS],
+            network_mode=f"container:{container.id}",
+            cap_drop=["ALL"],
+            cap_add=["NET_ADMIN"],
+            read_only=True,
+            remove=True,
+        )
 
     def _image(self, runtime: Runtime | None) -> str:
         if runtime not in self._images:
