@@ -1,6 +1,7 @@
 """Delivers webhooks, real and forged. A real one comes back until the shop acknowledges it."""
 
 from collections.abc import Generator
+from dataclasses import replace
 
 from tillproof.core.actors import Actor
 from tillproof.core.cases import Event, Forgery
@@ -56,6 +57,8 @@ class WebhookSender:
     def _send(
         self, actor: Actor, notice: Notice, request: Request, forgery: str | None
     ) -> Generator[Ask, Heard, Delivery]:
+        assert self._webhook
+        request = replace(request, headers=(*request.headers, *self._webhook.headers.items()))
         heard = yield Ask(request, f"{notice.type} ({forgery})" if forgery else notice.type)
         status = heard.response.status if heard.response else None
         delivery = Delivery(actor, notice.id, notice.type, notice.payment, heard.asked_at, status, forgery)

@@ -231,6 +231,7 @@ class Answers(Table):
 class Webhook(Table):
     path: _Route
     events: _Texts = ("*",)
+    headers: dict[_Header, _Scalar] = Field(default={})
 
 
 class MailMatch(Table):
