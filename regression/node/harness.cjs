@@ -1,5 +1,4 @@
 // Runs the shop on a throwaway database, with a stub for its provider, and can hold it at one step.
-// It needs a Postgres, named by PGHOST, PGPORT, PGUSER and PGPASSWORD, in which that user may create databases.
 const { spawn } = require('node:child_process');
 const { randomUUID } = require('node:crypto');
 const { once } = require('node:events');
@@ -7,11 +6,6 @@ const http = require('node:http');
 const net = require('node:net');
 const path = require('node:path');
 const { setTimeout: sleep } = require('node:timers/promises');
-const { Client } = require('pg');
-
-const { PGHOST = '127.0.0.1', PGPORT = '5432', PGUSER = 'postgres', PGPASSWORD = '' } = process.env;
-const LOGIN = { host: PGHOST, port: Number(PGPORT), user: PGUSER, password: PGPASSWORD };
-const SSL_REQUEST = Buffer.from('0000000804d2162f', 'hex');
 
 /** @typedef {{ statement?: string, call?: string, reply?: string, answer?: 'lost' | 'heard', nth?: number }} Point */
 
@@ -39,14 +33,12 @@ function withSecrets(config) {
 }
 
 class Shop {
-  /** @param {any} config @param {any} provider */
-  constructor(config, provider) {
+  /** @param {any} config @param {any} provider @param {typeof import('./postgres.cjs').Database} Database */
+  constructor(config, provider, Database) {
     this.config = withSecrets(config);
     this.provider = provider;
     this.values = { ...provider.settings, 'buyer.email': 'buyer@example.com', 'buyer.name': 'Test Buyer', 'buyer.id': 'b1' };
-    this.database = `payment_test_${randomUUID().slice(0, 8)}`;
-    this.admin = new Client({ ...LOGIN, database: 'postgres' });
-    this.db = new Client({ ...LOGIN, database: this.database });
+    this.db = new Database(`payment_test_${randomUUID().slice(0, 8)}`);
     /** @type {{ paid: boolean, wasCharged: boolean }[]} What the buyer was told. */
     this.answers = [];
     /** @type {{ port: number, child?: import('node:child_process').ChildProcess }[]} */
@@ -61,26 +53,23 @@ class Shop {
   }
 
   async start() {
-    await this.admin.connect();
-    await this.admin.query(`CREATE DATABASE ${this.database}`);
-    await this.db.connect();
+    const { name, scheme, login: { user, password } } = this.db;
+    await this.db.create();
     this.stubPort = await listen(http.createServer((request, response) => this.stub(request, response)));
     const port = await listen(net.createServer((socket) => this.relay(socket)));
     Object.assign(this.values, {
-      'db.url': `postgresql://${PGUSER}:${encodeURIComponent(PGPASSWORD)}@127.0.0.1:${port}/${this.database}`,
-      'db.host': '127.0.0.1', 'db.port': port, 'db.name': this.database, 'db.user': PGUSER, 'db.password': PGPASSWORD,
+      'db.url': `${scheme}://${user}:${encodeURIComponent(password)}@127.0.0.1:${port}/${name}`,
+      'db.host': '127.0.0.1', 'db.port': port, 'db.name': name, 'db.user': user, 'db.password': password,
       'smtp.host': '127.0.0.1', 'smtp.port': await listen(net.createServer((socket) => this.takeMail(socket))),
     });
     for (const command of this.config.setup) await this.finish(command);
     await this.boot();
-    for (const sql of this.config.watch) await this.db.query(sql);
+    for (const sql of this.config.watch) await this.db.rows(sql);
   }
 
   async stop() {
     await this.kill();
-    await this.db.end();
-    await this.admin.query(`DROP DATABASE IF EXISTS ${this.database} WITH (FORCE)`);
-    await this.admin.end();
+    await this.db.drop();
   }
 
   // What a test does
@@ -136,7 +125,7 @@ class Shop {
     let isDone = false;
     this.serving = 1;
     const other = second().finally(() => (isDone = true));
-    await until(async () => isDone || (await this.db.query('SELECT FROM pg_locks WHERE NOT granted')).rowCount, 5);
+    await until(() => isDone || this.db.hasWaiter(), 5);
     this.traps = [];
     this.serving = 0;
     await Promise.all([running, other]);
@@ -173,17 +162,16 @@ class Shop {
 
   /** The shop's rows for the stub's payments, each with the amount `charged` for it. */
   async orders() {
-    /** @type {{ rows: any[] }} */
-    const { rows } = await this.db.query(this.config.orders);
+    const rows = await this.db.rows(this.config.orders);
     const paired = rows.map((row) => [row, this.provider.find(row.payment)]).filter(([, payment]) => payment);
     return paired.map(([row, { charged }]) => ({ ...row, isPaid: this.config.paid.includes(String(row.status)), charged }));
   }
 
   /** How often a fulfilment has happened. @param {string} name */
   async count(name) {
-    const { rowCount } = await this.db.query('SELECT FROM payment_test.effects WHERE name = $1', [name]);
+    const rows = (await this.db.rows('SELECT name FROM payment_test_effects')).filter((row) => row.name === name);
     const sign = this.config.sends[name];
-    return Number(rowCount) + [...this.sent.values()].filter((text) => sign && text.includes(sign)).length;
+    return rows.length + [...this.sent.values()].filter((text) => sign && text.includes(sign)).length;
   }
 
   get wasToldPaid() {
@@ -246,22 +234,23 @@ class Shop {
     return trap.how;
   }
 
-  /** Passes the shop's statements on to Postgres. @param {net.Socket} socket */
+  /** Passes the shop's statements on to the database. @param {net.Socket} socket */
   async relay(socket) {
-    const postgres = PGHOST.startsWith('/') ? net.connect(`${PGHOST}/.s.PGSQL.${PGPORT}`) : net.connect(LOGIN);
+    const { server, read } = this.db.dial(socket);
     const { replicas } = this;
-    postgres.on('error', () => socket.destroy()).pipe(socket);
+    server.on('error', () => socket.destroy());
     try {
       for await (const chunk of socket) {
-        await this.pass('statement', chunk.toString().replace(/\s+/g, ' '));
+        const sql = read(chunk);
+        if (sql === undefined) continue;
+        await this.pass('statement', sql.replace(/\s+/g, ' '));
         if (replicas !== this.replicas || socket.destroyed) break;
-        if (chunk.equals(SSL_REQUEST)) socket.write('N');
-        else postgres.write(chunk);
+        server.write(chunk);
       }
     } catch {
       // The shop was killed.
     }
-    postgres.destroy();
+    server.destroy();
   }
 
   /** @param {http.IncomingMessage} request @param {http.ServerResponse} response */

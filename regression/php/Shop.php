@@ -6,8 +6,7 @@ namespace PaymentTests;
 
 /**
  * Runs the shop on a throwaway database, with a stub for its provider, and can hold it at one step.
- * It needs the openssl and setsid commands, and a Postgres, named by PGHOST, PGPORT, PGUSER and PGPASSWORD, in which
- * that user may create databases. Each connection is served in a fiber, which runs whenever the test waits.
+ * It needs the openssl and setsid commands. Each connection is served in a fiber, which runs whenever the test waits.
  */
 final class Shop
 {
@@ -28,9 +27,10 @@ final class Shop
     private readonly array $config;
     private string $name;
     private string $folder;
-    private \PDO $db;
+    private Postgres|MariaDB $db;
 
-    public function __construct(array $config, public readonly object $provider)
+    /** @param class-string<Postgres|MariaDB> $database */
+    public function __construct(array $config, public readonly object $provider, private readonly string $database)
     {
         $this->config = self::withSecrets($config);
         $this->name = 'payment_test_' . bin2hex(random_bytes(4));
@@ -39,25 +39,24 @@ final class Shop
 
     public function start(): void
     {
-        self::connect('postgres')->exec("CREATE DATABASE $this->name");
-        $this->db = self::connect($this->name);
+        $this->db = new $this->database($this->name);
         $this->redirect();
-        [$user, $password] = [getenv('PGUSER') ?: 'postgres', (string) getenv('PGPASSWORD')];
+        [$user, $password] = [$this->db->user, $this->db->password];
         $port = $this->listen($this->relay(...));
         $this->values += $this->provider->settings + [
-            'db.url' => "postgresql://$user:" . rawurlencode($password) . "@127.0.0.1:$port/$this->name",
+            'db.url' => "{$this->db->scheme}://$user:" . rawurlencode($password) . "@127.0.0.1:$port/$this->name",
             'db.host' => '127.0.0.1', 'db.port' => $port, 'db.name' => $this->name, 'db.user' => $user,
             'db.password' => $password, 'smtp.host' => '127.0.0.1', 'smtp.port' => $this->listen($this->takeMail(...)),
         ];
         array_map($this->finish(...), $this->config['setup']);
         $this->boot();
-        array_map($this->db->exec(...), $this->config['watch']);
+        array_map($this->db->pdo->exec(...), $this->config['watch']);
     }
 
     public function stop(): void
     {
         $this->kill();
-        self::connect('postgres')->exec("DROP DATABASE IF EXISTS $this->name WITH (FORCE)");
+        $this->db->drop();
         array_map('unlink', glob("$this->folder/*"));
         rmdir($this->folder);
     }
@@ -123,8 +122,7 @@ final class Shop
         $held = $this->hold($first, $point);
         $this->serving = 1;
         $other = $this->begin($second);
-        $waiting = 'SELECT FROM pg_locks WHERE NOT granted';
-        $this->until(fn () => $other->isTerminated() || $this->db->query($waiting)->rowCount(), 5);
+        $this->until(fn () => $other->isTerminated() || $this->db->hasWaiter(), 5);
         [$this->traps, $this->serving] = [[], 0];
         $this->until(fn () => $held->isTerminated() && $other->isTerminated());
     }
@@ -163,7 +161,7 @@ final class Shop
     public function orders(): array
     {
         $orders = [];
-        foreach ($this->db->query($this->config['orders'], \PDO::FETCH_ASSOC) as $row) {
+        foreach ($this->db->pdo->query($this->config['orders'], \PDO::FETCH_ASSOC) as $row) {
             if ($payment = $this->provider->find((string) $row['payment'])) {
                 $isPaid = in_array((string) $row['status'], $this->config['paid'], true);
                 $orders[] = $row + ['isPaid' => $isPaid, 'charged' => $payment->charged];
@@ -175,7 +173,8 @@ final class Shop
     /** How often a fulfilment has happened. */
     public function count(string $name): int
     {
-        $rows = $this->db->query('SELECT FROM payment_test.effects WHERE name = ' . $this->db->quote($name));
+        $pdo = $this->db->pdo;
+        $rows = $pdo->query('SELECT 1 FROM payment_test_effects WHERE name = ' . $pdo->quote($name));
         $sign = $this->config['sends'][$name] ?? null;
         $texts = [...array_values($this->sent), ...array_map('file_get_contents', glob("$this->folder/mail*"))];
         return $rows->rowCount() + count(array_filter($texts, fn ($text) => $sign && str_contains($text, $sign)));
@@ -187,12 +186,6 @@ final class Shop
     }
 
     // The shop's processes
-
-    private static function connect(string $database): \PDO
-    {
-        $host = getenv('PGHOST') ?: '127.0.0.1';
-        return new \PDO("pgsql:host=$host;dbname=$database", getenv('PGUSER') ?: 'postgres');
-    }
 
     private function port(): int
     {
@@ -332,16 +325,15 @@ final class Shop
     }
 
     /**
-     * Passes the shop's statements on to Postgres.
+     * Passes the shop's statements on to the database. A request for TLS, which Postgres's clients make, is refused.
      * @param resource $shop
      */
     private function relay($shop): void
     {
-        [$host, $port] = [getenv('PGHOST') ?: '127.0.0.1', getenv('PGPORT') ?: 5432];
-        $postgres = stream_socket_client($host[0] === '/' ? "unix://$host/.s.PGSQL.$port" : "tcp://$host:$port");
-        stream_set_blocking($postgres, false);
-        $this->begin(function () use ($shop, $postgres): void {
-            while (($chunk = $this->receive($postgres, 'strlen')) !== '') {
+        $server = stream_socket_client($this->db->address);
+        stream_set_blocking($server, false);
+        $this->begin(function () use ($shop, $server): void {
+            while (($chunk = $this->receive($server, 'strlen')) !== '') {
                 @fwrite($shop, $chunk);
             }
         });
@@ -349,9 +341,9 @@ final class Shop
             if ($this->waitAt('statement', preg_replace('/\s+/', ' ', $chunk))) {
                 break;
             }
-            str_starts_with($chunk, "\0\0\0\x08\x04\xd2\x16") ? fwrite($shop, 'N') : @fwrite($postgres, $chunk);
+            str_starts_with($chunk, "\0\0\0\x08\x04\xd2\x16") ? fwrite($shop, 'N') : @fwrite($server, $chunk);
         }
-        stream_socket_shutdown($postgres, STREAM_SHUT_RDWR);
+        stream_socket_shutdown($server, STREAM_SHUT_RDWR);
     }
 
     /**

@@ -1,7 +1,6 @@
 """Runs the shop on a throwaway database, with a stub for its provider, and can hold it at one step.
 
-It needs psycopg, the openssl command, and a Postgres, named by PGHOST, PGPORT, PGUSER and PGPASSWORD, in which that
-user may create databases.
+It needs the openssl command.
 """
 
 import json
@@ -24,14 +23,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote, urlencode
 
-import psycopg
-from psycopg.rows import dict_row
-
 Json = dict[str, Any]
 
-HOST, PORT = os.environ.get("PGHOST", "127.0.0.1"), int(os.environ.get("PGPORT", "5432"))
-USER, PASSWORD = os.environ.get("PGUSER", "postgres"), os.environ.get("PGPASSWORD", "")
-ENCRYPTION_REQUESTS = (bytes.fromhex("0000000804d2162f"), bytes.fromhex("0000000804d21630"))
 # Some SDKs trust only a list of authorities that they bring with them.
 TRUST = """import os, ssl
 load = ssl.SSLContext.load_verify_locations
@@ -75,8 +68,8 @@ def with_secrets(config: Json) -> Json:
 
 
 class Shop:
-    def __init__(self, config: Json, provider: Any) -> None:
-        self.config, self.provider = with_secrets(config), provider
+    def __init__(self, config: Json, provider: Any, database: Callable[[str], Any]) -> None:
+        self.config, self.provider, self.database = with_secrets(config), provider, database
         self.values = {
             **provider.settings,
             "buyer.email": "buyer@example.com",
@@ -96,25 +89,21 @@ class Shop:
 
     def __enter__(self) -> "Shop":
         with ExitStack() as self.stack:
-            name = f"payment_test_{uuid.uuid4().hex[:8]}"
-            login: Json = {"host": HOST, "port": PORT, "user": USER, "password": PASSWORD, "autocommit": True}
-            admin = self.stack.enter_context(psycopg.connect(dbname="postgres", **login))
-            admin.execute(f"CREATE DATABASE {name}")
-            self.stack.callback(admin.execute, f"DROP DATABASE {name} WITH (FORCE)")
-            self.db = self.stack.enter_context(psycopg.connect(dbname=name, row_factory=dict_row, **login))
+            db = self.db = self.database(f"payment_test_{uuid.uuid4().hex[:8]}")
+            self.stack.callback(db.drop)
             self.stack.callback(self.kill)
             self.env = self.redirection()
             port = self.listen(self.relay)
             self.values |= {
-                "db.url": f"postgresql://{USER}:{quote(PASSWORD)}@127.0.0.1:{port}/{name}",
-                "db.host": "127.0.0.1", "db.port": port, "db.name": name, "db.user": USER, "db.password": PASSWORD,
-                "smtp.host": "127.0.0.1", "smtp.port": self.listen(self.take_mail),
+                "db.url": f"{db.scheme}://{db.user}:{quote(db.password)}@127.0.0.1:{port}/{db.name}",
+                "db.host": "127.0.0.1", "db.port": port, "db.name": db.name, "db.user": db.user,
+                "db.password": db.password, "smtp.host": "127.0.0.1", "smtp.port": self.listen(self.take_mail),
             }  # fmt: skip
             for command in self.config["setup"]:
                 assert self.spawn(command).wait() == 0, f"{command} failed"
             self.boot()
             for sql in self.config["watch"]:
-                self.db.execute(sql)
+                self.db.rows(sql)
             self.stack = self.stack.pop_all()
         return self
 
@@ -163,7 +152,7 @@ class Shop:
         held = self.hold(first, point)
         self.serving = 1
         other = in_background(second)
-        until(lambda: not other.is_alive() or self.db.execute("SELECT FROM pg_locks WHERE NOT granted").rowcount, 5)
+        until(lambda: not other.is_alive() or self.db.has_waiter(), 5)
         self.traps, self.serving = [], 0
         held.join()
         other.join()
@@ -202,14 +191,14 @@ class Shop:
 
     def orders(self) -> list[Json]:
         """The shop's rows for the stub's payments, each with the amount `charged` for it."""
-        rows = ((row, self.provider.find(row["payment"])) for row in self.db.execute(self.config["orders"]))
+        rows = ((row, self.provider.find(row["payment"])) for row in self.db.rows(self.config["orders"]))
         paid = self.config["paid"]
         return [{**row, "is_paid": str(row["status"]) in paid, "charged": its["charged"]} for row, its in rows if its]
 
     def count(self, name: str) -> int:
         """How often a fulfilment has happened."""
         sign = self.config["sends"].get(name)
-        rows = self.db.execute("SELECT FROM payment_test.effects WHERE name = %s", [name]).rowcount
+        rows = sum(row["name"] == name for row in self.db.rows("SELECT name FROM payment_test_effects"))
         return rows + sum(sign is not None and sign in text for text in self.sent.values())
 
     @property
@@ -295,17 +284,16 @@ class Shop:
         return int(server.getsockname()[1])
 
     def relay(self, shop: socket.socket) -> None:
-        """Passes the shop's statements on to Postgres."""
-        with shop, socket.socket(socket.AF_UNIX if HOST.startswith("/") else socket.AF_INET) as postgres:
-            postgres.connect(f"{HOST}/.s.PGSQL.{PORT}" if HOST.startswith("/") else (HOST, PORT))
-            in_background(copy, postgres, shop)
+        """Passes the shop's statements on to the database."""
+        with shop, self.db.dial(shop) as server:
+            in_background(copy, server, shop)
             try:
                 while (chunk := shop.recv(65536)) and not self.wait_at(
                     "statement", " ".join(chunk.decode(errors="replace").split())
                 ):
-                    shop.sendall(b"N") if chunk in ENCRYPTION_REQUESTS else postgres.sendall(chunk)
+                    server.sendall(chunk)
             finally:
-                postgres.shutdown(socket.SHUT_RDWR)
+                server.shutdown(socket.SHUT_RDWR)
 
     def tunnel(self, connection: socket.socket) -> None:
         """Answers a proxy's CONNECT, and then the calls inside it."""

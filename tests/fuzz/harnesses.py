@@ -11,6 +11,7 @@ from urllib.parse import urlencode
 from pglast import parser
 
 from fuzz import documents
+from fuzz.mysql import mysql_framing, mysql_text
 from tillproof.core.history import History, Rules
 from tillproof.core.ledger import Ledger
 from tillproof.core.runs import Run
@@ -208,4 +209,7 @@ def task_attack(data: bytes) -> None:
         assert task_attacks.parse(task, json.dumps(saved), "What was saved") == read
 
 
-HARNESSES = {one.__name__: one for one in (framing, sql, mail, tag, form, template, attack, task_attack)}
+HARNESSES = {
+    one.__name__: one
+    for one in (framing, mysql_framing, mysql_text, sql, mail, tag, form, template, attack, task_attack)
+}

@@ -19,6 +19,16 @@ SEEDS = {
         b"~tag\nPs\0select $1\0\0\0\nB" + _BIND + b"\nE\0\0\0\0\0\nH\nS\nQcopy t from stdin\0\ndrow\nc\nX",
         b"1\n2\nD\0\1\0\0\0\x10" + bytes(range(16, 32)) + b"\nCSELECT 1\0\nEC57014\0\0\nG\nZI",
     ],
+    "mysql_framing": [
+        b"\x09\0\0\0\x03select 1\x01\0\0\0\x0e",
+        b"\x17\1\0\0\0\0\1\0\0\0\2\1\x08\0\xfd\0\x05\0\7\0\0\0\0\0\0\0\0\0\0\0\0\0\xf0?\n\x19\1\0\0\0\n\x02other",
+        b"\1\n\3def\x3f\0\4\0\0\0\3\0\0\0\0\0\n\xfe\0\0\2\0\n\0\0\7\0\0\0\n\xfe\0\0\x08\0\n\0\1\0\2\0\0\0Rows matched: 1",
+        b"\0\1\0\0\0\1\0\1\0\0\0\0\nparameter\n\xfe\0\0\2\0\ncolumn\n\xff\x19\x04#70100stopped",
+    ],
+    "mysql_text": [
+        rb"""SELECT `a``1`, t.x /* 9 */ /*!40001 SQL_NO_CACHE */ FROM t WHERE t.id = ? AND b = 'it\'s' -- end""",
+        b'update t set n = n - 1.5e3, s = "x" where id = 0x1F and (a or b); # note\nrelease savepoint s1_x7',
+    ],
     "sql": [
         b"""SELECT "a""1", t2.x /* 9 */ FROM t2 WHERE b = 'it''s' AND c = 4.2 AND d = $1 -- end""",
         b'RELEASE SAVEPOINT "s1_x7"; fetch forward 5 from c1',

@@ -154,7 +154,11 @@ def test_an_order_that_the_webhook_makes_may_be_pending_with_its_lines_and_keep_
     paid, none = run("paid"), run("")
     seen = Sales(none, paid, (paid, paid), none, none, run("pending"), paid, paid)
     found = orders.of(seen)
-    assert ("total::numeric as amount" in found.query, found.failed, effects.of(seen, found)) == (True, [], [])
+    assert ("cast(total as decimal(20, 4)) as amount" in found.query, found.failed, effects.of(seen, found)) == (
+        True,
+        [],
+        [],
+    )
     # A shop that marks a pending payment paid has given the goods.
     early = replace(seen, denied=replace(paid, history=none.history))
     assert [one["table"] for one in effects.of(early, orders.of(early))] == ["order_items"]

@@ -1,5 +1,7 @@
 <?php
 
+// phpcs:disable PSR1.Methods.CamelCapsMethodName -- the names are mysqli's
+
 declare(strict_types=1);
 
 namespace Tillproof\Preload;

@@ -28,6 +28,7 @@ _PARTS: dict[str, tuple[Callable[[str], Measurement], str]] = {
     "search.first_failure": (searches.first_failure, "at most 0.1"),
     "overhead.demo": (partial(timing.overhead, load.DEMO), "at most 2.5"),
     "overhead.evershop": (partial(timing.overhead, "evershop"), "at most 3.2"),
+    "overhead.mariadb": (partial(timing.overhead, f"{load.DEMO}-mariadb"), "at most 1.3 times overhead.demo"),
     "growth.rows": (timing.rows, "at most 1.3"),
     "growth.memory": (memory.growth, "at most 1.2"),
     "speedup": (timing.speedup, "at least 1.5"),

@@ -14,13 +14,12 @@ from tillproof.execution import build, environment
 from tillproof.execution.environment import Environment
 from tillproof.export import languages, plan
 from tillproof.export.languages import Test
-from tillproof.export.trial import Result, SandboxedTests
+from tillproof.export.trial import Result, SandboxedTests, admitted
 from tillproof.redaction import records
 from tillproof.sandbox.interface import Runtime
 from tillproof.scanning import confirmation
 from tillproof.scanning.sweeping import subject_of
 from tillproof.search.exploration import Explorer, Sweep
-from tillproof.services.postgres.database import server_of
 from tillproof.targets import secrets, source
 from tillproof.targets.load import Target
 from tillproof.targets.patches import Patch
@@ -71,9 +70,8 @@ def export(
             )
 
         shop.clock.restart_at_real_time()
-        server_of(shop.database).admit_tester()
         bench = SandboxedTests(
-            shop.sandbox, Runtime(target.spec.adapter), server_of(shop.database), source.limits_of(target)
+            shop.sandbox, Runtime(target.spec.adapter), admitted(shop.database), source.limits_of(target)
         )
         exported = Exported(Readiness.NOT_READY, "", finding, test)
         trials = (

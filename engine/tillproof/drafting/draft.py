@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from tillproof.core.wording import listed, printable
-from tillproof.drafting import learnt, prices, reach, settings, stack, toml
+from tillproof.drafting import drivers, learnt, prices, reach, settings, stack, toml
 from tillproof.drafting.exchanges import Json
 from tillproof.drafting.survey import Survey
 from tillproof.providers.registry import NAMES, PROVIDERS, credentials_of
@@ -12,7 +12,7 @@ from tillproof.providers.registry import NAMES, PROVIDERS, credentials_of
 def text(survey: Survey, recorded: Mapping[str, Sequence[Json]] | None) -> str:
     provider = (survey.providers or NAMES)[0]
     found = settings.of(survey, provider)
-    sections = [_head(survey, provider), _shop(survey), _env(survey, provider, found)]
+    sections = [_head(survey, provider), _services(survey), _shop(survey), _env(survey, provider, found)]
     sections += [prices.lines(survey, provider, found.prices)]
     sections += [learnt.of_flows(recorded)] if recorded else []
     return "\n\n".join(filter(None, map("\n".join, sections))) + "\n"
@@ -36,6 +36,11 @@ def _head(survey: Survey, provider: str) -> Iterator[str]:
         yield toml.todo("a guess that the payment code is in those packages, which then count as the shop's own")
 
 
+def _services(survey: Survey) -> Iterator[str]:
+    if drivers.is_on_mysql(survey):
+        yield from toml.table("[services]", {"database": "mariadb"})
+
+
 def _shop(survey: Survey) -> Iterator[str]:
     found = stack.of(survey)
     yield f"[shop]  # {found.framework}" if found.framework else "[shop]"
@@ -54,7 +59,8 @@ def _env(survey: Survey, provider: str, found: settings.Settings) -> Iterator[st
     values = (*found.sure.values(), *found.guessed.values())
     yield "[shop.env]"
     if not any("{db." in value for value in values):
-        yield toml.todo("no database setting was found. The shop must connect to localhost:5432, with any login")
+        port = 3306 if drivers.is_on_mysql(survey) else 5432
+        yield toml.todo(f"no database setting was found. The shop must connect to localhost:{port}, with any login")
         yield toml.pair("DATABASE_URL", "{db.url}")
     if not any(f"{{{provider}." in value for value in values):
         yield toml.todo(f"no credentials were found. The shop must use {listed(credentials_of(provider))}")

@@ -62,8 +62,8 @@ def _rows(sales: Sales, orders: Orders) -> Iterator[Json]:
         # Rows that are there before the money cannot be told from those that come with it.
         if not (_is_bookkeeping(table, sales) or sales.abandoned.added(table.name) or _lists(table, sales, orders)):
             ties = (name for name in table.columns if _ties(table, name, sales, orders))
-            order = {"order": sql_name(name)} if (name := next(ties, None)) else {}
-            yield {"name": table.name.replace('"', ""), "table": table.name, **order}
+            order = {"order": sql_name(name, table)} if (name := next(ties, None)) else {}
+            yield {"name": table.name.replace(table.quote, ""), "table": table.name, **order}
 
 
 def _lists(table: Table, sales: Sales, orders: Orders) -> bool:
@@ -106,7 +106,7 @@ def _balances(sales: Sales, orders: Orders) -> Iterator[Json]:
         first = _change(sales.paid, main.name, column) if kind == "number" and not _NO_GOODS.search(column) else 0
         if first > 0 and sales.renewed and _change(sales.renewed, main.name, column) == 2 * first:
             name = f"{main.name}.{column}".replace('"', "")
-            yield {"name": name, "table": main.name, "column": column, "order": sql_name(orders.place.id)}
+            yield {"name": name, "table": main.name, "column": column, "order": sql_name(orders.place.id, main)}
 
 
 def _change(run: Watched, table: str, column: str) -> Decimal:

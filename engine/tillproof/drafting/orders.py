@@ -124,7 +124,7 @@ def _read(place: Place, sales: Sales) -> Orders:
     status, changes = _status(place, sales)
 
     def column(name: str, table: Table = main) -> str:
-        return (f"{'o' if table is main else 'p'}." if place.parent else "") + sql_name(name)
+        return (f"{'o' if table is main else 'p'}." if place.parent else "") + sql_name(name, table)
 
     def statuses(*runs: Watched, every_version: bool = False) -> list[str]:
         rows = (one for run in runs for one in place.rows(run, every_version=every_version))
@@ -214,7 +214,8 @@ def _holding(table: Table, row: Row, money: Money) -> str | None:
 
 
 def _in_minor_units(column: str, kind: str, value: str, money: Money) -> str:
-    column += "::numeric" if "$" in value or kind != "number" else ""  # `$` is in Postgres's own type for money
+    if "$" in value or kind != "number":  # `$` is in Postgres's own type for money
+        column = f"cast({column} as decimal(20, 4))"
     return column if number(value) == money.minor else f"round({column} * {10 ** PLACES.get(money.currency, 2)})"
 
 
@@ -224,6 +225,6 @@ def number(text: str) -> Decimal | None:
     return None
 
 
-def sql_name(name: str) -> str:
-    is_plain = re.fullmatch(r"[a-z_][a-z0-9_]*", name) and name not in RESERVED_KEYWORDS
-    return name if is_plain else '"{}"'.format(name.replace('"', '""'))
+def sql_name(name: str, table: Table) -> str:
+    is_plain = re.fullmatch(r"[a-z_][a-z0-9_]*", name) and name not in RESERVED_KEYWORDS and name != "key"
+    return name if is_plain else table.quote + name.replace(table.quote, table.quote * 2) + table.quote

@@ -2,19 +2,20 @@
 
 import re
 
+from tillproof.drafting import drivers
 from tillproof.drafting.survey import Survey
 from tillproof.providers.registry import PROVIDERS
 
 _STORES = {
     "MongoDB": r"\w*mongo\w*(/\w+)?|motor|djongo",
-    "MySQL": r"mysql\w*|pymysql|mariadb|ext-(pdo_mysql|mysqli)|@planetscale/database",
+    "PlanetScale's HTTP driver": r"@planetscale/database",
     "SQLite": r"(better-)?sqlite3?|@libsql/client",
     "Supabase's HTTP API": r"@supabase/.*|supabase",
     "Neon's or Vercel's HTTP driver": r"@neondatabase/serverless|@vercel/postgres",
     "Firebase": r"firebase(-admin)?",
     "Convex": r"convex",
 }
-_NO_WAY = "tillproof can scan it only if it also runs on Postgres."
+_NO_WAY = "tillproof can scan it only if it also runs on Postgres or MariaDB."
 _WAYS = {
     "SQLite": 'If it cannot run on Postgres, set database = "sqlite" under [services], and give it {db.path}. '
     "Its SQL is then not ordered."
@@ -30,7 +31,6 @@ _LOGINS = {
     "WorkOS": r"@workos-inc/.*",
     "Cognito": r"amazon-cognito-identity-js|aws-amplify",
 }
-_POSTGRES = r"pg|postgres|psycopg.*|asyncpg|pg8000|@prisma/adapter-pg|ext-(pdo_)?pgsql"
 _STARTS_ON_BUN = re.compile(r'"start"\s*:\s*"([^"]* )?bun ')
 _SELLS_ONCE = re.compile(
     r"""mode['"]?\s*(?:[:=]|=>)\s*['"]payment|(?i:payment_?intents?(?:\.|->|::)create)|checkout/orders"""
@@ -46,7 +46,7 @@ def beyond(survey: Survey) -> list[str]:
     stores = used(_STORES)
     prisma = " ".join(text for name, text in survey.texts.items() if name.endswith(".prisma"))
     stores += [name for name in _STORES if f'"{name.lower()}"' in prisma and name not in stores]
-    if used({"Postgres": _POSTGRES}):
+    if used({"Postgres": drivers.POSTGRES}) or drivers.is_on_mysql(survey):
         found = [
             f"It also depends on {name}, which the sandbox lacks. A purchase must do without it." for name in stores
         ]

@@ -18,7 +18,7 @@ _DESTRUCTURED = re.compile(r"{([^{}]*)}\s*=\s*process\.env\b")
 _SETTINGS_CLASS = re.compile(r"(?m)^class \w+\(BaseSettings\):\n((?:[ \t].*\n?|\n)*)")
 _FIELD = re.compile(r"(?m)^    (?!model_config)(\w+) *:[^=\n]*(=)?")
 """pydantic reads each from the variable of that name."""
-_DB = r"(DATABASE|DB|PG|POSTGRES(QL)?)_?"
+_DB = r"(DATABASE|DB|PG|POSTGRES(QL)?|MYSQL|MARIADB)_?"
 _OWN_SITE = r"(APP|BASE|ROOT|(WEB)?SITE|WEB|SHOP|STORE|PUBLIC|(FRONT|BACK)_?END|CLIENT|SERVER|\w*AUTH)"
 _VALUES = (
     (rf"(\w+_)?{_DB}(URL|URI|DSN|CONNECTION_STRING)", "{db.url}"),
@@ -85,7 +85,7 @@ def of(survey: Survey, provider: str) -> Settings:
     classes = (body for text in survey.code.values() for body in _SETTINGS_CLASS.findall(text))
     reads += [(name.upper(), default) for body in classes for name, default in _FIELD.findall(body)]
     needed = {name for name, default in reads if not default} | (examples.keys() - {name for name, _ in reads})
-    patterns = dict(_VALUES)
+    patterns = dict(_VALUES) | ({"DB_CONNECTION": "mysql"} if drivers.is_on_mysql(survey) else {})
     for name, definition in PROVIDERS.items():
         variables = definition.signs.variables
         patterns |= variables if name == provider else dict.fromkeys(variables, "unused")

@@ -24,6 +24,10 @@ FOLDER = "payment-tests"
 """Where the files go, in the shop's source."""
 MARKER = "Expected:"
 """Opens the message of each assertion, to tell a failure from a test that could not run."""
+_SERVERS = {
+    "postgres": ("Postgres", "`PGHOST`, `PGUSER` and `PGPASSWORD`"),
+    "mariadb": ("MariaDB", "`MYSQL_HOST`, `MYSQL_USER` and `MYSQL_PWD`"),
+}
 TEMPLATES = Environment(
     loader=PackageLoader("tillproof.export"), undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
 )
@@ -36,6 +40,8 @@ class Test:
     command: str
     variables: tuple[Variable, ...]
     """The secrets that it takes from its environment."""
+    server: str
+    """The database server that it needs, in words."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +75,7 @@ _LANGUAGES = {
     "node": _Language(
         file="{slug}.test.cjs",
         command="node --test {file}",
-        helpers=("harness.cjs", "redirect.cjs", "{provider}.cjs"),
+        helpers=("harness.cjs", "redirect.cjs", "{database}.cjs", "{provider}.cjs"),
         literal=json.dumps,
         method="shop.{}".format,
         closure="() => ",
@@ -77,7 +83,7 @@ _LANGUAGES = {
     "python": _Language(
         file="test_{slug}.py",
         command="python -m pytest {file}",
-        helpers=("shop_harness.py", "{provider}_stub.py"),
+        helpers=("shop_harness.py", "{database}_database.py", "{provider}_stub.py"),
         literal=_python,
         method=lambda name: "shop." + re.sub(r"[A-Z]", lambda found: f"_{found[0].lower()}", name),
         closure="lambda: ",
@@ -85,7 +91,7 @@ _LANGUAGES = {
     "php": _Language(
         file="{name}Test.php",
         command="phpunit {file}",
-        helpers=("Shop.php", "StreamThroughCurl.php", "{Provider}.php"),
+        helpers=("Shop.php", "StreamThroughCurl.php", "{Database}.php", "{Provider}.php"),
         literal=_php,
         method=lambda name: "$shop->" + name.replace(".", "->"),
         closure="fn () => ",
@@ -105,6 +111,8 @@ def written(spec: TargetFile, finding: str, run: Run, verdict: Verdict, redactor
         "name": "".join(map(str.title, words)),
         "provider": spec.provider,
         "Provider": run.history.rules.provider,
+        "database": spec.services.database,
+        "Database": _SERVERS[spec.services.database][0],
     }
     file = language.file.format(**names)
     command = language.command.format(file=f"{FOLDER}/{file}")
@@ -124,7 +132,7 @@ def written(spec: TargetFile, finding: str, run: Run, verdict: Verdict, redactor
     files = {file: text, f"{names['slug']}.json": json.dumps(config, indent=2) + "\n"}
     for name in (helper.format(**names) for helper in language.helpers):
         files[name] = paths.bundled("regression", spec.adapter, name).read_text("utf-8")
-    return Test(files, command, tuple(needed))
+    return Test(files, command, tuple(needed), "a {} named by {}".format(*_SERVERS[spec.services.database]))
 
 
 def _comment(opening: str, text: str) -> str:

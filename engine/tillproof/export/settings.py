@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from psycopg import sql
+from pymysql.converters import escape_string
 
 from tillproof.export.plan import NotCovered, Plan
+from tillproof.services.mariadb import catalog
 from tillproof.targets import schema
 from tillproof.targets.schema import TargetFile
 
@@ -23,27 +25,37 @@ _EVENTS = {
         *(f"checkout.session.{name}" for name in ("completed", "async_payment_succeeded", "async_payment_failed")),
     ),
 }
-_RECORDS = (
-    "CREATE SCHEMA payment_test; CREATE TABLE payment_test.effects (name text)",
-    "CREATE FUNCTION payment_test.note() RETURNS trigger LANGUAGE plpgsql AS $$ DECLARE counts boolean; BEGIN "
+_RECORDS = "CREATE TABLE payment_test_effects (name text)"
+_NOTE = (
+    "CREATE FUNCTION payment_test_note() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$ "
+    "DECLARE counts boolean; BEGIN "
     "EXECUTE format('SELECT %s FROM (SELECT ($1).*) AS %I', TG_ARGV[1], TG_TABLE_NAME) INTO counts USING NEW; "
-    "IF counts THEN INSERT INTO payment_test.effects VALUES (TG_ARGV[0]); END IF; RETURN NULL; END $$",
+    "IF counts THEN INSERT INTO payment_test_effects VALUES (TG_ARGV[0]); END IF; RETURN NULL; END $$"
 )
+_LOADING = {
+    # Without the lines that would take the client to another database.
+    "postgres": r"grep -hv '^\\c' {} | psql -q {{db.url}}",
+    "mariadb": "grep -hviE '^(use|create database) ' {} | "
+    "MYSQL_PWD={{db.password}} mariadb --skip-ssl -h {{db.host}} -P {{db.port}} -u {{db.user}} {{db.name}}",
+}
 
 
 def of_target(spec: TargetFile, plan: Plan, replicas: int) -> Json:
-    shop, effects = spec.shop, spec.observe.effects
+    shop, effects, database = spec.shop, spec.observe.effects, spec.services.database
+    triggers = _mariadb_triggers if database == "mariadb" else _postgres_triggers
     if spec.model_dump()["stripe"]["confirmed_by"] == "shop" or spec.sends_method:
         raise NotCovered("the stub does not let a shop confirm a payment itself")
     if spec.observe.reference:
         raise NotCovered("its orders name no payment, but a reference that the stub does not keep")
+    if spec.webhook and spec.webhook.headers:
+        raise NotCovered("its webhook needs headers, which a test does not send")
     if spec.flow.never_returns:
         raise NotCovered("a test's buyer always follows the return URL, and this target has `pay = []`")
     php = shlex.join(["-t", shop.docroot or ".", *filter(None, [shop.router])])
     used = {"cart", "begin", "review", "pay", *re.findall(r"\w+", repr(plan.steps))}
     watched = [effect for effect in effects if effect.name == plan.effect]
     return {
-        "setup": [_command(entry) for entry in (*shop.migrate, *shop.setup)],
+        "setup": [_command(entry, database) for entry in (*shop.migrate, *shop.setup)],
         "start": shop.start or f"php -S 127.0.0.1:{{port}} {php}",
         "jobs": list(shop.jobs),
         # One `php -S` serves one request at a time.
@@ -57,14 +69,13 @@ def of_target(spec: TargetFile, plan: Plan, replicas: int) -> Json:
         "hosts": {effect.http.host: [effect.http.status, effect.http.reply] for effect in effects if effect.http},
         "orders": " ".join(re.sub(r"--.*", "", spec.observe.orders).split()),
         "paid": list(spec.observe.paid),
-        "watch": [_RECORDS[0], *(statement for effect in watched for statement in _triggers(effect))],
+        "watch": [_RECORDS, *(statement for effect in watched for statement in triggers(effect))],
         "sends": {e.name: e.http.host if e.http else e.mail.subject or "Subject" for e in watched if e.http or e.mail},  # type: ignore[union-attr]
     }
 
 
-def _command(entry: str) -> str:
-    """SQL files go through psql, without the lines that would take it to another database."""
-    return rf"grep -hv '^\\c' {entry} | psql -q {{db.url}}" if schema.SQL_FILES.fullmatch(entry) else entry
+def _command(entry: str, database: str) -> str:
+    return _LOADING[database].format(entry) if schema.SQL_FILES.fullmatch(entry) else entry
 
 
 def _request(request: schema.FlowRequest) -> Json:
@@ -88,7 +99,7 @@ def _place(save: schema.Save) -> Json:
     return {"regex": save.regex.pattern} if save.regex else save.model_dump(exclude_none=True)
 
 
-def _triggers(effect: schema.Effect) -> Iterator[str]:
+def _postgres_triggers(effect: schema.Effect) -> Iterator[str]:
     """By a trigger, since a shop may delete the row again."""
     if effect.table is None:
         return
@@ -98,5 +109,18 @@ def _triggers(effect: schema.Effect) -> Iterator[str]:
         column = sql.Identifier(effect.column).as_string()
         firing = f"UPDATE ON {table} FOR EACH ROW WHEN (NEW.{column} <> OLD.{column})"
     name, where = (sql.Literal(text).as_string() for text in (effect.name, effect.where))
-    yield _RECORDS[1]
-    yield f"CREATE TRIGGER payment_test AFTER {firing} EXECUTE FUNCTION payment_test.note({name}, {where})"
+    yield _NOTE
+    yield f"CREATE TRIGGER payment_test AFTER {firing} EXECUTE FUNCTION payment_test_note({name}, {where})"
+
+
+def _mariadb_triggers(effect: schema.Effect) -> Iterator[str]:
+    if effect.table is None:
+        return
+    if effect.where != "true":
+        raise NotCovered(f"on MariaDB, a test cannot count only those rows of `{effect.name}` that its `where` picks")
+    table, column = (catalog.quoted(name.strip("`")) for name in (effect.table, effect.column or ""))
+    noting = f"INSERT INTO payment_test_effects SELECT '{escape_string(effect.name)}'"
+    if effect.column:
+        noting += f" FROM dual WHERE NEW.{column} <> OLD.{column}"
+    event = "UPDATE" if effect.column else "INSERT"
+    yield f"CREATE TRIGGER payment_test AFTER {event} ON {table} FOR EACH ROW {noting}"

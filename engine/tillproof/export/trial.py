@@ -1,5 +1,6 @@
-"""Runs an exported test as its maintainer would: in a sandbox that has the shop and Postgres, and no adapter."""
+"""Runs an exported test as its maintainer would: in a sandbox that has the shop and its database, and no adapter."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -9,16 +10,21 @@ from tillproof.machine import paths, programs
 from tillproof.sandbox import installs
 from tillproof.sandbox.interface import SHOP, VENV, Limits, Mount, Runtime, Sandbox, Spec, Tree
 from tillproof.sandbox.output import run
-from tillproof.services.postgres import server
+from tillproof.services.mariadb import server as mariadb
+from tillproof.services.mariadb.database import MariaDBDatabase
+from tillproof.services.postgres import server as postgres
+from tillproof.services.postgres.database import server_of
+from tillproof.services.sql.database import Database
 
 _TOOLS = "/opt/test-tools"
+_SERVER = "/run/database"
 _SECONDS = 900
 _INSTALL = {
     Runtime.PYTHON: (
         installs.NEW_VENV,
-        f"pip install -q --target tools pytest==9.* 'psycopg[binary]==3.*' && rm -r {VENV}",
+        f"pip install -q --target tools pytest==9.* 'psycopg[binary]==3.*' pymysql==1.* && rm -r {VENV}",
     ),
-    Runtime.NODE: ("npm install --silent --ignore-scripts --prefix tools pg@8",),
+    Runtime.NODE: ("npm install --silent --ignore-scripts --prefix tools pg@8 mysql2@3",),
 }
 _LOOK_UP = {Runtime.PYTHON: {"PYTHONPATH": _TOOLS}, Runtime.NODE: {"NODE_PATH": f"{_TOOLS}/node_modules"}}
 
@@ -31,17 +37,33 @@ class Result(StrEnum):
 
 
 @dataclass(frozen=True)
+class Login:
+    """How a test reaches the database server, where it makes a database of its own."""
+
+    socket: Mount
+    env: Mapping[str, str]
+
+
+def admitted(database: Database) -> Login:
+    server = database.server if isinstance(database, MariaDBDatabase) else server_of(database)
+    server.admit_tester()
+    socket = Mount(Path(server.socket), f"{_SERVER}/{Path(server.socket).name}", writable=True)
+    if isinstance(server, mariadb.MariaDB):
+        return Login(socket, {"MYSQL_HOST": socket.at, "MYSQL_USER": mariadb.TESTER, "MYSQL_PWD": mariadb.TESTER})
+    return Login(socket, {"PGHOST": _SERVER, "PGUSER": postgres.TESTER})
+
+
+@dataclass(frozen=True)
 class SandboxedTests:
     sandbox: Sandbox
     runtime: Runtime
-    postgres: server.Postgres
+    login: Login
     limits: Limits
 
     def run(self, test: Test, tree: Tree, scratch: Path) -> tuple[Result, str]:
         """On a copy of the tree, so that no run leaves anything for the next."""
-        socket = Path(self.postgres.socket)
-        mounts = [Mount(socket, f"/run/postgres/{socket.name}", writable=True), *self._tools()]
-        env = {"PGHOST": "/run/postgres", "PGUSER": server.TESTER, **_LOOK_UP.get(self.runtime, {})}
+        mounts = [self.login.socket, *self._tools()]
+        env = {**self.login.env, **_LOOK_UP.get(self.runtime, {})}
         env |= {variable.name: variable.value for variable in test.variables}
         files = {f"{SHOP}/{FOLDER}/{name}": text.encode() for name, text in test.files.items()}
         # The word is looked for here, since only the end of a log is kept.

@@ -11,7 +11,7 @@ from tillproof.targets import secrets
 from tillproof.targets.schema import TargetFile
 
 # The harness has a use of its own for these.
-_RESERVED = re.compile(r"PG[A-Z]+|PATH|HOME|\d.*")
+_RESERVED = re.compile(r"PG[A-Z]+|MYSQL_(HOST|TCP_PORT|USER|PWD)|PATH|HOME|\d.*")
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,11 @@ class Loop:
     def serve(
         self, listener: socket.socket, port: int, admit: Callable[[socket.socket], object], address: str = LOCALHOST
     ) -> None:
+        self.serve_at(listener, (address, port), admit)
+
+    def serve_at(
+        self, listener: socket.socket, place: tuple[str, int] | str, admit: Callable[[socket.socket], object]
+    ) -> None:
         def accept() -> None:
             if len(self._selector.get_map()) > _MOST_SOCKETS:
                 raise Undecided(f"The shop keeps too many connections open. tillproof holds {_MOST_SOCKETS} sockets.")
@@ -45,7 +50,7 @@ class Loop:
                 admit(listener.accept()[0])
 
         self.watch(listener, accept)
-        listener.bind((address, port))
+        listener.bind(place)
         listener.listen(socket.SOMAXCONN)
         listener.setblocking(False)
 

@@ -83,6 +83,8 @@ class Table:
     key: tuple[str, ...] = ()
     refers_to: Mapping[str, str] = field(default_factory=dict)
     """For a column that is a foreign key, the other table."""
+    quote: str = '"'
+    """What its server puts around a name that is no plain word."""
 
 
 @dataclass(frozen=True)

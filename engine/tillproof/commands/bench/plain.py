@@ -24,8 +24,10 @@ from tillproof.net.loop import Link, Loop, Network
 from tillproof.net.messages import Request, Response
 from tillproof.sandbox.interface import Tree
 from tillproof.services.interface import Service
+from tillproof.services.mariadb.database import MariaDBDatabase
+from tillproof.services.mariadb.server import MariaDB
 from tillproof.services.postgres.database import server_of
-from tillproof.services.postgres.server import PORT, Postgres
+from tillproof.services.postgres.server import Postgres
 from tillproof.steps.clients import Ask, Heard, Script
 
 _TURN_SECONDS = 0.05
@@ -98,9 +100,10 @@ class PlainShop:
 
 @contextmanager
 def started(shop: Environment, tree: Tree) -> Iterator[PlainShop]:
-    server_of(shop.database).restore_starting_state()
     services, own = shop.new_services(), shop.sandbox.branch(tree, shop.new_folder())
-    ungated = (_Relay(server_of(shop.database)), services.mail, services.outside, services.names)
+    services.store.restore()
+    server = shop.database.server if isinstance(shop.database, MariaDBDatabase) else server_of(shop.database)
+    ungated = (_Relay(server, int(services.placeholders["db.port"])), services.mail, services.outside, services.names)
     with services.queue.unrecorded(), closing(Replicas(shop, shop.program, [own], services.queue, ungated)) as replicas:
         yield PlainShop(shop, replicas, services)
 
@@ -120,18 +123,19 @@ class _Pipe:
 
 @dataclass(frozen=True)
 class _Relay(Service):
-    """The sandbox has no other way to Postgres. The bytes are passed on unread."""
+    """The sandbox has no other way to the database. The bytes are passed on unread."""
 
-    postgres: Postgres
+    server: Postgres | MariaDB
+    port: int
 
     def start(self, network: Network) -> None:
-        network.serve(PORT, partial(self._admit, network.loop))
+        network.serve(self.port, partial(self._admit, network.loop))
 
     def stop(self) -> None:
-        self.postgres.disconnect_shop()
+        self.server.disconnect_shop()
 
     def _admit(self, loop: Loop, connection: socket.socket) -> None:
         server = socket.socket(socket.AF_UNIX)
-        server.connect(self.postgres.socket)
+        server.connect(self.server.socket)
         back = _Pipe()
         back.into = Link(loop, connection, _Pipe(Link(loop, server, back)))

@@ -34,6 +34,7 @@ class Sessions:
         self._account, self._events, self._intents, self._checkout = account, events, intents, checkout
 
     def create(self, params: Params, version: str, moment: Moment, *, is_strangers: bool = False) -> Session:
+        params = _with_line_items(params)
         mode = _mode(params)
         given = self._given(params, moment)
         items = [self._item(item, moment) for item in params.tables("line_items")]
@@ -149,6 +150,19 @@ def _automatic_tax(params: Params, settings: Settings) -> Json:
     return {
         "automatic_tax": {"enabled": True, "liability": {"type": "self"}, "provider": "stripe", "status": "complete"}
     }
+
+
+def _with_line_items(params: Params) -> Params:
+    """Before 2022-08-01, a subscription's plans could stand in `subscription_data`, with no `mode`."""
+    plans = params.table("subscription_data").tables("items")
+    if not plans:
+        return params
+    if "line_items" in params:
+        raise NotSimulated("a Checkout Session with both line_items and subscription_data[items]")
+    items = {
+        str(n): {"price": one.text("plan"), "quantity": one.text("quantity") or "1"} for n, one in enumerate(plans)
+    }
+    return Params({"mode": "subscription", **params.form, "line_items": items})
 
 
 def _mode(params: Params) -> str:

@@ -150,6 +150,7 @@ class Catalog:
             {column.name: column.kind for column in table.columns.values()},
             tuple(table.columns[name].name for name in table.key),
             {table.columns[key.column].name: _as_written(self.tables[key.parent].name) for key in own},
+            "`",
         )
 
 

@@ -42,6 +42,10 @@ class MariaDBDatabase(Database):
     def fingerprint(self) -> str:
         return self._sandbox.fingerprint(Runtime.MARIADB)
 
+    @property
+    def mounts(self) -> tuple[Mount, ...]:
+        return tuple(Mount(self.server.door.parent, at) for at in ("/run/mysqld", "/var/run/mysqld"))
+
     def empty(self) -> None:
         self.server.start_empty()
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from tillproof.net.loop import Network
 from tillproof.search.traces import Footprint
-from tillproof.services.mariadb.server import PORT
+from tillproof.services.mariadb.server import PORT, MariaDB
 from tillproof.services.mariadb.session import Session, Shared
 from tillproof.services.mariadb.waits import Waits
 from tillproof.services.sql import tags
@@ -17,14 +17,17 @@ class Gate:
         self,
         network: Network,
         queue: StepQueue,
-        server_socket: str,
+        server: MariaDB,
         waits: Waits,
         footprint: Callable[[int], Footprint],
     ) -> None:
-        self._shared = Shared(network.loop, queue, server_socket, self._read_tags, footprint)
+        self._shared = Shared(network.loop, queue, server.socket, self._read_tags, footprint)
         self._sessions, self.statements = self._shared.sessions, self._shared.statements
         self._waits = waits
         network.serve(PORT, self._admit)
+        server.door.unlink(missing_ok=True)
+        network.loop.serve_at(socket.socket(socket.AF_UNIX), str(server.door), self._admit)
+        server.door.chmod(0o666)
         self._tag_sockets = network.receive_datagrams(PORT, lambda _: self._read_tags())
 
     @property

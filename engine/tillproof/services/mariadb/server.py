@@ -25,6 +25,8 @@ SHOP = "shop"
 """The shop's user and database. It has no rights elsewhere, so it can neither touch our records nor any file."""
 OBSERVER = "tillproof"
 """The user that runs the target's SQL, and the database of our records."""
+TESTER = "tester"
+"""Exists only while an exported test is being tried."""
 PORT = 3306
 
 _START_SECONDS = 120
@@ -43,6 +45,7 @@ _FILES = (
 )
 _SETTINGS = (
     "--skip-networking",
+    "--skip-ssl",
     "--socket=/db/socket",
     "--init-file=/etc/accounts.sql",
     "--character-set-server=utf8mb4",
@@ -104,12 +107,16 @@ class MariaDB:
         """`clock` is a file that holds how far ahead of real time the server is."""
         self.folder, self.data = folder, folder / "data"
         self.socket = str(folder / "socket")
+        self.door = folder.with_name(f"{folder.name}-door") / "mysqld.sock"
+        """Where the gate listens for clients that take `localhost` to mean a socket file."""
         self.box: Box | None = None
         self.version = ""
         self._sandbox, self._clock = sandbox, clock
         self._password = secrets.token_hex(16)
         folder.mkdir()
-        sandbox.hand_over(folder)
+        self.door.parent.mkdir()
+        for own in (folder, self.door.parent):
+            sandbox.hand_over(own)
 
     def connect(self, user: str = ADMIN, database: str | None = SHOP) -> Client:
         return Client(self.socket, user, "" if user == SHOP else self._password, database)
@@ -145,6 +152,11 @@ class MariaDB:
         box, self.box = self.box, None
         if box:
             box.close()
+
+    def admit_tester(self) -> None:
+        self.start_empty()
+        with closing(self.connect()) as admin:
+            admin.rows(f"grant all on `payment_test_%`.* to {TESTER}@localhost identified by '{TESTER}'")
 
     def disconnect_shop(self) -> None:
         """Returns once the shop's threads have gone, and their locks with them. A dead server has none."""

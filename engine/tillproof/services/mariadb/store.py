@@ -48,7 +48,7 @@ class MariaDBStore(GatedStore[Gate, Observer]):
         self._recorder = None
         admin = self._connections.enter_context(closing(self._server.connect(database=None)))
         waits = Waits(admin, self._server.box.processes())
-        self.gate = Gate(network, self._queue, self._server.socket, waits, self._footprint)
+        self.gate = Gate(network, self._queue, self._server, waits, self._footprint)
 
     def begin_observing(self, *, takes_shortcuts: bool) -> None:
         self._observer = self._connections.enter_context(observing(self._server, self._watchlist))

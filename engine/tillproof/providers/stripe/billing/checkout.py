@@ -33,6 +33,8 @@ class Checkout:
                 offered.pending.append(Line(account.new_id("il"), price, quantity, item["amount_total"], (now, now)))
                 continue
             offered.items.append(terms.item(account, offered, price, quantity, {}, moment))
+            if params.table("subscription_data").flag("trial_from_plan"):
+                offered.trial_days = offered.trial_days or price.fields["recurring"]["trial_period_days"] or 0
             if offered.trial_days or offered.trial_end:
                 item["amount_subtotal"] = item["amount_total"] = 0
         terms.require_alike([item.price for item in offered.items], "line_items")

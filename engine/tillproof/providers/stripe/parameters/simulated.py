@@ -148,7 +148,7 @@ EXCEPTIONS = re.compile(
       line_items\.(amount|currency|description|images|name|tax_rates|dynamic_tax_rates)
     | (line_items\.price_data|default_price_data)\.custom_unit_amount
     | (.*\.)?recurring\.(aggregate_usage|meter)
-    | subscription_data\.(?!billing_mode|description|metadata|trial_(end|period_days|settings)).*
+    | subscription_data\.(?!billing_mode|description|metadata|trial_|items(\.plan|\.quantity|$)).*
     | items\.(?!deleted|id|metadata|price|quantity).*
     | flow_data\.\w+\.(discounts|retention)
     | features\.subscription_update\.schedule_at_period_end
