@@ -151,12 +151,13 @@ def started(mariadb, **options):
         yield Bench(mariadb, stack, **options)
 
 
-class TestOneStart:
-    @pytest.fixture(scope="class")
-    def warm(self, mariadb):
-        with started(mariadb) as bench:
-            yield bench
+@pytest.fixture(scope="class")
+def warm(mariadb):
+    with started(mariadb) as bench:
+        yield bench
 
+
+class TestOneStart:
     @pytest.fixture
     def bench(self, warm):
         warm.begin_run()

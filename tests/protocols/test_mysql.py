@@ -11,7 +11,7 @@ from tillproof.services.mariadb.packets import Packet
 from tillproof.services.mariadb.replies import Reply, Result
 
 PACKETS = st.lists(st.builds(Packet, st.binary(max_size=300), st.integers(0, 255)), max_size=6)
-CELLS = st.none() | st.text(max_size=40)
+CELLS = st.none() | st.text("ab é\0", max_size=40)
 MORE_RESULTS = 8
 
 

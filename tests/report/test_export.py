@@ -57,6 +57,7 @@ def test_a_race_on_stripe_fails_before_and_passes_after(tmp_path):
     [
         ("demo-stripe", "pending-capture/I4"),
         *((demo.name, "duplicate-webhook/I2") for demo in DEMOS),
+        *product(("demo-node-mariadb", "demo-php-mariadb"), ("race/I3", "duplicate-webhook/I2")),
         ("evershop", "lost-reply/I4"),
         ("salesman", "lost-reply/I3"),
     ],

@@ -99,6 +99,23 @@ def test_plain_sql_sets_a_shop_up_and_a_module_that_only_exports_does_not(tmp_pa
     assert failed[-1]["holds"] is None
 
 
+@pytest.mark.parametrize(
+    ("files", "database", "url"),
+    [
+        ({"index.php": "<?php new mysqli(getenv('MYSQL_HOST')); getenv('DATABASE_URL');"}, "mariadb", "{db.url}"),
+        (
+            {"requirements.txt": "SQLAlchemy\nPyMySQL", "app.py": "os.environ['DATABASE_URL']"},
+            "mariadb",
+            "mysql+pymysql:",
+        ),
+        ({"requirements.txt": "psycopg\nPyMySQL", "app.py": "os.environ['DATABASE_URL']"}, "postgres", "{db.url}"),
+    ],
+)
+def test_a_shop_that_knows_only_mysql_is_drafted_on_mariadb(tmp_path, files, database, url):
+    spec, _ = drafted(tmp_path, files)
+    assert (spec.services.database, spec.shop.env["DATABASE_URL"].startswith(url)) == (database, True)
+
+
 def test_payment_code_in_a_package_counts_as_the_shops_own(tmp_path):
     needs = "Django==5.2\nshop-core==1.3.0\nshop-core-paypal==0.1.6\npaypalrestsdk==1.13.3\n"
     spec, _ = drafted(tmp_path, {"requirements.txt": needs, "wsgi.py": "import django\nget_wsgi_application()"})

@@ -148,6 +148,20 @@ def test_how_a_trial_ends(form, status, taken):
     assert (shop.status, shop.taken) == (status, taken)
 
 
+def test_an_old_version_names_its_plan_in_the_subscriptions_data_and_takes_the_trial_from_it():
+    shop = Seller(api_version="2020-08-27")
+    terms = {"recurring[interval]": "month", "recurring[trial_period_days]": 7}
+    plan = shop.ok(
+        "POST", "/v1/prices", {"unit_amount": 500, "currency": "usd", "product_data[name]": "Letters", **terms}
+    )
+    form = {"subscription_data[items][0][plan]": plan["id"], "subscription_data[trial_from_plan]": "true"}
+    session = shop.ok("POST", SESSIONS, form)
+    shop.stripe.approve(session["id"], "buyer@example.com", shop.now, CallOutcome.OK)
+    assert (session["mode"], shop.taken) == ("subscription", [0])
+    shop.wait(8 * DAY)
+    assert shop.taken == [0, 500]
+
+
 def test_half_a_period_of_a_dearer_plan_is_added_to_the_next_invoice():
     shop = Seller().subscribe()
     shop.until((shop.now.time + shop.billing.period_end()) // 2)
