@@ -158,7 +158,7 @@ def test_an_old_version_names_its_plan_in_the_subscriptions_data_and_takes_the_t
     session = shop.ok("POST", SESSIONS, form)
     shop.stripe.approve(session["id"], "buyer@example.com", shop.now, CallOutcome.OK)
     assert (session["mode"], shop.taken) == ("subscription", [0])
-    shop.wait(8 * DAY)
+    shop.stripe.catch_up(shop.wait(8 * DAY))
     assert shop.taken == [0, 500]
 
 
