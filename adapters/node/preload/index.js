@@ -9,6 +9,7 @@ require('./http').install();
 require('./fetch').install();
 require('./pg').install();
 require('./postgres-js').install();
+require('./redis').install();
 require('./mail').install();
 require('./children').install();
 if (process.env.TILLPROOF_ROUTES_AT) require('./routes').install(process.env.TILLPROOF_ROUTES_AT);

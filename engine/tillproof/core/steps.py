@@ -7,6 +7,8 @@ from tillproof.core.actors import Actor
 
 WRITES = ("INSERT", "UPDATE", "DELETE", "MERGE")
 """How the outcome of a statement that writes begins."""
+REDIS = "redis"
+"""The first word of the label of a statement that goes to Redis."""
 WAITS_FOR_A_LOCK = "waits for a lock"
 """The outcome of a statement whose result is a later step."""
 
@@ -41,6 +43,8 @@ class Fault(StrEnum):
     ERROR_REPLY = "500"
     """The call took effect, and its reply is an error."""
     FAILED_STATEMENT = "failed-statement"
+    STALL = "stall"
+    """Its actor stops just before it, until a lock that it holds has expired. The step then comes again."""
     CRASH = "crash"
     """The shop is killed in place of this step."""
     CRASH_AFTER = "crash-after"
@@ -80,6 +84,10 @@ class Step:
     """An unverified rule of the provider decided this call's reply."""
     is_inferred: bool = False
     """No adapter tagged it. It has no lines, and its actor is that of the step which set it off."""
+
+    @property
+    def is_for_redis(self) -> bool:
+        return self.kind is Kind.STATEMENT and self.label.startswith(f"{REDIS} ")
 
     @property
     def name(self) -> str:

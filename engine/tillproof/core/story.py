@@ -21,6 +21,7 @@ _FAULTS = {
     Fault.SLOW_REPLY: "The reply to {actor}'s {label} was slow.",
     Fault.ERROR_REPLY: "{actor}'s {label} went through, but was answered with a 500.",
     Fault.FAILED_STATEMENT: "{actor}'s `{label}`{where} failed.",
+    Fault.STALL: "{actor} stalled just before its {noun}{where}, until its lock in Redis had expired.",
     Fault.CRASH: "The shop was killed just before {actor}'s {noun}{where}.",
     Fault.CRASH_AFTER: "The shop answered {actor} with {outcome}, and was then killed.",
 }

@@ -58,11 +58,15 @@ def set_up(environment: Environment, code: Copy) -> None:
     environment.clock.restart_at_real_time()
     with environment.database.required():
         environment.database.empty()
+        if environment.redis:
+            environment.redis.empty()
         if environment.target.spec.shop.setup:
             _set_up(environment, code)
         else:
             _migrate(environment, code)
         environment.database.keep_as_starting_state()
+        if environment.redis:
+            environment.redis.keep_as_starting_state()
 
 
 def ready(environment: Environment, code: Copy) -> Copy:
@@ -113,7 +117,8 @@ def _set_up(environment: Environment, code: Copy) -> None:
 
 def _migration(environment: Environment, code: Copy) -> tuple[object, ...]:
     commands = environment.target.spec.shop.migrate
-    return *_inputs(environment, code, commands), environment.database.fingerprint
+    redis = environment.redis.fingerprint if environment.redis else None
+    return *_inputs(environment, code, commands), environment.database.fingerprint, redis
 
 
 def _migrate(environment: Environment, code: Copy) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from ssl import SSLContext
 
@@ -21,6 +21,8 @@ from tillproof.net.authority import Authority
 from tillproof.providers.interface import Provider
 from tillproof.sandbox import choice, toolchains
 from tillproof.sandbox.interface import SHOP, Runtime, Tree
+from tillproof.services.redis import server as redis_server
+from tillproof.services.redis.gate import RedisGate
 from tillproof.services.sql.database import Database
 from tillproof.services.sql.watchlist import WatchedTable, Watchlist
 from tillproof.steps.queue import StepQueue
@@ -38,13 +40,15 @@ class Environment(Platform):
     """Those of the provider and of suppliers."""
     authority_pem: bytes
     tls: SSLContext
+    redis: redis_server.Redis | None = None
 
     def new_services(self) -> Services:
         spec, queue = self.target.spec, StepQueue()
         tables = [WatchedTable(e.name, e.table, e.where, e.order, e.column) for e in spec.observe.effects if e.table]
         watchlist = Watchlist(spec.observe.orders, tables, {rule.name: rule.never for rule in spec.observe.rules})
         store = self.database.store(queue, self.tls, watchlist)
-        return Services.of(spec, queue, self.clock, self.tls, self.provider, store)
+        services = Services.of(spec, queue, self.clock, self.tls, self.provider, store)
+        return replace(services, redis=RedisGate(self.redis, queue, self.clock)) if self.redis else services
 
     @cached_property
     def program(self) -> Program:
@@ -55,6 +59,7 @@ class Environment(Platform):
             start=shop.start or languages.php_server(shop.port, shop.docroot, shop.router),
             files=dict.fromkeys(trust_stores, self.authority_pem),
             limits=source.limits_of(self.target),
+            workers=shop.workers,
             ready=shop.ready,
             port=shop.port,
             env={name: fill(value) for name, value in shop.env.items()},
@@ -101,6 +106,10 @@ def opened(target: Target, backend: str = "auto") -> Iterator[Environment]:
         installed = source.install(sandbox, target, folder)
         clock = stack.enter_context(closing(SharedClock(scratch)))
         database = stack.enter_context(databases.opened(target.spec, sandbox, scratch / "db", clock))
+        starting = redis_server.running(
+            sandbox, scratch / "redis", clock.for_faketime, target.spec.limits.watchdog_seconds
+        )
+        redis = stack.enter_context(starting) if target.spec.services.redis else None
         authority = Authority()
         provider = simulators.provider_for(target.spec, authority)
         hosts = (*provider.hosts, *dict.fromkeys(endpoint.host for endpoint in supplier_endpoints(target.spec)))
@@ -118,4 +127,5 @@ def opened(target: Target, backend: str = "auto") -> Iterator[Environment]:
                 hosts,
                 authority.pem,
                 tls,
+                redis,
             )

@@ -82,9 +82,15 @@ def _run_and_save(environment: Environment, phase: Phase, changes: Changes | Non
         phase.run()
         and (changes is None or changes.save(before))
         # This goes on from the dump, so that the first scan is like the later ones.
-        and (not phase.has_database or environment.database.save(plain))
+        and (not phase.has_database or _save_data(environment, plain))
         and not any(_has_our_authority(environment, file) for file in plain.iterdir())
     )
+
+
+def _save_data(environment: Environment, plain: Path) -> bool:
+    if environment.redis:
+        environment.redis.save(plain)
+    return environment.database.save(plain)
 
 
 def _has_our_authority(environment: Environment, file: Path) -> bool:
@@ -101,6 +107,8 @@ def _restore(environment: Environment, phase: Phase, changes: Changes | None, pl
     environment.sandbox.hand_over(plain)
     if phase.has_database and not environment.database.load(plain):
         return False
+    if phase.has_database and environment.redis:
+        environment.redis.load(plain)
     if changes:
         changes.redo()
     return True

@@ -171,7 +171,8 @@ class ShopRunner:
     def _perform(self, run: ShopRun, case: Case) -> tuple[Trace, Explained | None]:
         try:
             with self._store.checked():
-                self._store.roll_back()
+                for service in self.services.all:
+                    service.roll_back()
                 run.perform()
                 trace = run.trace()
                 if case is FIRST_PURCHASE and run.history().captured:
@@ -204,11 +205,13 @@ class ShopRunner:
         self._queue.begin_cold()
         self.services.clock.restart(opening_time())
         with self._store.checked(), self._queue.unrecorded():
-            self._store.restore()
+            for service in self.services.all:
+                service.restore()
             app = self._stack.enter_context(self._started(self._settings.replicas))
             if self._queue.log.gaps:
                 raise Undecided(self._queue.log.gaps[0])
-            self._store.begin_observing(takes_shortcuts=self._settings.reduction is not Reduction.NONE)
+            for service in self.services.all:
+                service.begin_observing(takes_shortcuts=self._settings.reduction is not Reduction.NONE)
         return app
 
 

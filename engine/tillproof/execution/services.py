@@ -5,6 +5,7 @@ import ssl
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from tillproof.core.steps import REDIS, Step
 from tillproof.hosting.program import SHOP_PORT, SHOP_URL
 from tillproof.net.messages import Request
 from tillproof.providers.interface import Provider
@@ -12,7 +13,7 @@ from tillproof.services.dns import NameServer
 from tillproof.services.http.interface import Responder
 from tillproof.services.http.server import OutsideServer
 from tillproof.services.http.suppliers import Endpoint, Suppliers
-from tillproof.services.interface import Service, Store
+from tillproof.services.interface import Change, Service, Store
 from tillproof.services.mail.sink import MailSink, Wanted
 from tillproof.steps.clock import Clock
 from tillproof.steps.queue import StepQueue
@@ -37,6 +38,7 @@ class Services:
     outside: Outside
     names: NameServer
     port: int = SHOP_PORT
+    redis: Service | None = None
 
     @classmethod
     def of(
@@ -48,7 +50,7 @@ class Services:
 
     @property
     def all(self) -> tuple[Service, ...]:
-        return self.store, self.mail, self.outside, self.names
+        return self.store, *filter(None, [self.redis]), self.mail, self.outside, self.names
 
     @property
     def placeholders(self) -> Mapping[str, str]:
@@ -56,6 +58,19 @@ class Services:
         for service in self.all:
             values.update(service.placeholders)
         return values
+
+    def written(self) -> frozenset[str]:
+        return frozenset(name for service in self.all for name in service.written())
+
+    def net_changes(self) -> list[Change] | None:
+        found = [service.net_changes() for service in self.all]
+        return None if None in found else [change for own in found for change in own or ()]
+
+    def tables_of(self, step: Step) -> tuple[str, ...]:
+        """To the shop's own lines, Redis is as one table. So a poller that reads it is woken among its writers."""
+        if step.is_for_redis:
+            return (REDIS,) if step.stack else ()
+        return self.store.tables_of(step)
 
     def changes(self) -> int:
         return sum(service.changes for service in self.all)

@@ -170,7 +170,7 @@ class ShopRun:
                     return
 
     def trace(self) -> Trace:
-        trace = replace(self._follower.end(), written=self._services.store.written())
+        trace = replace(self._follower.end(), written=self._services.written())
         recorded = self.history()
         steps = recorded.steps
         looked_at = {snapshot.at for snapshot in recorded.snapshots} | {effect.at for effect in recorded.effects}
@@ -190,7 +190,7 @@ class ShopRun:
         services, transcript, observe = self._services, self._transcript, self._spec.observe
         log, records = services.queue.log, services.store.records()
         effects = tuple(map(_rule, observe.effects))
-        tables = map(services.store.tables_of, log.steps)
+        tables = map(services.tables_of, log.steps)
         statuses, own_rules = (observe.paid, observe.failed, observe.refunded), tuple(r.name for r in observe.rules)
         return History(
             rules=Rules(services.provider.name, *statuses, effects, self._measure, own_rules),

@@ -28,9 +28,9 @@ class States:
         self._rows: dict[tuple[Change, bool], str] = {}
 
     def now(self) -> int | None:
-        """None if the store cannot tell what it holds."""
+        """None if a service cannot tell what it holds."""
         services = self._services
-        changes = services.store.net_changes()
+        changes = services.net_changes()
         if changes is None:
             return None
         payments, billing = services.provider.payments(), services.provider.billing

@@ -114,6 +114,7 @@ def _require_simple(run: Run, verdict: Verdict) -> None:
         "it needs more than one fault": len(faults) > 1 or len(outcomes) > 1,
         "it needs a crash and a preemption together": run.preemptions > 0 and any(fault.is_crash for fault in faults),
         "it needs a statement to fail": Fault.FAILED_STATEMENT in faults,
+        "it needs a lock to expire": Fault.STALL in faults,
         "it needs a reply that takes minutes": Fault.SLOW_REPLY in faults,
         "it needs an event to come under a second id": any(action.anew for action in run.case.actions),
     }

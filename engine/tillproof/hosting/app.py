@@ -2,19 +2,20 @@
 
 import socket
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from json import dumps
 
 from tillproof.core.actors import Actor
 from tillproof.core.steps import Kind, Step
 from tillproof.errors import ShopBroken, Undecided
+from tillproof.hosting import workers
 from tillproof.hosting.program import SHOP_HOST, Program
 from tillproof.hosting.replica import Replica
 from tillproof.hosting.replicas import Replicas
 from tillproof.net.http import Exchange
 from tillproof.net.messages import TAG_HEADER, Request, Response
-from tillproof.steps.app import Arrived, Timer
+from tillproof.steps.app import IN_A_SERVICE, Arrived, Timer
 from tillproof.steps.clock import MINUTE, Clock
 from tillproof.steps.queue import StepQueue
 
@@ -42,6 +43,7 @@ class HostedApp:
         self.replicas = replicas
         self._program, self._queue, self._clock = program, queue, clock
         self._known_hangs, self._hint = known_hangs, hint
+        self._workers = workers.named(program.workers)
         self._refusal = ""
         self._is_asking = False
 
@@ -91,10 +93,16 @@ class HostedApp:
         return str(response.status) if response else "a closed connection"
 
     def timers(self) -> list[Timer]:
-        return [timer for replica in self.replicas.all for timer in replica.timers()]
+        own = [timer for replica in self.replicas.all for timer in replica.timers()]
+        return own + self.replicas.timers_in_services()
 
     def fire(self, timer: Timer) -> None:
-        self.replicas.all[timer.replica].fire(timer)
+        # A client may guard a blocking command with a timer of its own. After a jump, the service must answer first.
+        if any(other.due <= self._clock.now for other in self.replicas.timers_in_services()):
+            self.await_stillness()
+            self._queue.put_down_to(timer.actor)
+        if timer.process != IN_A_SERVICE:
+            self.replicas.all[timer.replica].fire(timer)
 
     def start_job(self, actor: Actor, process: str, command: str) -> None:
         self.replicas.all[actor.replica].start(process, command, actor=self._queue.tag_for(actor).actor)
@@ -109,6 +117,9 @@ class HostedApp:
         for replica in self.replicas.all:
             if not replica.is_listening() and (connection := self._dial(replica)):
                 connection.close()
+            for worker, _ in workers.ended(self._workers, replica):
+                self._queue.record(Step(_SUPERVISOR.on_replica(replica.number), Kind.RESTART, "restart"))
+                self._start_workers(replica, [worker])
 
     def _kill(self, replica: Replica) -> None:
         self._queue.expect_steps()
@@ -125,6 +136,28 @@ class HostedApp:
         return connection or replica.dial()
 
     def _boot(self, replica: Replica) -> None:
+        self._start_server(replica)
+        self._start_workers(replica, self._workers)
+        # Later, one may end over a job. With none to take, it is the command that is wrong.
+        for worker, code in () if self._queue.is_recording else workers.ended(self._workers, replica):
+            why = f"`{worker.command}` exited with code {code}. A worker must keep running, in the foreground"
+            raise self._gap(replica) or ShopBroken(f"The shop does not start: {why}.{self._hint()}", str(replica.log))
+
+    def _start_workers(self, replica: Replica, starting: Sequence[workers.Worker]) -> None:
+        for worker in starting:
+            self._queue.put_down_to(worker.actor_on(replica))
+            self._queue.expect_steps()
+            replica.start(worker.name, worker.command, actor=worker.actor_on(replica))
+            self._drain(replica)
+        actors, end = [worker.actor_on(replica) for worker in starting], self._clock.now + workers.WARM_UP
+        while actors and (due := [one for one in self.timers() if one.actor.root in actors and one.due <= end]):
+            timer = min(due, key=lambda timer: (timer.due, timer.actor, timer.site))
+            self._clock.advance_to(int(timer.due))
+            self._queue.put_down_to(timer.actor)
+            self.fire(timer)
+            self._drain(replica)
+
+    def _start_server(self, replica: Replica) -> None:
         """Its own steps go ahead, and its timers fire, until it is ready. Everyone else's wait."""
         replica.start("start", self._program.start)
         deadline = self._clock.now + _BOOT_TIME
@@ -177,9 +210,12 @@ class HostedApp:
         if response:
             self._refusal = "" if response.status < 400 else f"GET {path} (shop.ready) gives {response.status}"
 
+    def _gap(self, replica: Replica) -> Undecided | None:
+        return Undecided(self._queue.log.gaps[0], str(replica.log)) if self._queue.log.gaps else None
+
     def _will_not_start(self, replica: Replica) -> Exception:
-        if self._queue.log.gaps:
-            return Undecided(self._queue.log.gaps[0], str(replica.log))
+        if gap := self._gap(replica):
+            return gap
         code = replica.inspect().exits.get("start")
         why = self._refusal if code is None else f"`{self._program.start}` exited with code {code}"
         return ShopBroken(f"The shop does not start: {why}.{self._hint()}", str(replica.log))

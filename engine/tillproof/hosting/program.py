@@ -37,6 +37,7 @@ class Program:
     files: Mapping[str, bytes]
     """Put into each sandbox. The certificates that it trusts are in `CA`."""
     limits: Limits
+    workers: tuple[str, ...] = field(default=(), kw_only=True)
     ready: str | None = None
     """A path to ask for. With None, it is ready once it listens."""
     port: int = SHOP_PORT

@@ -15,6 +15,7 @@ from tillproof.sandbox.output import Tail
 from tillproof.sandbox.stillness import Stillness
 from tillproof.services.mail import sink
 from tillproof.services.postgres import server
+from tillproof.services.redis import server as redis
 from tillproof.steps.app import Timer
 
 SHARED = "/run/tillproof/shared"
@@ -130,6 +131,7 @@ class Replica:
             "TILLPROOF_SHARED": SHARED,
             "TILLPROOF_REPLICA": replica_mark(self.number),
             "TILLPROOF_DB_PORT": str(server.PORT),
+            "TILLPROOF_REDIS_PORT": str(redis.PORT),
             "TILLPROOF_SMTP_PORT": str(sink.PORT),
             **dict.fromkeys(("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"), CA),
         }

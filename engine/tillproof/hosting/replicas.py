@@ -11,6 +11,7 @@ from tillproof.machine import paths
 from tillproof.net.loop import Loop, Network
 from tillproof.sandbox.interface import Mount, Tree
 from tillproof.services.interface import Service
+from tillproof.steps.app import Timer
 from tillproof.steps.queue import StepQueue
 
 _SHORTEST_NAP, _LONGEST_NAP = 0.00005, 0.02
@@ -47,6 +48,9 @@ class Replicas:
     @property
     def log(self) -> str:
         return str(self.all[0].log)
+
+    def timers_in_services(self) -> list[Timer]:
+        return [timer for service in self._services for timer in service.timers()]
 
     def await_stillness(self, watchdogs: int = 1, unless: Callable[[], bool] = lambda: False) -> bool:
         """Returns once nothing can move without us. False if `unless` came true first."""

@@ -47,6 +47,7 @@ FAKETIME = Program(
     "libfaketime",
     patterns=("usr/lib*/faketime/libfaketime.so.1", "usr/lib/*/faketime/libfaketime.so.1"),
 )
+REDIS = Program("Redis", "redis-server", "redis-server", "redis-server", (7,))
 GIT = Program("git", "git", "git", "git")
 PYTHON = Program("Python", "python3", "python3-venv", "python=3.12", (3, 11))
 PHP = Program(

@@ -38,6 +38,7 @@ class Runtime(StrEnum):
     PYTHON = "python"
     PHP = "php"
     POSTGRES = "postgres"
+    REDIS = "redis"
 
 
 @dataclass(frozen=True)

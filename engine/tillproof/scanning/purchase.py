@@ -85,7 +85,7 @@ def abilities(runner: ShopRunner, purchase: RunResult) -> Abilities:
         has_webhook=spec.webhook is not None,
         events=frozenset(kind for name, kind in habits.events if spec.is_sent(name)),
         flows=frozenset(name for name in FlowName if getattr(spec.flow, name)),
-        has_jobs=bool(spec.shop.jobs),
+        has_jobs=bool(spec.shop.jobs or spec.shop.workers),
         shows_refunds=runner.services.store.shows_refunds or bool(spec.observe.refunded),
         capture_call=next(captures, None),
         decided_by=habits.decided_by,

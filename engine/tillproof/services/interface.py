@@ -9,6 +9,7 @@ from tillproof.core.history import Breach, Effect, Snapshot, Touch
 from tillproof.core.measure import Stock
 from tillproof.core.steps import Step
 from tillproof.net.loop import Network
+from tillproof.steps.app import Timer
 
 
 class Service:
@@ -18,6 +19,27 @@ class Service:
     def placeholders(self) -> Mapping[str, str]:
         """How a target file tells the shop where to find it."""
         return {}
+
+    def restore(self) -> None:
+        """If it keeps data: makes a fresh copy of the starting state, for a shop that is about to start."""
+
+    def begin_observing(self, *, takes_shortcuts: bool) -> None:
+        """The shop has started. What it now holds is what `roll_back` returns to."""
+
+    def roll_back(self) -> None:
+        """Undoes the last run, under a shop that goes on running."""
+
+    def written(self) -> frozenset[str]:
+        """What this run wrote, by the names in its footprints."""
+        return frozenset()
+
+    def net_changes(self) -> Sequence["Change"] | None:
+        """How what it holds differs from the starting state. None if it cannot tell."""
+        return ()
+
+    def timers(self) -> Iterable[Timer]:
+        """The timeouts that it keeps for the shop. `probe` ends each, once the clock has reached it."""
+        return ()
 
     def start(self, network: Network) -> None:
         """Listens on the loopback of each replica, before the shop starts."""

@@ -10,6 +10,8 @@ from tillproof.net.messages import Request, Response
 
 Arrived = Callable[[Response | None], None]
 """Is given None if the connection closed unanswered."""
+IN_A_SERVICE = -1
+"""The process of a timer that a service keeps for the shop, such as the timeout of a blocking command."""
 
 
 @dataclass(frozen=True)

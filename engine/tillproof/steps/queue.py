@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 from tillproof.core.actors import OUTSIDE, UNTAGGED, Actor
 from tillproof.core.steps import Fault, Kind, Step
@@ -13,9 +14,19 @@ from tillproof.steps.tags import Tag
 
 _MAY_COME_AT_REST = (Kind.REQUEST, Kind.ACT, Kind.RESUME)
 """The shop does not have to move for one of these to be held."""
+_MAY_STALL = (Kind.STATEMENT, Kind.CALL, Kind.MAIL)
 
 
-@dataclass(frozen=True, eq=False)
+class Leases(Protocol):
+    """Locks that expire. One service grants them, but their holder can stall before a step of any."""
+
+    def could_lapse(self, holder: Actor) -> bool: ...
+
+    def outlast(self, holder: Actor) -> int:
+        """Moves the clock past their end. Gives the moment at which the holder goes on."""
+
+
+@dataclass(eq=False)
 class Held:
     step: Step
     release: Callable[[int], None]
@@ -40,6 +51,7 @@ class StepQueue:
         self._run = 0
         self._cause = UNTAGGED
         self.has_inferred = False
+        self.leases: Leases | None = None
         self.before_step: Callable[[Step], None] = lambda _: None
         """Is told of each one, and may end the run by raising."""
 
@@ -111,6 +123,8 @@ class StepQueue:
             )
         self.has_inferred |= tag.is_inferred
         step = Step(self.actor_named(tag.actor), kind, label, tag.stack, is_inferred=tag.is_inferred)
+        if self.leases and kind in _MAY_STALL and self.leases.could_lapse(step.actor):
+            faults = (*faults, Fault.STALL)
         self.held.append(held := Held(step, release, tag.serial, footprint, faults, operation, not_before, only_reads))
         return held
 
@@ -131,8 +145,11 @@ class StepQueue:
         self.held.remove(held)
         self.expect_steps()
         at = self.record(replace(held.step, fault=fault, preempts=preempts))
+        if fault is Fault.STALL and self.leases:
+            held.not_before = self.leases.outlast(held.step.actor)
+            self.held.append(held)
         # A killed shop's step never happens, but clients outside it live on, and must hear that no answer came.
-        if fault is not Fault.CRASH or held.step.kind in (Kind.REQUEST, Kind.ANSWER, Kind.ACT):
+        elif fault is not Fault.CRASH or held.step.kind in (Kind.REQUEST, Kind.ANSWER, Kind.ACT):
             held.release(at)
 
     def record(self, step: Step) -> int:

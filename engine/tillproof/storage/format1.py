@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 Fault = Literal[
-    "lost-request", "429", "503", "lost-reply", "slow-reply", "500", "failed-statement", "crash", "crash-after"
+    "lost-request", "429", "503", "lost-reply", "slow-reply", "500", "failed-statement", "stall", "crash", "crash-after"
 ]
 StepKind = Literal[
     "request", "answer", "statement", "resume", "notify", "call", "reply", "mail", "timer", "job", "act", "restart"

@@ -57,7 +57,7 @@ class _Project:
 def needed(adapter: str, shop: Shop, folder: Path, files: Sequence[Path]) -> Iterator[Manager]:
     """Those that its commands name, and the one that `packageManager` does, which its scripts may call."""
     project = _Project(folder, files)
-    commands = (*shop.install, *shop.build, *shop.migrate, *shop.setup, shop.start or "", *shop.jobs)
+    commands = (*shop.install, *shop.build, *shop.migrate, *shop.setup, shop.start or "", *shop.workers, *shop.jobs)
     words = set(re.findall(r"[\w./@-]+", " ".join(commands)))
     if adapter == "node":
         words.add(project.string("package.json", "packageManager").partition("@")[0])

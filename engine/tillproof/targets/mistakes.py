@@ -69,10 +69,15 @@ def of_placeholders(spec: TargetFile, text: str) -> Iterator[str]:
     of_a_server = {"db.host", "db.port", "db.name", "db.user", "db.password"}
     lacking = of_a_server if spec.services.database == "sqlite" else {"db.path"}
     known = [name for name in (*templates.SETTINGS, *dialect.settings) if name not in lacking]
+    known += templates.REDIS
     for name, value in spec.shop.env.items():
         yield from _unknown(templates.names(value), known, f"shop.env.{name}", text)
     # A command has braces of its own, so only a name that looks like one of ours can be a mistake.
     commands: JsonValue = [*spec.shop.build, *spec.shop.migrate, *spec.shop.setup, spec.shop.start, *spec.shop.jobs]
+    commands = [commands, *spec.shop.workers]
+    used = set(templates.names([commands, *spec.shop.env.values()]))
+    for name in (name for name in templates.REDIS if name in used and not spec.services.redis):
+        yield f"{{{name}}} needs `redis = true` under [services]."
     families = {name.partition(".")[0] for name in known if "." in name} | set(DIALECTS)
     ours = [name for name in templates.names(commands) if "." in name and name.partition(".")[0] in families]
     yield from _unknown(ours, known, "a command", text)

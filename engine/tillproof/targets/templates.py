@@ -12,6 +12,7 @@ SETTINGS = (
     "smtp.host",
     "smtp.port",
 )
+REDIS = ("redis.url", "redis.host", "redis.port")
 BUYER = ("buyer.email", "buyer.name", "buyer.id")
 PAYMENT = ("payment.id",)
 SUBSCRIPTION = ("subscription.id",)

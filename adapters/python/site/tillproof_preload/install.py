@@ -1,8 +1,8 @@
 """Puts every hook in place."""
 
-from tillproof_preload import calls, clock, fork_server, frameworks, loops, offspring, postgres, serving, waits
+from tillproof_preload import calls, clock, fork_server, frameworks, loops, offspring, postgres, redis, serving, waits
 
 
 def everything() -> None:
-    for part in (clock, waits, loops, serving, frameworks, calls, postgres, offspring, fork_server):
+    for part in (clock, waits, loops, serving, frameworks, calls, postgres, redis, offspring, fork_server):
         part.install()

@@ -27,6 +27,7 @@ def install() -> None:
     hooks.around("_thread:RLock.acquire", _acquire)
     poller = type(_poll())
     hooks.put(poller, "poll", _polling(poller.poll))
+    hooks.around("kombu.utils.eventio:_epoll.poll", _kombu)
     hooks.when_loaded("queue", _hook_simple_queue)
     for method in ("recv", "recv_into", "recvfrom", "accept"):
         hooks.around(f"socket:socket.{method}", _receive)
@@ -141,6 +142,18 @@ def _polling(original: Original) -> Original:
                 poller.unregister(timer)
 
     return poll
+
+
+def _kombu(original: Original, poller: Any, timeout: float | None) -> Any:
+    """Celery's event loop uses epoll itself."""
+    if timeout is None or timeout <= 0:
+        return original(poller, timeout)
+    with closing(Timer(timeout)) as timer:
+        poller.register(timer.fileno(), select.EPOLLIN)
+        try:
+            return [ready for ready in original(poller, None) or () if ready[0] != timer.fileno()]
+        finally:
+            poller.unregister(timer.fileno())
 
 
 def _hook_simple_queue(queue: Any) -> None:

@@ -13,7 +13,9 @@ def repeats_excused(history: History, rule: EffectRule, effects: Sequence[Effect
         return history.faults if rule.guarantee is Guarantee.AT_LEAST_ONCE else 0
     senders = {history.steps[effect.by].actor.root for effect in effects}
     between = history.steps[effects[0].at : effects[-1].at + 1]
-    return sum(not senders.isdisjoint(_interrupted(step)) for step in between)
+    # One that has lost its lock cannot record it either.
+    stalls = [step for step in history.steps[: effects[0].at] if step.fault is Fault.STALL]
+    return sum(not senders.isdisjoint(_interrupted(step)) for step in (*stalls, *between))
 
 
 def loss_is_excused(history: History, rule: EffectRule, payment: Payment) -> bool:
@@ -24,7 +26,7 @@ def loss_is_excused(history: History, rule: EffectRule, payment: Payment) -> boo
         return rule.guarantee is Guarantee.AT_MOST_ONCE and bool(faults)
     for at, step in faults:
         assert step.fault
-        if _is_the_send(rule, step):
+        if _is_the_send(rule, step) and step.fault is not Fault.STALL:
             return True
         stops_work = step.fault.is_crash or step.fault is Fault.FAILED_STATEMENT
         if stops_work and any(_had_committed(history, actor, paid_at, at) for actor in _interrupted(step)):

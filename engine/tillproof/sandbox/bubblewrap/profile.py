@@ -11,6 +11,7 @@ from tillproof.sandbox.contents import NOBODY, TMP_BYTES, is_root
 from tillproof.sandbox.interface import FAKETIME, PHP_LIBRARIES, SHOP, Runtime, Spec, Tree
 
 _PROGRAMS = {
+    Runtime.REDIS: programs.REDIS,
     Runtime.NODE: programs.NODE,
     Runtime.PYTHON: programs.PYTHON,
     Runtime.PHP: programs.PHP,
@@ -66,7 +67,7 @@ def files(spec: Spec) -> dict[str, bytes]:
     # A program in /usr/bin must not bring the rest of /usr/bin ahead of a newer one installed elsewhere.
     folders = [str(program.parent) for program in shown if program.parent != Path("/usr/bin")]
     env = {"TILLPROOF_PYTHON": str(shown[0])} if spec.runtime is Runtime.PYTHON else {}
-    faketime = {FAKETIME: _faketime()} if spec.runtime in (Runtime.POSTGRES, Runtime.PHP) else {}
+    faketime = {FAKETIME: _faketime()} if spec.runtime in (Runtime.POSTGRES, Runtime.PHP, Runtime.REDIS) else {}
     return contents.files(spec, (NOBODY, NOBODY), folders, env) | faketime
 
 

@@ -1,0 +1,1 @@
+"""The real Redis, on the virtual clock, behind a gate."""

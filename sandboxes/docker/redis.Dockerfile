@@ -1,0 +1,6 @@
+# BASE is the image that common.Dockerfile makes.
+ARG BASE
+FROM ${BASE}
+RUN apt-get update \
+ && apt-get install -y --no-install-recommends redis-server \
+ && apt-get clean
