@@ -19,6 +19,8 @@ from tillproof.providers.stripe import forms
 from tillproof.providers.stripe.errors import Refusal
 from tillproof.services.mail import smtp
 from tillproof.services.postgres import statements, wire
+from tillproof.services.redis import commands, resp, waits
+from tillproof.services.redis.contents import Entry
 from tillproof.steps.tags import Tag
 from tillproof.storage import attacks, task_attacks
 from tillproof.targets import load, templates
@@ -208,4 +210,35 @@ def task_attack(data: bytes) -> None:
         assert task_attacks.parse(task, json.dumps(saved), "What was saved") == read
 
 
-HARNESSES = {one.__name__: one for one in (framing, sql, mail, tag, form, template, attack, task_attack)}
+def _resp_frames(chunks: list[bytes], takes_inline: bool) -> tuple[list[resp.Frame], bool]:
+    framer, frames = resp.Framer(takes_inline=takes_inline), []
+    try:
+        for chunk in chunks:
+            for frame in framer.feed(chunk):
+                frames.append(frame)
+    except resp.Garbage:
+        return frames, True
+    return frames, False
+
+
+def redis(data: bytes) -> None:
+    for takes_inline in (True, False):
+        whole, cut = (_resp_frames(chunks, takes_inline) for chunks in _chunkings(data))
+        assert whole == cut
+    assert data.startswith(b"".join(frame.raw for frame in whole[0]))
+    for frame in whole[0]:
+        assert commands.outcome_of(frame).isprintable()
+    # The same bytes, as one command a line.
+    held = {(0, b"s"): Entry("stream", ((b"5-1", b"a b"),), groups=((b"g", b"0-0", b"0"),))}
+    for words in filter(None, (tuple(line.split()) for line in data.split(b"\n"))):
+        assert [resp.words_of(frame) for frame in resp.Framer().feed(resp.command(words).raw)] == [words]
+        command = commands.Command(words)
+        assert command.label(command.keys_of_script if command.is_script else words[1:]).isprintable()
+        if wait := waits.wait_of(command, 0, held):
+            assert wait.span >= 0
+            assert set(wait.keys) <= set(words)
+            assert wait.group is not None or not wait.is_over({})
+            wait.is_over(held)
+
+
+HARNESSES = {one.__name__: one for one in (framing, sql, redis, mail, tag, form, template, attack, task_attack)}

@@ -25,6 +25,12 @@ SEEDS = {
         b"select t.oid from pg_catalog.pg_type t; commit",
         b"DO $$ it's /* open $$; select 'a''b from \"c\"\"d",
     ],
+    "redis": [
+        b"*3\r\n$3\r\nSET\r\n$1\r\nk\r\n$0\r\n\r\nPING\r\n*0\r\n",
+        b"%1\r\n+a\r\n~2\r\n:1\r\n_\r\n>2\r\n$-1\r\n*-1\r\n|1\r\n+t\r\n,1.5\r\n=5\r\ntxt:a\r\n-ERR no\r\n",
+        b"BRPOP a b 0.5\nBLMPOP 1 2 a b LEFT\nEVAL x 1 lock:7\nSET a b NX PX 5\nBLMOVE a b LEFT RIGHT 0",
+        b"XREAD COUNT 1 BLOCK 5 STREAMS s t $ 0-1\nXREADGROUP GROUP g c BLOCK 0 STREAMS s >",
+    ],
     "mail": [
         b"EHLO a\r\nSTARTTLS\r\nAUTH LOGIN\r\nYQ==\r\nYg==\r\nXTAG t\r\nMAIL FROM:<a@b>\r\nRCPT TO:<c@d>\r\n"
         b"DATA\r\n..x\r\n.\r\nNOOP\nAUTH PLAIN x\nRSET\nQUIT\r\n"

@@ -178,6 +178,10 @@ def setup() -> None:
     with explaining(as_json=False):
         programs.install(programs.ESSENTIAL)
         try:
+            programs.install([programs.REDIS])
+        except MachineUnfit as error:
+            stderr.print(terminal.plain(f"Shops that use Redis cannot be scanned yet. {error.message}"))
+        try:
             programs.install(programs.FOR_PHP)
             stderr.print("Every program that tillproof needs is installed.")
         except MachineUnfit as error:

@@ -59,7 +59,7 @@ def left_to_do(target: Target) -> list[str]:
 
 
 def of_machine(backend: str) -> Iterator[Line]:
-    for program in (*programs.ESSENTIAL, *programs.FOR_PHP):
+    for program in (*programs.ESSENTIAL, *programs.FOR_PHP, programs.REDIS):
         path, is_needed = programs.find(program), program in programs.ESSENTIAL and program is not programs.BUBBLEWRAP
         if path:
             yield Line(program.name, True, str(path))
@@ -120,7 +120,7 @@ def _of_purchase(played: RunResult, runner: ShopRunner, spec: TargetFile) -> Ite
         return
     yield Line("takes the money", True)
     why = declarations.unraceable(history) or ""
-    if not any(step.kind is Kind.STATEMENT for step in history.steps):
+    if not any(step.kind is Kind.STATEMENT and not step.is_for_redis for step in history.steps):
         why = "The purchase ran no statement. Point the shop's database setting at {db.url} in [shop.env]."
     yield _line("statements attributed", why)
     spots = list(purchase.blind_spots(played, spec))
@@ -167,6 +167,8 @@ def _unknown(hosts: set[str], log: str, *, is_well: bool, has_started: bool) -> 
     errors = "\n".join(filter(_FAILING.search, log.splitlines()))
     if services := [name for name, sign in _SERVICES.items() if re.search(sign, errors, re.IGNORECASE)]:
         remedy = "The sandbox has only Postgres. In [shop.env], switch the shop to Postgres or to a backend in memory."
+        if services == ["Redis"]:
+            remedy = "It needs `redis = true` under [services], and {redis.url} in [shop.env]."
         return Line(CHECKS[-1], None if is_well else False, f"The shop's errors name {listed(services)}. {remedy}")
     if hosts:
         remedy = "If the purchase needs one, turn that feature off, or give the host an `http` effect."

@@ -11,7 +11,7 @@ from tillproof.core.history import Effect, History, Payment
 from tillproof.core.invariants.evidence import distinct_orders
 from tillproof.core.invariants.fulfilment import by_order
 from tillproof.core.measure import NOT_PAID, PAID, WEBHOOK, Measure, Portion, effect_named
-from tillproof.core.steps import Kind
+from tillproof.core.steps import Kind, Step
 
 
 def working(history: History) -> set[str]:
@@ -82,7 +82,7 @@ def _portion(history: History, name: str, counts: list[int], orders: int) -> lis
 def _in_one_go(history: History, effects: list[Effect]) -> int:
     """One for each item comes from one commit, or from one actor's loop. A second fulfilment comes from elsewhere."""
     first = effects[0]
-    queued = _tasks_queued(history, first)
+    queued = _tasks_queued(history, first) + _jobs_queued(history, effects[-1])
     if len(queued) == 1 and len(effects) in queued.values():
         return len(effects)  # one request queued a task for each
     loops = len(queued) <= 1  # tasks that two requests queued are two fulfilments, though one loop does them
@@ -102,10 +102,30 @@ def _tasks_queued(history: History, effect: Effect) -> Counter[str]:
     return +queued
 
 
+def _jobs_queued(history: History, effect: Effect) -> Counter[str]:
+    """The same for a queue in Redis: each request's writes to a key from which the worker took work."""
+    worker = history.steps[effect.by].actor.root
+    takings = (step for step in history.steps if step.actor.root == worker and _takes_a_job(step))
+    queues = {key for step in takings for key in _keys(step)}
+    paid_at = history.captured[0].captures[0].at if history.captured else 0
+    writes = (step for step in history.steps[paid_at : effect.by] if step.is_for_redis and step.lasting)
+    return Counter(step.actor.root for step in writes if not step.actor.is_unprompted and queues & _keys(step))
+
+
+def _keys(step: Step) -> set[str]:
+    return {word for word in step.label.replace(";", "").split()[2:] if word.islower() and word != "script"}
+
+
+def _takes_a_job(step: Step) -> bool:
+    """A queue's library does so with no line of the shop's."""
+    is_taking = not step.stack or re.match(r"\S+ (\w*POP|\w*MOVE|XREAD)", step.label) is not None
+    return step.is_for_redis and step.lasting and step.actor.is_background and is_taking
+
+
 def _is_one_loop(history: History, first: int, later: int) -> bool:
     one, other = history.steps[first], history.steps[later]
     starts_anew = any(
-        step.actor.root == one.actor.root and step.kind in (Kind.REQUEST, Kind.TIMER, Kind.NOTIFY)
+        step.actor.root == one.actor.root and (step.kind in (Kind.REQUEST, Kind.TIMER, Kind.NOTIFY) or _takes_a_job(step))
         for step in history.steps[first:later]
     )
     return one.actor.root == other.actor.root and one.stack == other.stack and not starts_anew

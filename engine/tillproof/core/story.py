@@ -117,12 +117,13 @@ def _interrupted(steps: Sequence[Step], at: int) -> str | None:
     is_reply = struck.kind is Kind.REPLY or struck.fault is Fault.LOST_REPLY
     last = struck if is_reply and struck.kind is Kind.CALL else last
     what = "the shop was killed" if struck.fault.is_crash else "its next step failed"
+    what = "it stalled until its lock had expired" if struck.fault is Fault.STALL else what
     what = "did not get the reply" if is_reply and not struck.fault.is_crash else f"then {what}"
     return f"{actor} {_deed(last, steps)}, and {what}."
 
 
 def _writes(step: Step) -> bool:
-    return any(word.startswith(WRITES) for word in step.outcome.split(", "))
+    return (step.is_for_redis and step.lasting) or any(word.startswith(WRITES) for word in step.outcome.split(", "))
 
 
 def _deed(step: Step, steps: Sequence[Step]) -> str:
@@ -131,6 +132,8 @@ def _deed(step: Step, steps: Sequence[Step]) -> str:
         deed = f"called {step.label}"
     elif step.kind is Kind.MAIL:
         deed = "sent a mail"
+    elif step.is_for_redis:
+        deed = f"ran `{step.label[:60]}`"
     elif _writes(step):
         deed = f"wrote{table}"
     else:

@@ -12,7 +12,7 @@ from tillproof.providers.registry import NAMES, PROVIDERS, credentials_of
 def text(survey: Survey, recorded: Mapping[str, Sequence[Json]] | None) -> str:
     provider = (survey.providers or NAMES)[0]
     found = settings.of(survey, provider)
-    sections = [_head(survey, provider), _shop(survey), _env(survey, provider, found)]
+    sections = [_head(survey, provider), _services(survey), _shop(survey), _env(survey, provider, found)]
     sections += [prices.lines(survey, provider, found.prices)]
     sections += [learnt.of_flows(recorded)] if recorded else []
     return "\n\n".join(filter(None, map("\n".join, sections))) + "\n"
@@ -36,6 +36,12 @@ def _head(survey: Survey, provider: str) -> Iterator[str]:
         yield toml.todo("a guess that the payment code is in those packages, which then count as the shop's own")
 
 
+def _services(survey: Survey) -> Iterator[str]:
+    if reach.uses_redis(survey):
+        yield "[services]"
+        yield toml.pair("redis", True)
+
+
 def _shop(survey: Survey) -> Iterator[str]:
     found = stack.of(survey)
     yield f"[shop]  # {found.framework}" if found.framework else "[shop]"
@@ -48,6 +54,8 @@ def _shop(survey: Survey) -> Iterator[str]:
         if key == "setup":
             yield toml.todo("a guess, from their names, at what makes the tables. They must also make a product")
         yield toml.pair(key, value)
+    if reach.has_a_queue(survey):
+        yield toml.todo("it has a queue. Unless the server runs the jobs itself, give their command in `workers`")
 
 
 def _env(survey: Survey, provider: str, found: settings.Settings) -> Iterator[str]:
@@ -56,6 +64,8 @@ def _env(survey: Survey, provider: str, found: settings.Settings) -> Iterator[st
     if not any("{db." in value for value in values):
         yield toml.todo("no database setting was found. The shop must connect to localhost:5432, with any login")
         yield toml.pair("DATABASE_URL", "{db.url}")
+    if reach.uses_redis(survey) and not any("{redis." in value for value in values):
+        yield toml.todo("no setting for Redis was found. The shop must connect to localhost:6379, with no password")
     if not any(f"{{{provider}." in value for value in values):
         yield toml.todo(f"no credentials were found. The shop must use {listed(credentials_of(provider))}")
     if survey.language == "node" and "{port}" not in values and "next" not in survey.dependencies:

@@ -20,7 +20,7 @@ _WAYS = {
     "Its SQL is then not ordered."
 }
 _BESIDE = {
-    "Redis": r"(io|p)?redis(/predis)?|django-redis|bull(mq)?|@upstash/redis",
+    "Upstash's HTTP API for Redis": r"@upstash/redis",
     "RabbitMQ": r"amqplib|pika",
 }
 _LOGINS = {
@@ -30,6 +30,8 @@ _LOGINS = {
     "WorkOS": r"@workos-inc/.*",
     "Cognito": r"amazon-cognito-identity-js|aws-amplify",
 }
+_REDIS = r"(io|p|ext-)?redis(/predis)?|django-redis|bull(mq)?|rq"
+_QUEUES = r"bull(mq)?|celery|rq"
 _POSTGRES = r"pg|postgres|psycopg.*|asyncpg|pg8000|@prisma/adapter-pg|ext-(pdo_)?pgsql"
 _STARTS_ON_BUN = re.compile(r'"start"\s*:\s*"([^"]* )?bun ')
 _SELLS_ONCE = re.compile(
@@ -69,6 +71,15 @@ def beyond(survey: Survey) -> list[str]:
             told = f"It sells subscriptions through {PROVIDERS[name].title}, which tillproof does not simulate."
             found.insert(0, f"{told} {rest}")
     return found
+
+
+def uses_redis(survey: Survey) -> bool:
+    is_an_extra = any(re.search(r"(?i)\bcelery\[[\w, ]*redis", text) for text in survey.texts.values())
+    return is_an_extra or any(re.fullmatch(_REDIS, one) for one in survey.dependencies)
+
+
+def has_a_queue(survey: Survey) -> bool:
+    return any(re.fullmatch(_QUEUES, one) for one in survey.dependencies)
 
 
 def subscribes(survey: Survey, provider: str) -> bool:

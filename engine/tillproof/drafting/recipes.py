@@ -58,7 +58,7 @@ def text(match: Match) -> str:
     def in_store(command: str) -> str:
         return f"cd {STORE} && {command}"
 
-    for key in ("install", "build", "migrate", "setup", "jobs"):
+    for key in ("install", "build", "migrate", "setup", "workers", "jobs"):
         if commands := getattr(spec.shop, key):
             shop[key] = list(map(in_store, commands))
     shop["start"] = in_store(

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from tillproof.drafting import drivers, prices
+from tillproof.drafting import drivers, prices, reach
 from tillproof.drafting.survey import Survey
 from tillproof.providers.registry import PROVIDERS
 from tillproof.targets import templates
@@ -46,7 +46,13 @@ _SECRET = re.compile(r"SECRET|KEY|TOKEN|SALT|PASS")
 _ABOUT_A_SECRET = re.compile(r"EXPIR|LIFETIME|TTL|AGE$|SECONDS|MINUTES|HOURS|DAYS|ROUNDS|ALGORITHM|LENGTH|URL$")
 _IF_NO_EXAMPLE = {r"(JWT|\w*TOKEN)_(EXPIRES_IN|EXPIRES?|LIFETIME)": "30d", r"\w*(SUCCESS|CANCEL)_URL": "{shop.url}/"}
 _REDIS = re.compile(r"REDIS_UR[LI]")
-"""The sandbox has none, and many shops do without it when this is empty."""
+"""Many shops do without Redis when this is empty."""
+_WITH_REDIS = (
+    (r"(\w+_)?REDIS_(\w+_)?(UR[LI]|DSN|LOCATION)|(CELERY_)?(BROKER_URL|RESULT_BACKEND)", "{redis.url}"),
+    (r"(\w+_)?REDIS_HOST(NAME)?", "{redis.host}"),
+    (r"(\w+_)?REDIS_PORT", "{redis.port}"),
+    (r"(\w+_)?REDIS_(PASS(WORD)?|USER(NAME)?)", ""),
+)
 _OWN_PAGE = re.compile(r"https?://(?:localhost|127\.0\.0\.1)(?::\d+)?(/[^\s@]*)?")
 _MADE_UP = "made-up-by-tillproof-for-testing"
 """32 characters, as some ciphers ask."""
@@ -85,7 +91,7 @@ def of(survey: Survey, provider: str) -> Settings:
     classes = (body for text in survey.code.values() for body in _SETTINGS_CLASS.findall(text))
     reads += [(name.upper(), default) for body in classes for name, default in _FIELD.findall(body)]
     needed = {name for name, default in reads if not default} | (examples.keys() - {name for name, _ in reads})
-    patterns = dict(_VALUES)
+    patterns = dict((*(_WITH_REDIS if reach.uses_redis(survey) else ()), *_VALUES))
     for name, definition in PROVIDERS.items():
         variables = definition.signs.variables
         patterns |= variables if name == provider else dict.fromkeys(variables, "unused")

@@ -97,6 +97,8 @@ def written(spec: TargetFile, finding: str, run: Run, verdict: Verdict, redactor
     """Raises NotCovered. The run and the verdict must be redacted already."""
     if spec.services.database == "sqlite":
         raise planning.NotCovered("the shop is on SQLite, and an exported test needs a database server")
+    if spec.services.redis or spec.shop.workers:
+        raise planning.NotCovered("the shop has Redis or workers, and an exported test starts neither")
     plan, language = planning.of_run(run, verdict), _LANGUAGES[spec.adapter]
     config, needed = variables.extracted(settings.of_target(spec, plan, run.serving_replicas), spec, redactor)
     words = re.findall(r"[a-z0-9]+", finding.lower())

@@ -1,6 +1,7 @@
 """What Redis holds, as plain records."""
 
 import hashlib
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ Place = tuple[int, bytes]
 """A database's number, and a key."""
 Cells = tuple[tuple[str, str], ...]
 
+_TIME = re.compile(rb"[12]\d{9}(\d{3})?(\.\d+)?")
 _NO_DIGITS = str.maketrans("0123456789", "ghijklmnop")
 
 
@@ -33,9 +35,15 @@ class Edit:
     after: Entry | None
 
     @property
-    def is_fleeting(self) -> bool:
-        """The key expires by itself."""
-        return all(entry.expires_at is not None for entry in (self.before, self.after) if entry)
+    def is_like_a_heartbeat(self) -> bool:
+        """The key expires by itself, or only times in it have changed."""
+        if all(entry.expires_at is not None for entry in (self.before, self.after) if entry):
+            return True
+        return bool(self.before and self.after and _timeless(self.before) == _timeless(self.after))
+
+
+def _timeless(entry: Entry) -> object:
+    return {member: None if _TIME.fullmatch(value) else value for member, value in entry.members}, entry.groups
 
 
 def rows_of(place: Place, entry: Entry) -> Iterator[tuple[str, Cells]]:

@@ -66,15 +66,19 @@ class Recorder:
         )
 
     def is_idle(self, work: Work) -> bool:
-        """A heartbeat, or a poll that has just found nothing. These would swamp a run, so they are no steps."""
-        return (work.actor, work.label, work.keys) in self._idle
+        """A heartbeat, or a poll that has just found nothing. These would swamp a run, so they are no steps.
+
+        Nor is what a library does only once for each connection, since a warm shop would not do it again.
+        """
+        return work.tag.is_connecting or (work.actor, work.label, work.keys) in self._idle
 
     def note(self, work: Work, reply: Frame, at: int) -> None:
         """Redis has just done it."""
         edits = self._keyspace.catch_up(() if work.only_reads else work.keys)
         self.edited.update(edit.place for edit in edits)
         has_written = bool(edits) or any(command.is_publishing for command in work.commands)
-        is_lasting = any(not edit.is_fleeting for edit in edits) if work.is_chore else has_written
+        is_lasting = any(not edit.is_like_a_heartbeat for edit in edits) if work.is_chore else has_written
+        is_lasting &= not work.tag.is_connecting
         takes_locks = is_lasting and any(command.could_take_a_lock for command in work.commands)
         self._locks.note(edits, work.actor if takes_locks else None)
         if is_lasting:

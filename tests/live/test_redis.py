@@ -1,0 +1,101 @@
+"""Whole shops that keep their locks and their jobs in Redis."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from support import SHOPS, Lab, header, passing_steps, prepared, tillproof
+from tillproof.commands import scan
+from tillproof.core import story
+from tillproof.errors import ShopBroken
+from tillproof.execution import build, environment
+from tillproof.scanning.options import Options
+from tillproof.targets import load
+
+NODE, PYTHON = SHOPS / "queued-node", SHOPS / "queued-python"
+MUTANTS = sorted(SHOPS.glob("queued-*/mutants/*.diff"))
+USUAL = {"lock-expires-under-its-holder", "job-runs-twice"}
+
+
+def mutated(mutant, folder):
+    shop = shutil.copytree(mutant.parents[1], folder / "shop")
+    subprocess.run(["git", "apply", mutant], cwd=shop, check=True, env={**os.environ, "GIT_DIR": "none"})
+    return shop / header(mutant, "Target")
+
+
+@pytest.mark.parametrize(
+    "mutant", [pytest.param(one, marks=() if one.stem in USUAL else pytest.mark.full, id=one.stem) for one in MUTANTS]
+)
+def test_a_mutant_is_caught_for_the_right_reason(mutant, tmp_path):
+    expected = header(mutant, "Finding")
+    first = header(mutant, "Search") != "whole"
+    options = Options(seeds=1, scenarios=(expected.partition("/")[0],), stops_at_first=first, shrinks=False)
+    findings = {one.id: one for one in scan.scan(load.load(str(mutated(mutant, tmp_path))), options).findings}
+    assert expected in findings
+    assert story.locations(findings[expected])
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("target", "scenario"),
+    [
+        (NODE / "locked.toml", "happy-path"),
+        (NODE / "locked.toml", "race"),
+        (NODE / "queued.toml", "happy-path"),
+        (PYTHON / "tillproof.toml", "happy-path"),
+    ],
+    ids=["lock", "lock in a race", "BullMQ", "Celery"],
+)
+def test_the_right_form_passes(target, scenario):
+    ran = tillproof("scan", target, "--seeds", "1", "--scenario", scenario, "--json")
+    assert (ran.json["verdict"], ran.json["unknown"], ran.json["bound"]["finished"]) == ("PASS", [], True)
+
+
+def test_celery_takes_the_same_steps_warm_and_cold():
+    with prepared(PYTHON) as started, started() as runner:
+        cold, warm = ([step for step in passing_steps(runner) if step.lasting and step.stack] for _ in range(2))
+    assert cold == warm
+    assert [(step.actor, step.label) for step in cold if step.is_for_redis or step.actor.is_background] == [
+        ("pay#1", "redis LPUSH celery"),
+        ("worker:1", "COMMIT"),
+        ("webhook#1", "redis LPUSH celery"),
+    ]
+
+
+@pytest.mark.full
+def test_two_jobs_for_one_order_are_not_taken_for_one_purchases_worth(tmp_path):
+    target = mutated(NODE / "mutants" / "job-runs-twice.diff", tmp_path)
+    Lab(target.parent).edit("jobId: payment, ", "", "queued.js")
+    assert "happy-path/I2" in tillproof("scan", target, "--depth", "quick", "--scenario", "happy-path", "--json").ids
+
+
+def test_setup_leaves_the_starting_state_and_the_cache_keeps_it(tmp_path):
+    shop = Lab(shutil.copytree(NODE, tmp_path / "shop"))
+    (shop.folder / "seed.js").write_text(
+        f"// {tmp_path}\n"
+        "const redis = new (require('ioredis'))();\n"
+        "redis.set('seeded', require('crypto').randomUUID()).then(() => redis.quit());\n"
+    )
+    shop.edit('"node lib.js"', '"node lib.js", "node seed.js"', "locked.toml")
+    seen = []
+    for _ in range(2):
+        with environment.opened(load.load(str(shop.folder / "locked.toml"))) as opened:
+            build.ready(opened, build.copy(opened))
+            opened.redis.empty()
+            opened.redis.restore_starting_state()
+            seen.append(opened.redis.keyspace.contents[0, b"seeded"])
+    assert seen[0] == seen[1]
+
+
+def test_a_worker_that_does_not_keep_running_is_named():
+    with prepared(NODE / "locked.toml") as started, started(workers=("exit 3",)) as runner:
+        with pytest.raises(ShopBroken, match="`exit 3` exited with code 3"):
+            passing_steps(runner)
+
+
+def test_a_placeholder_for_redis_needs_the_service(lab):
+    lab.env(CACHE="{redis.url}")
+    ran = tillproof("scan", lab.folder)
+    assert (ran.code, "{redis.url} needs `redis = true`" in ran.stderr) == (2, True)
