@@ -94,7 +94,7 @@ def started(stack, backend="auto", seconds=120):
     scratch = stack.enter_context(paths.scratch())
     sandbox = stack.enter_context(choice.opened(backend, scratch))
     clock = stack.enter_context(closing(SharedClock(scratch)))
-    return stack.enter_context(server.running(sandbox, scratch / "redis", clock.for_faketime, seconds)), clock
+    return stack.enter_context(server.running(sandbox, scratch / "redis", clock.for_redis, seconds)), clock
 
 
 @pytest.fixture(scope="module")
@@ -210,7 +210,8 @@ def test_a_librarys_poll_is_a_step_only_after_a_change_or_if_it_finds_something(
 
 
 @pytest.mark.parametrize(
-    ("taking", "can_stall"), [("SET k 1 NX EX 95", True), ("SET k 1 NX EX 96", False), ("SET k 1 NX", False), ("SET k 1 EX 9", False)]
+    ("taking", "can_stall"),
+    [("SET k 1 NX EX 95", True), ("SET k 1 NX EX 96", False), ("SET k 1 NX", False), ("SET k 1 EX 9", False)],
 )
 def test_only_the_holder_of_a_short_lock_can_stall(bench, taking, can_stall):
     holder, other = Client(bench), Client(bench, "pay#2")

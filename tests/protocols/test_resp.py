@@ -21,8 +21,12 @@ def aggregate(kind, items):
     return Frame(kind, b"%d" % (len(items) // 2 if kind in b"%|" else len(items)), items=tuple(items))
 
 
-LINES = st.builds(Frame, st.sampled_from([b"+", b"-", b":", b",", b"#", b"(", b"_"]), st.from_regex(rb"[ -~]{0,9}", fullmatch=True))
-BLOBS = st.builds(lambda kind, blob: Frame(kind, b"%d" % len(blob), blob), st.sampled_from([b"$", b"=", b"!"]), st.binary())
+LINES = st.builds(
+    Frame, st.sampled_from([b"+", b"-", b":", b",", b"#", b"(", b"_"]), st.from_regex(rb"[ -~]{0,9}", fullmatch=True)
+)
+BLOBS = st.builds(
+    lambda kind, blob: Frame(kind, b"%d" % len(blob), blob), st.sampled_from([b"$", b"=", b"!"]), st.binary()
+)
 NULLS = st.sampled_from([Frame(b"$", b"-1"), Frame(b"*", b"-1")])
 FRAMES = st.recursive(
     LINES | BLOBS | NULLS,
@@ -57,10 +61,15 @@ def test_no_frame_is_given_before_its_last_byte(frame, cut):
 
 
 def test_a_client_may_send_a_line_of_words():
-    assert [resp.words_of(one) for one in fed(b"GET  a\r\nPING\n", [3], takes_inline=True)] == [(b"GET", b"a"), (b"PING",)]
+    assert [resp.words_of(one) for one in fed(b"GET  a\r\nPING\n", [3], takes_inline=True)] == [
+        (b"GET", b"a"),
+        (b"PING",),
+    ]
 
 
-@pytest.mark.parametrize("data", [b"?\r\n", b"$1\r\nab\r\n", b"*x\r\n", b"$-2\r\n", b"+a\n", b"$999999999\r\n", b"*1\r\n" * 99])
+@pytest.mark.parametrize(
+    "data", [b"?\r\n", b"$1\r\nab\r\n", b"*x\r\n", b"$-2\r\n", b"+a\n", b"$999999999\r\n", b"*1\r\n" * 99]
+)
 def test_what_is_not_resp_is_garbage(data):
     with pytest.raises(resp.Garbage):
         fed(data, [])
@@ -105,7 +114,9 @@ def test_a_blocking_command_waits_for_its_keys(text, keys, span):
     assert (wait.is_over({(0, b"a"): entry}), wait.is_over({(1, b"a"): entry})) == (True, False)
 
 
-@pytest.mark.parametrize("text", ["GET a", "BRPOP a", "BRPOP a -1", "BRPOP a nan", "XREAD STREAMS a 0", "XREAD BLOCK 1 STREAMS a"])
+@pytest.mark.parametrize(
+    "text", ["GET a", "BRPOP a", "BRPOP a -1", "BRPOP a nan", "XREAD STREAMS a 0", "XREAD BLOCK 1 STREAMS a"]
+)
 def test_what_redis_answers_at_once_does_not_wait(text):
     assert waits.wait_of(command(text), 0, {}) is None
 

@@ -201,6 +201,16 @@ def test_a_git_url_is_cloned_and_a_known_shop_gets_its_recipe(tmp_path):
     assert (tmp_path / "salesman" / "tillproof-store" / "requirements.txt").is_file()
 
 
+@pytest.mark.parametrize("needs", ["redis", "celery[redis]==5.7.0"])
+def test_a_shop_that_uses_redis_is_drafted_with_it(needs, tmp_path):
+    code = "import os\nos.environ['REDIS_URL']\nos.getenv('CELERY_BROKER_URL', 'redis://cache')\n"
+    text = draft.text(Survey(tmp_path, {"requirements.txt": needs, "config.py": code}), None)
+    drafted = tomllib.loads(text)
+    assert drafted["services"] == {"redis": True}
+    assert [drafted["shop"]["env"][name] for name in ("REDIS_URL", "CELERY_BROKER_URL")] == ["{redis.url}"] * 2
+    assert ("`workers`" in text, "sandbox lacks" in text) == ("celery" in needs, False)
+
+
 def test_doctor_names_a_service_that_the_sandbox_lacks(lab):
     lab.edit('start = "', "start = \"node -e 'require(`net`).connect(6379)' && ")
     ran = tillproof("doctor", lab.folder, "--json")

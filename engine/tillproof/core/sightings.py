@@ -125,7 +125,8 @@ def _takes_a_job(step: Step) -> bool:
 def _is_one_loop(history: History, first: int, later: int) -> bool:
     one, other = history.steps[first], history.steps[later]
     starts_anew = any(
-        step.actor.root == one.actor.root and (step.kind in (Kind.REQUEST, Kind.TIMER, Kind.NOTIFY) or _takes_a_job(step))
+        step.actor.root == one.actor.root
+        and (step.kind in (Kind.REQUEST, Kind.TIMER, Kind.NOTIFY) or _takes_a_job(step))
         for step in history.steps[first:later]
     )
     return one.actor.root == other.actor.root and one.stack == other.stack and not starts_anew

@@ -107,7 +107,7 @@ def opened(target: Target, backend: str = "auto") -> Iterator[Environment]:
         clock = stack.enter_context(closing(SharedClock(scratch)))
         database = stack.enter_context(databases.opened(target.spec, sandbox, scratch / "db", clock))
         starting = redis_server.running(
-            sandbox, scratch / "redis", clock.for_faketime, target.spec.limits.watchdog_seconds
+            sandbox, scratch / "redis", clock.for_redis, target.spec.limits.watchdog_seconds
         )
         redis = stack.enter_context(starting) if target.spec.services.redis else None
         authority = Authority()

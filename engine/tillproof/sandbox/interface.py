@@ -39,6 +39,7 @@ class Runtime(StrEnum):
     PHP = "php"
     POSTGRES = "postgres"
     REDIS = "redis"
+    MARIADB = "mariadb"
 
 
 @dataclass(frozen=True)

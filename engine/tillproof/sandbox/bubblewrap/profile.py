@@ -16,7 +16,9 @@ _PROGRAMS = {
     Runtime.PYTHON: programs.PYTHON,
     Runtime.PHP: programs.PHP,
     Runtime.POSTGRES: programs.POSTGRES,
+    Runtime.MARIADB: programs.MARIADB,
 }
+_ON_FAKETIME = (Runtime.POSTGRES, Runtime.MARIADB, Runtime.REDIS, Runtime.PHP)
 
 
 @cache
@@ -67,7 +69,7 @@ def files(spec: Spec) -> dict[str, bytes]:
     # A program in /usr/bin must not bring the rest of /usr/bin ahead of a newer one installed elsewhere.
     folders = [str(program.parent) for program in shown if program.parent != Path("/usr/bin")]
     env = {"TILLPROOF_PYTHON": str(shown[0])} if spec.runtime is Runtime.PYTHON else {}
-    faketime = {FAKETIME: _faketime()} if spec.runtime in (Runtime.POSTGRES, Runtime.PHP, Runtime.REDIS) else {}
+    faketime = {FAKETIME: _faketime()} if spec.runtime in _ON_FAKETIME else {}
     return contents.files(spec, (NOBODY, NOBODY), folders, env) | faketime
 
 

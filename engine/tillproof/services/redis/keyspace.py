@@ -63,7 +63,10 @@ class Keyspace:
     def expire(self, now: int) -> bool:
         """Redis would get round to it at a moment of its own. False if no key was due."""
         due = [key for (_, key), entry in self.contents.items() if (entry.expires_at or now) < now]
-        return bool(due and self.catch_up(due))
+        if not (due and self.catch_up(due)):
+            return False
+        self._ask(b"PING")  # by its reply, subscribers have been told
+        return True
 
     def dump(self) -> list[Dump]:
         dumps = []
