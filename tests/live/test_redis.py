@@ -9,14 +9,17 @@ import pytest
 from support import SHOPS, Lab, header, passing_steps, prepared, tillproof
 from tillproof.commands import scan
 from tillproof.core import story
+from tillproof.core.schedules import Point, Schedule, Strike
+from tillproof.core.steps import Fault
 from tillproof.errors import ShopBroken
 from tillproof.execution import build, environment
 from tillproof.scanning.options import Options
+from tillproof.scenarios.catalogue import PURCHASE
 from tillproof.targets import load
 
 NODE, PYTHON = SHOPS / "queued-node", SHOPS / "queued-python"
 MUTANTS = sorted(SHOPS.glob("queued-*/mutants/*.diff"))
-USUAL = {"lock-expires-under-its-holder", "job-runs-twice"}
+USUAL = {"lock-expires-under-its-holder"}
 
 
 def mutated(mutant, folder):
@@ -30,8 +33,7 @@ def mutated(mutant, folder):
 )
 def test_a_mutant_is_caught_for_the_right_reason(mutant, tmp_path):
     expected = header(mutant, "Finding")
-    first = header(mutant, "Search") != "whole"
-    options = Options(seeds=1, scenarios=(expected.partition("/")[0],), stops_at_first=first, shrinks=False)
+    options = Options(seeds=1, scenarios=(expected.partition("/")[0],), stops_at_first=True, shrinks=False)
     findings = {one.id: one for one in scan.scan(load.load(str(mutated(mutant, tmp_path))), options).findings}
     assert expected in findings
     assert story.locations(findings[expected])
@@ -51,6 +53,17 @@ def test_a_mutant_is_caught_for_the_right_reason(mutant, tmp_path):
 def test_the_right_form_passes(target, scenario):
     ran = tillproof("scan", target, "--seeds", "1", "--scenario", scenario, "--json")
     assert (ran.json["verdict"], ran.json["unknown"], ran.json["bound"]["finished"]) == ("PASS", [], True)
+
+
+def test_bullmq_runs_a_job_again_after_its_worker_is_killed(tmp_path):
+    with prepared(mutated(NODE / "mutants" / "job-runs-twice.diff", tmp_path)) as started, started() as runner:
+        steps = passing_steps(runner, schedule=Schedule(()))
+        granted = next(at for at, step in enumerate(steps) if "grants" in step.label)
+        finishing = next(step for step in steps[granted + 1 :] if step.actor == "worker:1")
+        crash = Strike(Point("worker:1", finishing.name), Fault.CRASH)
+        run = runner.play(PURCHASE, 1, Schedule((), strikes=(crash,))).run
+    assert list(run.failures) == ["I2"]
+    assert [run.history.steps[effect.by].actor for effect in run.history.effects] == ["worker:1", "worker:1"]
 
 
 def test_celery_takes_the_same_steps_warm_and_cold():
@@ -90,9 +103,9 @@ def test_setup_leaves_the_starting_state_and_the_cache_keeps_it(tmp_path):
 
 
 def test_a_worker_that_does_not_keep_running_is_named():
-    with prepared(NODE / "locked.toml") as started, started(workers=("exit 3",)) as runner:
-        with pytest.raises(ShopBroken, match="`exit 3` exited with code 3"):
-            passing_steps(runner)
+    named = pytest.raises(ShopBroken, match="`exit 3` exited with code 3")
+    with prepared(NODE / "locked.toml") as started, started(workers=("exit 3",)) as runner, named:
+        passing_steps(runner)
 
 
 def test_a_placeholder_for_redis_needs_the_service(lab):

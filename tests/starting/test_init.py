@@ -9,7 +9,7 @@ import pytest
 from scripted_model import Said, serving
 from support import COMMAND, DEMO, DEMOS, FIXTURES, ROOT, tillproof
 from tillproof.commands import finish
-from tillproof.drafting import har, reach, settings, stack
+from tillproof.drafting import draft, har, reach, settings, stack
 from tillproof.drafting.survey import Survey
 from tillproof.redaction.redactor import Redactor
 from tillproof.targets import load
