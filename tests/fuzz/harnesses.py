@@ -11,6 +11,7 @@ from urllib.parse import urlencode
 from pglast import parser
 
 from fuzz import documents
+from fuzz.mysql import mysql_framing, mysql_text
 from tillproof.core.history import History, Rules
 from tillproof.core.ledger import Ledger
 from tillproof.core.runs import Run
@@ -241,4 +242,7 @@ def redis(data: bytes) -> None:
             wait.is_over(held)
 
 
-HARNESSES = {one.__name__: one for one in (framing, sql, redis, mail, tag, form, template, attack, task_attack)}
+HARNESSES = {
+    one.__name__: one
+    for one in (framing, mysql_framing, mysql_text, sql, redis, mail, tag, form, template, attack, task_attack)
+}

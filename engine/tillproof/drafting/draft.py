@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from tillproof.core.wording import listed, printable
-from tillproof.drafting import learnt, prices, reach, settings, stack, toml
+from tillproof.drafting import drivers, learnt, prices, reach, settings, stack, toml
 from tillproof.drafting.exchanges import Json
 from tillproof.drafting.survey import Survey
 from tillproof.providers.registry import NAMES, PROVIDERS, credentials_of
@@ -37,9 +37,9 @@ def _head(survey: Survey, provider: str) -> Iterator[str]:
 
 
 def _services(survey: Survey) -> Iterator[str]:
-    if reach.uses_redis(survey):
-        yield "[services]"
-        yield toml.pair("redis", True)
+    services: Json = {"database": "mariadb"} if drivers.is_on_mysql(survey) else {}
+    services |= {"redis": True} if reach.uses_redis(survey) else {}
+    yield from toml.table("[services]", services) if services else ()
 
 
 def _shop(survey: Survey) -> Iterator[str]:
@@ -62,7 +62,8 @@ def _env(survey: Survey, provider: str, found: settings.Settings) -> Iterator[st
     values = (*found.sure.values(), *found.guessed.values())
     yield "[shop.env]"
     if not any("{db." in value for value in values):
-        yield toml.todo("no database setting was found. The shop must connect to localhost:5432, with any login")
+        port = 3306 if drivers.is_on_mysql(survey) else 5432
+        yield toml.todo(f"no database setting was found. The shop must connect to localhost:{port}, with any login")
         yield toml.pair("DATABASE_URL", "{db.url}")
     if reach.uses_redis(survey) and not any("{redis." in value for value in values):
         yield toml.todo("no setting for Redis was found. The shop must connect to localhost:6379, with no password")
