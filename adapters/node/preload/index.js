@@ -9,6 +9,7 @@ require('./http').install();
 require('./fetch').install();
 require('./pg').install();
 require('./postgres-js').install();
+require('./redis').install();
 require('./mysql').install();
 require('./mail').install();
 require('./children').install();

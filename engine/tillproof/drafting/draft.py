@@ -37,8 +37,9 @@ def _head(survey: Survey, provider: str) -> Iterator[str]:
 
 
 def _services(survey: Survey) -> Iterator[str]:
-    if drivers.is_on_mysql(survey):
-        yield from toml.table("[services]", {"database": "mariadb"})
+    services: Json = {"database": "mariadb"} if drivers.is_on_mysql(survey) else {}
+    services |= {"redis": True} if reach.uses_redis(survey) else {}
+    yield from toml.table("[services]", services) if services else ()
 
 
 def _shop(survey: Survey) -> Iterator[str]:
@@ -53,6 +54,8 @@ def _shop(survey: Survey) -> Iterator[str]:
         if key == "setup":
             yield toml.todo("a guess, from their names, at what makes the tables. They must also make a product")
         yield toml.pair(key, value)
+    if reach.has_a_queue(survey):
+        yield toml.todo("it has a queue. Unless the server runs the jobs itself, give their command in `workers`")
 
 
 def _env(survey: Survey, provider: str, found: settings.Settings) -> Iterator[str]:
@@ -62,6 +65,8 @@ def _env(survey: Survey, provider: str, found: settings.Settings) -> Iterator[st
         port = 3306 if drivers.is_on_mysql(survey) else 5432
         yield toml.todo(f"no database setting was found. The shop must connect to localhost:{port}, with any login")
         yield toml.pair("DATABASE_URL", "{db.url}")
+    if reach.uses_redis(survey) and not any("{redis." in value for value in values):
+        yield toml.todo("no setting for Redis was found. The shop must connect to localhost:6379, with no password")
     if not any(f"{{{provider}." in value for value in values):
         yield toml.todo(f"no credentials were found. The shop must use {listed(credentials_of(provider))}")
     if survey.language == "node" and "{port}" not in values and "next" not in survey.dependencies:

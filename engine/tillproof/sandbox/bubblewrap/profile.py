@@ -11,12 +11,14 @@ from tillproof.sandbox.contents import NOBODY, TMP_BYTES, is_root
 from tillproof.sandbox.interface import FAKETIME, PHP_LIBRARIES, SHOP, Runtime, Spec, Tree
 
 _PROGRAMS = {
+    Runtime.REDIS: programs.REDIS,
     Runtime.NODE: programs.NODE,
     Runtime.PYTHON: programs.PYTHON,
     Runtime.PHP: programs.PHP,
     Runtime.POSTGRES: programs.POSTGRES,
     Runtime.MARIADB: programs.MARIADB,
 }
+_ON_FAKETIME = (Runtime.POSTGRES, Runtime.MARIADB, Runtime.REDIS, Runtime.PHP)
 
 
 @cache
@@ -67,7 +69,7 @@ def files(spec: Spec) -> dict[str, bytes]:
     # A program in /usr/bin must not bring the rest of /usr/bin ahead of a newer one installed elsewhere.
     folders = [str(program.parent) for program in shown if program.parent != Path("/usr/bin")]
     env = {"TILLPROOF_PYTHON": str(shown[0])} if spec.runtime is Runtime.PYTHON else {}
-    faketime = {FAKETIME: _faketime()} if spec.runtime in (Runtime.POSTGRES, Runtime.MARIADB, Runtime.PHP) else {}
+    faketime = {FAKETIME: _faketime()} if spec.runtime in _ON_FAKETIME else {}
     return contents.files(spec, (NOBODY, NOBODY), folders, env) | faketime
 
 
