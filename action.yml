@@ -29,6 +29,18 @@ outputs:
 runs:
   using: composite
   steps:
+    # Ubuntu 24.04 keeps user namespaces from bubblewrap. A hosted runner is thrown away, so that is lifted only there.
+    - name: Allow the sandbox
+      shell: bash
+      run: |
+        setting=kernel.apparmor_restrict_unprivileged_userns
+        [[ $(sysctl -n $setting 2>/dev/null) == 1 ]] || exit 0
+        if [[ $RUNNER_ENVIRONMENT == github-hosted ]]; then
+          sudo -n sysctl -w $setting=0
+        else
+          echo "::notice::AppArmor restricts user namespaces here. Unless bwrap has a profile, Docker will hold the shop."
+        fi
+
     - name: Install what is missing
       shell: bash
       run: |

@@ -15,12 +15,13 @@ on:
       - tillproof.toml
 
 permissions:
+  actions: read # the upload needs it in a private repository
   contents: read
   security-events: write
 
 jobs:
   tillproof:
-    runs-on: ubuntu-22.04
+    runs-on: ubuntu-24.04
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v5

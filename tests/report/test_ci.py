@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -17,6 +18,7 @@ from junitparser import Error, Failure, JUnitXml
 
 from support import COMMAND, QUICK, ROOT, SHOPS, Lab, only, tillproof
 from tillproof.machine.programs import Program, need
+from tillproof.report import results, sarif
 
 SARIF = ROOT / "node_modules" / "@microsoft" / "jest-sarif" / "lib" / "schemas" / "sarif-2.1.0-rtm.5.json"
 ACTIONLINT = Program("actionlint", "actionlint", None, "actionlint")
@@ -40,13 +42,48 @@ def results_of(out):
     }
 
 
+def require_githubs_rules(document):
+    """Those of its documentation, and those for which users report that it refuses a file."""
+    (run,) = document["runs"]
+    for rule in run["tool"]["driver"]["rules"]:
+        assert all(0 < len(rule[key]["text"]) <= 1024 for key in ("shortDescription", "fullDescription", "help"))
+    for result in run["results"]:
+        threads = [thread["locations"] for flow in result["codeFlows"] for thread in flow["threadFlows"]]
+        assert result["locations"]
+        assert all(threads)
+        assert sum(map(len, threads)) <= 10_000
+        steps = [step["location"] for thread in threads for step in thread]
+        for location in (*result["locations"], *result["relatedLocations"], *steps):
+            place = location["physicalLocation"]
+            assert re.fullmatch(r"[^/:][^:]*", place["artifactLocation"]["uri"])
+            assert place["region"]["startLine"] >= 1
+
+
+def test_a_finding_with_no_source_line_is_placed_at_the_target_file(tmp_path):
+    saved = results.read(ROOT / "tests" / "formats" / "1")
+    side = saved.sides[""]
+    bare = (
+        replace(run.history, steps=tuple(replace(one, stack=()) for one in run.history.steps))
+        for run in side.search.runs
+    )
+    runs = [replace(run, history=history) for run, history in zip(side.search.runs, bare, strict=True)]
+    (tmp_path / ".git").mkdir()
+    origin = replace(side.origin, given=str(tmp_path / "shop" / "tillproof.toml"))
+    side = replace(side, origin=origin, search=replace(side.search, runs=runs, confirmations=()))
+    document = sarif.document(replace(saved, sides={"": side}))
+    require_githubs_rules(document)
+    place = document["runs"][0]["results"][0]["locations"][0]["physicalLocation"]
+    assert place["artifactLocation"]["uri"] == "shop/tillproof.toml"
+
+
 def test_the_sarif_is_valid_and_points_at_the_source(broken, tmp_path):
     broken.scan("duplicate-webhook")
     document = json.loads((broken.out / "results.sarif").read_text())
     jsonschema.validate(document, json.loads(SARIF.read_text()))
+    require_githubs_rules(document)
     (result,) = document["runs"][0]["results"]
     flows = {flow["id"]: flow["locations"] for flow in result["codeFlows"][0]["threadFlows"]}
-    steps = [step["location"] for steps in flows.values() for step in steps if "physicalLocation" in step["location"]]
+    steps = [step["location"] for steps in flows.values() for step in steps]
     lines = [
         (tmp_path / unquote(place["artifactLocation"]["uri"]))
         .read_text()
@@ -154,7 +191,7 @@ def run_the_action(folder, workspace, **given):
         env = (
             os.environ
             | files
-            | {"GITHUB_ACTION_PATH": folder}
+            | {"GITHUB_ACTION_PATH": folder, "RUNNER_ENVIRONMENT": "self-hosted"}
             | {name: filled(text) for name, text in step.get("env", {}).items()}
         )
         code = subprocess.run(
@@ -176,3 +213,17 @@ def test_the_actions_own_steps_fail_a_new_finding_and_pass_a_known_one(action_fo
     Path(tmp_path, "tillproof-results", "result.json").rename(tmp_path / "known findings.json")
     code, verdict, summary = run_the_action(action_folder, tmp_path, baseline="known findings.json", **given)
     assert (code, verdict, "0 new findings" in summary) == (0, "PASS", True)
+    broken.edit(" RETURNING", GUARD, "server.js")
+    summary = run_the_action(action_folder, tmp_path, baseline="known findings.json", **given)[2]
+    assert re.search(r"no longer found\s+`+\w*\s+happy-path/I2", summary), summary
+
+
+@pytest.mark.parametrize(("runner", "is_lifted"), [("github-hosted", True), ("self-hosted", False)])
+def test_apparmors_limit_is_lifted_only_on_a_runner_that_is_thrown_away(tmp_path, runner, is_lifted):
+    for name, body in (("sysctl", "echo 1"), ("sudo", f'echo "$@" > {tmp_path}/asked')):
+        (tmp_path / name).write_text(f"#!/bin/sh\n{body}\n")
+        (tmp_path / name).chmod(0o755)
+    step = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][0]["run"]
+    env = {"PATH": f"{tmp_path}:/usr/bin:/bin", "RUNNER_ENVIRONMENT": runner}
+    subprocess.run(["bash", "-eo", "pipefail", "-c", step], env=env, check=True)
+    assert (tmp_path / "asked").exists() is is_lifted

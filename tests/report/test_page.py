@@ -35,7 +35,7 @@ def double_charge(tmp_path_factory):
 def test_a_double_charge_plays_to_its_end(browser, double_charge):
     with opened(browser, double_charge) as page:
         expect(page.locator("h1")).to_have_text("FAIL demo-node")
-        expect(page.locator(".index li").first).to_contain_text("One cart was charged twice")
+        expect(page.locator(".index li").first).to_contain_text("The buyer was charged twice")
         expect(page.locator(".total b")).to_have_text("nothing")
         page.get_by_label("Speed").select_option("16")
         page.get_by_label("Play or pause").click()

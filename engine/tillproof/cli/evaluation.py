@@ -24,7 +24,7 @@ from tillproof.errors import BadInput
 from tillproof.evaluation import prompts, statistics
 from tillproof.evaluation.trials import ARMS, Part, Trial, Word
 from tillproof.machine import paths
-from tillproof.models.client import DEFAULT_MODEL, Model
+from tillproof.models.client import DEFAULT_MODEL, LONGEST_REPLY, Model
 from tillproof.report import evaluation, scoreboard, terminal
 from tillproof.report.evaluation import EvaluationFolder
 from tillproof.scanning.options import DEPTHS
@@ -113,6 +113,8 @@ def write(
     base_url: flags.BaseUrl = None,
     prices: _Prices = None,
     max_cost: flags.MaxCost = None,
+    max_tokens: flags.MaxTokens = LONGEST_REPLY,
+    max_time: flags.MaxTime = None,
     depth: flags.Depth = "standard",
     sandbox: flags.Sandbox = "auto",
     dry_run: _DryRun = False,
@@ -121,7 +123,7 @@ def write(
     """Have models write solutions, and grade them."""
     with explaining(as_json):
         flags.require("--language", language, LANGUAGES)
-        asked = _models(models, base_url, prices, max_cost)
+        asked = _models(models, base_url, prices, max_cost, max_tokens, max_time)
         grid = product(
             range(1, attempts + 1), map(task_named, tasks or TASKS), _arms(Part.WRITE, "--prompt", arms), asked
         )
@@ -146,6 +148,8 @@ def review(
     base_url: flags.BaseUrl = None,
     prices: _Prices = None,
     max_cost: flags.MaxCost = None,
+    max_tokens: flags.MaxTokens = LONGEST_REPLY,
+    max_time: flags.MaxTime = None,
     depth: flags.Depth = "standard",
     sandbox: flags.Sandbox = "auto",
     dry_run: _DryRun = False,
@@ -153,7 +157,7 @@ def review(
 ) -> None:
     """Have models review the references, the mutants, and what models wrote in the same folder."""
     with explaining(as_json):
-        asked = _models(models, base_url, prices, max_cost)
+        asked = _models(models, base_url, prices, max_cost, max_tokens, max_time)
         chosen = [task_named(name) for name in tasks or TASKS if tasks or not TASKS[name].is_pure]
         corpus = [(name, code) for task in chosen for name, code in solutions.bundled(task).items()]
         corpus += [(trial.id, code) for trial, _, code in (evaluate.written(EvaluationFolder(out)) if out else ())]
@@ -182,6 +186,8 @@ def repair(
     base_url: flags.BaseUrl = None,
     prices: _Prices = None,
     max_cost: flags.MaxCost = None,
+    max_tokens: flags.MaxTokens = LONGEST_REPLY,
+    max_time: flags.MaxTime = None,
     depth: flags.Depth = "standard",
     sandbox: flags.Sandbox = "auto",
     dry_run: _DryRun = False,
@@ -204,7 +210,7 @@ def repair(
                 plan.setdefault(one.id, one)
         if not plan:
             raise BadInput(f"{folder} holds no failing solution and no upheld alarm, so there is nothing to repair.")
-        asked = _models([trial.model for trial in plan.values()], base_url, prices, max_cost)
+        asked = _models([trial.model for trial in plan.values()], base_url, prices, max_cost, max_tokens, max_time)
         _carry_out(list(plan.values()), asked, folder, max_cost, depth, sandbox, dry_run, as_json)
 
 
@@ -260,12 +266,20 @@ def _arms(part: Part, flag: str, given: list[str] | None) -> Sequence[str]:
     return given or ARMS[part][:1]
 
 
-def _models(names: list[str] | None, base_url: str | None, prices: list[str] | None, cap: float | None) -> list[Model]:
+def _models(
+    names: list[str] | None,
+    base_url: str | None,
+    prices: list[str] | None,
+    cap: float | None,
+    max_tokens: int,
+    max_time: str | None,
+) -> list[Model]:
     names = list(dict.fromkeys(names or [DEFAULT_MODEL]))
     given = dict(price.rpartition("=")[::2] for price in prices or ())
     for name in filter(None, given):
         flags.require("--price for", name, tuple(names))
-    return [flags.model(name, base_url, given.get(name, given.get("")), cap) for name in names]
+    chosen = (flags.model(name, base_url, given.get(name, given.get("")), cap) for name in names)
+    return [flags.limited(model, max_tokens, max_time) for model in chosen]
 
 
 def _carry_out(

@@ -12,7 +12,7 @@ from tillproof.core.proof import Status
 from tillproof.core.results import Bound
 from tillproof.core.verdicts import Outcome
 from tillproof.errors import BadInput
-from tillproof.models.client import DEFAULT_MODEL, Client, Json
+from tillproof.models.client import DEFAULT_MODEL, LONGEST_REPLY, Client, Json
 from tillproof.models.spending import Allowance
 from tillproof.redaction import records
 from tillproof.repair import edits
@@ -31,6 +31,8 @@ def fix(
     base_url: flags.BaseUrl = None,
     price: flags.Price = None,
     max_cost: flags.MaxCost = None,
+    max_tokens: flags.MaxTokens = LONGEST_REPLY,
+    max_time: flags.MaxTime = None,
     rounds: Annotated[int, typer.Option(metavar="N", min=1, help="The most patches to try.")] = 3,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the first request, and send nothing.")] = False,
     apply: Annotated[bool, typer.Option("--apply", help="Change your files, if a patch is PROVEN.")] = False,
@@ -47,7 +49,7 @@ def fix(
     """Ask a model for a diagnosis and a patch, then prove it."""
     with explaining(as_json) as redactor:
         options, claim = flags.options(depth, scenarios, seeds, budget, sandbox, jobs), tuple(fixes or ["*"])
-        chosen = flags.model(model, base_url, price, max_cost)
+        chosen = flags.limited(flags.model(model, base_url, price, max_cost), max_tokens, max_time)
         allowance = Allowance(flags.cap(max_cost))
         shop = loaded(target, redactor)
         if apply and (shop.spec.source.git or is_bundled(shop)):

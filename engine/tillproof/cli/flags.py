@@ -3,6 +3,7 @@
 import math
 import re
 import sys
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated
@@ -47,6 +48,8 @@ Price = Annotated[
     str | None, typer.Option(metavar="IN,OUT", help="The model's price, in dollars for a million tokens.")
 ]
 MaxCost = Annotated[float | None, typer.Option(metavar="DOLLARS", min=0, help="Stop before spending more. Default: 5.")]
+MaxTokens = Annotated[int, typer.Option(metavar="N", min=1, help="The longest that one reply may be.")]
+MaxTime = Annotated[str | None, typer.Option(metavar="TIME", help="Cut a reply off after this long: 90s, 10m.")]
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Print every log event to stderr.")]
 
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
@@ -85,6 +88,10 @@ def model(name: str, base_url: str | None, price: str | None, max_cost: float | 
         told = f"The price of {name} is unknown, so the cap counts it as --price {high.input:g},{high.output:g}."
         print(printable(f"{told} Give the true one."), file=sys.stderr)
     return Model(name, base_url, known)
+
+
+def limited(chosen: Model, max_tokens: int, max_time: str | None) -> Model:
+    return replace(chosen, max_tokens=max_tokens, max_seconds=seconds("--max-time", max_time) if max_time else None)
 
 
 def cap(max_cost: float | None) -> float:

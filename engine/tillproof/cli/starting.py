@@ -20,7 +20,7 @@ from tillproof.core.verdicts import Outcome
 from tillproof.core.wording import listed
 from tillproof.drafting import draft, har, learnt, reach, recipes, survey
 from tillproof.errors import BadInput
-from tillproof.models.client import Client, Json, Reply
+from tillproof.models.client import LONGEST_REPLY, Client, Json, Reply
 from tillproof.models.spending import Allowance
 from tillproof.redaction import records
 from tillproof.redaction.redactor import Redactor
@@ -42,6 +42,8 @@ def init(
     base_url: flags.BaseUrl = None,
     price: flags.Price = None,
     max_cost: flags.MaxCost = None,
+    max_tokens: flags.MaxTokens = LONGEST_REPLY,
+    max_time: flags.MaxTime = None,
     sandbox: flags.Sandbox = "auto",
     as_json: flags.Json = False,
 ) -> None:
@@ -49,7 +51,8 @@ def init(
     with explaining(as_json) as redactor:
         flows, backend = har.flows(recording) if recording else None, flags.backend(sandbox)
         allowance = Allowance(flags.cap(max_cost))
-        asker = Client(flags.model(model, base_url, price, max_cost), allowance) if model else None
+        chosen = flags.model(model, base_url, price, max_cost) if model else None
+        asker = Client(flags.limited(chosen, max_tokens, max_time), allowance) if chosen else None
         file = _folder_of(repo) / load.FILE_NAME
         if file.exists() or file.is_symlink():
             if not flows:

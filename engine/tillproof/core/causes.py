@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
+from tillproof.core import harms, ids
 from tillproof.core.runs import Failure
 from tillproof.core.steps import Fault, Kind
 from tillproof.core.verdicts import Verdict
@@ -15,7 +16,7 @@ class Group:
     """The same whenever these runs are grouped."""
     trigger: str | None
     failures: list[Failure] = field(default_factory=list)
-    """The simplest first."""
+    """The worst first, and among those the simplest."""
 
 
 def complaint(verdict: Verdict) -> str:
@@ -41,11 +42,15 @@ def by_cause(failures: Iterable[Failure]) -> list[Group]:
             groups.append(found := Group(f"{_symptom(failure, str)} {trigger or ''}".strip(), trigger))
         found.failures.append(failure)
         by_symptom.setdefault((symptom, trigger), found)
+    for group in groups:
+        group.failures.sort(key=lambda failure: harms.of(failure.run, failure.verdict).severity.rank)
     return groups
 
 
 def signature(failure: Failure) -> tuple[str, str | None]:
     """Failures that share it have one cause."""
+    if ids.FORGED_IGNORED in failure.run.failures:
+        return ids.FORGED_IGNORED, _trigger(failure)  # whatever was forged, and whatever came of it
     # Some query builders list columns in an order that changes, so the words are compared as a set.
     return _symptom(failure, _words), _trigger(failure)
 

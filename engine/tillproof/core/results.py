@@ -1,14 +1,15 @@
 """What a search found: its runs and its bound, and the findings and causes drawn from them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 
-from tillproof.core import ids, rulebook
+from tillproof.core import harms, ids, rulebook
 from tillproof.core.cases import CaseKey
 from tillproof.core.causes import Group, by_cause
+from tillproof.core.harms import Harm
 from tillproof.core.ids import Added, FindingId, InvariantId
 from tillproof.core.invariants import INVARIANTS, Invariant
 from tillproof.core.runs import Failure, Run, failures_in
@@ -71,6 +72,10 @@ class Finding:
     same_cause: tuple[FindingId, ...]
     """The other ids that its cause shows under."""
 
+    @cached_property
+    def harm(self) -> Harm:
+        return harms.of(self.run, self.verdict)
+
     @property
     def steps(self) -> list[int]:
         """Those that tell its story: the verdict's own, and every fault."""
@@ -83,6 +88,16 @@ class Finding:
         stacks = [self.run.history.steps[at].stack for at in self.steps]
         depth = max(map(len, stacks), default=0)
         return tuple(dict.fromkeys(stack[level] for level in range(depth) for stack in stacks if level < len(stack)))
+
+
+def worst_first(findings: Iterable[Finding]) -> list[Finding]:
+    """Among those that are as bad, what costs a buyer money leads, and then what needs no added fault."""
+
+    def rank(finding: Finding) -> tuple[int, bool, bool]:
+        name = finding.id
+        return finding.harm.severity.rank, name.invariant != ids.CHARGED_RIGHT, name.added is not Added.NOTHING
+
+    return sorted(findings, key=rank)
 
 
 @dataclass(frozen=True)
@@ -150,11 +165,12 @@ class Search:
 
     @cached_property
     def causes(self) -> tuple[Finding, ...]:
-        """Each under its simplest id."""
-        return tuple(
-            replace(self._finding(number, group.failures[0]), runs=len({id(f.run) for f in group.failures}))
+        """The worst first, and each under its worst id."""
+        found = (
+            replace(self._finding(number, self._head(group)), runs=len({id(f.run) for f in group.failures}))
             for number, group in enumerate(self._standing, 1)
         )
+        return tuple(worst_first(found))
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
@@ -261,13 +277,20 @@ class Search:
     def _stands(self, group: Group) -> bool:
         return all(confirmation.run for confirmation in self.confirmations if confirmation.cause == group.key)
 
+    def _head(self, group: Group) -> Failure:
+        """The worst of those that were borne out."""
+        return next((failure for failure in group.failures if self._confirmed(group, failure)), group.failures[0])
+
+    def _confirmed(self, group: Group, failure: Failure) -> Run | None:
+        for run in (one.run for one in self.confirmations if one.cause == group.key and one.run):
+            is_alike = (run.case.scenario, run.added) == (failure.run.case.scenario, failure.run.added)
+            if is_alike and failure.verdict.invariant in run.failures:
+                return run
+        return None
+
     def _finding(self, number: int, failure: Failure) -> Finding:
         group = self._standing[number - 1]
-        run = failure.run
-        for confirmation in self.confirmations:
-            stands_for_it = confirmation.cause == group.key and run is group.failures[0].run
-            if stands_for_it and confirmation.run and failure.verdict.invariant in confirmation.run.failures:
-                run = confirmation.run
+        run = (failure is self._head(group) and self._confirmed(group, failure)) or failure.run
         others = dict.fromkeys(other.id for other in group.failures if other.id != failure.id)
         return Finding(failure.id, run, run.failures[failure.verdict.invariant], 0, number, tuple(others))
 

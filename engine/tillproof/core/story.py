@@ -68,9 +68,11 @@ def sentence(history: History, at: int, longest: int = _LONGEST_LABEL) -> str:
 
 
 def locations(finding: Finding) -> tuple[Location, ...]:
-    """Those of its own steps, and then those that `why` names: a race is mended at its read."""
-    window = _window(finding.run.history.steps)
-    return tuple(dict.fromkeys((*finding.locations, *(line for step in window[1] for line in step.stack[:2]))))
+    """The lines that decide, of its own steps and of those that `why` names. Then helpers and callers."""
+    steps = finding.run.history.steps
+    named = [step for step in (*(steps[at] for at in finding.steps), *_window(steps)[1]) if step.stack]
+    deciding = (line_of(step, steps) for step in named)
+    return tuple(dict.fromkeys((*deciding, *finding.locations, *(line for step in named for line in step.stack[:2]))))
 
 
 def why(finding: Finding) -> str | None:
@@ -142,12 +144,13 @@ def _deed(step: Step, steps: Sequence[Step]) -> str:
 
 
 def _where(step: Step, steps: Sequence[Step]) -> str:
-    if not step.stack:
-        return ""
-    # A line in a shared helper says little without its caller.
+    return f" at {line_of(step, steps)}" if step.stack else ""
+
+
+def line_of(step: Step, steps: Sequence[Step]) -> Location:
+    """Its own, unless that is in a helper which other steps share. Then its caller's."""
     inner = step.stack[0]
     callers = {other.stack[1:2] for other in steps if other.stack[:1] == (inner,)}
     labels = {other.label for other in steps if other.stack[:1] == (inner,)}
     is_helper = len(labels) > 1 or (not step.tables and step.kind is Kind.STATEMENT and len(callers) > 1)
-    caller = next((f" (from {line})" for line in step.stack[1:] if is_helper and line.file != inner.file), "")
-    return f" at {inner}{caller}"
+    return next((line for line in step.stack[1:] if is_helper and line.file != inner.file), inner)

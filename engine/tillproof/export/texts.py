@@ -1,6 +1,7 @@
 """What to tell a shop's maintainers. Nothing is ever sent."""
 
-from tillproof.core import facts, ids, story
+from tillproof.core import facts, harms, ids, story
+from tillproof.core.harms import Severity
 from tillproof.core.results import Finding
 from tillproof.core.runs import Run
 from tillproof.core.wording import fenced, listed
@@ -14,11 +15,11 @@ def lets_a_buyer_underpay(run: Run) -> bool:
         (order.amount or 1) > sum(payment.taken.minor for payment in history.payments_of(order.id)) for order in paid
     )
     is_shared = any(len({o.id for o in history.orders_of(payment) if o in paid}) > 1 for payment in history.payments)
-    return (
-        is_short
-        or is_shared
-        or not {ids.GRANT_BACKED, ids.GRANT_ONCE, ids.REFUNDS_ADD_UP, ids.FORGED_IGNORED}.isdisjoint(run.failures)
-    )
+    gains = (ids.GRANT_BACKED, ids.GRANT_ONCE, ids.REFUNDS_ADD_UP, ids.FORGED_IGNORED, ids.LIMITS_HOLD)
+    harms_done = (harms.of(run, verdict) for name, verdict in run.failures.items() if name in gains)
+    # With effects to go by, a second order that got none gave the buyer nothing.
+    is_doubled = is_shared and not history.rules.effects
+    return is_short or is_doubled or any(harm.severity is Severity.CRITICAL for harm in harms_done)
 
 
 def upstream(finding: Finding, test: Test | None, checked: str, *, is_pull_request: bool) -> str:
@@ -26,12 +27,14 @@ def upstream(finding: Finding, test: Test | None, checked: str, *, is_pull_reque
     history, provider = finding.run.history, finding.run.history.rules.provider
     at_the_provider = "; ".join(map(str.strip, facts.at_the_provider(history)))
     in_the_shop = "; ".join(map(str.strip, facts.in_the_shop(history)))
+    told = f"{finding.harm.headline}\n{finding.verdict.summary}"
     return TEMPLATES.get_template("upstream.md.jinja").render(
         is_pull_request=is_pull_request,
         is_private=lets_a_buyer_underpay(finding.run),
         case=finding.run.case,
         provider=provider,
-        ending=f"{finding.verdict.summary}\n\n{provider}: {at_the_provider}\nThe shop: {in_the_shop}",
+        remedy=finding.harm.remedy,
+        ending=f"{told}\n\n{provider}: {at_the_provider}\nThe shop: {in_the_shop}",
         why=story.why(finding),
         story="\n".join(story.tell(finding)),
         locations=story.locations(finding),

@@ -1,9 +1,11 @@
 """Asks a model through the Messages API. Whatever comes back, even a part, is given to the caller to keep."""
 
 import json
+import math
 import os
+import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 from urllib.parse import urlsplit
@@ -33,7 +35,7 @@ _ENDINGS = {
     "end_turn": (Ending.DONE, ""),
     "tool_use": (Ending.TOOL_USE, ""),
     "refusal": (Ending.REFUSED, "The model refused to answer."),
-    "max_tokens": (Ending.CUT_OFF, "The model's reply was cut off at its length limit."),
+    "max_tokens": (Ending.CUT_OFF, "The model's reply was cut off at its length limit (--max-tokens)."),
     "model_context_window_exceeded": (Ending.CUT_OFF, "The model's reply was cut off, because its context is full."),
     "schema_enforcement_failed": (Ending.CUT_OFF, "The model could not keep its reply to the form asked for."),
 }
@@ -50,6 +52,9 @@ class Model:
     name: str = DEFAULT_MODEL
     base_url: str | None = None
     price: Price | None = None
+    max_tokens: int = LONGEST_REPLY
+    max_seconds: float | None = None
+    """These two are for each reply."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +71,7 @@ class Reply:
 
 
 def request(model: Model, system: str, messages: list[Json], **more: object) -> Json:
-    return {"model": model.name, "max_tokens": LONGEST_REPLY, "system": system, "messages": list(messages), **more}
+    return {"model": model.name, "max_tokens": model.max_tokens, "system": system, "messages": list(messages), **more}
 
 
 def structured(form: type[Any]) -> Json:
@@ -85,6 +90,8 @@ class Client:
         url = model.base_url or os.environ.get("ANTHROPIC_BASE_URL") or (OPENROUTER if "/" in model.name else None)
         key, token = _credentials(url)
         self._sdk = anthropic.Anthropic(api_key=key, auth_token=token, base_url=url, max_retries=_RETRIES)
+        if model.max_seconds:  # a retry would wait as long again
+            self._sdk = self._sdk.with_options(timeout=model.max_seconds, max_retries=0)
         # It fills a missing one in from the environment, and one maker's key must not go to another.
         self._sdk.api_key, self._sdk.auth_token = key, token
         self._secret = str(key or token)
@@ -93,21 +100,28 @@ class Client:
         """`keep` is given what was sent and what came back, even if the user interrupts."""
         size = len(json.dumps(asked, ensure_ascii=False).encode(errors="replace"))
         longest = self.allowance.affordable(self.model.price, size, asked["max_tokens"])
-        if longest < _SHORTEST_REPLY:
+        if longest < min(_SHORTEST_REPLY, asked["max_tokens"]):
             problem = f"Another request could cost more than --max-cost ${self.allowance.cap:g} allows."
             remedy = "" if self.model.price else " The model's price is assumed, and high: give it with --price."
             return Reply(Ending.OVER_BUDGET, problem + remedy)
         sent: Json = {**asked} | {"max_tokens": longest}
-        message, problem = None, "Interrupted."
+        message, problem, is_late = None, "Interrupted.", False
+        deadline = time.monotonic() + (self.model.max_seconds or math.inf)
         try:
             with self._sdk.messages.stream(**sent) as stream:
                 for _ in stream:
                     message = stream.current_message_snapshot
+                    if is_late := message.stop_reason is None and time.monotonic() > deadline:
+                        break
             problem = ""
         except Exception as error:  # a broken stream may raise anything: the SDK's, its transport's, or a parser's
             problem = _explained(error).replace(self._secret, REDACTED)
+            if time.monotonic() > deadline:
+                problem = f"The model's API was silent for longer than --max-time. {problem}"
         finally:
             reply = _reply(message, problem, size)
+            if is_late:
+                reply = replace(reply, ending=Ending.CUT_OFF, problem="The model's reply was cut off at --max-time.")
             self.allowance.pay(self.model.price, reply.usage)
             keep(sent, reply)
         return reply

@@ -20,6 +20,8 @@ class Baseline:
     symptoms: frozenset[str]
     bare_ids: frozenset[str]
     """Of findings that are stored with no symptoms. Any cause under such an id is known."""
+    ids: tuple[str, ...] = ()
+    depth: str = ""
 
     def has(self, symptom: Symptom) -> bool:
         """A scan may leave out a crash whose harm a fault at the same stage has shown."""
@@ -29,11 +31,14 @@ class Baseline:
 
 def read(file: Path) -> Baseline:
     try:
-        findings = format1.Baseline.model_validate(files.read(file, "a baseline")).findings
+        saved = format1.Baseline.model_validate(files.read(file, "a baseline"))
     except ValidationError:
         raise BadInput(f"{file} is not a baseline. Give the result.json of an earlier scan.") from None
-    shown = frozenset(symptom for finding in findings for symptom in finding.symptoms)
-    return Baseline(shown, frozenset(finding.id for finding in findings if not finding.symptoms))
+    shown = frozenset(symptom for finding in saved.findings for symptom in finding.symptoms)
+    bare = frozenset(finding.id for finding in saved.findings if not finding.symptoms)
+    return Baseline(
+        shown, bare, tuple(finding.id for finding in saved.findings), saved.bound.depth if saved.bound else ""
+    )
 
 
 def compare(search: Search, known: Baseline) -> tuple[Document, Outcome]:
@@ -44,4 +49,14 @@ def compare(search: Search, known: Baseline) -> tuple[Document, Outcome]:
     has_gaps = any(v.outcome is Outcome.UNKNOWN for failure in search.failures for v in failure.run.verdicts)
     is_whole = search.bound.finished and search.runs and not search.unknown and not has_gaps
     outcome = Outcome.PASS if is_whole else Outcome.UNKNOWN
-    return {"new": new, "known": [name for name in names if name not in new]}, Outcome.FAIL if new else outcome
+    gone = [name for name in known.ids if is_whole and _is_gone(name, search, known)]
+    lists = {"new": new, "known": [name for name in names if name not in new], "gone": gone}
+    return lists, Outcome.FAIL if new else outcome
+
+
+def _is_gone(name: str, search: Search, known: Baseline) -> bool:
+    """It was looked for as hard as before, and nothing like it was found."""
+    scenario, _, invariant = name.partition("+")[0].partition("/")
+    judged = {(run.case.scenario, one.invariant) for run in search.runs for one in run.verdicts if one.held}
+    failing = {(failure.run.case.scenario, failure.verdict.invariant) for failure in search.failures}
+    return search.bound.depth == known.depth and (scenario, invariant) in judged - failing

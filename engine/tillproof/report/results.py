@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from tillproof.core import ids, rulebook
 from tillproof.core.comparison import is_claimed
-from tillproof.core.ids import Added, FindingId, InvariantId
+from tillproof.core.ids import FindingId, InvariantId
 from tillproof.core.invariants import INVARIANTS, Invariant
-from tillproof.core.results import Bound, Finding, Search
+from tillproof.core.results import Bound, Search
 from tillproof.core.wording import counted, listed
 from tillproof.errors import BadInput
 from tillproof.storage import archive, files, format1
@@ -16,21 +15,6 @@ from tillproof.storage.files import Document
 from tillproof.targets import limits
 
 SIDES = ("original", "patched")
-
-# Money lost or taken twice comes before goods given away, and that before wrong words.
-_WORST_FIRST = (
-    ids.CHARGED_RIGHT,
-    ids.ONE_ORDER,
-    ids.PAID_FULFILLED,
-    ids.STATUS_AGREES,
-    ids.FORGED_IGNORED,
-    ids.GRANT_BACKED,
-    ids.GRANT_ONCE,
-    ids.REFUNDS_ADD_UP,
-    ids.ANSWER_TRUE,
-    ids.NO_HANG,
-)
-
 
 _TOGETHER = {"claim": ("status", "claimed", "fixed", "introduced", "reasons"), "known": ("new",)}
 
@@ -102,17 +86,6 @@ def read_result(file: Path) -> Document:
         if key not in document:
             raise BadInput(f"{file} is not a result: it has no `{key}`. {limits.SAVED.remedy}")
     return document
-
-
-def worst_first(findings: tuple[Finding, ...]) -> list[Finding]:
-    """By the worst that its cause does. Those that need no added fault lead."""
-
-    def rank(name: FindingId) -> tuple[bool, int]:
-        is_a_shops = name.invariant in _WORST_FIRST
-        order = _WORST_FIRST if is_a_shops else tuple(rulebook.of(findings[0].run.history))
-        return name.added is not Added.NOTHING, order.index(name.invariant)
-
-    return sorted(findings, key=lambda finding: (min(map(rank, (finding.id, *finding.same_cause))), rank(finding.id)))
 
 
 def described(bound: Bound) -> str:

@@ -1,24 +1,25 @@
 """SARIF 2.1.0: a result for each finding, with a thread flow for each actor."""
 
+from collections.abc import Sequence
 from importlib.metadata import version
+from pathlib import Path
 from urllib.parse import quote
 
 from tillproof.core import story
-from tillproof.core.results import Finding, Search
-from tillproof.core.steps import Kind, Location
+from tillproof.core.invariants import Invariant
+from tillproof.core.results import Finding, Search, worst_first
+from tillproof.core.steps import Kind, Location, Step
 from tillproof.core.wording import printable
-from tillproof.report.results import Results, worst_first
+from tillproof.report.results import Results
 from tillproof.storage.files import Document
+from tillproof.targets.load import FILE_NAME
 
 _MOST_STEPS = 200
 
 
 def document(results: Results) -> Document:
     search = results.latest
-    rules = [
-        {"id": rule.id, "name": rule.name, "shortDescription": {"text": f"Holds when {rule.holds_when}."}}
-        for rule in results.invariants.values()
-    ]
+    rules = [_rule(rule) for rule in results.invariants.values()]
     doubts = [*(doubt.why for doubt in search.unknown)] if search else []
     notes = [{"level": "error", "message": _message(why)} for why in (*results.document.get("reasons", ()), *doubts)]
     run = {
@@ -30,40 +31,69 @@ def document(results: Results) -> Document:
     return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
 
 
+def _rule(rule: Invariant) -> Document:
+    """GitHub asks for all three texts."""
+    holds = {"text": f"Holds when {rule.holds_when}."}
+    advice = {
+        "text": f"{holds['text']} It was checked against a simulated provider. report.html plays each failing run."
+    }
+    return {"id": rule.id, "name": rule.name, "shortDescription": holds, "fullDescription": holds, "help": advice}
+
+
+def _target_file(results: Results) -> str:
+    """From the top of its repository, where it is still to be found."""
+    file = Path(next(iter(results.sides.values())).origin.given)
+    top = next((above for above in file.parents if file.is_absolute() and (above / ".git").exists()), None)
+    return str(file.relative_to(top)) if top else file.name if file.suffix else FILE_NAME
+
+
 def _result(results: Results, search: Search, finding: Finding) -> Document:
     paths = {excerpt.file: excerpt.path for excerpt in search.excerpts}
 
-    def place(location: Location) -> Document:
+    def place(location: Location | None) -> Document:
+        """GitHub refuses a whole file in which one result, or one step, has no place."""
         # A file that no finding blames is in the same place as its neighbours.
         prefix = next((path.removesuffix(file) for file, path in paths.items()), "")
-        uri = quote(paths.get(location.file, prefix + location.file), errors="replace")
-        return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": max(location.line, 1)}}}
+        path = paths.get(location.file, prefix + location.file) if location else _target_file(results)
+        region = {"startLine": max(location.line, 1) if location else 1}
+        uri = quote(path.lstrip("/"), errors="replace")
+        return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}
 
     history = finding.run.history
+    lines = story.locations(finding) or [step.stack[0] for step in history.steps if step.stack][-1:]
+    first = next(iter(lines), None)
     flows: dict[str, list[Document]] = {}
     is_told = (at for at, step in enumerate(history.steps) if step.kind is not Kind.TIMER and not step.actor.is_lead_up)
     for at in sorted({*list(is_told)[:_MOST_STEPS], *finding.steps}):
-        step = history.steps[at]
-        location = {"message": _message(story.sentence(history, at)), **(place(step.stack[0]) if step.stack else {})}
+        location = {"message": _message(story.sentence(history, at)), **place(_nearest(history.steps, at) or first)}
         importance = "essential" if at in finding.steps else "unimportant"
-        flows.setdefault(step.actor.root, []).append(
+        flows.setdefault(history.steps[at].actor.root, []).append(
             {"location": location, "executionOrder": at, "importance": importance}
         )
-    # Code scanning drops a result with no place, so any line of the run's is better than none.
-    lines = story.locations(finding) or [step.stack[0] for step in history.steps if step.stack][-1:]
+    threads = [{"id": actor, "locations": steps} for actor, steps in flows.items()]
+    harm = finding.harm
+    told = dict.fromkeys(filter(None, [harm.headline, finding.verdict.summary, story.why(finding), harm.remedy]))
     baseline = {}
     if "known" in results.document:
         baseline["baselineState"] = "unchanged" if results.is_excused(finding.id) else "new"
     return {
         "ruleId": finding.verdict.invariant,
         "level": "warning" if results.is_excused(finding.id) else "error",
-        "message": _message(" ".join(filter(None, [f"{finding.id}: {finding.verdict.summary}", story.why(finding)]))),
-        "locations": [place(line) for line in lines[:1]],
+        "message": _message(f"{finding.id}: {' '.join(told)}"),
+        "locations": [place(first)],
         "relatedLocations": [place(line) | {"id": number} for number, line in enumerate(lines[1:], 1)],
-        "codeFlows": [{"threadFlows": [{"id": actor, "locations": steps} for actor, steps in flows.items()]}],
+        "codeFlows": [{"threadFlows": threads}] if threads else [],
+        "properties": {"severity": harm.severity},
         "partialFingerprints": {"tillproofFinding/v1": finding.id},
         **baseline,
     }
+
+
+def _nearest(steps: Sequence[Step], at: int) -> Location | None:
+    """A request or an answer has no line, so it is shown at the nearest that its actor ran."""
+    own = (n for n, step in enumerate(steps) if step.stack and step.actor.root == steps[at].actor.root)
+    nearest = min(own, key=lambda n: abs(n - at), default=None)
+    return None if nearest is None else story.line_of(steps[nearest], steps)
 
 
 def _message(text: str) -> Document:

@@ -4,9 +4,14 @@ from collections.abc import Iterator
 
 from tillproof.core import story, timeline
 from tillproof.core.wording import counted, fenced
-from tillproof.report.results import Results, worst_first
+from tillproof.report.results import Results
 
 _MOST_CAUSES = 20
+_LISTS = {
+    "new": "Added by this change",
+    "gone": "In the baseline, and no longer found",
+    **{key: key.title() for key in ("fixed", "introduced", "reasons", "cautions")},
+}
 
 
 def document(results: Results) -> bytes:
@@ -19,18 +24,24 @@ def _parts(results: Results) -> Iterator[str]:
     yield fenced(f"{given['target']}: {results.bound}")
     if "known" in given:
         yield f"{counted(len(given['new']), 'new finding')}, and {len(given['known'])} known from the baseline.\n"
-    lists = {title: given.get(title.lower()) for title in ("Fixed", "Introduced", "Reasons", "Cautions")}
+    lists = {title: given.get(key) for key, title in _LISTS.items()}
     lists["UNKNOWN"] = [f"{doubt.scenario}: {doubt.why}" for doubt in search.unknown] if search else []
     lists["Not exercised"] = [f"{check.invariant}: {check.why}" for check in search.not_exercised] if search else []
     for title, lines in lists.items():
         yield from (f"### {title}\n", fenced("\n".join(lines))) if lines else ()
-    causes = worst_first(search.causes) if search else []
+    causes = search.causes if search else ()
     for cause in causes[:_MOST_CAUSES]:
         is_old = all(map(results.is_excused, (cause.id, *cause.same_cause)))
-        yield f"### `{cause.id}` (there before)\n" if is_old else f"### `{cause.id}`\n"
-        lines = [cause.verdict.summary, *story.tell(cause), *timeline.told(cause.run.history)]
+        yield f"### `{cause.id}`, {cause.harm.severity}{' (there before)' if is_old else ''}\n"
+        lines = [
+            *dict.fromkeys([cause.harm.headline, cause.verdict.summary]),
+            *story.tell(cause),
+            *timeline.told(cause.run.history),
+        ]
         if why := story.why(cause):
             lines.append(f"Cause: {why}")
+        if cause.harm.remedy:
+            lines.append(f"Usual remedy: {cause.harm.remedy}")
         if cause.same_cause:
             lines.append(f"Also shows as {', '.join(cause.same_cause)}")
         yield fenced("\n".join(lines))

@@ -153,7 +153,7 @@ def show_export(console: Console, export: Document) -> None:
     for name in export["files"]:
         _line(console, Text("Wrote "), f"{export['folder']}/{name}")
     if export["security"]:
-        _labelled(console, "Caution", "a buyer could use this bug to underpay. Report it privately.")
+        _labelled(console, "Caution", "a buyer could use this bug to get more than they paid for. Report it privately.")
     instead = "" if export["command"] else f" Send the replay file instead: {export['replay']}"
     _line(console, Text(export["status"], style="bold"), f": {export['why']}{instead}")
 
@@ -198,12 +198,14 @@ def show_audit(console: Console, checks: list[Check], verdict: Outcome) -> None:
 
 def _show_finding(console: Console, finding: Finding) -> None:
     run, invariant = finding.run, rulebook.of(finding.run.history)[finding.verdict.invariant]
-    heading = (
-        f" {invariant.name}; its cause is in {counted(finding.runs, 'run')}; shown: {run.case.name}, seed {run.seed}"
-    )
-    console.print(Text(finding.id, style="bold red") + plain(heading, "dim"), soft_wrap=True)
-    console.print(plain(f"  {finding.verdict.summary}", "bold"), soft_wrap=True)
-    for sentence in (*story.tell(finding), *(f"Cause: {why}" for why in [story.why(finding)] if why)):
+    harm, why = finding.harm, story.why(finding)
+    shown = f"its cause is in {counted(finding.runs, 'run')}; shown: {run.case.name}, seed {run.seed}"
+    kind = invariant.name if run.history.ledger else f"{invariant.name}, {harm.severity}"
+    console.print(Text(finding.id, style="bold red") + plain(f" {kind}; {shown}", "dim"), soft_wrap=True)
+    console.print(plain(f"  {harm.headline}", "bold"), soft_wrap=True)
+    details = [finding.verdict.summary] if finding.verdict.summary != harm.headline else []
+    endings = (why and f"Cause: {why}", harm.remedy and f"Usual remedy: {harm.remedy}")
+    for sentence in (*details, *story.tell(finding), *filter(None, endings)):
         console.print(plain(f"  {sentence}"), soft_wrap=True)
     if finding.same_cause:
         console.print(plain(f"  Also shows as {', '.join(finding.same_cause)}", "dim"), soft_wrap=True)

@@ -26,7 +26,7 @@ class Confirmer:
         self._failing: list[Run] = []
         self._signatures: set[object] = set()
         self._tried: list[tuple[Failure, Run | None]] = []
-        """The simplest failure of each cause as it was then known, with its cold run if that failed too."""
+        """The head failure of each cause as it was then known, with its cold run if that failed too."""
 
     def confirm_if_new(self, run: Run) -> None:
         """So that a long search tells of each cause when it meets it, and has it even if it is stopped."""
@@ -40,28 +40,28 @@ class Confirmer:
                 self._confirm(group)
 
     def of_all(self, search: Search) -> tuple[Confirmation, ...]:
-        """A cause is confirmed again only if a simpler run of it has come since."""
-        return tuple(self._of_simplest(group) or self._confirm(group) for group in search.groups)
+        """A cause is confirmed again only if a worse or simpler run of it has come since."""
+        return tuple(self._of_head(group) or self._confirm(group) for group in search.groups)
 
     def so_far(self, search: Search) -> tuple[Confirmation, ...]:
-        """With no more runs. A cause that was confirmed by another run than its simplest stands as it is."""
+        """With no more runs. A cause that was confirmed by another run than its head stands as it is."""
         found = []
         for group in search.groups:
-            if simplest := self._of_simplest(group):
-                found.append(simplest)
+            if head := self._of_head(group):
+                found.append(head)
             elif not any(self._tries_of(group)):
                 found.append(Confirmation(group.key, None))
         return tuple(found)
 
     def _confirm(self, group: Group) -> Confirmation:
         is_news = not any(self._tries_of(group))
-        simplest, run = group.failures[0], _confirmed(self._runner, group, self._shrinks)
-        self._tried.append((simplest, run))
+        head, run = group.failures[0], _confirmed(self._runner, group, self._shrinks)
+        self._tried.append((head, run))
         if run and is_news:
-            log.info("finding", id=simplest.id, summary=simplest.verdict.summary)
+            log.info("finding", id=head.id, summary=head.verdict.summary)
         return Confirmation(group.key, run)
 
-    def _of_simplest(self, group: Group) -> Confirmation | None:
+    def _of_head(self, group: Group) -> Confirmation | None:
         """One that did not fail cold is not final, since the cause's later runs may."""
         runs = (run for failure, run in self._tried if run and _is_same(failure, group.failures[0]))
         return next((Confirmation(group.key, run) for run in runs), None)
@@ -75,11 +75,13 @@ def _is_same(one: Failure, other: Failure) -> bool:
 
 
 def _confirmed(runner: Runner, group: Group, shrinks: bool) -> Run | None:
-    simplest = group.failures[0]
-    log.info("progress", doing=f"Confirming {simplest.id} from a cold start")
+    head = group.failures[0]
+    log.info("progress", doing=f"Confirming {head.id} from a cold start")
     with suppress(ShopBroken, Undecided):
-        tries = [(*shrunk(runner, simplest), simplest)] if shrinks else []
-        tries += [(failure.run.case, failure.run.schedule, failure) for failure in group.failures[:_COLD_TRIES]]
+        tries = [(*shrunk(runner, head), head)] if shrinks else []
+        simple = sorted(group.failures, key=lambda failure: failure.run.complexity)
+        others = (*group.failures[:_COLD_TRIES], *simple[:_COLD_TRIES])
+        tries += [(failure.run.case, failure.run.schedule, failure) for failure in others]
         tried = set()
         for case, schedule, failure in tries:
             if (case, schedule, failure.run.seed) not in tried:

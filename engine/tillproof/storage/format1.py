@@ -588,6 +588,7 @@ class Exchange(Schema):
     reply: Reply
     cost: float | None
     base_url: str | None = None
+    limit: int = 32_000
 
 
 class Judgement(Schema):
@@ -610,6 +611,7 @@ class ListedFinding(Schema):
 
 class Baseline(Schema):
     findings: list[ListedFinding]
+    bound: Bound | None = None
 
 
 class Result(Schema):

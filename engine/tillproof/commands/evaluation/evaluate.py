@@ -44,6 +44,8 @@ class Exchange:
     reply: Reply
     cost: float | None
     base_url: str | None = None
+    limit: int = client.LONGEST_REPLY
+    """The user's own, in tokens."""
 
     @property
     def charge(self) -> float:
@@ -53,7 +55,7 @@ class Exchange:
     @property
     def was_starved(self) -> bool:
         """It was cut off only because the spending cap had shortened it."""
-        return self.reply.ending is Ending.CUT_OFF and self.request["max_tokens"] < client.LONGEST_REPLY
+        return self.reply.ending is Ending.CUT_OFF and self.request["max_tokens"] < self.limit
 
     @property
     def is_final(self) -> bool:
@@ -152,7 +154,8 @@ class Evaluation:
         kept: list[Exchange] = []
 
         def keep(sent: Json, reply: Reply) -> None:
-            kept.append(Exchange(sent, reply, price.of(reply.usage) if price else None, asker.model.base_url))
+            cost = price.of(reply.usage) if price else None
+            kept.append(Exchange(sent, reply, cost, asker.model.base_url, asker.model.max_tokens))
             self._trial_log.save_exchange(trial, kept[-1])
 
         asker.ask(request_for(trial, asker.model), keep)

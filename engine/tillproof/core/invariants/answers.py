@@ -44,7 +44,7 @@ def _knew_better(history: History, answer: Answer, payment: Payment) -> Iterator
     heard = [call for call in own if call.replied_at is not None and call.replied_at <= answer.at]
     for call in own:
         if call in heard and call.says_paid:
-            yield Objection(f"{told} by a request that {history.rules.provider} had told so.", (call.at, answer.at))
+            yield Objection(f"{told} by a request that had just heard that it was paid.", (call.at, answer.at))
         elif call.took_money:
             since = (later.at for later in own if later.at >= call.at)
             yield Objection(f"{told} by the request whose own capture went through.", (*since, answer.at))

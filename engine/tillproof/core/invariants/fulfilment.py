@@ -158,4 +158,5 @@ def _owed(history: History, payment: Payment, rule: EffectRule, earlier: int) ->
         yield Objection(f"{took(history, payment)}; `{rule.name}` cannot be tied to it.", steps, Outcome.UNKNOWN)
     else:
         how = f"happened only {times(count)}" if count else "never happened"
+        how = "does not show it" if portion.size and not count else how
         yield Objection(f"{took(history, payment)}, but `{rule.name}` {how}.", steps, topic=rule.name)

@@ -30,7 +30,7 @@ export function link(values) {
 /** @param {string} word */
 export function tone(word) {
   if (['PASS', 'PROVEN', 'fixed', 'ready', 'not confirmed'].includes(word)) return 'good';
-  return ['FAIL', 'REJECTED', 'new', 'remains', 'confirmed'].includes(word) ? 'bad' : 'unsure';
+  return ['FAIL', 'REJECTED', 'new', 'remains', 'confirmed', 'critical'].includes(word) ? 'bad' : 'unsure';
 }
 
 /** @param {string} word */

@@ -10,12 +10,15 @@ from typing import Any
 
 from tillproof.core import facts, ids, story, timeline
 from tillproof.core.behaviour import CHANGED_ENDING, STOPS
+from tillproof.core.ids import FindingId
 from tillproof.core.results import Finding, Search
+from tillproof.core.runs import Run
 from tillproof.core.verdicts import Outcome
 from tillproof.core.wording import printable
 from tillproof.report import exports
+from tillproof.report.page import lead
 from tillproof.report.page.playback import Playbacks
-from tillproof.report.results import Results, worst_first
+from tillproof.report.results import SIDES, Results
 from tillproof.storage import archive
 from tillproof.storage.files import Document
 from tillproof.targets.source import REGRESSION
@@ -30,19 +33,20 @@ def of_results(results: Results) -> Document:
     searches = {side: saved.search for side, saved in results.sides.items()}
     shown = list(searches.values())[-1:]
     patched = results.sides.get("patched")
-    diff = (
-        patched.origin.diffs[-1].encode("latin-1").decode(errors="replace") if patched and patched.origin.diffs else ""
-    )
+    raw_diff = patched.origin.diffs[-1].encode("latin-1") if patched and patched.origin.diffs else b""
     page = {
         "target": given["target"],
         "word": results.word,
         "bound": results.bound,
         "invariants": [[rule.id, rule.name, rule.holds_when] for rule in results.invariants.values()],
         "grids": [{"side": side, "cells": _grid(search)} for side, search in searches.items()],
+        "lead": lead.of(results),
+        "isProof": results.is_proof,
         "causes": [
-            _cause(results, side, search, cause, playbacks)
+            _finding(results, side, search, cause, playbacks)
+            | {"others": [_finding(results, side, search, one, playbacks) for one in search.showing(cause)[1:]]}
             for side, search in reversed(searches.items())
-            for cause in worst_first(search.causes)
+            for cause in search.causes
         ],
         "withdrawn": given.get("withdrawals", []),
         "reasons": given.get("reasons", []),
@@ -55,7 +59,8 @@ def of_results(results: Results) -> Document:
             *(["Note", text] for search in shown for text in search.notes),
         ],
         "checklist": list(_checklist(given, searches)) if results.is_proof else [],
-        "diff": diff.replace("\r\n", "\n"),
+        "patch": base64.b64encode(raw_diff).decode(),
+        "diff": raw_diff.decode(errors="replace").replace("\r\n", "\n"),
         "model": {key: given[key] for key in ("model", "rounds", "cost", "diagnosis")}
         if "diagnosis" in given
         else None,
@@ -78,7 +83,7 @@ def _grid(search: Search) -> dict[str, dict[str, list[int]]]:
     return cells
 
 
-def _cause(results: Results, side: str, search: Search, cause: Finding, playbacks: Playbacks) -> Document:
+def _finding(results: Results, side: str, search: Search, cause: Finding, playbacks: Playbacks) -> Document:
     history, given = cause.run.history, results.document
     name, ids = archive.name_of(search, cause), (cause.id, *cause.same_cause)
     excerpts = {(excerpt.file, excerpt.line): excerpt for excerpt in search.excerpts}
@@ -91,8 +96,15 @@ def _cause(results: Results, side: str, search: Search, cause: Finding, playback
         "known": "known" in given and all(map(results.is_excused, ids)),
     }
     said = given.get("diagnosis", ()) if side == "original" else ()
+    key = playbacks.add(f"{side}/{name}".lstrip("/"), cause.run, side)
+    if twin := _on_the_other_side(results, side, cause.run):
+        playbacks.pair(key, playbacks.add(f"{twin[0]}/as-{key}", twin[1], twin[0]))
     return {
-        "key": playbacks.add(f"{side}/{name}".lstrip("/"), cause.run, side),
+        "key": key,
+        "side": side,
+        "severity": "" if history.ledger else cause.harm.severity,
+        "headline": cause.harm.headline,
+        "remedy": cause.harm.remedy,
         "id": cause.id,
         "label": next((label for label, is_so in labels.items() if is_so), ""),
         "summary": cause.verdict.summary,
@@ -123,6 +135,18 @@ def _cause(results: Results, side: str, search: Search, cause: Finding, playback
     }
 
 
+def _on_the_other_side(results: Results, side: str, run: Run) -> tuple[str, Run] | None:
+    """The run of the same case that is most like it. One that fails is never passed over for one that passes."""
+    other = next((name for name in SIDES if side and name != side and name in results.sides), None)
+    runs = results.sides[other].search.runs_of(run.key) if other else []
+
+    def unlikeness(one: Run) -> tuple[bool, ...]:
+        fails_alike = not one.failures.keys().isdisjoint(run.failures)
+        return not fails_alike, one.schedule != run.schedule, one.added != run.added, one.seed != run.seed
+
+    return (other, min(runs, key=unlikeness)) if other and runs else None
+
+
 def _test(folders: list[Path]) -> Document | None:
     """The one that is ready, or else one that is written."""
     found = [(folder, *export) for folder in folders if (export := exports.read(folder))]
@@ -150,7 +174,8 @@ def _runs(searches: dict[str, Search], playbacks: Playbacks) -> list[list[object
     for side, search in searches.items():
         for number, run in enumerate(search.runs, 1):
             case, outcome = run.case, run.outcome
-            rows.append([side, number, case.scenario, case.name + run.added, run.seed, outcome, " ".join(run.failures)])
+            names = " ".join(FindingId.of(case.scenario, name, run.added) for name in run.failures)
+            rows.append([side, number, case.scenario, case.name + run.added, run.seed, outcome, names])
             ranks.append((not (case.in_matrix and run.is_fixed), outcome is not Outcome.UNKNOWN, number, side))
     most = playbacks.steps + _MOST_STEPS
     for *_, number, side in sorted(ranks):

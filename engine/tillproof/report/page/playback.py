@@ -35,6 +35,7 @@ class Playbacks:
         title = f"{run.case.scenario}: {run.case.name}, seed {run.seed}"
         self.all[name] = {
             "title": f"{title} ({side})" if side else title,
+            "side": side,
             "provider": history.rules.provider,
             "ends": _ends(history),
             "titles": [
@@ -49,6 +50,10 @@ class Playbacks:
             "verdicts": [[v.invariant, v.summary] for v in run.verdicts if v.outcome is run.outcome and v.summary],
         }
         return name
+
+    def pair(self, one: str, other: str) -> None:
+        """They are one case, before and after a patch."""
+        self.all[one]["twin"], self.all[other]["twin"] = other, one
 
     def _step(self, history: History, at: int, is_blamed: bool) -> list[object]:
         """Its actor, the other end, kind, caption, sentence, fault and class, in that order."""

@@ -12,6 +12,7 @@ export class Replay {
     this.playbacks = playbacks;
     this.texts = texts;
     this.name = '';
+    this.onMove = () => {};
     this.at = this.timer = 0;
     /** @type {Step[]} */
     this.steps = [];
@@ -21,27 +22,28 @@ export class Replay {
 
     const button = (/** @type {string} */ label, /** @type {string} */ text, /** @type {() => void} */ onclick) =>
       h('button', { ariaLabel: label, title: label, onclick }, text);
-    this.title = h('h3');
+    this.title = h('p.hint');
+    this.sides = h('div.sides');
     this.playButton = button('Play or pause', 'Play', () => this.toggle());
     this.playButton.className = 'primary';
     this.slider = h('input', { type: 'range', min: 0, ariaLabel: 'Step', oninput: () => this.seek(this.shown[this.slider.value]) });
     this.speed = h('select', { ariaLabel: 'Speed' }, [1, 2, 4, 16].map((times) => h('option', { value: times }, `${times}×`)));
     this.counter = h('span.counter');
     this.sentence = h('p.sentence', { ariaLive: 'polite' });
-    this.diagram = h('div.diagram', { tabIndex: 0, ariaLabel: 'Steps' });
+    this.diagram = h('div.diagram', { tabIndex: 0, role: 'group', ariaLabel: 'Steps' });
     this.receipt = h('div.lines');
     this.total = h('b');
-    this.headings = [h('h4'), h('h4')];
+    this.headings = [h('h3.label'), h('h3.label')];
     this.shop = h('pre');
     this.ending = h('div.ending');
     const filters = Object.entries(FILTERS).map(([sort, text]) =>
       h('label', {}, h('input', { type: 'checkbox', checked: !this.hidden.has(sort), onchange: () => this.filter(sort) }), text));
     this.element = h('section.card', { id: 'replay' },
-      h('header', {}, h('h2', {}, 'Replay'), this.title),
+      h('header', {}, h('h2', {}, 'Replay'), this.title, this.sides),
       h('div.controls', {}, button('Step back', '‹', () => this.move(-1)), this.playButton, button('Step on', '›', () => this.move(1)), this.slider, this.counter, this.speed),
       this.sentence,
       h('div.stage', {}, this.diagram,
-        h('aside', {},
+        h('div.beside', {},
           h('div.receipt', {}, this.headings[0], this.receipt, h('p.total', {}, h('span', {}, 'Total'), this.total)),
           h('div.rows', {}, this.headings[1], this.shop),
           this.ending)),
@@ -59,6 +61,9 @@ export class Replay {
     this.pause();
     const playback = this.playbacks[(this.name = name)];
     this.title.textContent = playback.title;
+    const sides = playback.twin ? [name, playback.twin].sort() : [];
+    this.sides.replaceChildren(...sides.map((run) => h('a.button', { href: link({ run }), ariaCurrent: String(run === name) },
+      this.playbacks[run].side === 'original' ? 'Before the patch' : 'After the patch')));
     for (const [n, heading] of this.headings.entries()) heading.textContent = playback.titles[n];
     this.steps = playback.steps.map((/** @type {number[]} */ numbers, /** @type {number} */ index) => {
       const [actor, end, kind, caption, sentence, fault, sort] = numbers.map((number) => this.texts[number]);
@@ -103,6 +108,7 @@ export class Replay {
   show(at) {
     const playback = this.playbacks[this.name];
     this.at = at;
+    this.onMove();
     for (const [index, row] of this.rows) {
       row.classList.toggle('later', index > at);
       row.classList.toggle('now', index === at);
@@ -111,7 +117,7 @@ export class Replay {
     const mark = /** @type {HTMLElement | undefined} */ (row?.firstChild);
     if (row && mark) this.diagram.scrollTo({ top: row.offsetTop - this.diagram.clientHeight / 2, left: mark.offsetLeft - 60 });
     this.slider.value = this.shown.indexOf(at);
-    this.counter.textContent = `${at + 1} of ${this.steps.length}`;
+    this.counter.textContent = `${this.shown.indexOf(at) + 1} of ${this.shown.length}`;
     this.sentence.replaceChildren(...prose(this.steps[at]?.sentence ?? 'This run took no step.'));
     this.sentence.classList.toggle('blamed', Boolean(row?.matches('.blamed, .fault')));
 
