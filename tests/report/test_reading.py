@@ -54,9 +54,9 @@ def each_red_cell_opens_its_own_failure(shown):
 def the_source_shows_the_lines_that_the_story_names(shown):
     with shown() as page:
         body = page.locator(".finding > .columns").first
-        named = set(re.findall(r"src/\w+\.js:\d+", body.locator(".story").inner_text()))
+        named = set(re.findall(r"src/\w+\.js:\d+", " ".join(body.locator(".story, .why").all_inner_texts())))
         captions = body.locator("figcaption").all_inner_texts()
-        assert named <= set(captions)
+        assert named == set(captions)
         assert captions[0].startswith("src/checkout.js")
 
 

@@ -237,7 +237,8 @@ class Search:
 
     def showing(self, cause: Finding) -> list[Finding]:
         """The cause's own finding, then those of its other ids."""
-        return [cause, *(other for other in self.findings if other.cause == cause.cause and other.id != cause.id)]
+        others = (other for other in self.findings if other.cause == cause.cause and other.id != cause.id)
+        return [cause, *worst_first(others)]
 
     def outcomes(self, case: CaseKey, invariant: InvariantId, added: set[Added]) -> set[Outcome]:
         """Of one invariant, over those runs of a case to which the search added one of these things."""

@@ -67,12 +67,21 @@ def sentence(history: History, at: int, longest: int = _LONGEST_LABEL) -> str:
     return template.format(noun=_NOUNS.get(step.kind, "`{label}`").format(label=label), **parts)
 
 
+def deciding(finding: Finding) -> tuple[Location, ...]:
+    """The lines that its story and `why` name."""
+    return tuple(dict.fromkeys(line_of(step, finding.run.history.steps) for step in _named(finding)))
+
+
 def locations(finding: Finding) -> tuple[Location, ...]:
-    """The lines that decide, of its own steps and of those that `why` names. Then helpers and callers."""
+    """Those that decide, and then their helpers and callers."""
+    others = (line for step in _named(finding) for line in step.stack[:2])
+    return tuple(dict.fromkeys((*deciding(finding), *finding.locations, *others)))
+
+
+def _named(finding: Finding) -> list[Step]:
+    """Its own steps, and then those of `why`: a race is mended at its read."""
     steps = finding.run.history.steps
-    named = [step for step in (*(steps[at] for at in finding.steps), *_window(steps)[1]) if step.stack]
-    deciding = (line_of(step, steps) for step in named)
-    return tuple(dict.fromkeys((*deciding, *finding.locations, *(line for step in named for line in step.stack[:2]))))
+    return [step for step in (*(steps[at] for at in finding.steps), *_window(steps)[1]) if step.stack]
 
 
 def why(finding: Finding) -> str | None:
@@ -85,7 +94,7 @@ def why(finding: Finding) -> str | None:
 def _window(steps: Sequence[Step]) -> _Told:
     for at, step in enumerate(steps):
         if step.fault:
-            return _interrupted(steps, at), ()
+            return _interrupted(steps, at)
         if step.preempts and (race := _overtaken(steps, at, step.preempts[0]))[0]:
             return race
     return None, ()
@@ -110,18 +119,18 @@ def _overtaken(steps: Sequence[Step], at: int, actor: str) -> _Told:
     return told, (before, between, *([after] if after else []))
 
 
-def _interrupted(steps: Sequence[Step], at: int) -> str | None:
+def _interrupted(steps: Sequence[Step], at: int) -> _Told:
     struck = steps[at]
     actor = struck.actor.root
     last = next((step for step in reversed(steps[:at]) if step.actor.root == actor and step.lasting), None)
     if last is None or struck.fault is None:
-        return None
+        return None, ()
     is_reply = struck.kind is Kind.REPLY or struck.fault is Fault.LOST_REPLY
     last = struck if is_reply and struck.kind is Kind.CALL else last
     what = "the shop was killed" if struck.fault.is_crash else "its next step failed"
     what = "it stalled until its lock had expired" if struck.fault is Fault.STALL else what
     what = "did not get the reply" if is_reply and not struck.fault.is_crash else f"then {what}"
-    return f"{actor} {_deed(last, steps)}, and {what}."
+    return f"{actor} {_deed(last, steps)}, and {what}.", (last,)
 
 
 def _writes(step: Step) -> bool:

@@ -25,7 +25,7 @@ from tillproof.targets.source import REGRESSION
 
 _MOST_STEPS = 40_000
 """Of the runs that show no finding of their own."""
-_MOST_EXCERPTS = 4
+_MOST_EXCERPTS = 8
 
 
 def of_results(results: Results) -> Document:
@@ -123,7 +123,7 @@ def _finding(results: Results, side: str, search: Search, cause: Finding, playba
                 "first": found.first if found else 0,
                 "lines": found.lines if found else (),
             }
-            for line in lines[:_MOST_EXCERPTS]
+            for line in story.deciding(cause)[:_MOST_EXCERPTS]
             for found in [excerpts.get((line.file, line.line))]
         ],
         "diagnosis": [one for one in said if any(one["file"] == line.file for line in lines)],
