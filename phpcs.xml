@@ -1,6 +1,7 @@
 <?xml version="1.0"?>
 <ruleset name="tillproof">
   <file>adapters/php</file>
+  <file>engine</file>
   <file>fixtures</file>
   <file>regression</file>
   <file>tests</file>

@@ -73,10 +73,22 @@ final class Context
         $root = getenv('TILLPROOF_ROOTS') . '/';
         $found = [];
         foreach ($frames as $frame) {
-            if (str_starts_with($frame['file'], $root) && !str_contains($frame['file'], '/vendor/')) {
+            if (str_starts_with($frame['file'], $root) && !self::isLibrary($frame['file'])) {
                 $found[] = ['file' => substr($frame['file'], strlen($root)), 'line' => $frame['line']];
             }
         }
         return array_slice($found, 0, self::FRAMES_KEPT);
+    }
+
+    private static function isLibrary(string $file): bool
+    {
+        static $folders;
+        $folders ??= array_filter(explode(':', (string) getenv('TILLPROOF_LIBRARIES')));
+        foreach ($folders as $folder) {
+            if (str_starts_with($file, "$folder/")) {
+                return true;
+            }
+        }
+        return str_contains($file, '/vendor/');
     }
 }

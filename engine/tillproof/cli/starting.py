@@ -19,6 +19,7 @@ from tillproof.commands.recording import record as recording
 from tillproof.core.verdicts import Outcome
 from tillproof.core.wording import listed
 from tillproof.drafting import draft, har, learnt, reach, recipes, survey
+from tillproof.drafting.woocommerce import site as woocommerce
 from tillproof.errors import BadInput
 from tillproof.models.client import Client, Json, Reply
 from tillproof.models.spending import Allowance
@@ -61,13 +62,19 @@ def init(
             print(json.dumps({"format": FORMAT, "file": None, "flows": text}) if as_json else text)
             return
         read = survey.of(file.parent)
-        match = None if flows else recipes.find(read)
-        read = read if match else read.of_the_server()
-        _write(file, recipes.text(match) if match else draft.text(read, flows), match)
+        site = None if flows else woocommerce.find(file.parent)
+        match = None if flows or site else recipes.find(read)
+        if site:
+            _write_for_woocommerce(file, site)
+        elif match:
+            _write(file, recipes.text(match), match.store)
+        else:
+            read = read.of_the_server()
+            _write(file, draft.text(read, flows))
         failing = _finished(file, read, asker, backend, redactor) if asker else []
         target = load.unfinished(str(file))
         left = records.redacted([*doctoring.left_to_do(target), *failing], redactor)
-        lacking = [] if match else reach.beyond(read)
+        lacking = [] if match or site else reach.beyond(read)
         if not as_json:
             told = f"Wrote {file}: a {target.spec.adapter} shop that takes {target.spec.provider}."
             command = f"tillproof {'record' if target.lacks else 'doctor'} {shlex.quote(str(file.parent))}"
@@ -155,11 +162,20 @@ def _folder_of(repo: str) -> Path:
     return into
 
 
-def _write(file: Path, text: str, match: recipes.Match | None) -> None:
+def _write_for_woocommerce(file: Path, site: woocommerce.Site) -> None:
+    """A target has one provider, so a second gateway gets a file of its own."""
+    first, *others = site.providers
+    _write(file, woocommerce.text(site, first), woocommerce.SETUP)
+    for provider in others:
+        _write(other := file.with_stem(f"{file.stem}-{provider}"), woocommerce.text(site, provider))
+        tell(f"The site has a second gateway. To scan with that one, give {other} as the target.")
+
+
+def _write(file: Path, text: str, store: Path | None = None) -> None:
     load.parse_unfinished(file, text)
     try:
-        if match:
-            shutil.copytree(match.store, file.with_name(recipes.STORE))
+        if store:
+            shutil.copytree(store, file.with_name(recipes.STORE))
         with file.open("x", encoding="utf-8") as opened:
             opened.write(text)
     except OSError as error:

@@ -63,6 +63,7 @@ class Environment(Platform):
             mounts=self.database.mounts,
             roots=(*(f"{SHOP}/{root}" for root in packages.roots), SHOP),
             packages=tuple(f"{SHOP}/{folder}" for folder in packages.folders),
+            libraries=tuple(f"{SHOP}/{folder}" for folder in self.target.spec.source.libraries),
             watchdog_seconds=self.target.spec.limits.watchdog_seconds,
         )
 

@@ -51,5 +51,7 @@ class Program:
     """The folders from which its source files are named."""
     packages: tuple[str, ...] = ()
     """The folders of those dependencies that count as its own code."""
+    libraries: tuple[str, ...] = ()
+    """The folders of its source that do not."""
     watchdog_seconds: int = WATCHDOG_SECONDS
     """Real time is only a watchdog: this long without stillness gives UNKNOWN."""

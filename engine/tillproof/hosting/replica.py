@@ -127,6 +127,7 @@ class Replica:
             "TILLPROOF_CLOCK_SECONDS": clock.for_faketime.at,
             "TILLPROOF_ROOTS": ":".join(program.roots),
             "TILLPROOF_PACKAGES": ":".join(program.packages),
+            "TILLPROOF_LIBRARIES": ":".join(program.libraries),
             "TILLPROOF_SHARED": SHARED,
             "TILLPROOF_REPLICA": replica_mark(self.number),
             "TILLPROOF_DB_PORT": str(server.PORT),

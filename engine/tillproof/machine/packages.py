@@ -55,6 +55,20 @@ def unpack(names: Sequence[str], folder: Path) -> None:
                 _run(["dpkg-deb", "-x", str(archive), str(folder)])
 
 
+def unpack_all(names: Sequence[str], folder: Path) -> bool:
+    """From lists of its own, since the machine's may be stale, and are root's to update. False if one is missing."""
+    if not shutil.which("apt-get"):
+        return False
+    with tempfile.TemporaryDirectory() as top:
+        Path(top, "lists", "partial").mkdir(parents=True)
+        apt = ["apt-get", "-qq", "-o", f"Dir::State::Lists={top}/lists", "-o", f"Dir::Cache={top}"]
+        _run([*apt, "-o", "Acquire::Languages=none", "update"])
+        # A plain name that apt does not know would be taken for a pattern.
+        _run([*apt, "download", *(f"?exact-name({name})" for name in names)], top)
+        archives = [next(Path(top).glob(f"{name}_*.deb"), None) for name in names]
+        return all(archive and _run(["dpkg-deb", "-x", str(archive), str(folder)]) is not None for archive in archives)
+
+
 def _run(command: Sequence[str], cwd: str | None = None) -> str | None:
     """What it printed, or None if it failed."""
     env = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}

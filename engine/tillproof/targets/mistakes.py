@@ -15,6 +15,7 @@ _Place = Sequence[str | int]
 _OWN_KEYS = (
     *(("shop", language, language) for language in ("node", "python", "php")),
     ("shop", "docroot", "php"),
+    ("source", "libraries", "php"),
     ("shop", "router", "php"),
     ("source", "npm", "node"),
     ("source", "pypi", "python"),

@@ -60,6 +60,8 @@ _Package = Annotated[
 _Distribution = Annotated[
     str, matching(r"\w[\w.-]*(\[[\w.,-]+\])?==\d[\w.+!]*", "must be a package with its version, such as pkg==1.2.3")
 ]
+_DebianName = Annotated[str, matching(r"[a-z0-9][a-z0-9+.-]+", "must be the name of a Debian package")]
+_Folder = Annotated[str, matching(r"\w[\w.-]*(/\w[\w.-]*)*", "must be a folder in the source, such as lib/core")]
 
 
 def _require_one(table: Table, *keys: str) -> None:
@@ -73,6 +75,8 @@ class Source(Table):
     ref: Filled | None = None
     npm: Annotated[tuple[_Package, ...], BeforeValidator(_as_list)] = ()
     pypi: Annotated[tuple[_Distribution, ...], BeforeValidator(_as_list)] = ()
+    debian: Annotated[tuple[_DebianName, ...], BeforeValidator(_as_list)] = ()
+    libraries: Annotated[tuple[_Folder, ...], BeforeValidator(_as_list)] = ()
 
     @model_validator(mode="after")
     def _git_has_ref(self) -> Self:

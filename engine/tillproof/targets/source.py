@@ -13,7 +13,7 @@ from tillproof.providers.registry import PROVIDERS
 from tillproof.redaction import key_files
 from tillproof.sandbox import installs, listings
 from tillproof.sandbox.interface import VENV, Limits, Mount, Runtime, Sandbox, Toolchain, Tree
-from tillproof.targets import git, managers, manifests, packages
+from tillproof.targets import debian, git, managers, manifests, packages
 from tillproof.targets.load import FILE_NAME, Target
 
 RESULTS_MARK = ".tillproof-results"
@@ -106,6 +106,7 @@ def install(sandbox: Sandbox, target: Target, folder: Path) -> Installed:
             made = stage("venv", [], [installs.NEW_VENV, *named], None)
         needed = list(managers.needed(runtime, target.spec.shop, folder, shown))
         _provide(sandbox, runtime, needed)
+        debian.provide(sandbox, runtime, source.debian)
         if (read := manifests.read_by(commands, folder, shown)) is not None:
             made, commands = stage(f"{target.slug}-packages", read, commands, made), []
         habits = manifests.habits(commands, folder, shown)
