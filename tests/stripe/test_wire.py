@@ -106,3 +106,12 @@ def test_objects_have_the_fields_of_stripes_fixtures():
         for name, value in shown.items():
             is_expanded = isinstance(value, dict) and "id" in value
             assert None in (value, sample[name]) or is_expanded or type(value) is type(sample[name]), name
+
+
+def test_a_balance_transaction_is_also_served_under_its_older_path():
+    shop = StripeMerchant()
+    charge = shop.ok("POST", INTENTS, PAID | {"expand[]": "latest_charge"}, stripe_version="2022-08-01")[
+        "latest_charge"
+    ]
+    name = charge["balance_transaction"]
+    assert shop.ok("GET", f"/v1/balance/history/{name}") == shop.ok("GET", f"/v1/balance_transactions/{name}")

@@ -39,6 +39,8 @@ class Bound:
     """The server's name and version."""
     orders_sql: bool = True
     """False where statements are no steps, as on SQLite."""
+    landmarks_only: bool = False
+    """Preemptions and faults were tried only at the steps that invariants look at."""
 
 
 class CheckStatus(StrEnum):

@@ -120,6 +120,8 @@ def described(bound: Bound) -> str:
     ending = "finished" if bound.finished else f"not finished: {bound.stopped or 'no search was made'}{done}"
     if bound.merged:
         ending = f"{counted(bound.merged, 'schedule')} merged by state, {ending}"
+    if bound.landmarks_only:
+        ending = f"at landmarks only, {ending}"
     if not bound.orders_sql:
         ending = f"SQL not ordered, {ending}"
     if bound.database and not bound.database.startswith("Postgres"):  # the default goes without saying

@@ -19,6 +19,7 @@ from tillproof.scanning.confirmation import Confirmer
 from tillproof.scanning.options import DEPTHS, Options
 from tillproof.scanning.sweeping import Checkpoint, Player, Sweeper
 from tillproof.scenarios.catalogue import PURCHASE, SCENARIOS
+from tillproof.search.reduction import Reduction
 from tillproof.targets.schema import TargetFile
 
 log = structlog.get_logger()
@@ -32,7 +33,8 @@ Workers = Callable[[ShopRunner], AbstractContextManager[Player | None]]
 def settings_for(spec: TargetFile, options: Options, original: Search | None = None) -> RunSettings:
     """A patched shop gets its original's replicas, and is held to the same measure."""
     replicas = min(options.replicas, spec.shop.replicas)
-    settings = RunSettings(replicas, reduction=options.reduction, merges=options.merges, salt=options.salt)
+    reduction = Reduction.LANDMARKS if spec.limits.landmarks_only and options.reduces else options.reduction
+    settings = RunSettings(replicas, reduction=reduction, merges=options.merges, salt=options.salt)
     if original is None or not original.trials:
         return settings
     return replace(settings, replicas=original.bound.replicas, measure=original.trials[0].history.rules.measure)
@@ -112,6 +114,7 @@ def _described(
     bound = Bound(options.depth, options.seeds, scenarios, finished, sweeps, stopped, replicas, found.why_one_replica)
     store = runner.services.store
     bound = replace(bound, database=store.server, orders_sql=store.holds_statements)
+    bound = replace(bound, landmarks_only=runner.settings.reduction is Reduction.LANDMARKS and options.depth != "quick")
     glanced = tuple(name for name in scenarios if name in options.glanced)
     return Search(
         replace(bound, reordered=sweeper.reordered, merged=sweeper.merged, glanced=glanced),

@@ -20,6 +20,8 @@ class Reduction(Enum):
     """Only where that could lead to another state."""
     THINNED = auto()
     """And less often in long requests."""
+    LANDMARKS = auto()
+    """Only at the steps that invariants look at. A target asks for this if its checkout has hundreds of writes."""
 
 
 def reduced(trace: Trace, taken: Sequence[Taken], history: Sequence[Step], reduction: Reduction) -> Trace:
@@ -28,6 +30,9 @@ def reduced(trace: Trace, taken: Sequence[Taken], history: Sequence[Step], reduc
     if reduction is Reduction.NONE:
         every = map(_every_fault, taken, steps)
         return replace(trace, turns=tuple(replace(t, faults=own) for t, own in zip(trace.turns, every, strict=True)))
+
+    if reduction is Reduction.LANDMARKS:
+        return _at_landmarks(trace, taken, steps)
 
     long = _long_requests(steps) if reduction is Reduction.THINNED else set()
     thinned = _thinned([entry.footprint for entry in taken], steps, long, trace.written)
@@ -80,6 +85,28 @@ def crash_points(steps: Sequence[Step]) -> list[tuple[Fault, ...]]:
         points.append(tuple(crashes))
         own.append(step)
     return points
+
+
+def _at_landmarks(trace: Trace, taken: Sequence[Taken], steps: Sequence[Step]) -> Trace:
+    """A landmark changes an order or an effect, or something outside. A stop just before one is the longest."""
+    landmarks = [
+        replace(
+            step, lasting=entry.footprint.writes >= _JUDGED or (step.lasting and step.kind in (Kind.CALL, Kind.MAIL))
+        )
+        for entry, step in zip(taken, steps, strict=True)
+    ]
+    turns = []
+    for turn, entry, step, mark, crashes in zip(
+        trace.turns, taken, steps, landmarks, crash_points(landmarks), strict=True
+    ):
+        # Only the reply to a call that changed something has faults of its own.
+        is_landmark = mark.lasting or (step.kind is Kind.REPLY and bool(entry.faults))
+        others = entry.faults if is_landmark else entry.faults[:1] if step.kind is Kind.CALL else ()
+        faults = (*others, *crashes) if entry.takes_faults else ()
+        turns.append(
+            replace(turn, footprint=entry.footprint, may_pause=is_landmark, is_lasting=step.lasting, faults=faults)
+        )
+    return replace(trace, turns=tuple(turns), is_long=bool(_long_requests(steps)))
 
 
 def _is_news(before_an_answer: Sequence[Step]) -> bool:

@@ -506,6 +506,7 @@ class Bound(Schema):
     glanced: tuple[str, ...] = ()
     database: str = ""
     orders_sql: bool = True
+    landmarks_only: bool = False
 
 
 class Confirmation(Schema):

@@ -114,6 +114,7 @@ class Limits(Table):
     processes: int = Field(1024, ge=64)
     disk_mb: int = Field(8192, ge=64)
     watchdog_seconds: int = Field(120, ge=1, le=86_400)
+    landmarks_only: bool = False
 
 
 class Save(Table):

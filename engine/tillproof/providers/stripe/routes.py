@@ -1,5 +1,6 @@
 """Which operation a request asks for: an action on a kind of object."""
 
+import re
 from dataclasses import dataclass
 from urllib.parse import unquote
 
@@ -54,7 +55,8 @@ class Call:
 
 def route_of(request: Request) -> Route | None:
     """None if it is not simulated."""
-    if (found := routing.find(_ROUTES, request.method, request.path)) is None:
+    path = re.sub(r"^/v1/balance/history\b", "/v1/balance_transactions", request.path)  # its older name
+    if (found := routing.find(_ROUTES, request.method, path)) is None:
         return None
     action, parts = found
     route = Route(_KINDS[parts.get("kind", "accounts")], action, unquote(parts.get("id", "")))

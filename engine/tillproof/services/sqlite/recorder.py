@@ -9,6 +9,7 @@ from tillproof.core.history import Breach, Effect, Order, Snapshot
 from tillproof.core.measure import Stock
 from tillproof.core.steps import Kind, Step
 from tillproof.errors import ShopBroken, Undecided
+from tillproof.services.sql import stock
 from tillproof.services.sql.watchlist import Watchlist, orders_in, shown
 from tillproof.services.sqlite.server import Locked, Server
 from tillproof.steps.queue import StepQueue
@@ -101,9 +102,8 @@ class Recorder:
                     self._take(Effect(watched.name, now, now, order or (watched.order and "null")), was, became)
 
     def lowered(self) -> Iterator[Stock]:
-        for effect, spans in self._falls.items():
-            for level in dict.fromkeys(start for start, _ in spans):
-                yield Stock(effect, level, max(round(start - end, 9) for start, end in spans if start == level))
+        for effect, falls in self._falls.items():
+            yield from stock.lowered(effect, falls)
 
     def _note(self, mover: Actor, tables: Sequence[str]) -> None:
         """All the commits since the last step stand in the log as one statement, which was never held."""
@@ -120,7 +120,7 @@ class Recorder:
         if isinstance(was, int | float) and isinstance(became, int | float):
             effect, direction = replace(effect, size=float(became - was)), -1 if became < was else 1
             if became < was:
-                self._fell(effect.name, was, became)
+                self._falls.setdefault(effect.name, []).append((float(was), float(became)))
         elif isinstance(was, str) and isinstance(became, str) and became < was:
             direction = -1
         # The first change is the sale's. One the other way, such as restocking, fulfils nothing.
@@ -128,10 +128,3 @@ class Recorder:
             self.effects.append(effect)
         else:
             self.taken_back.append(effect.name)
-
-    def _fell(self, effect: str, was: float, became: float) -> None:
-        """A loop may take one at a time."""
-        spans = self._falls.setdefault(effect, [])
-        if earlier := next((span for span in spans if span[1] == was), None):
-            spans.remove(earlier)
-        spans.append((float(earlier[0] if earlier else was), float(became)))
