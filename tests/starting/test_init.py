@@ -9,7 +9,7 @@ import pytest
 from scripted_model import Said, serving
 from support import COMMAND, DEMO, DEMOS, FIXTURES, ROOT, tillproof
 from tillproof.commands import finish
-from tillproof.drafting import har, reach, settings, stack
+from tillproof.drafting import draft, har, reach, settings, stack
 from tillproof.drafting.survey import Survey
 from tillproof.redaction.redactor import Redactor
 from tillproof.targets import load
@@ -97,6 +97,23 @@ def test_plain_sql_sets_a_shop_up_and_a_module_that_only_exports_does_not(tmp_pa
     failed = tillproof("doctor", tmp_path, "--json").json["checks"]
     assert "data/rows.sql: INSERT has more expressions" in failed[0]["detail"]
     assert failed[-1]["holds"] is None
+
+
+@pytest.mark.parametrize(
+    ("files", "database", "url"),
+    [
+        ({"index.php": "<?php new mysqli(getenv('MYSQL_HOST')); getenv('DATABASE_URL');"}, "mariadb", "{db.url}"),
+        (
+            {"requirements.txt": "SQLAlchemy\nPyMySQL", "app.py": "os.environ['DATABASE_URL']"},
+            "mariadb",
+            "mysql+pymysql:",
+        ),
+        ({"requirements.txt": "psycopg\nPyMySQL", "app.py": "os.environ['DATABASE_URL']"}, "postgres", "{db.url}"),
+    ],
+)
+def test_a_shop_that_knows_only_mysql_is_drafted_on_mariadb(tmp_path, files, database, url):
+    spec, _ = drafted(tmp_path, files)
+    assert (spec.services.database, spec.shop.env["DATABASE_URL"].startswith(url)) == (database, True)
 
 
 def test_payment_code_in_a_package_counts_as_the_shops_own(tmp_path):
@@ -199,6 +216,16 @@ def test_a_git_url_is_cloned_and_a_known_shop_gets_its_recipe(tmp_path):
     assert (spec.flow, spec.source.path, spec.source.pypi) == (recipe.flow, ".", ())
     assert spec.shop.install[-1].startswith("pip install -e ./. django-salesman-paypal")
     assert (tmp_path / "salesman" / "tillproof-store" / "requirements.txt").is_file()
+
+
+@pytest.mark.parametrize("needs", ["redis", "celery[redis]==5.7.0"])
+def test_a_shop_that_uses_redis_is_drafted_with_it(needs, tmp_path):
+    code = "import os\nos.environ['REDIS_URL']\nos.getenv('CELERY_BROKER_URL', 'redis://cache')\n"
+    text = draft.text(Survey(tmp_path, {"requirements.txt": needs, "config.py": code}), None)
+    drafted = tomllib.loads(text)
+    assert drafted["services"] == {"redis": True}
+    assert [drafted["shop"]["env"][name] for name in ("REDIS_URL", "CELERY_BROKER_URL")] == ["{redis.url}"] * 2
+    assert ("`workers`" in text, "sandbox lacks" in text) == ("celery" in needs, False)
 
 
 def test_doctor_names_a_service_that_the_sandbox_lacks(lab):

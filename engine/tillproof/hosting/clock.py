@@ -13,8 +13,9 @@ class SharedClock(Clock):
         self.for_shop = Mount(folder / "clock", "/run/tillproof/clock")
         self.for_faketime = Mount(folder / "clock-seconds", "/run/tillproof/clock-seconds")
         self.for_database = Mount(folder / "clock-offset", "/run/tillproof/clock-offset")
-        mounts = (self.for_shop, self.for_faketime, self.for_database)
-        self._shop, self._faketime, self._database = (_create(mount.source) for mount in mounts)
+        self.for_redis = Mount(folder / "clock-redis", "/run/tillproof/clock-redis")
+        mounts = (self.for_shop, self.for_faketime, self.for_database, self.for_redis)
+        self._shop, self._faketime, self._database, self._redis = (_create(mount.source) for mount in mounts)
         super().__init__()
         self._offset = -1
         self.restart_at_real_time()
@@ -31,6 +32,8 @@ class SharedClock(Clock):
         # Fixed widths, so that a reader never sees a file cut short.
         os.pwrite(self._shop, b"%016d" % self.now, 0)
         os.pwrite(self._faketime, b"%012d.%03d\n" % divmod(self.now, SECOND), 0)
+        # Half a millisecond on, or libfaketime's floating point would lose one now and then.
+        os.pwrite(self._redis, b"%012d.%03d5\n" % divmod(self.now, SECOND), 0)
         # The database's clock runs on between our moves, or its own timeouts would never fire. It never goes back.
         offset = max(self.now - _real(), self._offset, 0)
         if offset != self._offset:
@@ -38,7 +41,7 @@ class SharedClock(Clock):
             os.pwrite(self._database, b"+%015.3f\n" % (offset / SECOND), 0)
 
     def close(self) -> None:
-        for file in (self._shop, self._faketime, self._database):
+        for file in (self._shop, self._faketime, self._database, self._redis):
             os.close(file)
 
 
