@@ -61,7 +61,7 @@ _Distribution = Annotated[
     str, matching(r"\w[\w.-]*(\[[\w.,-]+\])?==\d[\w.+!]*", "must be a package with its version, such as pkg==1.2.3")
 ]
 _DebianName = Annotated[str, matching(r"[a-z0-9][a-z0-9+.-]+", "must be the name of a Debian package")]
-_Folder = Annotated[str, matching(r"\w[\w.-]*(/\w[\w.-]*)*", "must be a folder in the source, such as lib/core")]
+_Folder = Annotated[str, matching(r"\w[^/:\0]*(/\w[^/:\0]*)*", "must be a folder in the source, such as lib/core")]
 
 
 def _require_one(table: Table, *keys: str) -> None:

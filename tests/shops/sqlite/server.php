@@ -1,5 +1,7 @@
 <?php
 
+// phpcs:disable PSR1.Files.SideEffects -- a whole shop in one file
+
 // It looks at the order, captures, and then fulfils, so a second press that comes during the capture fulfils again.
 $db = new PDO('sqlite:' . getenv('DB_PATH'));
 $db->exec('PRAGMA journal_mode = ' . (getenv('JOURNAL') ?: 'delete'));

@@ -1,6 +1,6 @@
 <?php
 
-// As a server's cron does it: from one machine. The site runs what is due in that request, Action Scheduler's queue too.
+// As a server's cron does it, from one machine. In that request the site runs what is due, and Action Scheduler.
 if (getenv('TILLPROOF_REPLICA')) {
     exit;
 }

@@ -22,7 +22,8 @@ foreach ($options as $name => $value) {
     update_option($name, $value);
 }
 
-$product = new WC_Product_Simple(wp_insert_post(['import_id' => 1000, 'post_type' => 'product', 'post_title' => 'Mug']));
+$id = wp_insert_post(['import_id' => 1000, 'post_type' => 'product', 'post_title' => 'Mug']);
+$product = new WC_Product_Simple($id);
 $product->set_props([
     'status' => 'publish',
     'sku' => 'mug',

@@ -1,5 +1,7 @@
 <?php
 
+// phpcs:disable PSR1.Files.SideEffects -- WordPress wants its settings and its start in this one file
+
 // It stands in for the site's own, in the sandbox's copy only.
 foreach (['DB_HOST', 'DB_NAME', 'DB_USER', 'DB_PASSWORD'] as $name) {
     define($name, getenv($name));
