@@ -20,6 +20,8 @@ from tillproof.targets import load
 NODE, PYTHON = SHOPS / "queued-node", SHOPS / "queued-python"
 MUTANTS = sorted(SHOPS.glob("queued-*/mutants/*.diff"))
 USUAL = {"lock-expires-under-its-holder"}
+# It can also lose its task, which is found sooner.
+NOT_FOUND_FIRST = {"task-runs-twice"}
 
 
 def mutated(mutant, folder):
@@ -33,7 +35,12 @@ def mutated(mutant, folder):
 )
 def test_a_mutant_is_caught_for_the_right_reason(mutant, tmp_path):
     expected = header(mutant, "Finding")
-    options = Options(seeds=1, scenarios=(expected.partition("/")[0],), stops_at_first=True, shrinks=False)
+    options = Options(
+        seeds=1,
+        scenarios=(expected.partition("/")[0],),
+        stops_at_first=mutant.stem not in NOT_FOUND_FIRST,
+        shrinks=False,
+    )
     findings = {one.id: one for one in scan.scan(load.load(str(mutated(mutant, tmp_path))), options).findings}
     assert expected in findings
     assert story.locations(findings[expected])
@@ -55,11 +62,18 @@ def test_the_right_form_passes(target, scenario):
     assert (ran.json["verdict"], ran.json["unknown"], ran.json["bound"]["finished"]) == ("PASS", [], True)
 
 
-def test_bullmq_runs_a_job_again_after_its_worker_is_killed(tmp_path):
-    with prepared(mutated(NODE / "mutants" / "job-runs-twice.diff", tmp_path)) as started, started() as runner:
+@pytest.mark.parametrize(
+    "mutant",
+    [
+        pytest.param(NODE / "mutants" / "job-runs-twice.diff", id="BullMQ"),
+        pytest.param(PYTHON / "mutants" / "task-runs-twice.diff", id="Celery", marks=pytest.mark.full),
+    ],
+)
+def test_a_job_runs_again_after_its_worker_is_killed(mutant, tmp_path):
+    with prepared(mutated(mutant, tmp_path)) as started, started() as runner:
         steps = passing_steps(runner, schedule=Schedule(()))
         granted = next(at for at, step in enumerate(steps) if "grants" in step.label)
-        finishing = next(step for step in steps[granted + 1 :] if step.actor == "worker:1")
+        finishing = next(step for step in steps[granted + 1 :] if step.actor == "worker:1" and step.is_for_redis)
         crash = Strike(Point("worker:1", finishing.name), Fault.CRASH)
         run = runner.play(PURCHASE, 1, Schedule((), strikes=(crash,))).run
     assert list(run.failures) == ["I2"]
