@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from support import SHOPS, Lab, header, passing_steps, prepared, tillproof
+from support import SHOPS, Lab, header, labelled, passing_steps, prepared, tillproof
 from tillproof.commands import scan
 from tillproof.core import story
 from tillproof.core.schedules import Point, Schedule, Strike
@@ -96,6 +96,53 @@ def test_two_jobs_for_one_order_are_not_taken_for_one_purchases_worth(tmp_path):
     target = mutated(NODE / "mutants" / "job-runs-twice.diff", tmp_path)
     Lab(target.parent).edit("jobId: payment, ", "", "queued.js")
     assert "happy-path/I2" in tillproof("scan", target, "--depth", "quick", "--scenario", "happy-path", "--json").ids
+
+
+PHP_QUEUE = r"""<?php
+function ask($redis, ...$words)
+{
+    $bulks = array_map(fn ($word) => '$' . strlen($word) . "\r\n$word\r\n", $words);
+    $sent = '*' . count($words) . "\r\n" . implode($bulks);
+    getenv('IS_HIDDEN') ? stream_socket_sendto($redis, $sent) : fwrite($redis, $sent);
+    return fread($redis, 1000);
+}
+$redis = fsockopen('127.0.0.1', 6379);
+PHP_SAPI === 'cli' || ask($redis, 'LPUSH', 'jobs', 'one');
+while (PHP_SAPI === 'cli') {
+    str_contains(ask($redis, 'BRPOP', 'jobs', '5'), 'one') && ask($redis, 'INCR', 'done');
+}
+"""
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("is_hidden", ["", "yes"], ids=["tagged", "a client that no adapter knows"])
+def test_a_php_request_queues_a_job_and_a_php_worker_takes_it(is_hidden, tmp_path):
+    shop = Lab(shutil.copytree(SHOPS / "lab-php", tmp_path / "shop"))
+    (shop.folder / "queue.php").write_text(PHP_QUEUE)
+    shop.edit("case '/pay':", "case '/pay':\n        require 'queue.php';", "server.php")
+    shop.edit("[shop]\n", '[services]\nredis = true\n\n[shop]\nworkers = ["php queue.php"]\n')
+    with prepared(shop.folder) as started, started(env={"IS_HIDDEN": is_hidden}) as runner:
+        for _ in ("cold", "warm"):
+            steps = [step for step in passing_steps(runner) if step.is_for_redis]
+            assert [(step.actor, step.label) for step in steps] == [
+                ("pay#1", "redis LPUSH jobs"),
+                ("worker:1", "redis BRPOP jobs"),
+                ("worker:1", "redis INCR done"),
+            ]
+            assert {(step.is_inferred, not step.stack) for step in steps} == {(bool(is_hidden), bool(is_hidden))}
+
+
+@pytest.mark.full
+def test_redis_pys_asyncio_client_is_tagged(tmp_path):
+    shop = Lab(shutil.copytree(PYTHON, tmp_path / "shop"))
+    counting = (
+        "async def count():\n    async with redis.asyncio.Redis() as client:\n        await client.incr('paid')\n"
+    )
+    shop.edit("def book(payment):\n", f"{counting}def book(payment):\n    asyncio.run(count())\n", "shop.py")
+    shop.edit("import os\n", "import asyncio, os, redis.asyncio\n", "shop.py")
+    with prepared(shop.folder) as started, started(workers=()) as runner:
+        steps = labelled(runner.play(PURCHASE, 1).run.history.steps, "redis INCRBY paid")
+    assert [(step.actor, step.stack[0].file) for step in steps] == [("pay#1", "shop.py"), ("webhook#1", "shop.py")]
 
 
 def test_setup_leaves_the_starting_state_and_the_cache_keeps_it(tmp_path):

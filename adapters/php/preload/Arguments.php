@@ -47,6 +47,7 @@ final class Arguments
             Curl::tag($second);
         } else {
             Mail::tag($first, $second);
+            Redis::tag($first, $second);
         }
         return $arguments;
     }

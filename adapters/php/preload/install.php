@@ -15,6 +15,7 @@ require __DIR__ . '/Files.php';
 require __DIR__ . '/Arguments.php';
 require __DIR__ . '/Curl.php';
 require __DIR__ . '/Mail.php';
+require __DIR__ . '/Redis.php';
 require __DIR__ . '/Pdo.php';
 require __DIR__ . '/Statement.php';
 require __DIR__ . '/functions.php';
