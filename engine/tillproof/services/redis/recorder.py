@@ -45,7 +45,7 @@ class Recorder:
         self._queue, self._keyspace, self._locks = queue, keyspace, locks
         self._footprints: dict[int, Footprint] = {}
         self._idle: set[tuple[Actor, str, Words]] = set()
-        """The chores that have come to nothing, since the last change that lasts."""
+        """The chores that have come to nothing, since one of their keys last changed."""
 
     def begin_run(self) -> None:
         self._footprints = {}
@@ -82,7 +82,8 @@ class Recorder:
         takes_locks = is_lasting and any(command.could_take_a_lock for command in work.commands)
         self._locks.note(edits, work.actor if takes_locks else None)
         if is_lasting:
-            self._idle.clear()
+            changed = {edit.place[1] for edit in edits}
+            self._idle = {chore for chore in self._idle if changed.isdisjoint(chore[2])}
         elif work.is_chore:
             self._idle.add((work.actor, work.label, work.keys))
         if is_lasting and at == UNRECORDED and self._queue.is_recording:
