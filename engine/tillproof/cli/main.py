@@ -177,15 +177,15 @@ def setup() -> None:
     """Install the programs that are missing."""
     with explaining(as_json=False):
         programs.install(programs.ESSENTIAL)
-        try:
-            programs.install([programs.REDIS])
-        except MachineUnfit as error:
-            stderr.print(terminal.plain(f"Shops that use Redis cannot be scanned yet. {error.message}"))
-        try:
-            programs.install(programs.FOR_PHP)
+        is_whole = True
+        for shops, needed in programs.OPTIONAL.items():
+            try:
+                programs.install(needed)
+            except MachineUnfit as error:
+                is_whole = False
+                stderr.print(terminal.plain(f"All is ready but for {shops}. {error.message}"))
+        if is_whole:
             stderr.print("Every program that tillproof needs is installed.")
-        except MachineUnfit as error:
-            stderr.print(terminal.plain(f"All is ready but for PHP shops. {error.message}"))
 
 
 def _interrupt(_signal: int, _frame: FrameType | None) -> None:

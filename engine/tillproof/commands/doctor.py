@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import chain
 
 from tillproof.core import divergence
 from tillproof.core.measure import WEBHOOK
@@ -36,6 +37,11 @@ _SERVICES = {
     "Memcached": r"\b11211\b|\bmemcache",
     "Elasticsearch": r":9200\b|\belasticsearch",
 }
+_REMEDIES = {
+    "Redis": "It needs `redis = true` under [services], and {redis.url} in [shop.env].",
+    "MySQL": 'It needs `database = "mariadb"` under [services], and {db.url} or {db.host} in [shop.env].',
+}
+_NO_SUCH_SERVICE = "The sandbox has none. In [shop.env], switch the shop to its database or to a backend in memory."
 _NOT_YET = "An earlier check must pass first."
 _FAILING = re.compile(r"(?i)refused|error|unable|cannot|could not|failed|exception")
 
@@ -59,7 +65,7 @@ def left_to_do(target: Target) -> list[str]:
 
 
 def of_machine(backend: str) -> Iterator[Line]:
-    for program in (*programs.ESSENTIAL, *programs.FOR_PHP, programs.REDIS):
+    for program in (*programs.ESSENTIAL, *chain.from_iterable(programs.OPTIONAL.values())):
         path, is_needed = programs.find(program), program in programs.ESSENTIAL and program is not programs.BUBBLEWRAP
         if path:
             yield Line(program.name, True, str(path))
@@ -100,7 +106,7 @@ def of_target(target: Target, backend: str) -> list[Line]:
             found[name] = Line(name, False, error.message, error.log)
     is_well = all(line.holds is not False for line in found.values())
     log = "\n".join([*logs, *(line.log for line in found.values())])
-    found[CHECKS[-1]] = _unknown(hosts, log, is_well=is_well, has_started=bool(found[CHECKS[0]].holds))
+    found[CHECKS[-1]] = _unknown(target, hosts, log, is_well=is_well, has_started=bool(found[CHECKS[0]].holds))
     lines = [found.get(name, Line(name, None, _NOT_YET)) for name in CHECKS]
     return [*lines, found[_RENEWS]] if _RENEWS in found else lines
 
@@ -163,12 +169,12 @@ def _of_renewal(run: Run) -> Line:
     return Line(_RENEWS, True)
 
 
-def _unknown(hosts: set[str], log: str, *, is_well: bool, has_started: bool) -> Line:
+def _unknown(target: Target, hosts: set[str], log: str, *, is_well: bool, has_started: bool) -> Line:
     errors = "\n".join(filter(_FAILING.search, log.splitlines()))
-    if services := [name for name, sign in _SERVICES.items() if re.search(sign, errors, re.IGNORECASE)]:
-        remedy = "The sandbox has only Postgres. In [shop.env], switch the shop to Postgres or to a backend in memory."
-        if services == ["Redis"]:
-            remedy = "It needs `redis = true` under [services], and {redis.url} in [shop.env]."
+    has = {"Redis": target.spec.services.redis, "MySQL": target.spec.services.database == "mariadb"}
+    lacking = {name: sign for name, sign in _SERVICES.items() if not has.get(name)}
+    if services := [name for name, sign in lacking.items() if re.search(sign, errors, re.IGNORECASE)]:
+        remedy = " ".join(dict.fromkeys(_REMEDIES.get(name, _NO_SUCH_SERVICE) for name in services))
         return Line(CHECKS[-1], None if is_well else False, f"The shop's errors name {listed(services)}. {remedy}")
     if hosts:
         remedy = "If the purchase needs one, turn that feature off, or give the host an `http` effect."

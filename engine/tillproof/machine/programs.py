@@ -78,6 +78,12 @@ PHPUNIT = Program("PHPUnit", "phpunit", "phpunit", None)
 DEBOOTSTRAP = Program("debootstrap", "debootstrap", "debootstrap", None, patterns=("usr/sbin/debootstrap",))
 ESSENTIAL = (BUBBLEWRAP, NODE, PYTHON, POSTGRES, FAKETIME, GIT)
 FOR_PHP = (PHP, PHP_PROTOBUF)
+OPTIONAL = {
+    "PHP shops": FOR_PHP,
+    "shops on MySQL": (MARIADB,),
+    "PHP shops on MySQL": (PHP_MYSQL,),
+    "shops that use Redis": (REDIS,),
+}
 
 
 def private_prefix() -> Path:
