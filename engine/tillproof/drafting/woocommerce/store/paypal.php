@@ -17,3 +17,10 @@ update_option('ppcp-webhook', [
     'url' => rest_url('paypal/v1/incoming'),
     'event_types' => [['name' => '*']],
 ]);
+
+// What the gateway notes once PayPal has told it that the account has nothing but the plain checkout.
+$products = ['apple', 'dcc', 'googlepay', 'installments', 'local_apms', 'pui', 'pwc'];
+$lacking = array_fill_keys(array_map(fn ($name) => "products_{$name}_enabled", $products), 'no');
+$settings = get_option('woocommerce-ppcp-settings', []);
+update_option('woocommerce-ppcp-settings', ['enabled' => true] + $lacking + $settings);
+set_transient('ppcp-reference-transaction-status-cache' . 'ppcp_reference_transaction_enabled', 0);
