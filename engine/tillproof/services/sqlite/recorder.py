@@ -110,7 +110,7 @@ class Recorder:
         log = self._queue.log
         # A table that the run has made has no triggers, so any commit may have written it.
         if tables or self.is_redefined:
-            if log.steps and log.steps[-1].kind in (Kind.REQUEST, Kind.REPLY):
+            if log.steps and log.steps[-1].kind not in (*_OUTSIDE_THE_SHOP, Kind.CALL):
                 log.mark_lasting(log.now)  # the search puts its crashes around these
             label = f"COMMIT -- {', '.join(tables)}" if tables else "COMMIT"
             log.steps.append(Step(mover, Kind.STATEMENT, label, tables=tuple(tables), lasting=True))
