@@ -20,9 +20,11 @@ def prove(name, scenario, *flags):
         pytest.param("gringotts", "happy-path", set(), marks=pytest.mark.full),
         pytest.param("payload", "abandoned-return", {"abandoned-return/I3"}, marks=pytest.mark.full),
         pytest.param("better-auth", "unsubscribe", {"unsubscribe/I4"}, marks=pytest.mark.full),
+        pytest.param("pretix-celery", "lost-reply", set(), marks=pytest.mark.full),
+        pytest.param("medusa", "abandoned-return", set(), marks=pytest.mark.full),
         pytest.param("ghost", "happy-path", set(), marks=pytest.mark.full),
     ],
-    ids=["salesman", "gringotts", "payload", "better-auth", "ghost"],
+    ids=["salesman", "gringotts", "payload", "better-auth", "pretix-celery", "medusa", "ghost"],
 )
 def test_a_recipe_installs_and_gives_its_known_verdict_in_one_scenario(name, scenario, found):
     ran = tillproof("scan", name, *QUICK, *only(scenario), "--first", "--json")

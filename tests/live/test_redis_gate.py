@@ -160,6 +160,11 @@ def test_keys_expire_on_the_virtual_clock_to_the_millisecond(backend, request):
         bench.wait(11)
         assert client.do("GET a") == [None]
         assert not bench.queue.log.steps[-1].lasting
+        client.do(script("redis.call('XADD', 's', '*', 'a', 'b')"), "XGROUP CREATE s g 0", "HSET h a 1")
+        bench.begin()
+        client.do("FLUSHALL")
+        bench.again()
+        assert client.do("XLEN s", "HGET h a") == ["1", "1"]
 
 
 def test_either_of_two_blocked_workers_may_get_a_job_and_the_other_times_out(bench):

@@ -1,5 +1,6 @@
 """Turns a Spec into bubblewrap's arguments."""
 
+import re
 import tomllib
 from collections.abc import Iterator
 from functools import cache
@@ -18,6 +19,8 @@ _PROGRAMS = {
     Runtime.POSTGRES: programs.POSTGRES,
     Runtime.MARIADB: programs.MARIADB,
 }
+_USED_BY_JEMALLOC = re.compile(rb"\x55\xdd\x71|\xfc\x80\xeb")
+"""The GNU hashes of clock_gettime and pthread_cond_init: see "Redis" in docs/contributing/hosting.md."""
 _ON_FAKETIME = (Runtime.POSTGRES, Runtime.MARIADB, Runtime.REDIS, Runtime.PHP)
 
 
@@ -69,7 +72,7 @@ def files(spec: Spec) -> dict[str, bytes]:
     # A program in /usr/bin must not bring the rest of /usr/bin ahead of a newer one installed elsewhere.
     folders = [str(program.parent) for program in shown if program.parent != Path("/usr/bin")]
     env = {"TILLPROOF_PYTHON": str(shown[0])} if spec.runtime is Runtime.PYTHON else {}
-    faketime = {FAKETIME: _faketime()} if spec.runtime in _ON_FAKETIME else {}
+    faketime = {FAKETIME: _faketime(spec.runtime)} if spec.runtime in _ON_FAKETIME else {}
     return contents.files(spec, (NOBODY, NOBODY), folders, env) | faketime
 
 
@@ -79,9 +82,11 @@ def command(spec: Spec) -> list[str]:
     return [*drop, "--bounding-set=-all", *capped] if is_root() else capped
 
 
-def _faketime() -> bytes:
+def _faketime(runtime: Runtime | None) -> bytes:
     """With its wrapper of epoll_wait renamed: see "Time" in docs/contributing/hosting.md."""
-    return programs.need(programs.FAKETIME).read_bytes().replace(b"epoll_wait\0", b"epoll_wai_\0")
+    library = programs.need(programs.FAKETIME).read_bytes().replace(b"epoll_wait\0", b"epoll_wai_\0")
+    hashes, rest = library[:4096], library[4096:]
+    return _USED_BY_JEMALLOC.sub(bytes(3), hashes) + rest if runtime is Runtime.REDIS else library
 
 
 def _bind(flag: str, source: str, at: str) -> tuple[str, ...]:

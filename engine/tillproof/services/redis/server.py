@@ -46,6 +46,9 @@ class Redis:
     def close(self) -> None:
         self._own.close()
 
+    def seconds(self) -> int:
+        return int(self._own.ask(b"TIME").items[0].text)
+
     def empty(self) -> None:
         self.keyspace.start_over()
 
@@ -74,12 +77,15 @@ def running(sandbox: Sandbox, folder: Path, clock: Mount, watchdog_seconds: int)
     with closing(sandbox.start(_spec(folder, clock))) as box:
         _await(address := str(folder / "socket"), box)
         with closing(Redis(address, watchdog_seconds, sandbox.fingerprint(Runtime.REDIS))) as redis:
+            if redis.seconds() != int(float(clock.source.read_text())):
+                raise MachineUnfit(
+                    "This build of Redis does not follow the virtual clock. Use Debian's or conda-forge's."
+                )
             yield redis
 
 
 def _spec(folder: Path, clock: Mount) -> Spec:
-    # libc comes ahead of Debian's jemalloc, which asks for the time while libfaketime is still starting.
-    script = 'LD_PRELOAD="$0:libc.so.6" exec redis-server "$@"'
+    script = 'LD_PRELOAD="$0" exec redis-server "$@"'
     settings = [word for name, value in _SETTINGS.items() for word in (f"--{name}", value)]
     frozen = {"FAKETIME_TIMESTAMP_FILE": clock.at, "FAKETIME_FMT": "%s", "FAKETIME_NO_CACHE": "1"}
     return Spec(
