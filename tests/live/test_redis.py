@@ -62,6 +62,14 @@ def test_the_right_form_passes(target, scenario):
     assert (ran.json["verdict"], ran.json["unknown"], ran.json["bound"]["finished"]) == ("PASS", [], True)
 
 
+@pytest.mark.full
+def test_a_lock_that_is_given_an_expiry_is_proven(tmp_path):
+    target = mutated(NODE / "mutants" / "lock-is-never-freed.diff", tmp_path)
+    fix = Lab(target.parent).diff("locked.js", "'NX'", "'NX', 'EX', '300'")
+    claim = "--scenario", "happy-path", "--fixes", "happy-path/*"
+    assert tillproof("prove", target, "--patch", fix, "--seeds", "1", *claim, "--json").json["status"] == "PROVEN"
+
+
 @pytest.mark.parametrize(
     "mutant",
     [
