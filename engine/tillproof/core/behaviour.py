@@ -133,7 +133,7 @@ def changed_ending(old: Run, new: Run) -> Iterator[str]:
         pins_money = len(history.captured) == case.buyers and _ABOUT_MONEY.isdisjoint(old.failures)
         kept = 2 if pins_money and not is_undone and not case.call_outcomes else 0
         was, now = was[:kept], now[:kept]
-    elif not history.captured and not is_undone:
+    elif not is_undone and (not history.captured or _payers(history) < _payers(new.history)):
         return  # a fix may complete a sale that the original let go
     changes = [f"{after} instead of {before}" for before, after in zip(was, now, strict=True) if before != after]
     if old.outcome is Outcome.PASS and case.persists and _told_paid(history) - _told_paid(new.history):
@@ -146,6 +146,10 @@ def changed_ending(old: Run, new: Run) -> Iterator[str]:
 
 def _has_faults(case: Case) -> bool:
     return any(outcome not in _PAYMENT_OUTCOMES for _, queue in case.call_outcomes for outcome in queue)
+
+
+def _payers(history: History) -> set[str | None]:
+    return {payment.buyer for payment in history.captured}
 
 
 def _told_paid(history: History) -> set[str]:
