@@ -16,7 +16,7 @@ def changes(before, after):
 
 
 def test_a_fix_may_complete_the_sale_of_one_buyer_of_two():
-    assert changes(declined_beside_a_sale(), declined_beside_a_sale().capture().order("paid").grant()) == []
+    assert changes(declined_beside_a_sale(), Tale().sale().second_sale()) == []
 
 
 def test_but_may_not_charge_the_other_again_or_lose_that_sale():
