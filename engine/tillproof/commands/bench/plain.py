@@ -25,7 +25,7 @@ from tillproof.net.messages import Request, Response
 from tillproof.sandbox.interface import Tree
 from tillproof.services.interface import Service
 from tillproof.services.mariadb.database import MariaDBDatabase
-from tillproof.services.mariadb.server import MariaDB
+from tillproof.services.mariadb.server import SHOP, MariaDB
 from tillproof.services.postgres.database import server_of
 from tillproof.services.postgres.server import Postgres
 from tillproof.steps.clients import Ask, Heard, Script
@@ -103,6 +103,9 @@ def started(shop: Environment, tree: Tree) -> Iterator[PlainShop]:
     services, own = shop.new_services(), shop.sandbox.branch(tree, shop.new_folder())
     services.store.restore()
     server = shop.database.server if isinstance(shop.database, MariaDBDatabase) else server_of(shop.database)
+    if isinstance(server, MariaDB):
+        with closing(server.connect()) as admin:  # with no gate, the shop's own password arrives
+            admin.rows(f"alter user {SHOP}@localhost identified by %s", [services.placeholders["db.password"]])
     ungated = (_Relay(server, int(services.placeholders["db.port"])), services.mail, services.outside, services.names)
     with services.queue.unrecorded(), closing(Replicas(shop, shop.program, [own], services.queue, ungated)) as replicas:
         yield PlainShop(shop, replicas, services)
