@@ -26,7 +26,7 @@ def _any_key(monkeypatch):
 
 def ask(url, text, **limits):
     model = Model("local", url, Price(0, 0), **limits)
-    asked = client.request(model, "You are helpful.", [{"role": "user", "content": text}], temperature=0)
+    asked = client.request(model, "You are helpful.", [{"role": "user", "content": text}])
     return Client(model, Allowance()).ask(asked, lambda *_: None)
 
 
@@ -66,5 +66,5 @@ def test_fix_proves_nothing_and_keeps_the_reply(url, lab):
 
 
 def test_eval_write_records_a_cut_off_reply_as_that(url, tmp_path):
-    ran = tillproof("eval", "write", "--task", "split", "--attempts", "1", "--out", tmp_path, *flags(url, 8))
+    ran = tillproof("eval", "write", "--task", "currency-split", "--attempts", "1", "--out", tmp_path, *flags(url, 8))
     assert [trial["word"] for trial in ran.json["trials"]] == ["cut off"], ran.stdout + ran.stderr
