@@ -17,12 +17,14 @@ from tillproof.targets.schema import TargetFile
 
 log = structlog.get_logger()
 
+_PHP_FOR = {"mariadb": programs.PHP_MYSQL, "sqlite": programs.PHP_SQLITE}
+
 
 def opened(spec: TargetFile, sandbox: Sandbox, folder: Path, clock: SharedClock) -> AbstractContextManager[Database]:
     log.info("progress", doing="Starting the database")
+    if spec.adapter == "php" and isinstance(sandbox, Bubblewrap) and spec.services.database in _PHP_FOR:
+        programs.need(_PHP_FOR[spec.services.database])
     if spec.services.database == "mariadb":
-        if spec.adapter == "php" and isinstance(sandbox, Bubblewrap):
-            programs.need(programs.PHP_MYSQL)
         return mariadb.opened(sandbox, folder, clock.for_database, spec.limits.disk_mb)
     if spec.services.database == "sqlite":
         return sqlite.opened(sandbox, folder)

@@ -61,12 +61,13 @@ PYTHON = Program("Python", "python3", "python3-venv", "python=3.12", (3, 11))
 PHP = Program(
     "PHP",
     "php",
-    "php-cli php-curl php-mbstring php-pgsql php-sqlite3 php-xml",
+    "php-cli php-curl php-mbstring php-pgsql php-xml",
     "php libcurl",
     (8, 1),
-    modules=("curl", "pdo_pgsql", "pdo_sqlite", "posix", "tokenizer"),
+    modules=("curl", "pdo_pgsql", "posix", "tokenizer"),
 )
 PHP_MYSQL = replace(PHP, name="PHP with mysqli and pdo_mysql", debian="php-mysql", modules=("mysqli", "pdo_mysql"))
+PHP_SQLITE = replace(PHP, name="PHP with pdo_sqlite", debian="php-sqlite3", modules=("pdo_sqlite",))
 PHP_PROTOBUF = Program(
     "PHP's protobuf library",
     "Message.php",
@@ -82,6 +83,7 @@ OPTIONAL = {
     "PHP shops": FOR_PHP,
     "shops on MySQL": (MARIADB,),
     "PHP shops on MySQL": (PHP_MYSQL,),
+    "PHP shops on SQLite": (PHP_SQLITE,),
     "shops that use Redis": (REDIS,),
 }
 
