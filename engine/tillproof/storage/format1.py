@@ -589,6 +589,7 @@ class Exchange(Schema):
     reply: Reply
     cost: float | None
     base_url: str | None = None
+    limit: int = 32_000
 
 
 class Judgement(Schema):
@@ -611,6 +612,7 @@ class ListedFinding(Schema):
 
 class Baseline(Schema):
     findings: list[ListedFinding]
+    bound: Bound | None = None
 
 
 class Result(Schema):
