@@ -30,11 +30,8 @@ TESTER = "tester"
 PORT = 3306
 
 _START_SECONDS = 120
-# Where the server was only unpacked, its libraries and messages lie beside it.
-_FIND_SERVER = """
-    base=$(dirname "$(dirname "$(PATH=$PATH:/usr/sbin command -v mariadbd)")")
-    export LD_LIBRARY_PATH="$base/lib/$(uname -m)-linux-gnu"
-"""
+# Where the server was only unpacked, its messages and scripts are not under /usr.
+_FIND_SERVER = 'base=$(dirname "$(dirname "$(PATH=$PATH:/usr/sbin command -v mariadbd)")");'
 _FILES = (
     "--datadir=/db/data",
     "--innodb-log-file-size=8M",
@@ -53,6 +50,8 @@ _SETTINGS = (
     "--max-allowed-packet=256M",
     "--max-connections=200",
     "--local-infile=0",
+    # As MySQL has it. From 11.6, MariaDB would refuse a lock on a row that changed after the snapshot.
+    "--loose-innodb-snapshot-isolation=0",
     "--debug-no-sync",
     "--innodb-flush-log-at-trx-commit=0",
     "--innodb-flush-method=nosync",
