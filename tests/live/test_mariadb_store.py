@@ -37,6 +37,9 @@ DELIMITER $$
 CREATE DEFINER=`root`@`localhost` TRIGGER noting AFTER INSERT ON counted FOR EACH ROW BEGIN
   insert into audit values ('counted');
 END$$
+CREATE PROCEDURE restock() update books set stock = 9$$
+CREATE PROCEDURE tidy() call restock()$$
+CREATE PROCEDURE glance() select 1$$
 DELIMITER ;
 insert into counted values (1);
 """
@@ -254,6 +257,25 @@ class TestOneStart:
             with pytest.raises(pymysql.OperationalError, match="interrupted"):
                 bench.run(shop, sql, fault=Fault.FAILED_STATEMENT)
             assert (bench.run(shop, "select stock from books"), bench.store.open_transactions) == (stock, still_open)
+
+    def test_a_procedure_that_writes_keeps_a_run_from_passing(self, bench):
+        bench.run(bench.connect(), "call glance()")
+        assert bench.queue.log.missed == []
+        bench.run(bench.connect(), "call tidy()")
+        assert "cannot come between" in bench.queue.log.missed[0]
+
+    @pytest.mark.parametrize(
+        ("statements", "why"),
+        [
+            (["lock tables books write", "update books set stock = 1"], "under LOCK TABLES"),
+            (["select * from my_shop.books"], "names another database"),
+            (["use my_shop"], "names another database"),
+        ],
+    )
+    def test_an_error_that_production_would_not_give_is_no_evidence(self, bench, statements, why):
+        with pytest.raises(pymysql.OperationalError):
+            bench.run(bench.connect(), *statements)
+        assert why in bench.queue.log.gaps[0]
 
     def test_the_shop_can_reach_neither_the_records_nor_a_file(self, bench):
         for sql in ("delete from tillproof.journal", "select 1 into outfile '/tmp/x'", "set global general_log = 1"):

@@ -218,7 +218,7 @@ class ShopRun:
             hung=self._hung,
             assumptions=tuple(log.assumptions),
             gaps=tuple(log.gaps),
-            missed=tuple(dict.fromkeys(transcript.missed)),
+            missed=tuple(dict.fromkeys([*transcript.missed, *self._services.queue.log.missed])),
         )
 
     def _payments(self) -> tuple[Payment, ...]:

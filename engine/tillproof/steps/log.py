@@ -14,10 +14,12 @@ class StepLog:
         self.steps: list[Step] = []
         self.gaps: list[str] = []
         """Why this record cannot be trusted."""
+        self.missed: list[str] = []
+        """Why it cannot pass, though what it shows to be wrong is wrong."""
         self.assumptions: list[str] = []
 
     def clear(self) -> None:
-        self.steps, self.gaps, self.assumptions = [], [], []
+        self.steps, self.gaps, self.missed, self.assumptions = [], [], [], []
 
     @property
     def now(self) -> int:

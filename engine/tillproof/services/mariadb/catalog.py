@@ -37,7 +37,7 @@ _TRIGGERS = """
     select event_object_table, trigger_name from information_schema.triggers
     where trigger_schema = database() order by action_order, trigger_name
 """
-_ROUTINES = "select routine_name from information_schema.routines where routine_schema = database()"
+_ROUTINES = "select routine_name, routine_definition from information_schema.routines where routine_schema = database()"
 _VIEWS = "select table_name, view_definition from information_schema.views where table_schema = database()"
 
 
@@ -111,7 +111,12 @@ class Catalog:
         }
         self.names = frozenset(name.lower() for name, _, _ in kinds)
         self._views = {name.lower(): text for name, text in admin.rows(_VIEWS)}
-        routines = {name.lower() for (name,) in admin.rows(_ROUTINES)}
+        routines = {name.lower(): set(statements.names(text or "")) for name, text in admin.rows(_ROUTINES)}
+        writing = {"insert", "replace", "update", "delete", "execute"}
+        while new := {name for name, words in routines.items() if words & writing} - writing:
+            writing |= new
+        self.writing_routines = frozenset(writing & routines.keys())
+        """Those that write, or call one that does."""
         self.opaque = frozenset(routines) | (self.names - self.tables.keys())
         """Views, sequences and routines: names that hide which tables are touched."""
         rules = {name: (on_delete == "1", on_update == "1") for name, on_delete, on_update in admin.rows(_CASCADES)}

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from contextlib import closing
 
 import pymysql
+from pymysql.constants import ER
 
 from tillproof.core.wording import shortened
 from tillproof.errors import ShopBroken
 from tillproof.services.mariadb import statements
-from tillproof.services.mariadb.server import SHOP, MariaDB
+from tillproof.services.mariadb.server import ITS_NAME, SHOP, MariaDB
 
 _DELIMITER = re.compile(r"(?im)^[ \t]*delimiter[ \t]+(\S+)[ \t]*\r?$")
 _DEFINER = re.compile(r"(?i)\bdefiner\s*=\s*(`[^`]*`|'[^']*')@(`[^`]*`|'[^']*')")
@@ -29,6 +30,7 @@ def run(server: MariaDB, name: str, text: str) -> None:
                     shop.rows(statement if statements.changes_rows(label) else _DEFINER.sub("", statement))
             except pymysql.Error as error:
                 why = f"The shop's setup failed in {name}: {error.args[-1]}."
+                why += f" {ITS_NAME}" if error.args[0] == ER.TABLEACCESS_DENIED_ERROR else ""
                 raise ShopBroken(why, shortened(statement.strip(), 600)) from None
 
 

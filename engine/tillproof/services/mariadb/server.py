@@ -28,6 +28,7 @@ OBSERVER = "tillproof"
 TESTER = "tester"
 """Exists only while an exported test is being tried."""
 PORT = 3306
+ITS_NAME = f"In SQL, the shop's database is called `{SHOP}`: give the shop {{db.name}}, or leave the name out."
 
 _START_SECONDS = 120
 # Where the server was only unpacked, its messages and scripts are not under /usr.

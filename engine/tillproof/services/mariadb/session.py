@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from pymysql.constants import COMMAND
+from pymysql.constants import COMMAND, ER
 from pymysql.constants import SERVER_STATUS as STATUS
 
 from tillproof.core.steps import WAITS_FOR_A_LOCK, Fault, Kind
@@ -16,12 +16,14 @@ from tillproof.services.mariadb import commands, packets, statements
 from tillproof.services.mariadb.commands import Command
 from tillproof.services.mariadb.packets import Packet
 from tillproof.services.mariadb.replies import Reply, Result
-from tillproof.services.mariadb.server import SHOP
+from tillproof.services.mariadb.server import ITS_NAME, SHOP
 from tillproof.services.sql.statement import Statement
 from tillproof.steps.queue import Held, StepQueue
 from tillproof.steps.tags import Tag
 
 _TIMED_OUT = 1969, "70100", "Query execution was interrupted (max_statement_time exceeded)"
+_ANOTHER_DATABASE = (ER.DBACCESS_DENIED_ERROR, ER.BAD_DB_ERROR, ER.TABLEACCESS_DENIED_ERROR)
+_TRIGGER_REFUSED = 1442
 
 
 @dataclass
@@ -73,7 +75,7 @@ class Session:
         self._held: Held | None = None
         self._withheld: bytearray | None = None
         self._status = 0
-        self._is_greeted = self._has_logged_in = self._is_leaving = False
+        self._is_greeted = self._has_logged_in = self._is_leaving = self._has_locked_tables = False
 
     @property
     def is_busy(self) -> bool:
@@ -203,12 +205,22 @@ class Session:
             return
         was_idle, self.flight = self.is_idle, None
         self._status = self._status if reply.status is None else reply.status
+        self._note_our_own_errors(flight)
         if reply.prepared:
             self._commands.note_prepared(flight.command.sql, *reply.prepared)
         if flight.at >= 0 or flight.has_waited:
             self._land(flight, was_idle)
         if self._is_leaving:
             self._leave(is_clean=flight.command is commands.RESET)
+
+    def _note_our_own_errors(self, flight: Flight) -> None:
+        """The shop would not meet these in production, so what follows from them is no evidence."""
+        self._has_locked_tables |= statements.verb(flight.label) == "lock"
+        for result in flight.reply.results if self._queue.is_recording else ():
+            if result.error in _ANOTHER_DATABASE:
+                self._log.gap(f"MariaDB refused `{flight.label[:80]}`, which names another database. {ITS_NAME}")
+            elif result.error == _TRIGGER_REFUSED and self._has_locked_tables:
+                self._log.gap("The shop writes under LOCK TABLES, where tillproof cannot record what it writes.")
 
     def _land(self, flight: Flight, was_idle: bool) -> None:
         command, label, tag = flight.command, flight.label, flight.tag

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager, closing
 from typing import Protocol
 
-from tillproof.core.steps import Kind, Step
+from tillproof.core.steps import WRITES, Kind, Step
 from tillproof.net.loop import Network
 from tillproof.search.traces import Footprint
 from tillproof.services.mariadb import footprints, statements
@@ -12,6 +12,7 @@ from tillproof.services.mariadb.gate import Gate
 from tillproof.services.mariadb.observer import Observer, observing
 from tillproof.services.mariadb.server import PORT, SHOP, MariaDB
 from tillproof.services.mariadb.waits import Waits
+from tillproof.services.sql.statement import Statement
 from tillproof.services.sql.store import GatedStore, login
 from tillproof.services.sql.watchlist import Watchlist
 from tillproof.steps.queue import StepQueue
@@ -74,6 +75,11 @@ class MariaDBStore(GatedStore[Gate, Observer]):
             self._statements_seen += len(fresh)
             if not all(_is_about_rows(statement.label) for statement in fresh):
                 self._check_definitions()
+            for statement in filter(self._hides_steps, fresh):
+                label = statement.label[:80]
+                self._queue.log.missed.append(
+                    f"`{label}` runs several statements, which tillproof cannot come between."
+                )
         super().observe()
 
     def look(self) -> None:
@@ -86,6 +92,14 @@ class MariaDBStore(GatedStore[Gate, Observer]):
 
     def may_differ_from_cold(self) -> bool:
         return self._could_not_roll_back
+
+    def _hides_steps(self, statement: Statement) -> bool:
+        """In production, another request can come between a read and a write that are one step here."""
+        label, outcomes = statement.label, statement.outcomes
+        if not self._observer.catalog.writing_routines.isdisjoint(statements.names(label)):
+            return True
+        is_several = not statements.verb(label) and "select" in statements.names(label)
+        return is_several and any(outcome.startswith(WRITES) for outcome in outcomes)
 
     def _check_definitions(self) -> None:
         if why := self._observer.check_definitions():
