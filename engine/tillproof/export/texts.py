@@ -15,11 +15,13 @@ def lets_a_buyer_underpay(run: Run) -> bool:
         (order.amount or 1) > sum(payment.taken.minor for payment in history.payments_of(order.id)) for order in paid
     )
     is_shared = any(len({o.id for o in history.orders_of(payment) if o in paid}) > 1 for payment in history.payments)
-    gains = (ids.GRANT_BACKED, ids.GRANT_ONCE, ids.REFUNDS_ADD_UP, ids.FORGED_IGNORED, ids.LIMITS_HOLD)
+    gains = (ids.GRANT_BACKED, ids.GRANT_ONCE, ids.REFUNDS_ADD_UP, ids.LIMITS_HOLD)
     harms_done = (harms.of(run, verdict) for name, verdict in run.failures.items() if name in gains)
     # With effects to go by, a second order that got none gave the buyer nothing.
     is_doubled = is_shared and not history.rules.effects
-    return is_short or is_doubled or any(harm.severity is Severity.CRITICAL for harm in harms_done)
+    is_critical = any(harm.severity is Severity.CRITICAL for harm in harms_done)
+    # A shop that takes one forged event takes any, whatever this one did.
+    return is_short or is_doubled or is_critical or ids.FORGED_IGNORED in run.failures
 
 
 def upstream(finding: Finding, test: Test | None, checked: str, *, is_pull_request: bool) -> str:
