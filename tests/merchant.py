@@ -5,7 +5,7 @@ import json
 from tillproof.net.authority import Authority
 from tillproof.net.messages import Request
 from tillproof.providers.paypal import api
-from tillproof.providers.paypal.provider import PayPal
+from tillproof.providers.paypal.provider import simulator
 from tillproof.providers.paypal.table import PayPalAccount
 from tillproof.services.http.interface import Moment
 
@@ -24,7 +24,7 @@ def order_of(value="25.99", intent="CAPTURE", **unit):
 
 class Merchant:
     def __init__(self, **account):
-        self.paypal = PayPal(Authority(), PayPalAccount(**account))
+        self.paypal = simulator(PayPalAccount(**account).model_dump(), Authority())
         self.log = []
         self.now = NOW
 

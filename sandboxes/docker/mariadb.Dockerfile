@@ -2,5 +2,5 @@
 ARG BASE
 FROM ${BASE}
 RUN apt-get update \
- && apt-get install -y --no-install-recommends mariadb-client-core mariadb-server-core \
+ && apt-get install -y --no-install-recommends mariadb-server-core \
  && apt-get clean

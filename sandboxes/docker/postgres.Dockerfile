@@ -1,8 +1,7 @@
 # BASE is the image that common.Dockerfile makes.
 ARG BASE
 FROM ${BASE}
-RUN mkdir /etc/postgresql-common \
- && echo "create_main_cluster = false" >/etc/postgresql-common/createcluster.conf \
+RUN echo "create_main_cluster = false" >/etc/postgresql-common/createcluster.conf \
  && apt-get update \
  && apt-get install -y --no-install-recommends postgresql \
  && ln -s /usr/lib/postgresql/*/bin /opt/runtime/bin \

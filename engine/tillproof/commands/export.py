@@ -1,14 +1,16 @@
 """Writes a finding's regression test, and calls it ready only if it has always failed before and passed after."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import partial
 from random import Random
 
 import structlog
 
-from tillproof.core.results import Finding
+from tillproof.core.results import Finding, Search
 from tillproof.core.runs import Failure, Run
 from tillproof.execution import build, environment
 from tillproof.execution.environment import Environment
@@ -16,6 +18,7 @@ from tillproof.export import languages, plan
 from tillproof.export.languages import Test
 from tillproof.export.trial import Result, SandboxedTests, admitted
 from tillproof.redaction import records
+from tillproof.redaction.redactor import Redactor
 from tillproof.sandbox.interface import Runtime
 from tillproof.scanning import confirmation
 from tillproof.scanning.sweeping import subject_of
@@ -49,56 +52,87 @@ class Exported:
 def export(
     target: Target, failure: Failure, base: Sequence[Patch], fix: Patch | None, sandbox: str, times: int = TIMES
 ) -> Exported:
+    with _opened(target, base, fix, sandbox) as bench:
+        return bench.exported(failure, times)
+
+
+def of_proof(
+    target: Target, original: Search, fixed: Container[str], base: Sequence[Patch], fix: Patch, sandbox: str
+) -> Iterator[Exported]:
+    """For each cause that the patch has mended, a test that has been run once on each side."""
+    mended = [one for cause in original.causes for one in [o for o in original.showing(cause) if o.id in fixed][:1]]
+    with _opened(target, base, fix, sandbox) as bench:
+        for finding in mended:
+            yield bench.exported(Failure(finding.id, finding.run, finding.verdict), 1)
+
+
+@contextmanager
+def _opened(target: Target, base: Sequence[Patch], fix: Patch | None, sandbox: str) -> Iterator["_Bench"]:
     with environment.opened(target, sandbox) as shop:
         sides = [build.copy(shop, *base), *([build.copy(shop, *base, fix)] if fix else [])]
         for code in sides:
             build.build(shop, code)
-        run = (
-            failure.run
-            if failure.run.preemptions < 2 and failure.run.case.crowd < 3
-            else _simpler(shop, sides[0], failure)
-        )
         redactor = secrets.redactor_for(target, shop.installed.folder)
         redactor.learn(value for patch in sides[-1].changes for value in secrets.of_patch(patch))
-        run = records.redacted(run, redactor)
-        finding = Finding(failure.id, run, run.failures[failure.verdict.invariant], 1, 1, ())
-        try:
-            test = languages.written(target.spec, failure.id, run, finding.verdict, redactor)
-        except plan.NotCovered as why:
-            return Exported(
-                Readiness.NOT_COVERED, f"There is no stand-alone test for this finding, because {why}.", finding
-            )
+        runtime, limits = Runtime(target.spec.adapter), source.limits_of(target)
+        tests = SandboxedTests(shop.sandbox, runtime, admitted(shop.database), limits, target.spec.services.redis)
+        yield _Bench(shop, sides, redactor, tests)
 
-        shop.clock.restart_at_real_time()
-        bench = SandboxedTests(
-            shop.sandbox, Runtime(target.spec.adapter), admitted(shop.database), source.limits_of(target)
-        )
+
+@dataclass(frozen=True)
+class _Bench:
+    shop: Environment
+    sides: list[build.Copy]
+    """Without the fix, and with it if there is one."""
+    redactor: Redactor
+    tests: SandboxedTests
+
+    def exported(self, failure: Failure, times: int) -> Exported:
+        is_simple = failure.run.preemptions < 2 and failure.run.case.crowd < 3
+        run = records.redacted(failure.run if is_simple else _simpler(self.shop, self.sides[0], failure), self.redactor)
+        finding = Finding(failure.id, run, run.failures[failure.verdict.invariant], 1, 1, ())
+        write = partial(languages.written, self.shop.target.spec, failure.id, run, finding.verdict, self.redactor)
+        try:
+            test = write()
+        except plan.NotCovered as why:
+            told = f"There is no stand-alone test for this finding, because {why}."
+            return Exported(Readiness.NOT_COVERED, told, finding)
+        self.shop.clock.restart_at_real_time()
+        first = self._tried(finding, test, times)
+        was_wrong_at_once = Result.PASSED in first.original or Result.FAILED in first.patched
+        if test.moves_clock or not was_wrong_at_once or first.original.total() > 1:
+            return first
+        # The bug, or the fix, may be in what the shop does to an order once that is old enough.
+        second = self._tried(finding, write(moves_clock=True), times)
+        is_right = second.original == {Result.FAILED: times} and set(second.patched) <= {Result.PASSED}
+        return second if is_right else first
+
+    def _tried(self, finding: Finding, test: Test, times: int) -> Exported:
         exported = Exported(Readiness.NOT_READY, "", finding, test)
         trials = (
             ("without the fix", exported.original, Result.FAILED),
             ("with the fix", exported.patched, Result.PASSED),
         )
-        for code, (side, counts, wanted) in zip(sides, trials, strict=False):
-            for done in range(times):
-                log.info("progress", doing=f"Running the test {side}", stage=side, done=done, total=times)
-                result, printed = bench.run(test, code.tree, shop.new_folder())
+        for done in range(times):
+            for code, (side, counts, wanted) in zip(self.sides, trials, strict=False):
+                log.info("progress", doing=f"Testing {finding.id}", stage=finding.id, done=done, total=times)
+                result, printed = self.tests.run(test, code.tree, self.shop.new_folder())
                 counts[result] += 1
                 if result is not wanted:
-                    return replace(
-                        exported,
-                        why=f"The test {result} {side}, on run {done + 1} of {times}.",
-                        log=redactor.text(printed),
-                    )
-    failed = f"The test failed {times} times in {times} without the fix"
-    if fix is None:
-        return replace(exported, why=f"{failed}. It has not been run with one.")
-    return replace(exported, status=Readiness.READY, why=f"{failed}, and passed {times} times in {times} with it.")
+                    why = f"The test {result} {side}, on run {done + 1} of {times}."
+                    return replace(exported, why=why, log=self.redactor.text(printed))
+        often = f"{times} times in {times}" if times > 1 else "its one run"
+        failed = f"The test failed {often} without the fix"
+        if len(self.sides) == 1:
+            return replace(exported, why=f"{failed}. It has not been run with one.")
+        return replace(exported, status=Readiness.READY, why=f"{failed}, and passed {often} with it.")
 
 
 def _simpler(shop: Environment, code: build.Copy, failure: Failure) -> Run:
     """A run in which actors took turns may have a twin with one preemption."""
     log.info("progress", doing=f"Looking for a simpler run of {failure.id}")
-    build.set_up(shop, code)
+    # Setting up may write files, which the test's own setup must not find.
+    code = build.ready(shop, build.copy(shop, *code.changes))
     run, invariant = failure.run, failure.verdict.invariant
     with shop.runner(code.tree) as runner:
         runner.take_after(run)

@@ -15,8 +15,8 @@ from tillproof.execution.provider_side import ProviderSide
 from tillproof.execution.subscribing import Subscribing
 from tillproof.steps.clients import Client, Script
 from tillproof.steps.clock import HOUR, MINUTE
+from tillproof.steps.pace import Pace
 from tillproof.steps.queue import StepQueue
-from tillproof.steps.scheduler import Scheduler
 
 _ABOUT_ONE_BUYER = (
     *ROLES,
@@ -30,7 +30,7 @@ _STRETCHES = (MINUTE, 10 * MINUTE, HOUR)
 class Actions:
     def __init__(
         self,
-        scheduler: Scheduler,
+        scheduler: Pace,
         queue: StepQueue,
         checkout: Checkout,
         provider: ProviderSide,

@@ -11,7 +11,7 @@ from tillproof.execution.scripted_faults import ScriptedFaults
 from tillproof.execution.services import Services
 from tillproof.execution.transcript import Transcript
 from tillproof.steps.clients import Client
-from tillproof.steps.scheduler import Scheduler
+from tillproof.steps.pace import Pace
 
 NO_LAST_ITEM = "The stock could not be set to one purchase's worth."
 _ENDINGS = {
@@ -26,7 +26,7 @@ class Checkout:
         case: Case,
         measure: Measure,
         buyers: list[Buyer],
-        scheduler: Scheduler,
+        scheduler: Pace,
         services: Services,
         faults: ScriptedFaults,
         transcript: Transcript,

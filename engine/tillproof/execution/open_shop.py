@@ -14,7 +14,8 @@ from tillproof.providers.interface import Return
 from tillproof.search.strategies import Follower
 from tillproof.steps.clients import Ask, Client, Clients, Script
 from tillproof.steps.clock import SECOND
-from tillproof.steps.scheduler import Hung, Scheduler
+from tillproof.steps.pace import Hung
+from tillproof.steps.scheduler import Scheduler
 
 _BUYER = Actor("buyer#1")
 

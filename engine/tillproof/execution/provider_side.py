@@ -7,8 +7,8 @@ from tillproof.execution.webhooks import WebhookSender
 from tillproof.providers.interface import Provider
 from tillproof.services.http.server import OutsideServer
 from tillproof.steps.clients import Client
+from tillproof.steps.pace import Pace
 from tillproof.steps.queue import StepQueue
-from tillproof.steps.scheduler import Scheduler
 
 _MOST_DELIVERIES = 50
 
@@ -20,7 +20,7 @@ class ProviderSide:
         self,
         provider: Provider,
         webhooks: WebhookSender,
-        scheduler: Scheduler,
+        scheduler: Pace,
         queue: StepQueue,
         outside: OutsideServer,
     ) -> None:

@@ -39,6 +39,7 @@ class Services:
     names: NameServer
     port: int = SHOP_PORT
     redis: Service | None = None
+    url: str = SHOP_URL
 
     @classmethod
     def of(
@@ -54,7 +55,7 @@ class Services:
 
     @property
     def placeholders(self) -> Mapping[str, str]:
-        values = {"port": str(self.port), "shop.url": SHOP_URL, **self.provider.dialect.settings}
+        values = {"port": str(self.port), "shop.url": self.url, **self.provider.dialect.settings}
         for service in self.all:
             values.update(service.placeholders)
         return values

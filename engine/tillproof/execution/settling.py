@@ -8,7 +8,7 @@ from tillproof.execution.checkout import Checkout
 from tillproof.execution.provider_side import ProviderSide
 from tillproof.steps.clients import Client
 from tillproof.steps.clock import DAY, HOUR, MINUTE, SECOND
-from tillproof.steps.scheduler import Scheduler
+from tillproof.steps.pace import Pace
 
 _EXTRA_ROUNDS = 6
 
@@ -16,7 +16,7 @@ _EXTRA_ROUNDS = 6
 class Settling:
     def __init__(
         self,
-        scheduler: Scheduler,
+        scheduler: Pace,
         checkout: Checkout,
         provider: ProviderSide,
         changes: Callable[[], int],

@@ -5,33 +5,23 @@ from dataclasses import dataclass, replace
 from functools import partial
 from random import Random
 
-from tillproof.core import history, invariants
-from tillproof.core.actors import Actor
-from tillproof.core.cases import Verb
-from tillproof.core.history import Effect, EffectRule, Guarantee, History, Payment, Rules
+from tillproof.core.history import History
 from tillproof.core.measure import Measure
 from tillproof.core.runs import RunRequest
 from tillproof.core.schedules import Schedule
-from tillproof.execution.actions import Actions
-from tillproof.execution.buyer import Buyer
-from tillproof.execution.checkout import Checkout
-from tillproof.execution.provider_side import ProviderSide
+from tillproof.execution.cast import Cast
 from tillproof.execution.rests import Rests
 from tillproof.execution.scripted_faults import ScriptedFaults
 from tillproof.execution.services import Services
-from tillproof.execution.settling import Settling
 from tillproof.execution.states import States
-from tillproof.execution.subscribing import Subscribing
-from tillproof.execution.transcript import Transcript
-from tillproof.execution.webhooks import WebhookSender
-from tillproof.net import fields
 from tillproof.search import background, likelihood, reduction
 from tillproof.search.reduction import Reduction
 from tillproof.search.strategies import Follower
 from tillproof.search.traces import ANYTHING, Trace
 from tillproof.steps.app import App
 from tillproof.steps.clients import Clients
-from tillproof.steps.scheduler import Hung, Scheduler
+from tillproof.steps.pace import Hung
+from tillproof.steps.scheduler import Scheduler
 from tillproof.targets import schema
 
 
@@ -63,11 +53,6 @@ class ShopRun:
         case, seed, queue = request.case, request.seed, services.queue
         self._case, self._schedule, self._spec = case, request.schedule, spec
         self._services, self._settings = services, settings
-        self._measure = settings.measure.of(case)
-        self._transcript = transcript = Transcript()
-        self._settling_at: int | None = None
-        self._took_a_day = False
-        self._hung: tuple[Actor, ...] = ()
         self._rests: Rests | None = None
 
         name = f"{seed} {case.scenario} {case.name}"
@@ -91,15 +76,8 @@ class ShopRun:
             jobs=spec.shop.jobs,
         )
         people = Random(f"buyers {fresh_name}")
-        shared = people, spec, services, transcript, case.variant
-        self.buyers = [Buyer(Actor(f"buyer#{n}"), *shared) for n in range(1, case.buyers + 1)]
-        webhooks = WebhookSender(spec, services.provider, services.clock, transcript.deliveries)
-        self._provider = provider = ProviderSide(services.provider, webhooks, scheduler, queue, services.outside)
-        self._checkout = Checkout(case, self._measure, self.buyers, scheduler, services, self._faults, transcript)
-        billing = services.provider.billing
-        subscribing = Subscribing(billing, services, scheduler, provider) if billing else None
-        self._actions = Actions(scheduler, queue, self._checkout, provider, subscribing, transcript.missed)
-        self._settling = Settling(scheduler, self._checkout, provider, services.changes, transcript.missed)
+        self._cast = Cast(case, spec, settings.measure.of(case), services, scheduler, self._faults, people)
+        self.buyers = self._cast.buyers
 
     @property
     def failures(self) -> tuple[str, ...]:
@@ -114,7 +92,7 @@ class ShopRun:
             if self._rests:
                 self._rests.at_end()
         except Hung as hung:
-            self._hung = hung.actors
+            self._cast.hung = hung.actors
         self._services.store.finish()
 
     def _lead_up(self) -> None:
@@ -127,7 +105,7 @@ class ShopRun:
         if hurries and self._settings.merges and self._schedule.order is not None:
             self._follow_states(self._schedule.order)
         with self._scheduler.hurrying() if hurries else nullcontext():
-            self._checkout.lead_up()
+            self._cast.checkout.lead_up()
         self._services.store.look()
 
     def _follow_states(self, order: tuple[str, ...]) -> None:
@@ -135,9 +113,9 @@ class ShopRun:
         setting = self._settings.replicas, case.placement, case.variant, case.is_last_item
 
         def the_rest() -> object:
-            return setting, self._faults.to_come, scheduler.has_struck, self._provider.pends_refunds
+            return setting, self._faults.to_come, scheduler.has_struck, self._cast.provider.pends_refunds
 
-        states = States(self._services, self.buyers, self._transcript, the_rest)
+        states = States(self._services, self.buyers, self._cast.transcript, the_rest)
         self._rests = rests = Rests(case, order, scheduler, self._follower, self._services.store, states.now)
         could_crash = bool(case.faults_in) and self._schedule == Schedule(order)
         scheduler.before_turn = partial(rests.before_turn, could_crash=could_crash)
@@ -147,27 +125,14 @@ class ShopRun:
             if self._rests:
                 self._rests.before_group(number)
             with self._scheduler.choosing(with_faults=number in self._case.faults_in):
-                self._actions.perform((group,))
-                if any(action.verb is Verb.PAY for action in group):
-                    otherwise = "The shop made no call for the case's fault to strike."
-                    self._actions.wait_for(lambda: self._faults.has_begun, otherwise)
+                self._cast.act(group)
         self._faults.stop()
 
     def _settle(self) -> None:
-        """A fault may strike while it does. The shop then gets every chance again."""
-        steps = self._services.queue.log.steps
-        self._settling_at = len(steps)
         if self._rests:
             self._rests.before_group(len(self._case.groups))
         with self._scheduler.choosing(with_faults=bool(self._case.faults_in)):
-            while True:
-                began = len(steps)
-                self._settling.for_hours(buyers_persist=self._case.persists)
-                if invariants.is_unsettled(self.history()):
-                    self._took_a_day = True
-                    self._settling.for_a_day()
-                if not any(step.fault for step in steps[began:]):
-                    return
+            self._cast.settle()
 
     def trace(self) -> Trace:
         trace = replace(self._follower.end(), written=self._services.written())
@@ -183,62 +148,8 @@ class ShopRun:
             sleepers = background.sleepers(taken, steps, trace.written, self._spec.shop.jobs)
         trace = reduction.reduced(trace, taken, steps, self._settings.reduction)
         trace = likelihood.with_distances(trace, [steps[entry.at] for entry in taken])
-        trace = background.narrowed(trace, taken, steps, self._settling_at, sleepers)
+        trace = background.narrowed(trace, taken, steps, recorded.settling_at, sleepers)
         return self._rests.added_to(trace) if self._rests else trace
 
     def history(self) -> History:
-        services, transcript, observe = self._services, self._transcript, self._spec.observe
-        log, records = services.queue.log, services.store.records()
-        effects = tuple(map(_rule, observe.effects))
-        tables = map(services.tables_of, log.steps)
-        statuses, own_rules = (observe.paid, observe.failed, observe.refunded), tuple(r.name for r in observe.rules)
-        return History(
-            rules=Rules(services.provider.name, *statuses, effects, self._measure, own_rules),
-            steps=tuple(
-                replace(step, tables=own) if own else step for step, own in zip(log.steps, tables, strict=True)
-            ),
-            buyers=tuple(
-                history.Buyer(b.name, b.has_approved and self._case.persists, b.is_repeat) for b in self.buyers
-            ),
-            payments=self._payments(),
-            calls=tuple(services.outside.calls),
-            snapshots=records.snapshots,
-            touches=services.store.touches(),
-            effects=self._effects(),
-            removed=records.removed,
-            breaches=records.breaches,
-            taken_back=records.taken_back,
-            was_disputed=any(action.verb is Verb.DISPUTE for action in self._case.actions),
-            answers=tuple(transcript.answers),
-            deliveries=tuple(transcript.deliveries),
-            refund_requests=tuple(transcript.refund_requests),
-            flows=tuple(transcript.flows),
-            settling_at=self._settling_at,
-            took_a_day=self._took_a_day,
-            hung=self._hung,
-            assumptions=tuple(log.assumptions),
-            gaps=tuple(log.gaps),
-            missed=tuple(dict.fromkeys([*transcript.missed, *self._services.queue.log.missed])),
-        )
-
-    def _payments(self) -> tuple[Payment, ...]:
-        payments, makings = self._services.provider.payments(), self._services.outside.makings
-        if (name := self._spec.observe.reference) is None:
-            return payments
-        references = {payment: fields.of(request).get(name) for payment, request in makings.items()}
-        return tuple(payment.also_named(references.get(payment.id)) for payment in payments)
-
-    def _effects(self) -> tuple[Effect, ...]:
-        buyers = {buyer.email: buyer.name for buyer in self.buyers}
-        effects = [effect for service in self._services.all for effect in service.effects(buyers)]
-        if len(self.buyers) == 1:
-            effects = [replace(effect, buyer=self.buyers[0].name) if effect.is_loose else effect for effect in effects]
-        if self._case.mixes_buyers:
-            effects = [replace(effect, buyer=None) for effect in effects]
-        return tuple(sorted(effects, key=lambda effect: (effect.at, effect.by, effect.name)))
-
-
-def _rule(effect: schema.Effect) -> EffectRule:
-    guarantee = Guarantee(effect.guarantee or (Guarantee.EXACTLY_ONCE if effect.table else Guarantee.EITHER))
-    host = effect.http.host if effect.http else ""
-    return EffectRule(effect.name, effect.per_order, guarantee, host, per_invoice=effect.per == "invoice")
+        return self._cast.history()

@@ -6,7 +6,7 @@ from tillproof.execution.provider_side import ProviderSide
 from tillproof.execution.services import Services
 from tillproof.providers.interface import Billing
 from tillproof.steps.clock import DAY, HOUR, MINUTE
-from tillproof.steps.scheduler import Scheduler
+from tillproof.steps.pace import Pace
 
 _STRETCHES = (HOUR, DAY)
 """A provider gives an event up after three days, so each gets its chances early in a long wait."""
@@ -18,7 +18,7 @@ _MOST_TRIES = 10
 class Subscribing:
     """Months pass in a few stretches, in each of which a poller has its turns and the jobs run once."""
 
-    def __init__(self, billing: Billing, services: Services, scheduler: Scheduler, side: ProviderSide) -> None:
+    def __init__(self, billing: Billing, services: Services, scheduler: Pace, side: ProviderSide) -> None:
         self._billing, self._scheduler, self._side = billing, scheduler, side
         self._provider, self._clock, self._store = services.provider, services.clock, services.store
         self._note, self._moment, self._changes = services.queue.note, services.outside.moment, services.changes

@@ -6,15 +6,12 @@ import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-from tillproof.core.money import Money
+from tillproof.core.invariants import INVARIANTS
 from tillproof.core.runs import Run
 from tillproof.core.verdicts import Verdict
-from tillproof.core.wording import printable
-from tillproof.export import plan as planning
-from tillproof.export import settings, variables
-from tillproof.export.plan import Do
+from tillproof.core.wording import listed, printable
+from tillproof.export import bundle, plan, settings, variables
+from tillproof.export.templating import TEMPLATES
 from tillproof.export.variables import Variable
 from tillproof.machine import paths
 from tillproof.redaction.redactor import Redactor
@@ -23,14 +20,15 @@ from tillproof.targets.schema import TargetFile
 FOLDER = "payment-tests"
 """Where the files go, in the shop's source."""
 MARKER = "Expected:"
-"""Opens the message of each assertion, to tell a failure from a test that could not run."""
+"""Opens the message of the assertion, to tell a failure from a test that could not run."""
 _SERVERS = {
-    "postgres": ("Postgres", "`PGHOST`, `PGUSER` and `PGPASSWORD`"),
-    "mariadb": ("MariaDB", "`MYSQL_HOST`, `MYSQL_USER` and `MYSQL_PWD`"),
+    "postgres": ["`psql`", "a Postgres named by `PGHOST`, `PGUSER` and `PGPASSWORD`, in which it may make a database"],
+    "mariadb": [
+        "`mariadb`",
+        "a MariaDB named by `MYSQL_HOST`, `MYSQL_USER` and `MYSQL_PWD`, in which it may make a database",
+    ],
+    "sqlite": [],
 }
-TEMPLATES = Environment(
-    loader=PackageLoader("tillproof.export"), undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
-)
 
 
 @dataclass(frozen=True)
@@ -40,23 +38,17 @@ class Test:
     command: str
     variables: tuple[Variable, ...]
     """The secrets that it takes from its environment."""
-    server: str
-    """The database server that it needs, in words."""
+    needs: str
+    """In words."""
+    moves_clock: bool
 
 
 @dataclass(frozen=True)
 class _Language:
     file: str
     command: str
-    helpers: tuple[str, ...]
+    preload: str
     literal: Callable[[object], str]
-    method: Callable[[str], str]
-    closure: str
-    """Opens a function with no arguments."""
-
-    def call(self, do: Do) -> str:
-        given = (self.closure + self.call(one) if isinstance(one, Do) else self.literal(one) for one in do.arguments)
-        return f"{self.method(do.method)}({', '.join(given)})"
 
 
 def _python(value: object) -> str:
@@ -72,77 +64,55 @@ def _php(value: object) -> str:
 
 
 _LANGUAGES = {
-    "node": _Language(
-        file="{slug}.test.cjs",
-        command="node --test {file}",
-        helpers=("harness.cjs", "redirect.cjs", "{database}.cjs", "{provider}.cjs"),
-        literal=json.dumps,
-        method="shop.{}".format,
-        closure="() => ",
-    ),
-    "python": _Language(
-        file="test_{slug}.py",
-        command="python -m pytest {file}",
-        helpers=("shop_harness.py", "{database}_database.py", "{provider}_stub.py"),
-        literal=_python,
-        method=lambda name: "shop." + re.sub(r"[A-Z]", lambda found: f"_{found[0].lower()}", name),
-        closure="lambda: ",
-    ),
-    "php": _Language(
-        file="{name}Test.php",
-        command="phpunit {file}",
-        helpers=("Shop.php", "StreamThroughCurl.php", "{Database}.php", "{Provider}.php"),
-        literal=_php,
-        method=lambda name: "$shop->" + name.replace(".", "->"),
-        closure="fn () => ",
-    ),
+    "node": _Language("{slug}.test.cjs", "node --test {file}", "preload.cjs", json.dumps),
+    "python": _Language("test_{slug}.py", "python -m pytest {file}", "preload.py", _python),
+    "php": _Language("{name}Test.php", "phpunit {file}", "preload.php", _php),
 }
 
 
-def written(spec: TargetFile, finding: str, run: Run, verdict: Verdict, redactor: Redactor) -> Test:
+def written(
+    spec: TargetFile, finding: str, run: Run, verdict: Verdict, redactor: Redactor, *, moves_clock: bool = False
+) -> Test:
     """Raises NotCovered. The run and the verdict must be redacted already."""
-    if spec.services.database == "sqlite":
-        raise planning.NotCovered("the shop is on SQLite, and an exported test needs a database server")
-    if spec.services.redis or spec.shop.workers:
-        raise planning.NotCovered("the shop has Redis or workers, and an exported test starts neither")
-    plan, language = planning.of_run(run, verdict), _LANGUAGES[spec.adapter]
-    config, needed = variables.extracted(settings.of_target(spec, plan, run.serving_replicas), spec, redactor)
+    language = _LANGUAGES[spec.adapter]
+    config, needed = variables.extracted(settings.of_target(spec, run), spec, redactor)
+    config |= settings.of_run(spec, run, verdict.invariant, moves_clock)
     words = re.findall(r"[a-z0-9]+", finding.lower())
-    names = {
-        "slug": "_".join(words),
-        "name": "".join(map(str.title, words)),
-        "provider": spec.provider,
-        "Provider": run.history.rules.provider,
-        "database": spec.services.database,
-        "Database": _SERVERS[spec.services.database][0],
-    }
+    names = {"slug": "_".join(words), "name": "".join(map(str.title, words))}
     file = language.file.format(**names)
     command = language.command.format(file=f"{FOLDER}/{file}")
     text = TEMPLATES.get_template(f"{spec.adapter}.jinja").render(
         names,
         finding=finding,
+        case=run.case.name,
         summary=verdict.summary,
         command=command,
-        plan=plan,
+        plan=plan.of_run(run, verdict.invariant),
+        claim=INVARIANTS[verdict.invariant].holds_when,
         marker=MARKER,
-        scale=_scale(spec, run),
-        times=f"{plan.per_order} * " if plan.per_order > 1 else "",
         literal=language.literal,
-        call=language.call,
         comment=_comment,
     )
-    files = {file: text, f"{names['slug']}.json": json.dumps(config, indent=2) + "\n"}
-    for name in (helper.format(**names) for helper in language.helpers):
-        files[name] = paths.bundled("regression", spec.adapter, name).read_text("utf-8")
-    return Test(files, command, tuple(needed), "a {} named by {}".format(*_SERVERS[spec.services.database]))
+    files = {
+        file: text,
+        f"{names['slug']}.json": json.dumps(config, indent=2) + "\n",
+        bundle.FILE: bundle.written(settings.simulator_of(spec)),
+        language.preload: paths.bundled("regression", language.preload).read_text("utf-8"),
+        **_for_server_actions(spec),
+    }
+    needs = ["the installed shop", "Python 3.11 or newer", "`openssl`"]
+    needs += ["`redis-server`"] * spec.services.redis + ["libfaketime"] * config["moves_clock"]
+    return Test(files, command, tuple(needed), listed(needs + _SERVERS[spec.services.database]), config["moves_clock"])
+
+
+def _for_server_actions(spec: TargetFile) -> dict[str, str]:
+    if not any(request.action for _, flow in spec.flow for request in flow):
+        return {}
+    scripts = {name: paths.bundled("adapters", "node", "next", name) for name in ("actions.js", "files.js")}
+    files = {f"next/{name}": file.read_text("utf-8") for name, file in scripts.items()}
+    return files | {"next/package.json": '{ "type": "commonjs" }\n'}
 
 
 def _comment(opening: str, text: str) -> str:
     line = " ".join(printable(text).split()).replace("?>", "? >")
     return textwrap.fill(line, 118, initial_indent=opening, subsequent_indent=opening, break_long_words=False)
-
-
-def _scale(spec: TargetFile, run: Run) -> int:
-    """PayPal's stub keeps an amount as it was written, and Stripe's in minor units."""
-    currency = run.history.payments[0].amount.currency if run.history.payments else "USD"
-    return round(1 / float(Money(1, currency).decimal)) if spec.provider == "paypal" else 1

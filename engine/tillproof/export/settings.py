@@ -1,126 +1,103 @@
-"""What a harness needs to know of a shop, drawn from its target file."""
+"""What the stand-in needs to know of a shop, drawn from its target file and from one of its runs."""
 
 import re
 import shlex
-from collections.abc import Iterator
+from dataclasses import asdict, replace
 from typing import Any
 
-from psycopg import sql
-from pymysql.converters import escape_string
-
-from tillproof.export.plan import NotCovered, Plan
-from tillproof.services.mariadb import catalog
-from tillproof.targets import schema
+from tillproof.core import ids
+from tillproof.core.cases import FlowName, Verb
+from tillproof.core.runs import Run
+from tillproof.core.steps import Kind
+from tillproof.core.validation import Table
+from tillproof.export import bundle
+from tillproof.export.plan import NotCovered
+from tillproof.providers.registry import PROVIDERS
+from tillproof.sandbox.interface import Runtime
+from tillproof.standin.substitutes import jsonpath, lexbor
+from tillproof.targets import schema, simulators, source
 from tillproof.targets.schema import TargetFile
 
 Json = dict[str, Any]
 
-_EVENTS = {
-    "paypal": (
-        "CHECKOUT.ORDER.APPROVED",
-        *(f"PAYMENT.CAPTURE.{name}" for name in ("COMPLETED", "PENDING", "DENIED", "DECLINED")),
-    ),
-    "stripe": (
-        *(f"payment_intent.{name}" for name in ("succeeded", "processing", "payment_failed")),
-        *(f"checkout.session.{name}" for name in ("completed", "async_payment_succeeded", "async_payment_failed")),
-    ),
-}
-_RECORDS = "CREATE TABLE payment_test_effects (name text)"
-_NOTE = (
-    "CREATE FUNCTION payment_test_note() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$ "
-    "DECLARE counts boolean; BEGIN "
-    "EXECUTE format('SELECT %s FROM (SELECT ($1).*) AS %I', TG_ARGV[1], TG_TABLE_NAME) INTO counts USING NEW; "
-    "IF counts THEN INSERT INTO payment_test_effects VALUES (TG_ARGV[0]); END IF; RETURN NULL; END $$"
-)
-_LOADING = {
-    # Without the lines that would take the client to another database.
-    "postgres": r"grep -hv '^\\c' {} | psql -q {{db.url}}",
-    "mariadb": "grep -hviE '^(use|create database) ' {} | "
-    "MYSQL_PWD={{db.password}} mariadb --skip-ssl -h {{db.host}} -P {{db.port}} -u {{db.user}} {{db.name}}",
-}
+_OF_A_PURCHASE = (FlowName.CART, FlowName.BEGIN, FlowName.REVIEW, FlowName.PAY)
+_SECONDS_TO_ANSWER, _SECONDS_TO_HANG = 300, 20
+_SECONDS_FOR_WORKERS = 8
+_SECONDS_FOR_A_DEAD_WORKER = 100
+"""BullMQ takes a minute to find that a job's worker has died."""
 
 
-def of_target(spec: TargetFile, plan: Plan, replicas: int) -> Json:
-    shop, effects, database = spec.shop, spec.observe.effects, spec.services.database
-    triggers = _mariadb_triggers if database == "mariadb" else _postgres_triggers
-    if spec.model_dump()["stripe"]["confirmed_by"] == "shop" or spec.sends_method:
-        raise NotCovered("the stub does not let a shop confirm a payment itself")
-    if spec.observe.reference:
-        raise NotCovered("its orders name no payment, but a reference that the stub does not keep")
-    if spec.webhook and spec.webhook.headers:
-        raise NotCovered("its webhook needs headers, which a test does not send")
-    if spec.flow.never_returns:
-        raise NotCovered("a test's buyer always follows the return URL, and this target has `pay = []`")
+def simulator_of(spec: TargetFile) -> str:
+    function = PROVIDERS[spec.provider].simulator
+    return f"{function.__module__}.{function.__name__}"
+
+
+def of_target(spec: TargetFile, run: Run) -> Json:
+    """The parts that may hold a secret."""
+    shop, case = spec.shop, run.case
     php = shlex.join(["-t", shop.docroot or ".", *filter(None, [shop.router])])
-    used = {"cart", "begin", "review", "pay", *re.findall(r"\w+", repr(plan.steps))}
-    watched = [effect for effect in effects if effect.name == plan.effect]
+    used = {*_OF_A_PURCHASE, *(flow.flow for flow in run.history.flows), *(action.verb for action in case.actions)}
+    used |= {FlowName.REFUND} if Verb.SHOP_REFUND in used else set()
+    for effect in spec.observe.effects:
+        _require_readable(effect.order if effect.http else None, None)
     return {
-        "setup": [_command(entry, database) for entry in (*shop.migrate, *shop.setup)],
+        "setup": [*shop.migrate, *shop.setup],
         "start": shop.start or f"php -S 127.0.0.1:{{port}} {php}",
+        "ready": shop.ready,
+        "workers": list(shop.workers),
         "jobs": list(shop.jobs),
-        # One `php -S` serves one request at a time.
-        "replicas": 2 if plan.has_race and (replicas > 1 or spec.adapter == "php") else 1,
         "env": dict(shop.env),
-        "flows": {name: list(map(_request, flow)) for name, flow in spec.flow if flow and name in used},
-        "paidAnswers": [reply.model_dump(exclude_none=True) for reply in spec.answers.paid],
-        "notPaidAnswers": [reply.model_dump(exclude_none=True) for reply in spec.answers.not_paid],
-        "webhook": spec.webhook.path if spec.webhook else "",
-        "events": list(filter(spec.is_sent, _EVENTS[spec.provider])),
-        "hosts": {effect.http.host: [effect.http.status, effect.http.reply] for effect in effects if effect.http},
-        "orders": " ".join(re.sub(r"--.*", "", spec.observe.orders).split()),
-        "paid": list(spec.observe.paid),
-        "watch": [_RECORDS, *(statement for effect in watched for statement in triggers(effect))],
-        "sends": {e.name: e.http.host if e.http else e.mail.subject or "Subject" for e in watched if e.http or e.mail},  # type: ignore[union-attr]
+        "values": spec.values_of(case.variant),
+        "flows": {name: list(map(_request, flow)) if name in used else [] for name, flow in spec.flow}
+        | {"never_returns": spec.flow.never_returns},
+        "answers": _dumped(spec.answers),
+        "webhook": spec.webhook and _dumped(spec.webhook),
+        "observe": _dumped(spec.observe) | {"order_tables": _tables(spec.observe.orders)},
     }
 
 
-def _command(entry: str, database: str) -> str:
-    return _LOADING[database].format(entry) if schema.SQL_FILES.fullmatch(entry) else entry
+def of_run(spec: TargetFile, run: Run, invariant: str, moves_clock: bool) -> Json:
+    shop, steps = spec.shop, run.history.steps
+    takes_a_port = not shop.start or "{port}" in " ".join([shop.start, *shop.env.values()])
+    has_workers = shop.workers or any(step.actor.is_background and step.lasting for step in steps)
+    loses_a_worker = spec.services.redis and any(step.fault and step.fault.is_crash for step in steps)
+    for_workers = _SECONDS_FOR_A_DEAD_WORKER if loses_a_worker else _SECONDS_FOR_WORKERS
+    measure = replace(run.history.rules.measure, variants=(), rivals=())
+    return {
+        "language": spec.adapter,
+        "database": spec.services.database,
+        "redis": spec.services.redis,
+        "replicas": run.serving_replicas if takes_a_port else 1,
+        "port": None if takes_a_port else shop.port,
+        "trust_stores": source.trust_stores(Runtime.PHP) if spec.adapter == "php" else (),
+        "moves_clock": moves_clock or any(action.is_long for action in run.case.actions),
+        "hurries": not any(step.actor.is_lead_up and step.kind is Kind.REQUEST for step in steps),
+        "seconds_to_answer": _SECONDS_TO_HANG if invariant == ids.NO_HANG else _SECONDS_TO_ANSWER,
+        "seconds_for_workers": for_workers if has_workers else 0,
+        "simulator": bundle.renamed(simulator_of(spec)),
+        "provider": simulators.settings_of(spec),
+        "measure": asdict(measure),
+    }
+
+
+def _dumped(table: Table) -> Json:
+    return table.model_dump(mode="json", exclude_none=True)
 
 
 def _request(request: schema.FlowRequest) -> Json:
-    if request.action:
-        raise NotCovered(f"a test cannot call the server action `{request.action}`, whose id changes with each build")
-    if request.when or request.unless:
-        raise NotCovered("its target's flows use `when` or `unless`")
-    saves = {name: _place(save) for name, save in request.save.items()}
-    parts = {"json": request.json_body, "form": request.form, "headers": request.headers or None, "save": saves or None}
-    given = {key: value for key, value in parts.items() if value is not None}
-    return {"method": request.method, "path": request.route, **given, **({} if request.follow else {"follow": False})}
+    for save in request.save.values():
+        _require_readable(save.json_path, save.css)
+    given = {key: value for key, value in _dumped(request).items() if key != request.method.lower()}
+    return {"method": request.method, "route": request.route, **given, "placeholders": request.placeholders}
 
 
-def _place(save: schema.Save) -> Json:
-    if save.json_path and re.fullmatch(r"\$(\.\w+|\[\d+\])*", save.json_path):
-        return {"json": [int(key) if key.isdigit() else key for key in re.findall(r"\w+", save.json_path)]}
-    if (field := re.fullmatch(r"""input\[name=["']?([\w-]+)["']?\]""", save.css or "")) and save.attr == "value":
-        return {"regex": f'name="{field[1]}"[^>]*value="([^"]*)"'}
-    if save.json_path or save.css:
-        raise NotCovered(f"a test cannot save `{save.json_path or save.css}` from a reply")
-    return {"regex": save.regex.pattern} if save.regex else save.model_dump(exclude_none=True)
+def _require_readable(json_path: str | None, css: str | None) -> None:
+    try:
+        jsonpath.steps_of(json_path or "$")
+        lexbor.tests_of(css or "")
+    except (jsonpath.JSONPathError, ValueError):
+        raise NotCovered(f"a test cannot read `{json_path or css}`. Write that with `regex`, or more simply") from None
 
 
-def _postgres_triggers(effect: schema.Effect) -> Iterator[str]:
-    """By a trigger, since a shop may delete the row again."""
-    if effect.table is None:
-        return
-    table = effect.table if '"' in effect.table else sql.Identifier(*effect.table.split(".")).as_string()
-    firing = f"INSERT ON {table} FOR EACH ROW"
-    if effect.column:
-        column = sql.Identifier(effect.column).as_string()
-        firing = f"UPDATE ON {table} FOR EACH ROW WHEN (NEW.{column} <> OLD.{column})"
-    name, where = (sql.Literal(text).as_string() for text in (effect.name, effect.where))
-    yield _NOTE
-    yield f"CREATE TRIGGER payment_test AFTER {firing} EXECUTE FUNCTION payment_test_note({name}, {where})"
-
-
-def _mariadb_triggers(effect: schema.Effect) -> Iterator[str]:
-    if effect.table is None:
-        return
-    if effect.where != "true":
-        raise NotCovered(f"on MariaDB, a test cannot count only those rows of `{effect.name}` that its `where` picks")
-    table, column = (catalog.quoted(name.strip("`")) for name in (effect.table, effect.column or ""))
-    noting = f"INSERT INTO payment_test_effects SELECT '{escape_string(effect.name)}'"
-    if effect.column:
-        noting += f" FROM dual WHERE NEW.{column} <> OLD.{column}"
-    event = "UPDATE" if effect.column else "INSERT"
-    yield f"CREATE TRIGGER payment_test AFTER {event} ON {table} FOR EACH ROW {noting}"
+def _tables(query: str) -> list[str]:
+    return sorted(set(re.findall(r"""\b(?:from|join)\s+(?:\w+\.)?["`]?(\w+)""", query.lower())))

@@ -5,7 +5,8 @@ from tillproof.core.harms import Severity
 from tillproof.core.results import Finding
 from tillproof.core.runs import Run
 from tillproof.core.wording import fenced, listed
-from tillproof.export.languages import FOLDER, TEMPLATES, Test
+from tillproof.export.languages import FOLDER, Test
+from tillproof.export.templating import TEMPLATES
 
 
 def lets_a_buyer_underpay(run: Run) -> bool:

@@ -1,32 +1,34 @@
 """Runs an exported test as its maintainer would: in a sandbox that has the shop and its database, and no adapter."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
 from tillproof.export.languages import FOLDER, MARKER, Test
 from tillproof.machine import paths, programs
 from tillproof.sandbox import installs
-from tillproof.sandbox.interface import SHOP, VENV, Limits, Mount, Runtime, Sandbox, Spec, Tree
+from tillproof.sandbox.interface import FAKETIME, SHOP, TOOLS_PYTHON, VENV, Limits, Mount, Runtime, Sandbox, Spec, Tree
 from tillproof.sandbox.output import run
 from tillproof.services.mariadb import server as mariadb
 from tillproof.services.mariadb.database import MariaDBDatabase
 from tillproof.services.postgres import server as postgres
 from tillproof.services.postgres.database import server_of
 from tillproof.services.sql.database import Database
+from tillproof.services.sqlite.database import SqliteDatabase
 
 _TOOLS = "/opt/test-tools"
 _SERVER = "/run/database"
 _SECONDS = 900
-_INSTALL = {
-    Runtime.PYTHON: (
-        installs.NEW_VENV,
-        f"pip install -q --target tools pytest==9.* 'psycopg[binary]==3.*' pymysql==1.* && rm -r {VENV}",
-    ),
-    Runtime.NODE: ("npm install --silent --ignore-scripts --prefix tools pg@8 mysql2@3",),
-}
-_LOOK_UP = {Runtime.PYTHON: {"PYTHONPATH": _TOOLS}, Runtime.NODE: {"NODE_PATH": f"{_TOOLS}/node_modules"}}
+_INSTALL = installs.NEW_VENV, f"pip install -q --target tools pytest==9.* && rm -r {VENV}"
+_PYTEST = installs.Stage("the test runner", _INSTALL)
+# The word is looked for here, since only the end of a log is kept.
+_SCRIPT = f"""
+export PAYMENT_TEST_PYTHON="${TOOLS_PYTHON}"
+ls /usr/lib*/faketime /usr/lib/*/faketime 2>&1 | grep -q MT || export PAYMENT_TEST_FAKETIME={FAKETIME}
+timeout {_SECONDS} $1 >/tmp/log 2>&1 && exit
+cat /tmp/log; grep -qE "$0" /tmp/log && exit 1; exit 2
+"""
 
 
 class Result(StrEnum):
@@ -40,17 +42,22 @@ class Result(StrEnum):
 class Login:
     """How a test reaches the database server, where it makes a database of its own."""
 
-    socket: Mount
-    env: Mapping[str, str]
+    mounts: tuple[Mount, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    tools: tuple[Runtime, ...] = ()
+    """Those that bring its client."""
 
 
 def admitted(database: Database) -> Login:
+    if isinstance(database, SqliteDatabase):
+        return Login()
     server = database.server if isinstance(database, MariaDBDatabase) else server_of(database)
     server.admit_tester()
     socket = Mount(Path(server.socket), f"{_SERVER}/{Path(server.socket).name}", writable=True)
     if isinstance(server, mariadb.MariaDB):
-        return Login(socket, {"MYSQL_HOST": socket.at, "MYSQL_USER": mariadb.TESTER, "MYSQL_PWD": mariadb.TESTER})
-    return Login(socket, {"PGHOST": _SERVER, "PGUSER": postgres.TESTER})
+        env = {"MYSQL_HOST": socket.at, "MYSQL_USER": mariadb.TESTER, "MYSQL_PWD": mariadb.TESTER}
+        return Login((socket,), env, (Runtime.MARIADB,))
+    return Login((socket,), {"PGHOST": _SERVER, "PGUSER": postgres.TESTER}, (Runtime.POSTGRES,))
 
 
 @dataclass(frozen=True)
@@ -59,25 +66,24 @@ class SandboxedTests:
     runtime: Runtime
     login: Login
     limits: Limits
+    has_redis: bool
 
     def run(self, test: Test, tree: Tree, scratch: Path) -> tuple[Result, str]:
         """On a copy of the tree, so that no run leaves anything for the next."""
-        mounts = [self.login.socket, *self._tools()]
-        env = {**self.login.env, **_LOOK_UP.get(self.runtime, {})}
-        env |= {variable.name: variable.value for variable in test.variables}
+        mounts = (*self.login.mounts, *self._runner())
+        tools = (Runtime.PYTHON, *self.login.tools, *([Runtime.REDIS] if self.has_redis else []))
+        env = {**self.login.env, "PYTHONPATH": _TOOLS, **{variable.name: variable.value for variable in test.variables}}
         files = {f"{SHOP}/{FOLDER}/{name}": text.encode() for name, text in test.files.items()}
-        # The word is looked for here, since only the end of a log is kept.
-        script = f"timeout {_SECONDS} {test.command} >/tmp/log 2>&1 && exit; "
-        script += 'cat /tmp/log; grep -qE "$0" /tmp/log && exit 1; exit 2'
-        argv = ("sh", "-c", script, rf"(AssertionError[^,]*: |error: .|^ *){MARKER}")
+        argv = ("sh", "-c", _SCRIPT, rf"(AssertionError[^,]*: |error: .|^ *){MARKER}", test.command)
         copy = self.sandbox.branch(tree, scratch)
-        finished = run(self.sandbox, Spec(argv, env, self.runtime, copy, tuple(mounts), files, limits=self.limits))
+        spec = Spec(argv, env, self.runtime, copy, mounts, files, limits=self.limits, tools=tools)
+        finished = run(self.sandbox, spec)
         paths.remove(scratch)
         return {0: Result.PASSED, 1: Result.FAILED}.get(finished.code, Result.BROKE), finished.log
 
-    def _tools(self) -> list[Mount]:
+    def _runner(self) -> list[Mount]:
         if self.runtime is Runtime.PHP:
             programs.need(programs.PHPUNIT)
+        if self.runtime is not Runtime.PYTHON:
             return []
-        tools = installs.install(self.sandbox, self.runtime, installs.Stage("the test runner", _INSTALL[self.runtime]))
-        return [Mount(tools.folder / "tools", _TOOLS)]
+        return [Mount(installs.install(self.sandbox, self.runtime, _PYTEST).folder / "tools", _TOOLS)]

@@ -1,4 +1,4 @@
-"""Takes the secrets out of a test's settings. The harness gets each back from its environment."""
+"""Takes the secrets out of a test's settings. The stand-in gets each back from its environment."""
 
 import re
 from dataclasses import dataclass
@@ -10,7 +10,8 @@ from tillproof.redaction.redactor import Redactor
 from tillproof.targets import secrets
 from tillproof.targets.schema import TargetFile
 
-# The harness has a use of its own for these.
+_PLAIN = ("save", "key_header", "placeholders")
+# The stand-in has a use of its own for these.
 _RESERVED = re.compile(r"PG[A-Z]+|MYSQL_(HOST|TCP_PORT|USER|PWD)|PATH|HOME|\d.*")
 
 
@@ -42,7 +43,7 @@ def extracted(config: dict[str, Any], spec: TargetFile, redactor: Redactor) -> t
 
     def without(key: str, value: Any) -> Any:
         if isinstance(value, dict):
-            return {name: item if name == "save" else without(name, item) for name, item in value.items()}
+            return {name: item if name in _PLAIN else without(name, item) for name, item in value.items()}
         if isinstance(value, list):
             return [without(key, item) for item in value]
         if not isinstance(value, str):
@@ -50,7 +51,7 @@ def extracted(config: dict[str, Any], spec: TargetFile, redactor: Redactor) -> t
         # A short or plain secret is known only by the name that it is under.
         named = [(at := value.rindex(part), at + len(part)) for part in secrets.secret_parts(key, value)]
         # In a flow, an address or a card is what a test buyer types, and no made-up value would pass for it.
-        named += scanner.personal(value) if key in ("orders", "watch") else ()
+        named += scanner.personal(value) if key in ("orders", "where", "never") else ()
         found = redactor.in_setting(value, named)
         for start, end in reversed(found):
             value = value[:start] + placeholder(value[start:end]) + value[end:]

@@ -10,6 +10,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
+from tillproof.net.keys import SigningKey
+
 _PEM = serialization.Encoding.PEM
 _NAME = "tillproof throwaway CA"
 # A shop may check a certificate against its virtual clock, which runs far ahead.
@@ -24,7 +26,10 @@ class Authority:
         usage = x509.KeyUsage(True, False, False, False, False, True, True, False, False)
         self.pem = self._sign(_NAME, self._key.public_key(), x509.BasicConstraints(ca=True, path_length=0), usage)
 
-    def certify(self, key: _PublicKey, names: Sequence[str]) -> bytes:
+    def certify(self, key: SigningKey, name: str) -> bytes:
+        return self._certify(key.public, [name])
+
+    def _certify(self, key: _PublicKey, names: Sequence[str]) -> bytes:
         alternatives = [
             x509.IPAddress(ipaddress.ip_address(name)) if name[0].isdigit() else x509.DNSName(name) for name in names
         ]
@@ -34,7 +39,7 @@ class Authority:
         key = ec.generate_private_key(ec.SECP256R1())
         private = key.private_bytes(_PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
         file = scratch / "server.pem"  # ssl loads keys only from files
-        file.write_bytes(private + self.certify(key.public_key(), names))
+        file.write_bytes(private + self._certify(key.public_key(), names))
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(file)
         file.unlink()

@@ -4,6 +4,7 @@ import select
 import selectors
 import socket
 import ssl
+import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -22,7 +23,7 @@ _SHORTEST_WAIT = 0.001
 
 class Loop:
     def __init__(self) -> None:
-        self._selector = selectors.EpollSelector()
+        self._selector = selectors.DefaultSelector()
 
     def watch(self, file: socket.socket | int, ready: Callable[[], None], *, writing: bool = False) -> None:
         events = selectors.EVENT_READ | (selectors.EVENT_WRITE if writing else 0)
@@ -175,7 +176,7 @@ class Link:
             self._write(b"")
         try:
             data = self._socket.recv(_CHUNK)
-            if self._is_tcp:
+            if self._is_tcp and sys.platform == "linux":  # an exported test may run elsewhere
                 # A delayed ACK would make the shop's own Nagle hold back the rest of its request.
                 self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
         except BlockingIOError:

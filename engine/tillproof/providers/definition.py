@@ -8,7 +8,7 @@ from typing import Any
 from tillproof.core.validation import Table
 from tillproof.net.authority import Authority
 from tillproof.providers.conformance.checks import LiveAccess, Suite
-from tillproof.providers.interface import Dialect, Provider
+from tillproof.providers.interface import Dialect, Json, Provider
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,10 @@ class Pages:
 class Definition:
     title: str
     dialect: Dialect
-    simulator: Callable[[Any, Authority, bool], Provider]
+    settings: Callable[[Any, bool], Json]
     """Is given its table of the target file, and whether a flow sends the shop a {payment.method}."""
+    simulator: Callable[[Json, Authority], Provider]
+    """Is given those. Exported tests get a copy, so it is a named function that needs only Python's own library."""
     suite: Suite
     live: LiveAccess
     signs: Signs

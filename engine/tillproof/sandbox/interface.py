@@ -18,6 +18,8 @@ VENV = ".venv"
 DOWNLOADS = ".tillproof-downloads"
 """In a tree while it is installed, for package managers' caches. /tmp is small, and no link can lead from it."""
 FAKETIME = "/opt/runtime/libfaketime.so.1"
+TOOLS_PYTHON = "TILLPROOF_TOOLS_PYTHON"
+"""The variable that names the interpreter, where Python is among a command's tools."""
 PHP_LIBRARIES = "/opt/runtime/php"
 OUTSIDE_ADDRESS = "11.0.0.1"
 """Of the outside hosts, on a sandbox's own loopback. Shops refuse to call a private or reserved address."""
@@ -80,6 +82,8 @@ class Spec:
     """The engine listens on its loopback, so it can make the engine's memory grow."""
     path: tuple[str, ...] = ()
     """Folders that come before the runtime's own on the PATH."""
+    tools: tuple[Runtime, ...] = ()
+    """Other runtimes, whose programs follow on the PATH. Of a server, only its client is sure to be there."""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from tillproof.steps.attribution import Attribution
 from tillproof.steps.clients import Client, Clients
 from tillproof.steps.clock import MINUTE, Clock
 from tillproof.steps.jobs import Jobs
+from tillproof.steps.pace import Hung
 from tillproof.steps.queue import Held, StepQueue
 from tillproof.steps.timers import Timers
 
@@ -26,12 +27,6 @@ PATIENCE = 15 * MINUTE
 _MOST_STIRS = 5
 
 
-class Hung(Exception):
-    def __init__(self, actors: list[Actor]) -> None:
-        super().__init__(actors)
-        self.actors = tuple(actors)
-
-
 class _Mode(Enum):
     BY_NAME = auto()
     """No choice is made: the actor whose name comes first goes next."""
@@ -40,6 +35,8 @@ class _Mode(Enum):
 
 
 class Scheduler:
+    """The search's `Pace`."""
+
     def __init__(
         self,
         app: App,
@@ -72,7 +69,6 @@ class Scheduler:
 
     @property
     def has_struck(self) -> bool:
-        """The schedule has added a fault."""
         return self._follower.has_struck
 
     @property
@@ -97,12 +93,10 @@ class Scheduler:
 
     @contextmanager
     def hurrying(self) -> Iterator[None]:
-        """Inside this, steps go straight through, unrecorded."""
         with self._queue.unrecorded(), self._in_mode(_Mode.BY_NAME):
             yield
 
     def run(self, *clients: Client, holds: Mapping[Point, Callable[[], None]] | None = None) -> None:
-        """Starts them together, and returns when all are done. A hold is what to do while an actor waits at a point."""
         self._holds.update(holds or {})
         actors = self._clients.add(clients)
         if self._mode is not _Mode.BY_NAME:
@@ -127,7 +121,6 @@ class Scheduler:
         self._drain()
 
     def pass_time(self, span: int) -> None:
-        """All that would happen in it: dead replicas are started, timers fire, and each job runs once."""
         self.revive()
         self.fire_timers(span)
         for command in self._jobs.commands:

@@ -133,9 +133,14 @@ def _provide(sandbox: Sandbox, runtime: Runtime, needed: Sequence[managers.Manag
 
 def _authorities(tree: Tree, runtime: Runtime) -> tuple[str, ...]:
     top = tree.layers[0].resolve()
-    patterns = [provider.trust_stores[runtime] for provider in PROVIDERS.values() if runtime in provider.trust_stores]
-    found = (path for pattern in (*patterns, *_BUNDLES.get(runtime, ())) for path in top.glob(pattern))
+    found = (path for pattern in trust_stores(runtime) for path in top.glob(pattern))
     return tuple(str(path.relative_to(top)) for path in found if path.resolve() == path and path.is_file())
+
+
+def trust_stores(runtime: Runtime) -> tuple[str, ...]:
+    """Globs for the lists of CAs that SDKs and frameworks bring with them."""
+    of_sdks = (provider.trust_stores[runtime] for provider in PROVIDERS.values() if runtime in provider.trust_stores)
+    return *of_sdks, *_BUNDLES.get(runtime, ())
 
 
 def files_of(target: Target, folder: Path) -> list[Path]:

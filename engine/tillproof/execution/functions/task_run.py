@@ -22,8 +22,9 @@ from tillproof.search.strategies import Follower
 from tillproof.search.traces import Trace
 from tillproof.steps.clients import Clients
 from tillproof.steps.clock import HOUR, MINUTE, SECOND, Clock, next_hour
+from tillproof.steps.pace import Hung
 from tillproof.steps.queue import Held, StepQueue
-from tillproof.steps.scheduler import Hung, Scheduler
+from tillproof.steps.scheduler import Scheduler
 from tillproof.targets.solutions import PYTHON, Solution
 
 _FAULTS = {CallOutcome.TIMEOUT_BEFORE: Fault.LOST_REQUEST, CallOutcome.TIMEOUT_AFTER: Fault.LOST_REPLY}

@@ -76,7 +76,7 @@ def with_ids(spec: TargetFile, actions: Sequence[ServerAction] | None) -> Target
     def with_id(flow: str, request: FlowRequest) -> FlowRequest:
         if request.action is None:
             return request
-        action = _the_one(f"flow.{flow} calls the server action `{request.action}`", request.action, actions)
+        action = the_one(f"flow.{flow} calls the server action `{request.action}`", request.action, actions)
         page = request.post or templates.literal(action.page)
         return request.model_copy(update={"post": page, "headers": {ID_HEADER: action.id, **request.headers}})
 
@@ -88,7 +88,7 @@ def _called(name: str, actions: Sequence[ServerAction]) -> list[ServerAction]:
     return [action for action in actions if name and name in (action.name, action.full_name, action.id)]
 
 
-def _the_one(call: str, name: str, actions: Sequence[ServerAction] | None) -> ServerAction:
+def the_one(call: str, name: str, actions: Sequence[ServerAction] | None) -> ServerAction:
     if actions is None:
         raise ShopBroken(f"{call}, but the shop has no Next.js build. Run `next build` in shop.build.")
     found, known = _called(name, actions), names(actions)

@@ -40,7 +40,7 @@ class Simulated:
 
 
 def default_simulator(provider: Definition) -> Provider:
-    return provider.simulator(provider.table() if provider.table else None, Authority(), False)
+    return provider.simulator(provider.settings(provider.table() if provider.table else None, False), Authority())
 
 
 def now() -> Moment:

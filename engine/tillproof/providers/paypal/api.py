@@ -15,8 +15,8 @@ from tillproof.providers.paypal.endpoints import ROUTES, Call, Endpoints, Reply
 from tillproof.providers.paypal.errors import Refusal
 from tillproof.providers.paypal.ids import new_hex, timestamp
 from tillproof.providers.paypal.orders import Orders
+from tillproof.providers.paypal.settings import Settings
 from tillproof.providers.paypal.signing import CERTIFICATES, Signer
-from tillproof.providers.paypal.table import PayPalAccount
 from tillproof.services.http.interface import Applied, Moment
 
 CLIENT_ID = "AZ-simulated-client-id"
@@ -35,7 +35,7 @@ def operation(request: Request) -> str | None:
 
 
 class Api:
-    def __init__(self, random: Random, signer: Signer, account: PayPalAccount) -> None:
+    def __init__(self, random: Random, signer: Signer, account: Settings) -> None:
         self.webhooks = webhooks.Webhooks(random, signer)
         self.orders = Orders(random, self.webhooks.emit, account)
         self._endpoints = Endpoints(self.orders, self.webhooks)

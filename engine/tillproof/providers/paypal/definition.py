@@ -5,13 +5,14 @@ from importlib.resources import files
 from tillproof.providers.conformance.checks import LiveAccess
 from tillproof.providers.definition import Definition, Pages, Signs
 from tillproof.providers.paypal import conformance
-from tillproof.providers.paypal.provider import DIALECT, PayPal
+from tillproof.providers.paypal.provider import DIALECT, PayPal, simulator
 from tillproof.providers.paypal.table import PayPalAccount
 
 DEFINITION = Definition(
     title=PayPal.name,
     dialect=DIALECT,
-    simulator=lambda table, authority, sends_method: PayPal(authority, table),
+    settings=lambda table, sends_method: table.model_dump(),
+    simulator=simulator,
     suite=conformance.suite,
     live=LiveAccess(("https://api-m.sandbox.paypal.com", "https://api.sandbox.paypal.com"), "paypal.webhook_id"),
     signs=Signs(

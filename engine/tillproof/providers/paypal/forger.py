@@ -1,10 +1,6 @@
 """A forger who signs with a certificate of their own, and serves it from a host that looks like PayPal's."""
 
-from datetime import UTC, datetime
 from functools import cache
-
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
 
 from tillproof.providers.paypal import resources, signing
 
@@ -26,9 +22,4 @@ def signer() -> signing.Signer:
 @cache
 def certificate() -> bytes:
     """It has PayPal's name and has not expired, so only its chain gives it away."""
-    private = signer().key
-    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, signing.SIGNER_NAME)])
-    start, end = (datetime(year, 1, 1, tzinfo=UTC) for year in (2020, 2200))
-    builder = x509.CertificateBuilder(name, name, private.public_key(), x509.random_serial_number(), start, end)
-    builder = builder.add_extension(x509.SubjectAlternativeName([x509.DNSName(signing.SIGNER_NAME)]), critical=False)
-    return builder.sign(private, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
+    return signer().key.self_signed(signing.SIGNER_NAME)

@@ -16,7 +16,7 @@ from tillproof.providers.paypal.invoices import Invoices
 from tillproof.providers.paypal.payments import Payments
 from tillproof.providers.paypal.records import Authorization, Capture, Dispute, Emit, Order, Refund
 from tillproof.providers.paypal.refunds import Refunds
-from tillproof.providers.paypal.table import PayPalAccount
+from tillproof.providers.paypal.settings import Settings
 from tillproof.services.http.interface import Moment
 
 _ALREADY = {"CAPTURE": "ORDER_ALREADY_CAPTURED", "AUTHORIZE": "ORDER_ALREADY_AUTHORIZED"}
@@ -24,7 +24,7 @@ _Part = TypeVar("_Part", Authorization, Capture, Refund, Dispute)
 
 
 class Orders:
-    def __init__(self, random: Random, emit: Emit, account: PayPalAccount) -> None:
+    def __init__(self, random: Random, emit: Emit, account: Settings) -> None:
         self.all: dict[str, Order] = {}
         self._invoices = Invoices(self.all, account.unique_invoices)
         self._ceiling_percent = 100 + account.overcharge_percent

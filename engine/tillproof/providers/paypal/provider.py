@@ -17,8 +17,8 @@ from tillproof.providers.paypal import api, disputes, forger, signing, webhooks
 from tillproof.providers.paypal.amounts import written
 from tillproof.providers.paypal.orders import Orders
 from tillproof.providers.paypal.records import ORDER_LIFE, Order, Refund
+from tillproof.providers.paypal.settings import Settings
 from tillproof.providers.paypal.signing import Signer
-from tillproof.providers.paypal.table import PayPalAccount
 from tillproof.services.http.interface import Applied, Moment
 
 DIALECT = Dialect(
@@ -59,10 +59,10 @@ class PayPal:
     approval = "approved"
     pays_without_beginning = False
 
-    def __init__(self, authority: Authority, account: PayPalAccount) -> None:
+    def __init__(self, authority: Authority, account: Settings) -> None:
         self._account = account
         key = signing.key_of("PayPal")
-        self._signer = Signer(key, authority.certify(key.public_key(), [signing.SIGNER_NAME]))
+        self._signer = Signer(key, authority.certify(key, signing.SIGNER_NAME))
         self.begin_run(Random(0))
 
     def begin_run(self, random: Random) -> None:
@@ -202,6 +202,10 @@ class PayPal:
         if kind is Event.REFUNDED:
             orders.refunds.make(copy, next(capture for capture in copy.completed if capture.left), {}, moment)
         return next(notice for notice in notices if notice.kind is kind)
+
+
+def simulator(settings: Json, authority: Authority) -> PayPal:
+    return PayPal(authority, Settings(**settings))
 
 
 def _payment(order: Order) -> history.Payment:

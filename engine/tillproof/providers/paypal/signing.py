@@ -5,24 +5,23 @@ import zlib
 from dataclasses import dataclass
 from functools import cache
 
-from cryptography.hazmat.primitives import hashes
-from cryptography.hazmat.primitives.asymmetric import padding, rsa
+from tillproof.net.keys import SigningKey
 
 CERTIFICATES = "/v1/notifications/certs/"
 SIGNER_NAME = "messageverificationcerts.sandbox.paypal.com"
 
 
 @cache
-def key_of(owner: str) -> rsa.RSAPrivateKey:
+def key_of(owner: str) -> SigningKey:
     """One for each owner, for as long as the engine runs, since making one is slow."""
-    return rsa.generate_private_key(public_exponent=65537, key_size=2048)
+    return SigningKey()
 
 
 @dataclass(frozen=True)
 class Signer:
-    key: rsa.RSAPrivateKey
+    key: SigningKey
     certificate: bytes = b""
 
     def sign(self, transmission: str, time: str, webhook: str, body: bytes) -> str:
         message = f"{transmission}|{time}|{webhook}|{zlib.crc32(body)}".encode()
-        return base64.b64encode(self.key.sign(message, padding.PKCS1v15(), hashes.SHA256())).decode()
+        return base64.b64encode(self.key.sign(message)).decode()

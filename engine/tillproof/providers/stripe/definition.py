@@ -1,17 +1,19 @@
 """Stripe, for the registry."""
 
+from dataclasses import asdict
 from importlib.resources import files
 
 from tillproof.providers.conformance.checks import LiveAccess
 from tillproof.providers.definition import Definition, Pages, Signs
 from tillproof.providers.stripe.conformance.suite import require_test_key, suite
-from tillproof.providers.stripe.provider import DIALECT, Stripe
+from tillproof.providers.stripe.provider import DIALECT, Stripe, simulator
 from tillproof.providers.stripe.table import StripeAccount
 
 DEFINITION = Definition(
     title=Stripe.name,
     dialect=DIALECT,
-    simulator=lambda table, authority, sends_method: Stripe(table.settings(sends_method)),
+    settings=lambda table, sends_method: asdict(table.settings(sends_method)),
+    simulator=simulator,
     suite=suite,
     live=LiveAccess(("https://api.stripe.com",), "stripe.webhook_secret", require_test_key),
     signs=Signs(

@@ -10,9 +10,10 @@ from random import Random
 from tillproof.core import history
 from tillproof.core.cases import CallOutcome, Event, Forgery
 from tillproof.core.money import Money
+from tillproof.net.authority import Authority
 from tillproof.net.messages import Request, Response, with_query
 from tillproof.providers import routing
-from tillproof.providers.interface import Dialect, Habits, Notice, Return
+from tillproof.providers.interface import Dialect, Habits, Json, Notice, Return
 from tillproof.providers.stripe import api, catalogue, coupons, currencies, disputes, events, facts, strangers
 from tillproof.providers.stripe.billing import imagined
 from tillproof.providers.stripe.billing.cycle import TIME_TO_PAY
@@ -301,6 +302,10 @@ class Stripe:
         intent = (subscription and _last_paid(subscription)) or _asked_of_the_buyer(self._account, payment)
         assert isinstance(intent, Intent)
         return intent
+
+
+def simulator(settings: Json, authority: Authority) -> Stripe:
+    return Stripe(Settings(**settings))
 
 
 def _asked_of_the_buyer(account: Account, payment: str) -> Intent | Setup | None:

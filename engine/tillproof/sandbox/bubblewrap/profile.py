@@ -9,7 +9,7 @@ from pathlib import Path
 from tillproof.machine import paths, programs
 from tillproof.sandbox import contents
 from tillproof.sandbox.contents import NOBODY, TMP_BYTES, is_root
-from tillproof.sandbox.interface import FAKETIME, PHP_LIBRARIES, SHOP, Runtime, Spec, Tree
+from tillproof.sandbox.interface import FAKETIME, PHP_LIBRARIES, SHOP, TOOLS_PYTHON, Runtime, Spec, Tree
 
 _PROGRAMS = {
     Runtime.REDIS: programs.REDIS,
@@ -34,6 +34,10 @@ def programs_of(runtime: Runtime | None) -> tuple[Path, ...]:
     return tuple(map(programs.need, (_PROGRAMS[runtime], programs.GIT))) if runtime else ()
 
 
+def _shown(spec: Spec) -> tuple[Path, ...]:
+    return *programs_of(spec.runtime), *(programs.need(_PROGRAMS[tool]) for tool in spec.tools)
+
+
 def arguments(spec: Spec) -> Iterator[str]:
     yield from _profile()["flags"]
     if is_root():
@@ -53,7 +57,7 @@ def arguments(spec: Spec) -> Iterator[str]:
             yield from _bind("--ro-bind", name, name)
     for name in _profile()["online"] if spec.online else ():
         yield from _bind("--ro-bind-try", name, name)
-    for prefix in dict.fromkeys(map(programs.prefix, programs_of(spec.runtime))):
+    for prefix in dict.fromkeys(map(programs.prefix, _shown(spec))):
         if not prefix.is_relative_to("/usr"):
             yield from _bind("--ro-bind", str(prefix), str(prefix))
     if spec.runtime is Runtime.PHP:
@@ -68,11 +72,14 @@ def arguments(spec: Spec) -> Iterator[str]:
 
 
 def files(spec: Spec) -> dict[str, bytes]:
-    shown = programs_of(spec.runtime)
+    shown = _shown(spec)
     # A program in /usr/bin must not bring the rest of /usr/bin ahead of a newer one installed elsewhere.
     folders = [str(program.parent) for program in shown if program.parent != Path("/usr/bin")]
     env = {"TILLPROOF_PYTHON": str(shown[0])} if spec.runtime is Runtime.PYTHON else {}
-    faketime = {FAKETIME: _faketime(spec.runtime)} if spec.runtime in _ON_FAKETIME else {}
+    if spec.tools:
+        folders += [str(programs.prefix(one) / "bin") for one in shown if not one.is_relative_to("/usr")]
+        env[TOOLS_PYTHON] = str(programs.need(programs.PYTHON))
+    faketime = {FAKETIME: _faketime(spec.runtime)} if spec.tools or spec.runtime in _ON_FAKETIME else {}
     return contents.files(spec, (NOBODY, NOBODY), folders, env) | faketime
 
 

@@ -23,7 +23,7 @@ from tillproof.sandbox.contents import NOBODY, TMP_BYTES
 from tillproof.sandbox.copies import Copies, mounts_overlays
 from tillproof.sandbox.docker import images
 from tillproof.sandbox.docker.box import DockerBox
-from tillproof.sandbox.interface import OUTSIDE_ADDRESS, SHOP, Runtime, Spec, Toolchain, Tree
+from tillproof.sandbox.interface import OUTSIDE_ADDRESS, SHOP, TOOLS_PYTHON, Runtime, Spec, Toolchain, Tree
 
 _INIT, _CONTROL = "/run/tillproof/init.py", "/run/tillproof/control"
 _PYTHON = "/usr/bin/python3"
@@ -131,7 +131,8 @@ class Docker(Copies):
         }
 
     def _mounts(self, spec: Spec, folder: Path) -> Iterator[Mount]:
-        files = contents.files(spec, self._user, ["/opt/runtime/bin"], {"TILLPROOF_PYTHON": _PYTHON})
+        env = {"TILLPROOF_PYTHON": _PYTHON, **({TOOLS_PYTHON: _PYTHON} if spec.tools else {})}
+        files = contents.files(spec, self._user, ["/opt/runtime/bin"], env)
         files[_INIT] = paths.bundled("sandboxes", "docker", "init.py").read_bytes()
         for number, (name, content) in enumerate(files.items()):
             file = folder / str(number)

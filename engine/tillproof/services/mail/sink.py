@@ -54,7 +54,10 @@ class MailSink(Service):
         return {"smtp.host": "127.0.0.1", "smtp.port": str(PORT)}
 
     def start(self, network: Network) -> None:
-        network.serve(PORT, partial(_Sender, network.loop, self._queue, self._tls, self.mails))
+        network.serve(PORT, partial(self.admit, network.loop))
+
+    def admit(self, loop: Loop, connection: socket.socket) -> None:
+        _Sender(loop, self._queue, self._tls, self.mails, connection)
 
     def reset(self) -> None:
         self.mails.clear()

@@ -4,7 +4,10 @@ declare(strict_types=1);
 
 namespace PaymentTests;
 
-/** In the shop's processes, it sends file_get_contents("https://...") through curl, which heeds the stub's proxy. */
+// The stand-in loads this into the shop's processes.
+// phpcs:disable PSR1.Files.SideEffects
+
+/** It sends file_get_contents("https://...") through curl, which heeds the stand-in's proxy. */
 final class StreamThroughCurl
 {
     /** @var resource|null */
@@ -44,3 +47,6 @@ final class StreamThroughCurl
         return false;
     }
 }
+
+stream_wrapper_unregister('https');
+stream_wrapper_register('https', StreamThroughCurl::class);
