@@ -53,7 +53,9 @@ class Ran:
 
 
 def tillproof(*arguments):
-    """In a process of its own, forked from one that has done the imports."""
+    """In a process of its own, forked from one that has done the imports. A proof runs its tests only if asked to."""
+    if arguments[:1] in (("prove",), ("fix",), ("demo",)) and "--tests" not in arguments:
+        arguments = (arguments[0], "--no-tests", *arguments[1:])
     with tempfile.TemporaryDirectory() as folder:
         printed = Path(folder, "stdout"), Path(folder, "stderr")
         process = _FORKS.Process(target=_main, args=([*map(str, arguments)], dict(os.environ), printed))

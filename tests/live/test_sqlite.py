@@ -28,13 +28,13 @@ def test_a_race_around_a_call_is_found_and_its_fix_is_proven(shop):
 
 @pytest.mark.full
 @pytest.mark.parametrize("journal", ["delete", "wal"])
-def test_a_crash_after_the_capture_is_found_and_has_no_exported_test(shop, journal):
+def test_a_crash_after_the_capture_is_found_and_its_test_fails(shop, journal):
     shop.env(JOURNAL=journal)
     shop.edit('    $order = paypal("/$payment', CLAIM + '    $order = paypal("/$payment', "server.php")
     ran = tillproof("scan", shop.folder, "--seeds", "1", *only("happy-path"), "--json", "--out", shop.out)
     assert "happy-path/I4+crash" in ran.ids
     exported = tillproof("export", next((shop.out / "findings").glob("*.json")), "--out", shop.out.parent / "test")
-    assert "the shop is on SQLite" in " ".join((exported.stdout + exported.stderr).split())
+    assert "failed 10 times in 10 without the fix" in " ".join(exported.stdout.split())
 
 
 CLAIM = """if (!query("UPDATE orders SET status = 'busy' WHERE payment = ? AND status = 'open'", $payment)) {

@@ -1,22 +1,28 @@
 """Exported tests, run in a sandbox that has the shop and Postgres, and nothing of tillproof."""
 
 import json
+import shutil
+import subprocess
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
 import pytest
 
-from support import DEMO, DEMOS, FIXTURES, QUICK, SMALL, demo_with, only, tillproof
-from tillproof.commands import export
+from support import DEMO, DEMOS, FIXTURES, QUICK, SMALL, demo_with, header, only, tillproof
+from tillproof.commands import export, scan
 from tillproof.core.runs import Failure
 from tillproof.export.trial import SandboxedTests
+from tillproof.scanning.options import Options
 from tillproof.storage import archive
 from tillproof.targets import load, patches
 
-# One for each language, run once. A race in Node is among the other shops, on Stripe.
+# One for each language, run once.
 USUAL = {("demo-node", "lost-reply/I4", 1), ("demo-python", "race/I3", 1), ("demo-php", "race/I3", 1)}
 EVERY = product((demo.name for demo in DEMOS), ("race/I3", "lost-reply/I4"), (1, export.TIMES))
+MUTANTS = sorted(FIXTURES.glob("demo-*/mutants/*.diff"))
+USUAL_MUTANT = "access-is-never-withdrawn"
+"""It is on Stripe, and takes weeks."""
 
 
 def found(target, out, *flags):
@@ -24,6 +30,13 @@ def found(target, out, *flags):
         one["id"]: Path(one["replay"])
         for one in tillproof("scan", target, *flags, "--json", "--out", out).json["findings"]
     }
+
+
+def undoing(mutant, shop):
+    copy = shutil.copytree(shop, shop.with_name("mended"))
+    for command in (("init",), ("add", "."), ("apply", "-R", mutant), ("diff",)):
+        printed = subprocess.run(["git", *command], cwd=copy, check=True, capture_output=True).stdout
+    return patches.Patch("undoing.diff", printed)
 
 
 def exported(file, patch, times=1):
@@ -45,16 +58,13 @@ def test_a_race_and_a_lost_reply_fail_before_and_pass_after(demo, name, times, t
     assert len(next(iter(result.test.files.values())).splitlines()) < 45
 
 
-def test_a_race_on_stripe_fails_before_and_passes_after(tmp_path):
-    file = found("demo-stripe", tmp_path, *QUICK, *only("race"), "--first")["race/I2"]
-    result = exported(file, FIXTURES / "demo-stripe" / "patches" / "fix.diff")
-    assert result.status == "ready", f"{result.why}\n{result.log}"
-
-
 @pytest.mark.full
 @pytest.mark.parametrize(
     ("demo", "name"),
     [
+        ("demo-stripe", "race/I2"),
+        ("demo-next", "race/I2"),
+        ("wordpress", "race/I2"),
         ("demo-stripe", "pending-capture/I4"),
         *((demo.name, "duplicate-webhook/I2") for demo in DEMOS),
         *product(("demo-node-mariadb", "demo-php-mariadb"), ("race/I3", "duplicate-webhook/I2")),
@@ -78,23 +88,38 @@ def test_a_test_that_is_not_given_its_secrets_makes_them_up(demo, tmp_path, monk
     assert (result.status, [variable.name for variable in result.test.variables]) == ("ready", ["ADMIN_TOKEN"])
 
 
-def test_a_crash_is_covered_a_failed_statement_is_not_and_a_poor_patch_is_not_ready(tmp_path):
+def test_a_crash_and_a_failed_statement_are_covered_and_a_poor_patch_is_not_ready(tmp_path):
     files = found(SMALL / "confirmations.toml", tmp_path, "--seeds", "1", *only("happy-path"))
     good, poor = (SMALL / "patches" / name for name in ("inside-the-transaction.diff", "row-lock.diff"))
     assert exported(files["happy-path/I6+crash"], poor).why == "The test failed with the fix, on run 1 of 1."
+    for name in ("happy-path/I6+crash", "happy-path/I6+fault"):
+        assert exported(files[name], good).status == "ready"
 
-    ran = tillproof("export", files["happy-path/I6+crash"], "--patch", good, "--json")
-    assert (ran.code, ran.json["original"], ran.json["patched"], ran.json["security"]) == (
-        0,
-        {"failed": 10},
-        {"passed": 10},
-        False,
-    )
+
+@pytest.mark.full
+def test_the_command_runs_a_test_ten_times_on_each_side(tmp_path):
+    file = found(SMALL / "confirmations.toml", tmp_path, "--seeds", "1", *only("happy-path"))["happy-path/I6+crash"]
+    ran = tillproof("export", file, "--patch", SMALL / "patches" / "inside-the-transaction.diff", "--json")
+    assert (ran.code, ran.json["original"], ran.json["patched"]) == (0, {"failed": 10}, {"passed": 10})
+    assert not ran.json["security"]
     assert "passed 10 times in 10" in Path(ran.json["folder"], "pull-request.md").read_text()
     assert "passed 10 times in 10" in (tmp_path / "report.html").read_text()
 
-    ran = tillproof("export", files["happy-path/I6+fault"], "--patch", good)
-    assert (ran.code, "a statement to fail" in ran.stdout, "happy-path-I6+fault.json" in ran.stdout) == (3, True, True)
+
+@pytest.mark.parametrize(
+    "mutant",
+    [pytest.param(one, marks=() if one.stem == USUAL_MUTANT else pytest.mark.full, id=one.stem) for one in MUTANTS],
+)
+def test_a_mutants_test_fails_until_the_mutant_is_taken_out(mutant, tmp_path):
+    expected, shop = header(mutant, "Finding"), demo_with(tmp_path, mutant, demo=mutant.parents[1])
+    with (shop / "tillproof.toml").open("a") as file:
+        file.write("[limits]\nwatchdog_seconds = 10\n" if expected.endswith("I10") else "")
+    target = load.load(str(shop))
+    options = Options(seeds=1, scenarios=(expected.partition("/")[0],), stops_at_first=True)
+    finding = scan.scan(target, options).findings[0]
+    failure = Failure(finding.id, finding.run, finding.verdict)
+    result = export.export(target, failure, (), undoing(mutant, shop / "shop"), "auto", 1)
+    assert result.status == "ready", f"{result.why}\n{result.log}"
 
 
 def test_a_bug_that_lets_a_buyer_underpay_goes_to_the_security_contact(tmp_path):
@@ -102,4 +127,4 @@ def test_a_bug_that_lets_a_buyer_underpay_goes_to_the_security_contact(tmp_path)
     found(demo_with(tmp_path / "shop", mutant), tmp_path / "out", *QUICK, *only("forged-webhook"), "--first")
     (folder,) = (tmp_path / "out" / "regression").iterdir()
     assert "security contact" in (folder / "issue.md").read_text().splitlines()[0]
-    assert json.loads((folder / "export.json").read_text())["status"] == "not covered"
+    assert json.loads((folder / "export.json").read_text())["status"] == "not ready"

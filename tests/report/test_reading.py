@@ -1,6 +1,7 @@
 """The page of a proof, as a maintainer meets it who has never seen tillproof."""
 
 import re
+import zipfile
 
 import pytest
 from playwright.sync_api import expect
@@ -15,7 +16,7 @@ PHONE = {"width": 390, "height": 800}
 @pytest.fixture(scope="module")
 def shown(tmp_path_factory):
     out = tmp_path_factory.mktemp("demo")
-    ran = tillproof("demo", "--seeds", "1", "--jobs", "1", *only("lost-reply", "pay-again"), "--json", "--out", out)
+    ran = tillproof("demo", "--seeds", "1", "--tests", *only("lost-reply", "pay-again"), "--json", "--out", out)
     assert ran.json["status"] == "PROVEN", ran.stdout
     with chromium() as browser:
         yield lambda fragment="", **options: opened(browser, out, fragment, **options)
@@ -98,6 +99,22 @@ def one_case_plays_before_and_after_and_the_patch_downloads(shown):
         assert download.value.path().read_bytes() == (DEMO / "patches" / "fix.diff").read_bytes()
 
 
+def the_tests_of_a_proven_patch_are_ready(shown):
+    with shown() as page:
+        assert set(page.locator(".actions .badge").all_text_contents()) == {"ready"}
+        with page.expect_download() as download:
+            page.get_by_text("Download the regression test").first.click()
+        with zipfile.ZipFile(download.value.path()) as files:
+            assert (files.testzip(), "payment-tests/stand_in.py" in files.namelist()) == (None, True)
+
+
+def the_diff_marks_the_lines_that_no_run_reached(shown):
+    with shown() as page:
+        marked = page.locator(".diff .unreached").all_inner_texts()
+        expect(page.locator(".reach")).to_contain_text(f"No run reached {len(marked)} new lines")
+        assert 0 < len(marked) < page.locator(".diff ins").count() / 2
+
+
 def a_phone_shows_the_verdicts_and_cells_to_tap(shown):
     with shown(viewport=PHONE) as page:
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
@@ -122,6 +139,8 @@ def test_the_page_of_a_proof(shown, subtests):
         the_address_and_the_card_follow_the_replay,
         the_filter_knows_the_pages_ids,
         one_case_plays_before_and_after_and_the_patch_downloads,
+        the_tests_of_a_proven_patch_are_ready,
+        the_diff_marks_the_lines_that_no_run_reached,
         a_phone_shows_the_verdicts_and_cells_to_tap,
         axe_finds_nothing,
     ):

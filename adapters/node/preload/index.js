@@ -14,6 +14,7 @@ require('./mysql').install();
 require('./mail').install();
 require('./children').install();
 if (process.env.TILLPROOF_ROUTES_AT) require('./routes').install(process.env.TILLPROOF_ROUTES_AT);
+if (process.env.TILLPROOF_LINES) require('./lines').install(process.env.TILLPROOF_LINES);
 require('./clock').install();
 require('./random').install();
 require('./timer-api').install();

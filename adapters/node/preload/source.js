@@ -58,9 +58,17 @@ function caller() {
 function locate(site) {
   const url = site.getFileName();
   const line = site.getLineNumber();
-  if (!url || !line) return undefined;
+  return url && line ? locateIn(url, line, site.getColumnNumber() ?? 1) : undefined;
+}
+
+/**
+ * @param {string} url
+ * @param {number} line
+ * @param {number} column
+ */
+function locateIn(url, line, column) {
   if (!scripts.has(url)) scripts.set(url, readScript(url.startsWith('file:') ? fileURLToPath(url) : url));
-  return scripts.get(url)?.(line, site.getColumnNumber() ?? 1);
+  return scripts.get(url)?.(line, column);
 }
 
 /**
@@ -161,4 +169,4 @@ function install() {
   });
 }
 
-module.exports = { caller, frames, install, ownStack };
+module.exports = { caller, frames, install, locateIn, ownStack };

@@ -27,7 +27,7 @@ final class Files
         $handle = self::plainly(fn () => fopen($path, $mode, (bool) ($options & STREAM_USE_PATH)));
         if ($handle && $options & self::FOR_INCLUDE) {
             $openedPath = realpath(stream_get_meta_data($handle)['uri']) ?: null;
-            $code = Rewriter::rewritten((string) stream_get_contents($handle));
+            $code = Rewriter::rewritten(Lines::marked((string) $openedPath, (string) stream_get_contents($handle)));
             $handle = fopen('php://memory', 'w+');
             fwrite($handle, $code);
             rewind($handle);

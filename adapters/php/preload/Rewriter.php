@@ -33,7 +33,7 @@ final class Rewriter
     public static function changes(string $file): bool
     {
         $code = is_file($file) ? (string) file_get_contents($file) : '';
-        return self::rewritten($code) !== $code;
+        return self::rewritten(Lines::marked((string) realpath($file), $code)) !== $code;
     }
 
     public static function rewritten(string $code): string

@@ -10,6 +10,7 @@ namespace Tillproof\Preload;
 
 require __DIR__ . '/Context.php';
 require __DIR__ . '/Timer.php';
+require __DIR__ . '/Lines.php';
 require __DIR__ . '/Rewriter.php';
 require __DIR__ . '/Files.php';
 require __DIR__ . '/Arguments.php';

@@ -1,12 +1,14 @@
 """The command that asks a model for a patch."""
 
 import json
+from functools import partial
 from typing import Annotated, NoReturn
 
 import typer
 
 from tillproof.cli import flags
 from tillproof.cli.session import Session, explaining, is_bundled, loaded, origin_of, stdout, tell
+from tillproof.commands import export
 from tillproof.commands import fix as fixing
 from tillproof.core.proof import Status
 from tillproof.core.results import Bound
@@ -44,6 +46,7 @@ def fix(
     budget: flags.Budget = None,
     sandbox: flags.Sandbox = "auto",
     jobs: flags.Jobs = None,
+    tests: flags.Tests = True,
     verbose: flags.Verbose = False,
 ) -> None:
     """Ask a model for a diagnosis and a patch, then prove it."""
@@ -90,8 +93,12 @@ def fix(
                 tell(f"The patch was not applied. {error.message}")
         if not as_json:
             terminal.show_rounds(stdout, records.redacted(extra, redactor))
-        patched = origins.patched(origin, [Patch(str(extra["patch"]), last.diff)], redactor)
-        session.end_proof((origin, patched), last.evidence, bound, extra, last.proof)
+        patch = Patch(str(extra["patch"]), last.diff)
+        patched = origins.patched(origin, [patch], redactor)
+        # Once it is applied, there is no original left to fail on.
+        runs_tests = tests and not options.budget and not extra["applied"]
+        testing = partial(export.of_proof, shop, (), patch, options.sandbox) if runs_tests else None
+        session.end_proof((origin, patched), last.evidence, bound, extra, last.proof, testing)
 
 
 def _print_request(request: Json, as_json: bool) -> NoReturn:

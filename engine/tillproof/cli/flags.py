@@ -50,6 +50,9 @@ Price = Annotated[
 MaxCost = Annotated[float | None, typer.Option(metavar="DOLLARS", min=0, help="Stop before spending more. Default: 5.")]
 MaxTokens = Annotated[int, typer.Option(metavar="N", min=1, help="The longest that one reply may be.")]
 MaxTime = Annotated[str | None, typer.Option(metavar="TIME", help="Cut a reply off after this long: 90s, 10m.")]
+Tests = Annotated[
+    bool, typer.Option(help="Once the fix is PROVEN, run the regression test of each cause that it mends.")
+]
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Print every log event to stderr.")]
 
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}

@@ -5,6 +5,7 @@ import signal
 import sys
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from types import FrameType
@@ -14,6 +15,7 @@ import typer
 
 from tillproof.cli import batch, bench, conform, evaluation, fix, flags, saved, starting
 from tillproof.cli.session import INTERRUPTED, Session, explaining, loaded, origin_of, stderr, stdout
+from tillproof.commands import export
 from tillproof.commands import prove as proving
 from tillproof.commands import scan as scanning
 from tillproof.core.results import Bound
@@ -105,6 +107,7 @@ def prove(
     jobs: flags.Jobs = None,
     resume: flags.Resume = False,
     exhaustive: flags.Exhaustive = False,
+    tests: flags.Tests = True,
     verbose: flags.Verbose = False,
 ) -> None:
     """Judge a fix."""
@@ -119,7 +122,7 @@ def prove(
         redactor.learn(secrets.of_patch(fix) if fix else ())
         with session.working(), session.resumable(resume) as checkpoints:
             gathered = proving.gather(shop, fix or proving.Revision(str(ref)), claim, options, checkpoints=checkpoints)
-        _end_proof(session, shop, gathered, options)
+        _end_proof(session, shop, gathered, options, tests)
 
 
 @app.command()
@@ -132,6 +135,7 @@ def demo(
     budget: flags.Budget = None,
     sandbox: flags.Sandbox = "auto",
     jobs: flags.Jobs = None,
+    tests: flags.Tests = True,
     verbose: flags.Verbose = False,
 ) -> None:
     """Scan the demo shop and prove its fix."""
@@ -146,14 +150,16 @@ def demo(
         if original and patched and not as_json:
             terminal.show_findings(stdout, original)
             terminal.show_matrix(stdout, original, patched)
-        _end_proof(session, shop, gathered, options)
+        _end_proof(session, shop, gathered, options, tests)
 
 
-def _end_proof(session: Session, shop: Target, gathered: proving.Gathered, options: Options) -> None:
+def _end_proof(session: Session, shop: Target, gathered: proving.Gathered, options: Options, runs_tests: bool) -> None:
     origin = origin_of(shop)
     patched = origins.patched(origin, (*gathered.base, gathered.fix), session.redactor)
     sides = origins.patched(origin, gathered.base, session.redactor), patched
-    session.end_proof(sides, gathered.evidence, Bound(options.depth, options.seeds, (), finished=False))
+    asked = Bound(options.depth, options.seeds, (), finished=False)
+    tests = partial(export.of_proof, shop, gathered.base, gathered.fix, options.sandbox)
+    session.end_proof(sides, gathered.evidence, asked, tests=tests if runs_tests and not options.budget else None)
 
 
 for _command in (fix.fix, saved.replay, saved.attack, saved.export, saved.report, saved.rejudge, conform.conform):

@@ -4,7 +4,7 @@ import json
 import shlex
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import NoReturn, TypeVar
@@ -13,10 +13,10 @@ import typer
 from rich.console import Console
 
 from tillproof.cli import progress
-from tillproof.commands.export import Readiness
+from tillproof.commands.export import Exported, Readiness
 from tillproof.commands.replay import Ruling
-from tillproof.core.proof import Evidence, Proof, decide
-from tillproof.core.results import Bound, Search
+from tillproof.core.proof import Evidence, Proof, Status, decide
+from tillproof.core.results import Bound, Finding, Search
 from tillproof.errors import Explained, Undecided
 from tillproof.machine import paths
 from tillproof.redaction import records
@@ -42,6 +42,8 @@ _EXIT_CODES = {
 _BAD_INPUT, _OUR_FAULT = 2, 4
 
 _Value = TypeVar("_Value")
+Tests = Callable[[Search, Container[str]], Iterator[tuple[Finding, Exported]]]
+"""Runs the regression tests of an original's findings that have these ids."""
 
 stdout = Console(highlight=False)
 stderr = Console(stderr=True, highlight=False)
@@ -100,9 +102,11 @@ class Session:
         asked: Bound,
         extra: Document | None = None,
         proof: Proof | None = None,
+        tests: Tests | None = None,
     ) -> NoReturn:
         """`asked` is the bound to print if the two searches were not made."""
         proof, name, bound = proof or decide(evidence), origins[0].target, asked
+        original = evidence.original
         evidence, proof, extra = self._clean(origins[0], (evidence, proof, extra))
         if evidence.original and evidence.patched:
             bound = evidence.patched.bound if evidence.original.bound.finished else evidence.original.bound
@@ -110,10 +114,21 @@ class Session:
         for side, origin, search in zip(SIDES, origins, (evidence.original, evidence.patched), strict=True):
             if search:
                 files.write(self.folder.path / side / RESULT_FILE, self._save(origin, search, side), 2)
+        if tests and original and proof.status is Status.PROVEN:
+            self._save_tests(original, tests(original, proof.fixed))
         document = documents.of_proof(name, proof, bound, evidence, time.monotonic() - self.started)
         if not self.as_json:
             terminal.show_proof(stdout, name, proof, bound, evidence)
         self._end(document | (extra or {}), proof.status)
+
+    def _save_tests(self, original: Search, tested: Iterator[tuple[Finding, Exported]]) -> None:
+        """The proof stands whatever becomes of them."""
+        try:
+            with progress.reporting(stderr, self.folder, self.redactor, verbose=self.verbose):
+                for finding, exported in tested:
+                    exports.save_tested(self.folder.path / SIDES[0], original, finding, exported)
+        except (Explained, KeyboardInterrupt) as error:
+            tell(f"Not every regression test was run. {self.redactor.text(getattr(error, 'message', INTERRUPTED))}")
 
     def _clean(self, origin: Origin, value: _Value) -> _Value:
         """A task's run has no shop in it, and the keys in its cases are the task's own."""

@@ -57,13 +57,13 @@ def export(
 
 
 def of_proof(
-    target: Target, original: Search, fixed: Container[str], base: Sequence[Patch], fix: Patch, sandbox: str
-) -> Iterator[Exported]:
+    target: Target, base: Sequence[Patch], fix: Patch, sandbox: str, original: Search, fixed: Container[str]
+) -> Iterator[tuple[Finding, Exported]]:
     """For each cause that the patch has mended, a test that has been run once on each side."""
-    mended = [one for cause in original.causes for one in [o for o in original.showing(cause) if o.id in fixed][:1]]
     with _opened(target, base, fix, sandbox) as bench:
-        for finding in mended:
-            yield bench.exported(Failure(finding.id, finding.run, finding.verdict), 1)
+        for cause in original.causes:
+            for finding in [one for one in original.showing(cause) if one.id in fixed][:1]:
+                yield finding, bench.exported(Failure(finding.id, finding.run, finding.verdict), 1)
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from tillproof.errors import BadInput, ShopBroken
 from tillproof.execution import build, environment
 from tillproof.execution.environment import Environment
 from tillproof.scanning.options import Options
+from tillproof.scanning.reaching import Reaching
 from tillproof.scanning.sweeping import THINNED
 from tillproof.scenarios.catalogue import SCENARIOS
 from tillproof.storage.checkpoints import Checkpoints
@@ -104,16 +105,18 @@ def search_patched(
     checkpoints: Checkpoints | None = None,
 ) -> Evidence:
     log.info("phase", name="the patched shop")
+    reaching = Reaching(shop, code)
     try:
         build.build(shop, code)
         # A patch must not earn a thinner search by making a request longer.
-        patched = search(
-            shop, code, replace(options, thins=THINNED in original.notes), original=original, checkpoints=checkpoints
-        )
+        options = replace(options, thins=THINNED in original.notes)
+        patched = search(shop, code, options, original=original, checkpoints=checkpoints, watch=reaching.watch)
     except ShopBroken as broken:
         return Evidence(claim, original, None, ("\n".join(filter(None, [broken.message, broken.log])),))
     thinned = [THINNED] if THINNED in patched.notes else []
-    return Evidence(claim, original, patched, cautions=(*patches.cautions(code.changes[-1]), *thinned))
+    # Saved runs are not played again, and do not say which lines they reached.
+    reach = None if (checkpoints and checkpoints.resumes) or not patched.bound.finished else reaching.so_far()
+    return Evidence(claim, original, patched, cautions=(*patches.cautions(code.changes[-1]), *thinned), reach=reach)
 
 
 def _from_git(shop: Environment, revision: Revision) -> tuple[tuple[Patch, ...], Patch]:

@@ -11,6 +11,7 @@ from tillproof.errors import Undecided
 from tillproof.execution import build, environment
 from tillproof.execution.environment import Environment
 from tillproof.execution.shop_run import RunSettings
+from tillproof.hosting.watching import Watch
 from tillproof.scanning import excerpts, parallel, searching
 from tillproof.scanning.options import Options
 from tillproof.scanning.searching import Interrupted
@@ -34,6 +35,7 @@ def search(
     *,
     original: Search | None = None,
     checkpoints: Checkpoints | None = None,
+    watch: Watch | None = None,
 ) -> Search:
     """Of code that has been built. Given the `original`, this is its patched shop."""
     settings = searching.settings_for(shop.target.spec, options, original)
@@ -42,9 +44,9 @@ def search(
     except Undecided as undecided:
         return searching.not_begun(options, settings.replicas, undecided)
     saved_runs = partial(_saved_runs, checkpoints, shop, code, options)
-    workers = partial(parallel.player, shop.target, code, options)
+    workers = partial(parallel.player, shop.target, code, options, watch)
     try:
-        with shop.runner(code.tree, settings) as runner:
+        with shop.runner(code.tree, settings, watch) as runner:
             found = searching.search(runner, options, original, workers, saved_runs)
     except Interrupted as interrupted:
         raise Interrupted(_with_excerpts(shop, code, interrupted.search)) from None

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from tillproof.core import behaviour, comparison, reading
 from tillproof.core.comparison import Comparison
 from tillproof.core.ids import FindingId
+from tillproof.core.reach import Reach
 from tillproof.core.results import Search
 from tillproof.core.verdicts import Outcome
 from tillproof.core.wording import listed
@@ -30,6 +31,7 @@ class Evidence:
     """Why the patch could not be searched: it touches what it may not, or does not build or start."""
     cautions: tuple[str, ...] = ()
     """What a person should look at in the diff. They decide nothing."""
+    reach: Reach | None = None
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from tillproof.hosting.app import HostedApp
 from tillproof.hosting.clock import SharedClock
 from tillproof.hosting.program import CA, Platform, Program
 from tillproof.hosting.replicas import Replicas
+from tillproof.hosting.watching import Watch
 from tillproof.machine import paths
 from tillproof.net.authority import Authority
 from tillproof.providers.interface import Provider
@@ -75,8 +76,13 @@ class Environment(Platform):
     def replicas(self, trees: Sequence[Tree], services: Services) -> closing[Replicas]:
         return closing(Replicas(self, self.program, trees, services.queue, services.all))
 
-    def runner(self, tree: Tree, settings: RunSettings = RunSettings()) -> closing[ShopRunner]:  # noqa: B008
-        services = self.new_services()
+    def runner(
+        self,
+        tree: Tree,
+        settings: RunSettings = RunSettings(),  # noqa: B008
+        watch: Watch | None = None,
+    ) -> closing[ShopRunner]:
+        services, program = self.new_services(), watch.added_to(self.program) if watch else self.program
         known_hangs: set[tuple[str, str]] = set()
 
         @contextmanager
@@ -84,10 +90,8 @@ class Environment(Platform):
             with ExitStack() as stack:
                 stack.callback(paths.remove, folder := self.new_folder())
                 trees = [self.sandbox.branch(tree, folder / str(number)) for number in range(count)]
-                replicas = stack.enter_context(self.replicas(trees, services))
-                app = HostedApp(
-                    replicas, self.program, services.queue, self.clock, known_hangs, lambda: services.names.hint
-                )
+                replicas = stack.enter_context(closing(Replicas(self, program, trees, services.queue, services.all)))
+                app = HostedApp(replicas, program, services.queue, self.clock, known_hangs, lambda: services.names.hint)
                 app.start()
                 yield app
 

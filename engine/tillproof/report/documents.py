@@ -1,6 +1,7 @@
 """Results as JSON. docs/results.md describes each format."""
 
 from collections import defaultdict
+from dataclasses import asdict
 
 from tillproof.commands.replay import Replayed, Ruling
 from tillproof.core import story, symptoms
@@ -46,6 +47,7 @@ def of_proof(target: str, proof: Proof, bound: Bound, evidence: Evidence, second
         "introduced": proof.introduced,
         "reasons": proof.reasons,
         "cautions": evidence.cautions,
+        "reach": evidence.reach and asdict(evidence.reach),
         "runs": {side: len(search.runs) if search else 0 for side, search in sides.items()},
         "seconds": round(seconds, 1),
     }

@@ -1,6 +1,7 @@
 """Results for people. All text goes through `plain`, since much of it comes from the shop."""
 
 from collections import Counter
+from collections.abc import Sequence
 from itertools import zip_longest
 
 from rich.console import Console
@@ -16,6 +17,7 @@ from tillproof.core import facts, rulebook, story, timeline
 from tillproof.core.comparison import is_claimed
 from tillproof.core.history import History
 from tillproof.core.proof import Evidence, Proof
+from tillproof.core.reach import NewLine
 from tillproof.core.results import Bound, Finding, Search
 from tillproof.core.runs import Run
 from tillproof.core.verdicts import Outcome
@@ -110,12 +112,19 @@ def show_proof(console: Console, target: str, proof: Proof, bound: Bound, eviden
     for title, names in (("Fixed", proof.fixed), ("Introduced", proof.introduced)):
         if names:
             _labelled(console, title, ", ".join(names))
+    if evidence.reach and evidence.reach.unreached:
+        _labelled(console, "Not reached", _by_file(evidence.reach.unreached))
     for caution in evidence.cautions:
         _labelled(console, "Caution", caution)
     for reason in proof.reasons:
         _line(console, Text("- "), reason.replace("\n", "\n  | "))
     still = f"; not claimed, and still there: {', '.join(unclaimed)}" if unclaimed else ""
     _line(console, _word(proof.status), f" {target} ({described(bound)}){_untried(evidence.patched)}{still}")
+
+
+def _by_file(lines: Sequence[NewLine]) -> str:
+    files = dict.fromkeys(one.file for one in lines)
+    return "; ".join(f"{file}:{', '.join(str(one.line) for one in lines if one.file == file)}" for file in files)
 
 
 def show_matrix(console: Console, original: Search, patched: Search) -> None:

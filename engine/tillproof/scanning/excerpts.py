@@ -23,9 +23,8 @@ def of_findings(target: Target, installed: Installed, tree: Tree, search: Search
     # A report is passed around, so it is redacted as a prompt would be.
     redactor = secrets.redactor_for(target, installed.folder)
     for name in dict.fromkeys(location.file for location in locations):
-        yield from of_file(
-            name, _in_repository(target, installed, name), redactor.file(name, _read(installed, tree, name)), locations
-        )
+        code = redactor.file(name, source(installed, tree, name)[1])
+        yield from of_file(name, _in_repository(target, installed, name), code, locations)
 
 
 def of_file(name: str, path: str, code: str, locations: Iterable[Location]) -> Iterator[Excerpt]:
@@ -40,14 +39,14 @@ def blamed(search: Search) -> list[Location]:
     return sorted({line for finding in (*search.causes, *search.findings) for line in story.locations(finding)})
 
 
-def _read(installed: Installed, tree: Tree, name: str) -> str:
-    """The name comes from inside the sandbox, so it may lead anywhere."""
+def source(installed: Installed, tree: Tree, name: str) -> tuple[Path, str]:
+    """Where it is in the tree, and its text. The name may come from inside the sandbox, so it may lead anywhere."""
     for root in (*installed.packages.roots, "."):
         for layer in reversed(tree.layers) if "\0" not in name and not is_key_file(name) else ():
             path = layer.resolve() / root / name
             if path.is_relative_to(layer.resolve()) and path.resolve() == path and path.is_file():
-                return path.read_text(errors="replace") if path.stat().st_size < _LARGEST else ""
-    return ""
+                return Path(root, name), path.read_text(errors="replace") if path.stat().st_size < _LARGEST else ""
+    return Path(name), ""
 
 
 def _in_repository(target: Target, installed: Installed, name: str) -> str:

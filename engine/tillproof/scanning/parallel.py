@@ -15,6 +15,7 @@ from tillproof.errors import Undecided
 from tillproof.execution import build, environment
 from tillproof.execution.runner import RunResult, ShopRunner
 from tillproof.execution.shop_run import RunSettings
+from tillproof.hosting.watching import Watch
 from tillproof.machine import workers
 from tillproof.scanning.options import Options
 from tillproof.scanning.sweeping import Player, steadily
@@ -33,6 +34,7 @@ class _Setup:
     changes: tuple[Patch, ...]
     sandbox: str
     settings: RunSettings
+    watch: Watch | None
 
 
 class _Workers:
@@ -53,14 +55,16 @@ class _Workers:
 
 
 @contextmanager
-def player(target: Target, code: build.Copy, options: Options, like: ShopRunner) -> Iterator[Player | None]:
+def player(
+    target: Target, code: build.Copy, options: Options, watch: Watch | None, like: ShopRunner
+) -> Iterator[Player | None]:
     """None if there is to be no worker."""
     if options.jobs == 1:
         yield None
         return
     like.cool()
     with workers.pool(options.jobs) as pool:
-        setup = _Setup(target, code.changes, options.sandbox, like.settings)
+        setup = _Setup(target, code.changes, options.sandbox, like.settings, watch)
         yield _Workers(pool, setup, like.services.names.refused).play
 
 
@@ -70,5 +74,5 @@ def _play(setup: _Setup, request: RunRequest, must_depart: bool) -> tuple[RunRes
         Finalize(None, stack.close, exitpriority=0)
         shop = stack.enter_context(environment.opened(setup.target, setup.sandbox))
         code = build.ready(shop, build.copy(shop, *setup.changes))
-        _runners.append(stack.enter_context(shop.runner(code.tree, setup.settings)))
+        _runners.append(stack.enter_context(shop.runner(code.tree, setup.settings, setup.watch)))
     return steadily(_runners[0], request, must_depart), _runners[0].services.names.refused

@@ -615,6 +615,17 @@ class Baseline(Schema):
     bound: Bound | None = None
 
 
+class NewLine(Schema):
+    file: str
+    line: int
+    in_diff: int
+
+
+class Reach(Schema):
+    unreached: list[NewLine]
+    unwatched: list[str]
+
+
 class Result(Schema):
     """Which keys a result has depends on the command that wrote it."""
 
@@ -625,6 +636,7 @@ class Result(Schema):
     introduced: list[str] = []
     reasons: list[str] = []
     cautions: list[str] = []
+    reach: Reach | None = None
     known: list[str] = []
     new: list[str] = []
     withdrawals: list[ListedFinding] = []

@@ -5,6 +5,7 @@ from tillproof_preload import (
     clock,
     fork_server,
     frameworks,
+    lines,
     loops,
     mysql,
     offspring,
@@ -16,5 +17,6 @@ from tillproof_preload import (
 
 
 def everything() -> None:
+    lines.install()
     for part in (clock, waits, loops, serving, frameworks, calls, postgres, mysql, redis, offspring, fork_server):
         part.install()

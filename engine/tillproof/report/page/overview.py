@@ -1,8 +1,6 @@
 """The page's data. Every run is listed, and as many can be played as keeps the page quick."""
 
 import base64
-import io
-import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,6 +16,7 @@ from tillproof.core.wording import printable
 from tillproof.report import exports
 from tillproof.report.page import lead
 from tillproof.report.page.playback import Playbacks
+from tillproof.report.page.zips import Zips
 from tillproof.report.results import SIDES, Results
 from tillproof.storage import archive
 from tillproof.storage.files import Document
@@ -29,7 +28,7 @@ _MOST_EXCERPTS = 8
 
 
 def of_results(results: Results) -> Document:
-    given, playbacks = results.document, Playbacks()
+    given, playbacks, zips = results.document, Playbacks(), Zips()
     searches = {side: saved.search for side, saved in results.sides.items()}
     shown = list(searches.values())[-1:]
     patched = results.sides.get("patched")
@@ -43,8 +42,8 @@ def of_results(results: Results) -> Document:
         "lead": lead.of(results),
         "isProof": results.is_proof,
         "causes": [
-            _finding(results, side, search, cause, playbacks)
-            | {"others": [_finding(results, side, search, one, playbacks) for one in search.showing(cause)[1:]]}
+            _finding(results, side, search, cause, playbacks, zips)
+            | {"others": [_finding(results, side, search, one, playbacks, zips) for one in search.showing(cause)[1:]]}
             for side, search in reversed(searches.items())
             for cause in search.causes
         ],
@@ -61,12 +60,13 @@ def of_results(results: Results) -> Document:
         "checklist": list(_checklist(given, searches)) if results.is_proof else [],
         "patch": base64.b64encode(raw_diff).decode(),
         "diff": raw_diff.decode(errors="replace").replace("\r\n", "\n"),
+        "reach": given.get("reach"),
         "model": {key: given[key] for key in ("model", "rounds", "cost", "diagnosis")}
         if "diagnosis" in given
         else None,
         "runs": _runs(searches, playbacks),
     }
-    return dict(_printable(page | {"playbacks": playbacks.all})) | {"texts": playbacks.texts}
+    return dict(_printable(page | {"playbacks": playbacks.all})) | {"texts": playbacks.texts, "zips": zips.parts}
 
 
 def _grid(search: Search) -> dict[str, dict[str, list[int]]]:
@@ -83,7 +83,7 @@ def _grid(search: Search) -> dict[str, dict[str, list[int]]]:
     return cells
 
 
-def _finding(results: Results, side: str, search: Search, cause: Finding, playbacks: Playbacks) -> Document:
+def _finding(results: Results, side: str, search: Search, cause: Finding, playbacks: Playbacks, zips: Zips) -> Document:
     history, given = cause.run.history, results.document
     name, ids = archive.name_of(search, cause), (cause.id, *cause.same_cause)
     excerpts = {(excerpt.file, excerpt.line): excerpt for excerpt in search.excerpts}
@@ -130,7 +130,7 @@ def _finding(results: Results, side: str, search: Search, cause: Finding, playba
         "file": str(Path(side, "findings", f"{name}.json")),
         "exports": history.ledger is None,
         "test": _test(
-            [results.folder / side / REGRESSION / archive.name_of(search, one) for one in search.showing(cause)]
+            [results.folder / side / REGRESSION / archive.name_of(search, one) for one in search.showing(cause)], zips
         ),
     }
 
@@ -147,23 +147,16 @@ def _on_the_other_side(results: Results, side: str, run: Run) -> tuple[str, Run]
     return (other, min(runs, key=unlikeness)) if other and runs else None
 
 
-def _test(folders: list[Path]) -> Document | None:
+def _test(folders: list[Path], zips: Zips) -> Document | None:
     """The one that is ready, or else one that is written."""
     found = [(folder, *export) for folder in folders if (export := exports.read(folder))]
     if not found:
         return None
     folder, document, files = min(found, key=lambda one: (one[1].get("status") != "ready", not one[1].get("command")))
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as bundle:
-        for name, content in files.items():
-            entry = zipfile.ZipInfo(name)
-            entry.external_attr = 0o644 << 16
-            bundle.writestr(entry, content, zipfile.ZIP_DEFLATED)
-    has_test = bool(document.get("command"))
     return {
         **{key: document.get(key) for key in ("status", "why", "security")},
         "name": f"{folder.name}.zip",
-        "zip": base64.b64encode(packed.getvalue()).decode() if has_test else None,
+        "zip": zips.add(files) if document.get("command") else None,
     }
 
 

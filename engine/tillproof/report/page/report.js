@@ -68,9 +68,9 @@ function index() {
     h('ol.index', {}, entries, withdrawn), !entries.length && h('p.hint', {}, 'Nothing was found, within the bound above.'));
 }
 
-/** @param {string} base64 @param {string} name */
-function save(base64, name) {
-  const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+/** @param {string[]} parts Each in base64. @param {string} name */
+function save(parts, name) {
+  const bytes = Uint8Array.from(parts.map(atob).join(''), (character) => character.charCodeAt(0));
   h('a', { href: URL.createObjectURL(new Blob([bytes], { type: 'application/octet-stream' })), download: name }).click();
 }
 
@@ -78,7 +78,7 @@ function save(base64, name) {
 function regression(test, file) {
   const next = test?.status === 'ready' ? '' : ` To write and check one: \`tillproof export ${file} --patch FIX\``;
   return [
-    test?.zip && h('button', { onclick: () => save(test.zip, test.name) }, 'Download the regression test'),
+    test?.zip && h('button', { onclick: () => save(test.zip.map((/** @type {number} */ part) => data.zips[part]), test.name) }, 'Download the regression test'),
     test && badge(test.status),
     h('p.hint', {}, prose(`${test?.why ?? ''}${next}`)),
     test?.security && h('p.warning', {}, "A buyer could use this bug to get more than they paid for. Write to the project's security contact first."),
@@ -121,21 +121,32 @@ function finding(cause) {
   return element;
 }
 
+/** @param {{ unreached: { file: string, line: number }[], unwatched: string[] }} lines */
+function reach({ unreached, unwatched }) {
+  const places = unreached.map(({ file, line }) => `${file}:${line}`).join(', ');
+  const unknown = unwatched.length ? ` Nothing is known of ${unwatched.join(', ')}, which no run loaded as it is written.` : '';
+  if (places) return `No run reached ${plural(unreached.length, 'new line')}, so the verdict says nothing of what is there: ${places}.${unknown}`;
+  return unknown.trim() || 'Each new statement of the patch was reached by some run.';
+}
+
 function proof() {
   const marks = new Map([[true, ['good', '✓']], [false, ['bad', '✕']]]);
   const items = data.checklist.map((/** @type {[string, boolean]} */ [text, holds]) => {
     const [kind, sign] = marks.get(holds) ?? ['unsure', '?'];
     return h('li', {}, h(`span.cell.${kind}`, {}, sign), text);
   });
-  const lines = data.diff.split('\n').map((/** @type {string} */ line) =>
-    h(/^(diff|---|\+\+\+|@@)/.test(line) ? 'b' : line[0] === '+' ? 'ins' : line[0] === '-' ? 'del' : 'span', {}, line || ' '));
+  const unreached = new Set(data.reach?.unreached.map((/** @type {any} */ line) => line.in_diff));
+  const lines = data.diff.split('\n').map((/** @type {string} */ line, /** @type {number} */ at) => unreached.has(at)
+    ? h('ins.unreached', {}, line, h('em', {}, 'not reached'))
+    : h(/^(diff|---|\+\+\+|@@)/.test(line) ? 'b' : line[0] === '+' ? 'ins' : line[0] === '-' ? 'del' : 'span', {}, line || ' '));
   const { model } = data;
   const cost = model && (model.cost === null ? 'cost unknown' : `$${model.cost.toFixed(2)}`);
   return h('section.card', { id: 'proof' }, h('header', {}, h('h2', {}, 'Proof'), badge(data.word)),
     h('ul.checklist', {}, items),
     model && h('p.hint', {}, `Proposed by ${model.model}, in ${plural(model.rounds, 'round')}; ${cost}. Its words decide nothing.`),
     model?.diagnosis.map(diagnosis),
-    data.diff && [h('pre.code.diff', { tabIndex: 0 }, lines), h('button', { onclick: () => save(data.patch, 'patch.diff') }, 'Download the patch')]);
+    data.reach && h('p.reach', {}, reach(data.reach)),
+    data.diff && [h('pre.code.diff', { tabIndex: 0 }, lines), h('button', { onclick: () => save([data.patch], 'patch.diff') }, 'Download the patch')]);
 }
 
 function runs() {

@@ -1,0 +1,124 @@
+"""The parts of an exported test's stand-in that need no shop."""
+
+import ast
+import json
+import subprocess
+import sys
+
+import jsonpath
+import pytest
+from selectolax.lexbor import LexborHTMLParser
+
+from support import ROOT
+from tillproof.core.actors import Actor
+from tillproof.core.steps import Kind, Step
+from tillproof.export import bundle, plan
+from tillproof.providers.registry import PROVIDERS
+from tillproof.standin import wires
+from tillproof.standin.script import Script
+from tillproof.standin.substitutes import jsonpath as own_jsonpath
+from tillproof.standin.substitutes import lexbor
+from tillproof.standin.traps import Traps
+from tillproof.storage import archive
+
+REPLY = {"data": {"id": 7, "odd key": [1, 2]}, "links": [{"rel": "self", "id": "a"}, {"rel": "approve", "id": "b"}]}
+PAGE = """<form id=pay class="wide card"><input value="t&amp;1" name="csrf">
+<p><a href="/pay/7">Pay <b>now</b></a></form>
+<input name=csrf value=other data-x><script>var a</script>"""
+
+
+@pytest.mark.parametrize("provider", PROVIDERS)
+def test_every_section_of_the_stand_in_loads_with_no_library(provider, tmp_path):
+    make = PROVIDERS[provider].simulator
+    text = bundle.written(f"{make.__module__}.{make.__name__}")
+    ast.parse(text)
+    loading = text.replace('import_module("stand_in.standin.main").main()', "not all(map(import_module, SECTIONS))")
+    assert loading != text
+    (tmp_path / bundle.FILE).write_text(loading)
+    ran = subprocess.run([sys.executable, "-I", "-S", tmp_path / bundle.FILE], capture_output=True, text=True)
+    assert (ran.returncode, ran.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *("$", "$.data.id", "$.links[1].id", "$.links[-1].id", "$.links[5]", "$.links[*].rel", "$..id", "$.no.such"),
+        *("$.data['odd key'][0]", "$.links[?(@.rel=='approve')].id", '$.links[?@.rel == "self"].id', "$.data.*"),
+    ],
+)
+def test_its_jsonpath_finds_what_the_library_does(path):
+    assert own_jsonpath.findall(path, json.dumps(REPLY)) == jsonpath.findall(path, json.dumps(REPLY))
+
+
+@pytest.mark.parametrize(
+    "selector", ["input[name=csrf]", '#pay input[name="csrf"]', "form.card a[href^='/pay']", "[data-x]", "p form", "b"]
+)
+def test_its_selectors_find_what_the_library_does(selector):
+    own, theirs = (parser(PAGE).css(selector) for parser in (lexbor.LexborHTMLParser, LexborHTMLParser))
+    assert [(node.attributes, node.text()) for node in own] == [(node.attributes, node.text()) for node in theirs]
+
+
+def test_what_they_cannot_read_is_refused():
+    with pytest.raises(own_jsonpath.JSONPathError):
+        own_jsonpath.steps_of("$.links[0:2]")
+    with pytest.raises(ValueError, match="first-child"):
+        lexbor.tests_of("form > input:first-child")
+
+
+def message(kind, body):
+    return kind + (len(body) + 4).to_bytes(4) + body
+
+
+def packet(body):
+    return len(body).to_bytes(3, "little") + b"\0" + body
+
+
+RUN = message(b"B", b"\0s1\0\0\0") + message(b"E", b"\0\0\0\0\0") + message(b"S", b"")
+STARTUP = (9).to_bytes(4) + b"\0\3\0\0\0"
+STREAMS = {
+    "postgres": (
+        lambda: wires.Postgres(False),
+        STARTUP + message(b"Q", b"BEGIN\0") + message(b"P", b"s1\0SELECT $1\0\0\0") + RUN + RUN,
+        ["BEGIN", "SELECT $1", "SELECT $1"],
+    ),
+    "mariadb": (
+        wires.MariaDB,
+        packet(b"\3BEGIN") + packet(b"\x16SELECT ?") + packet(b"\x17\1\0\0\0"),
+        ["BEGIN", "SELECT ?"],
+    ),
+    "redis": (
+        wires.Redis,
+        b"*4\r\n$3\r\nset\r\n$6\r\nlock:7\r\n$2\r\n\r\n\r\n$2\r\nNX\r\n*1\r\n$5\r\nMULTI\r\n*1\r\n$4\r\nEXEC\r\n",
+        ["redis SET lock:? NX", "redis MULTI"],
+    ),
+}
+
+
+@pytest.mark.parametrize("size", [1, 3, 1000])
+@pytest.mark.parametrize("name", STREAMS)
+def test_statements_are_found_however_the_bytes_are_cut(name, size):
+    make, sent, statements = STREAMS[name]
+    wire = make()
+    pieces = [piece for at in range(0, len(sent), size) for piece in wire.from_shop(sent[at : at + size])]
+    assert b"".join(piece.raw for piece in pieces) == sent
+    assert [piece.statement for piece in pieces if piece.statement] == statements
+
+
+def test_a_moved_clock_reaches_each_way_of_asking_postgres_the_time():
+    moved = wires.with_moved_clock("SELECT NOW(), current_timestamp(3), 'now()', own.now(), snow()")
+    assert moved == "SELECT payment_test.now(), payment_test.now(), 'now()', own.now(), snow()"
+
+
+def test_a_stored_race_becomes_a_wait_that_its_own_steps_spring():
+    run = archive.read_finding(ROOT / "tests" / "formats" / "1" / "findings" / "race-I2.json").run
+    written = plan.of_run(run, "I2")
+    script = Script.of({**vars(written), "mishaps": [mishap for _, mishap in written.mishaps]})
+    assert set(script.case.actions) == set(run.case.actions)
+    point, held = script.mishaps[0].at, next(step for step in run.history.steps if step.preempts).preempts[0]
+    assert (point.actor, script.mishaps[0].waits_for != held) == (held, True)
+
+    traps, (kind, _, label) = Traps([point]), point.step.partition(" ")
+    step = Step(Actor(held), Kind(kind), label)
+    assert traps.sprung_by(step) == [], "nothing counts before its actor has begun"
+    traps.sprung_by(Step(Actor(held), Kind.REQUEST, "POST /pay"))
+    assert [traps.sprung_by(step) for _ in range(point.occurrence + 1)][-2:] == [[point], []]
