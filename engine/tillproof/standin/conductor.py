@@ -12,6 +12,7 @@ from tillproof.core.actors import UNTAGGED, Actor
 from tillproof.core.schedules import Point
 from tillproof.core.steps import Fault, Kind, Step
 from tillproof.net.loop import Loop
+from tillproof.services.redis.locks import LONGEST_STALL
 from tillproof.standin.books import Books
 from tillproof.standin.clock import MovableClock
 from tillproof.standin.script import Script
@@ -23,8 +24,7 @@ from tillproof.steps.pace import Hung
 from tillproof.steps.queue import Held, StepQueue
 
 _BACKGROUND = Actor("worker")
-_LONGER_THAN_A_LOCK = 10 * MINUTE
-# All the rest are real seconds.
+# These are real seconds.
 _SILENCE, _SILENCE_OF_WORKERS = 0.05, 0.5
 _SILENT_AND_BLOCKED, _BUSY_AND_BLOCKED = 5, 15
 """Only the database says when one request waits for another. Any other lock is known by the time that it takes."""
@@ -112,7 +112,7 @@ class Conductor:
         return False
 
     def outlast(self, holder: Actor) -> int:
-        self._shop.age_redis(_LONGER_THAN_A_LOCK)
+        self._shop.age_redis(LONGEST_STALL)
         return 0
 
     def _next_turn(self) -> bool:
