@@ -50,3 +50,9 @@ final class StreamThroughCurl
 
 stream_wrapper_unregister('https');
 stream_wrapper_register('https', StreamThroughCurl::class);
+
+// WordPress takes up the hooks that it finds here. Debian's copy trusts only the system's list of authorities.
+$GLOBALS['wp_filter']['http_request_args'][10][] = [
+    'function' => static fn (array $request): array => ['sslcertificates' => getenv('SSL_CERT_FILE')] + $request,
+    'accepted_args' => 1,
+];

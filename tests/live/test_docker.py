@@ -17,16 +17,11 @@ from tillproof.sandbox.docker.backend import Docker
 pytestmark = pytest.mark.usefixtures("docker_engine")
 
 
-@pytest.mark.parametrize(
-    ("target", "narrowing"),
-    [
-        ("demo-node", [*only("duplicate-webhook"), "--first"]),
-        *(pytest.param(f"demo-{name}", [], marks=pytest.mark.full) for name in ("node", "python", "php")),
-    ],
-)
-def test_both_sandboxes_give_the_same_steps_and_findings(target, narrowing, tmp_path):
+@pytest.mark.full
+@pytest.mark.parametrize("target", ["demo-node", "demo-python", "demo-php"])
+def test_both_sandboxes_give_the_same_steps_and_findings(target, tmp_path):
     def scan(sandbox):
-        ran = tillproof("scan", target, *QUICK, *narrowing, "--sandbox", sandbox, "--json", "--out", tmp_path / sandbox)
+        ran = tillproof("scan", target, *QUICK, "--sandbox", sandbox, "--json", "--out", tmp_path / sandbox)
         assert (ran.code, ran.json.get("unknown")) == (1, []), ran.stderr
         findings = [(finding["id"], finding["summary"], finding["locations"]) for finding in ran.json["findings"]]
         return findings, [

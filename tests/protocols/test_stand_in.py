@@ -14,7 +14,7 @@ from tillproof.core.actors import Actor
 from tillproof.core.steps import Kind, Step
 from tillproof.export import bundle, plan
 from tillproof.providers.registry import PROVIDERS
-from tillproof.standin import wires
+from tillproof.standin import redirection, wires
 from tillproof.standin.script import Script
 from tillproof.standin.substitutes import jsonpath as own_jsonpath
 from tillproof.standin.substitutes import lexbor
@@ -122,3 +122,14 @@ def test_a_stored_race_becomes_a_wait_that_its_own_steps_spring():
     assert traps.sprung_by(step) == [], "nothing counts before its actor has begun"
     traps.sprung_by(Step(Actor(held), Kind.REQUEST, "POST /pay"))
     assert [traps.sprung_by(step) for _ in range(point.occurrence + 1)][-2:] == [[point], []]
+
+
+def test_a_shops_list_of_authorities_is_put_back_and_one_outside_it_is_never_touched(tmp_path):
+    own, outside = tmp_path / "shop" / "cacert.pem", tmp_path / "system.crt"
+    own.parent.mkdir()
+    for file in (own, outside):
+        file.write_text("theirs")
+    (own.parent / "ca-bundle.crt").symlink_to(outside)
+    with redirection.trusted_by_bundles(own.parent, ["*"], b"ours"):
+        assert (own.read_text(), outside.read_text()) == ("theirs\nours", "theirs")
+    assert own.read_text() == "theirs"

@@ -75,7 +75,8 @@ def _opened(target: Target, base: Sequence[Patch], fix: Patch | None, sandbox: s
         redactor = secrets.redactor_for(target, shop.installed.folder)
         redactor.learn(value for patch in sides[-1].changes for value in secrets.of_patch(patch))
         runtime, limits = Runtime(target.spec.adapter), source.limits_of(target)
-        tests = SandboxedTests(shop.sandbox, runtime, admitted(shop.database), limits, target.spec.services.redis)
+        login, has_redis = admitted(shop.database), target.spec.services.redis
+        tests = SandboxedTests(shop.sandbox, runtime, login, limits, has_redis, shop.hosts)
         yield _Bench(shop, sides, redactor, tests)
 
 

@@ -67,6 +67,8 @@ class SandboxedTests:
     login: Login
     limits: Limits
     has_redis: bool
+    hosts: tuple[str, ...]
+    """They resolve, as on a maintainer's machine, since WordPress looks a host up before it calls it."""
 
     def run(self, test: Test, tree: Tree, scratch: Path) -> tuple[Result, str]:
         """On a copy of the tree, so that no run leaves anything for the next."""
@@ -76,7 +78,7 @@ class SandboxedTests:
         files = {f"{SHOP}/{FOLDER}/{name}": text.encode() for name, text in test.files.items()}
         argv = ("sh", "-c", _SCRIPT, rf"(AssertionError[^,]*: |error: .|^ *){MARKER}", test.command)
         copy = self.sandbox.branch(tree, scratch)
-        spec = Spec(argv, env, self.runtime, copy, mounts, files, limits=self.limits, tools=tools)
+        spec = Spec(argv, env, self.runtime, copy, mounts, files, self.hosts, limits=self.limits, tools=tools)
         finished = run(self.sandbox, spec)
         paths.remove(scratch)
         return {0: Result.PASSED, 1: Result.FAILED}.get(finished.code, Result.BROKE), finished.log

@@ -52,7 +52,9 @@ def added_to(env: Mapping[str, str], ports: Mapping[str, str], beside: Path, scr
 @contextmanager
 def trusted_by_bundles(root: Path, patterns: Sequence[str], certificate: bytes) -> Iterator[None]:
     """PHP's SDKs hand curl a list of authorities of their own, so ours is added to it for as long as the test runs."""
-    files, added = {file for pattern in patterns for file in root.glob(pattern) if file.is_file()}, b"\n" + certificate
+    # A link may lead to the system's own list.
+    files = {file for pattern in patterns for file in root.glob(pattern) if file.is_file() and file.resolve() == file}
+    added = b"\n" + certificate
     for file in files:
         with file.open("ab") as opened:
             opened.write(added)
