@@ -3,7 +3,9 @@
 import shutil
 
 import pytest
+from playwright.sync_api import expect
 
+from browsers import chromium, opened
 from support import QUICK, SHOPS, Lab, only, tillproof
 from tillproof.core import reach
 from tillproof.core.reach import NewLine
@@ -40,7 +42,11 @@ def test_new_lines_are_found_where_the_patch_fitted():
 @pytest.mark.parametrize("language", PATCHES)
 def test_a_proof_names_the_new_line_that_no_run_reached(language, tmp_path):
     lab, (file, old, new) = Lab(shutil.copytree(SHOPS / f"lab-{language}", tmp_path / "shop")), PATCHES[language]
-    ran = tillproof("prove", lab.folder, "--patch", lab.diff(file, old, new), *QUICK, *only("happy-path"), "--json")
+    patch = lab.diff(file, old, new)
+    ran = tillproof("prove", lab.folder, "--patch", patch, *QUICK, *only("happy-path"), "--json", "--out", lab.out)
     first = (lab.folder / file).read_text().partition(old)[0].count("\n") + 1
     assert [(one["file"], one["line"]) for one in ran.json["reach"]["unreached"]] == [(file, first + 2)]
     assert ran.json["reach"]["unwatched"] == []
+    with chromium() as browser, opened(browser, lab.out) as page:
+        expect(page.locator(".reach")).to_contain_text("No run reached 1 new line")
+        expect(page.locator(".diff .unreached")).to_contain_text("pop(")

@@ -108,11 +108,9 @@ def the_tests_of_a_proven_patch_are_ready(shown):
             assert (files.testzip(), "payment-tests/stand_in.py" in files.namelist()) == (None, True)
 
 
-def the_diff_marks_the_lines_that_no_run_reached(shown):
+def it_says_that_the_whole_patch_was_reached(shown):
     with shown() as page:
-        marked = page.locator(".diff .unreached").all_inner_texts()
-        expect(page.locator(".reach")).to_contain_text(f"No run reached {len(marked)} new lines")
-        assert 0 < len(marked) < page.locator(".diff ins").count() / 2
+        expect(page.locator(".reach")).to_have_text("Each new statement of the patch was reached by some run.")
 
 
 def a_phone_shows_the_verdicts_and_cells_to_tap(shown):
@@ -140,7 +138,7 @@ def test_the_page_of_a_proof(shown, subtests):
         the_filter_knows_the_pages_ids,
         one_case_plays_before_and_after_and_the_patch_downloads,
         the_tests_of_a_proven_patch_are_ready,
-        the_diff_marks_the_lines_that_no_run_reached,
+        it_says_that_the_whole_patch_was_reached,
         a_phone_shows_the_verdicts_and_cells_to_tap,
         axe_finds_nothing,
     ):
