@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from histories import Tale
+from histories import Tale, run_of
 from tillproof.core.cases import Case
 from tillproof.core.causes import by_cause
 from tillproof.core.invariants import judge
@@ -21,3 +21,24 @@ def test_what_fails_with_no_fault_explains_the_same_failure_with_one():
 
 def test_but_a_race_does_not_explain_what_a_fault_does_to_a_lone_request():
     assert len(by_cause([no_order(2, lost=False), no_order(1, lost=True)])) == 2
+
+
+def failures(tale):
+    run = run_of(tale, "happy-path", "")
+    return [Failure(f"happy-path/{name}", run, verdict) for name, verdict in run.failures.items()]
+
+
+def granted_again(actor, last_write):
+    tale = Tale().sale().then(actor, label=last_write, lasting=True)
+    return failures(tale.crash(actor).grant())
+
+
+def test_faults_in_one_kind_of_request_that_do_the_same_harm_are_one_cause():
+    assert len(by_cause([*granted_again("pay#1", "UPDATE orders"), *granted_again("pay#2", "INSERT notes")])) == 1
+    assert len(by_cause([*granted_again("pay#1", "UPDATE orders"), *granted_again("webhook#1", "INSERT notes")])) == 2
+
+
+def test_a_missing_signature_check_is_one_cause_whatever_comes_of_it():
+    tales = (Tale(willing=False).forged().order(status, "F") for status in ("paid", "failed"))
+    found = [one for tale in (*tales, Tale(willing=False).order("new").forged().grant("F")) for one in failures(tale)]
+    assert ({one.verdict.invariant for one in found}, len(by_cause(found))) == ({"I1", "I4", "I9"}, 1)

@@ -28,6 +28,7 @@ def by_cause(failures: Iterable[Failure]) -> list[Group]:
     """Failures are one cause if they blame the same lines in the same words, or if faults set them off at one place."""
     groups: list[Group] = []
     by_symptom: dict[tuple[str, str | None], Group] = {}
+    by_struck: dict[tuple[str, ...], Group] = {}
     for failure in sorted(failures, key=lambda failure: failure.run.complexity):
         symptom, trigger = signature(failure)
         plain = by_symptom.get((symptom, None))
@@ -37,11 +38,15 @@ def by_cause(failures: Iterable[Failure]) -> list[Group]:
             plain = None  # where the buyer's own act took the money, the same words alone say too little
         known = plain or by_symptom.get((symptom, trigger))
         kin = (g for g in groups if (trigger and g.trigger == trigger) or g.failures[0].run is failure.run)
-        found = known or next(kin, None)
+        # One transaction would close every window of one request in which a fault does this same harm.
+        struck = symptom, _struck_role(failure) if _lines(failure, str) else "", *failure.run.failures
+        found = known or next(kin, None) or by_struck.get(struck)
         if found is None:
             groups.append(found := Group(f"{_symptom(failure, str)} {trigger or ''}".strip(), trigger))
         found.failures.append(failure)
         by_symptom.setdefault((symptom, trigger), found)
+        if struck[1]:
+            by_struck.setdefault(struck, found)
     for group in groups:
         group.failures.sort(key=lambda failure: harms.of(failure.run, failure.verdict).severity.rank)
     return groups
@@ -69,6 +74,10 @@ def _lines(failure: Failure, reading: Callable[[str], str]) -> list[str]:
     return sorted(
         {f"{reading(step.label)} {step.stack[0]}" for step in steps if step.stack and not step.actor.is_lead_up}
     )
+
+
+def _struck_role(failure: Failure) -> str:
+    return next((step.actor.role for step in failure.run.history.steps if step.fault), "")
 
 
 def _trigger(failure: Failure) -> str | None:

@@ -5,13 +5,14 @@ Every `at` is an index into `steps`. Facts come from Postgres, the provider and 
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cached_property
 
 from tillproof.core.actors import Actor
 from tillproof.core.cases import FlowName
 from tillproof.core.ledger import Ledger
 from tillproof.core.measure import Measure
 from tillproof.core.money import Money
-from tillproof.core.steps import Step
+from tillproof.core.steps import Location, Step
 from tillproof.core.subscriptions import Subscription
 
 
@@ -308,6 +309,16 @@ class History:
     def orders(self) -> tuple[Order, ...]:
         """As the run left them."""
         return self.orders_at(len(self.steps))
+
+    @cached_property
+    def uses_of_lines(self) -> dict[Location, tuple[set[str], set[tuple[Location, ...]]]]:
+        """For each of the shop's lines, the labels of the steps that it took, and who called it."""
+        uses: dict[Location, tuple[set[str], set[tuple[Location, ...]]]] = {}
+        for step in (step for step in self.steps if step.stack):
+            labels, callers = uses.setdefault(step.stack[0], (set(), set()))
+            labels.add(step.label)
+            callers.add(step.stack[1:2])
+        return uses
 
     @property
     def faults(self) -> int:

@@ -1,7 +1,5 @@
 """A finding in plain sentences, with no model."""
 
-from collections.abc import Sequence
-
 from tillproof.core.history import History
 from tillproof.core.results import Finding
 from tillproof.core.steps import WRITES, Fault, Kind, Location, Step
@@ -61,7 +59,7 @@ def tell(finding: Finding) -> tuple[str, ...]:
 def sentence(history: History, at: int, longest: int = _LONGEST_LABEL) -> str:
     step = history.steps[at]
     label = shortened(step.label, longest)
-    parts = {"actor": step.actor, "label": label, "where": _where(step, history.steps), "outcome": step.outcome}
+    parts = {"actor": step.actor, "label": label, "where": _where(step, history), "outcome": step.outcome}
     template = _FAULTS[step.fault] if step.fault else _STEPS[step.kind]
     template = _IN_A_TASK.get(step.fault or step.kind, template) if history.ledger else template
     return template.format(noun=_NOUNS.get(step.kind, "`{label}`").format(label=label), **parts)
@@ -69,7 +67,7 @@ def sentence(history: History, at: int, longest: int = _LONGEST_LABEL) -> str:
 
 def deciding(finding: Finding) -> tuple[Location, ...]:
     """The lines that its story and `why` name."""
-    return tuple(dict.fromkeys(line_of(step, finding.run.history.steps) for step in _named(finding)))
+    return tuple(dict.fromkeys(line_of(step, finding.run.history) for step in _named(finding)))
 
 
 def locations(finding: Finding) -> tuple[Location, ...]:
@@ -81,26 +79,27 @@ def locations(finding: Finding) -> tuple[Location, ...]:
 def _named(finding: Finding) -> list[Step]:
     """Its own steps, and then those of `why`: a race is mended at its read."""
     steps = finding.run.history.steps
-    return [step for step in (*(steps[at] for at in finding.steps), *_window(steps)[1]) if step.stack]
+    return [step for step in (*(steps[at] for at in finding.steps), *_window(finding.run.history)[1]) if step.stack]
 
 
 def why(finding: Finding) -> str | None:
     """The window that the run found: what a preemption or a fault came between."""
     history = finding.run.history
-    told = _window(history.steps)[0]
+    told = _window(history)[0]
     return told.replace("the shop was killed", "it was killed") if told and history.ledger else told
 
 
-def _window(steps: Sequence[Step]) -> _Told:
-    for at, step in enumerate(steps):
+def _window(history: History) -> _Told:
+    for at, step in enumerate(history.steps):
         if step.fault:
-            return _interrupted(steps, at)
-        if step.preempts and (race := _overtaken(steps, at, step.preempts[0]))[0]:
+            return _interrupted(history, at)
+        if step.preempts and (race := _overtaken(history, at, step.preempts[0]))[0]:
             return race
     return None, ()
 
 
-def _overtaken(steps: Sequence[Step], at: int, actor: str) -> _Told:
+def _overtaken(history: History, at: int, actor: str) -> _Told:
+    steps = history.steps
     resumed = next((n for n in range(at, len(steps)) if steps[n].actor.root == actor), len(steps))
     own = [[step for step in part if step.actor.root == actor and step.stack] for part in (steps[:at], steps[resumed:])]
     others = [step for step in steps[at:resumed] if step.stack]
@@ -114,13 +113,13 @@ def _overtaken(steps: Sequence[Step], at: int, actor: str) -> _Told:
     after = next((step for step in own[1] if step.lasting or _writes(step) or step.kind is Kind.CALL), None)
     if before is None or between is None:
         return None, ()
-    ending = f"then {_deed(after, steps)}" if after else "then answered"
-    told = f"{actor} {_deed(before, steps)}, {between.actor.root} {_deed(between, steps)}, {actor} {ending}."
+    ending = f"then {_deed(after, history)}" if after else "then answered"
+    told = f"{actor} {_deed(before, history)}, {between.actor.root} {_deed(between, history)}, {actor} {ending}."
     return told, (before, between, *([after] if after else []))
 
 
-def _interrupted(steps: Sequence[Step], at: int) -> _Told:
-    struck = steps[at]
+def _interrupted(history: History, at: int) -> _Told:
+    steps, struck = history.steps, history.steps[at]
     actor = struck.actor.root
     last = next((step for step in reversed(steps[:at]) if step.actor.root == actor and step.lasting), None)
     if last is None or struck.fault is None:
@@ -130,14 +129,14 @@ def _interrupted(steps: Sequence[Step], at: int) -> _Told:
     what = "the shop was killed" if struck.fault.is_crash else "its next step failed"
     what = "it stalled until its lock had expired" if struck.fault is Fault.STALL else what
     what = "did not get the reply" if is_reply and not struck.fault.is_crash else f"then {what}"
-    return f"{actor} {_deed(last, steps)}, and {what}.", (last,)
+    return f"{actor} {_deed(last, history)}, and {what}.", (last,)
 
 
 def _writes(step: Step) -> bool:
     return (step.is_for_redis and step.lasting) or any(word.startswith(WRITES) for word in step.outcome.split(", "))
 
 
-def _deed(step: Step, steps: Sequence[Step]) -> str:
+def _deed(step: Step, history: History) -> str:
     table = f" `{step.tables[0]}`" if step.tables else ""
     if step.kind in (Kind.CALL, Kind.REPLY):
         deed = f"called {step.label}"
@@ -149,17 +148,16 @@ def _deed(step: Step, steps: Sequence[Step]) -> str:
         deed = f"wrote{table}"
     else:
         deed = "committed" if step.outcome == "COMMIT" else f"read{table}" if table else f"ran `{step.label[:40]}`"
-    return deed + _where(step, steps)
+    return deed + _where(step, history)
 
 
-def _where(step: Step, steps: Sequence[Step]) -> str:
-    return f" at {line_of(step, steps)}" if step.stack else ""
+def _where(step: Step, history: History) -> str:
+    return f" at {line_of(step, history)}" if step.stack else ""
 
 
-def line_of(step: Step, steps: Sequence[Step]) -> Location:
+def line_of(step: Step, history: History) -> Location:
     """Its own, unless that is in a helper which other steps share. Then its caller's."""
     inner = step.stack[0]
-    callers = {other.stack[1:2] for other in steps if other.stack[:1] == (inner,)}
-    labels = {other.label for other in steps if other.stack[:1] == (inner,)}
+    labels, callers = history.uses_of_lines[inner]
     is_helper = len(labels) > 1 or (not step.tables and step.kind is Kind.STATEMENT and len(callers) > 1)
     return next((line for line in step.stack[1:] if is_helper and line.file != inner.file), inner)

@@ -1,14 +1,14 @@
 """SARIF 2.1.0: a result for each finding, with a thread flow for each actor."""
 
-from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import quote
 
 from tillproof.core import story
+from tillproof.core.history import History
 from tillproof.core.invariants import Invariant
 from tillproof.core.results import Finding, Search, worst_first
-from tillproof.core.steps import Kind, Location, Step
+from tillproof.core.steps import Kind, Location
 from tillproof.core.wording import printable
 from tillproof.report.results import Results
 from tillproof.storage.files import Document
@@ -65,7 +65,7 @@ def _result(results: Results, search: Search, finding: Finding) -> Document:
     flows: dict[str, list[Document]] = {}
     is_told = (at for at, step in enumerate(history.steps) if step.kind is not Kind.TIMER and not step.actor.is_lead_up)
     for at in sorted({*list(is_told)[:_MOST_STEPS], *finding.steps}):
-        location = {"message": _message(story.sentence(history, at)), **place(_nearest(history.steps, at) or first)}
+        location = {"message": _message(story.sentence(history, at)), **place(_nearest(history, at) or first)}
         importance = "essential" if at in finding.steps else "unimportant"
         flows.setdefault(history.steps[at].actor.root, []).append(
             {"location": location, "executionOrder": at, "importance": importance}
@@ -89,11 +89,12 @@ def _result(results: Results, search: Search, finding: Finding) -> Document:
     }
 
 
-def _nearest(steps: Sequence[Step], at: int) -> Location | None:
+def _nearest(history: History, at: int) -> Location | None:
     """A request or an answer has no line, so it is shown at the nearest that its actor ran."""
+    steps = history.steps
     own = (n for n, step in enumerate(steps) if step.stack and step.actor.root == steps[at].actor.root)
     nearest = min(own, key=lambda n: abs(n - at), default=None)
-    return None if nearest is None else story.line_of(steps[nearest], steps)
+    return None if nearest is None else story.line_of(steps[nearest], history)
 
 
 def _message(text: str) -> Document:
