@@ -27,7 +27,7 @@ DIFF = """Words above it.
 PATCHES = {
     "node": ("server.js", "const routes", "const noted = [];\nif (noted.length)\n  noted.pop();\nconst routes"),
     "python": ("threaded.py", "app = ", "noted = []\nif noted:\n    noted.pop()\napp = "),
-    "php": ("server.php", "require 'lib", "$noted = [];\nif ($noted) {\n    array_pop($noted);\n}\nrequire 'lib"),
+    "php": ("server.php", "require 'lib", "$noted = [];\nif ($noted)\n    array_pop($noted);\nrequire 'lib"),
 }
 
 

@@ -11,14 +11,15 @@ from selectolax.lexbor import LexborHTMLParser
 
 from support import ROOT
 from tillproof.core.actors import Actor
+from tillproof.core.schedules import Point
 from tillproof.core.steps import Kind, Step
 from tillproof.export import bundle, plan
 from tillproof.providers.registry import PROVIDERS
 from tillproof.standin import redirection, wires
-from tillproof.standin.script import Script
+from tillproof.standin.script import Mishap, Script
 from tillproof.standin.substitutes import jsonpath as own_jsonpath
 from tillproof.standin.substitutes import lexbor
-from tillproof.standin.traps import Traps
+from tillproof.standin.traps import Traps, elsewhere
 from tillproof.storage import archive
 
 REPLY = {"data": {"id": 7, "odd key": [1, 2]}, "links": [{"rel": "self", "id": "a"}, {"rel": "approve", "id": "b"}]}
@@ -51,7 +52,17 @@ def test_its_jsonpath_finds_what_the_library_does(path):
 
 
 @pytest.mark.parametrize(
-    "selector", ["input[name=csrf]", '#pay input[name="csrf"]', "form.card a[href^='/pay']", "[data-x]", "p form", "b"]
+    "selector",
+    [
+        "input[name=csrf]",
+        '#pay input[name="csrf"]',
+        "form.card a[href^='/pay']",
+        "[data-x]",
+        "p form",
+        "b",
+        "form>input",
+        "form > a",
+    ],
 )
 def test_its_selectors_find_what_the_library_does(selector):
     own, theirs = (parser(PAGE).css(selector) for parser in (lexbor.LexborHTMLParser, LexborHTMLParser))
@@ -133,3 +144,12 @@ def test_a_shops_list_of_authorities_is_put_back_and_one_outside_it_is_never_tou
     with redirection.trusted_by_bundles(own.parent, ["*"], b"ours"):
         assert (own.read_text(), outside.read_text()) == ("theirs\nours", "theirs")
     assert own.read_text() == "theirs"
+
+
+def test_a_mishap_whose_step_is_gone_is_tried_at_each_write_of_its_actor():
+    labels = ("SELECT 1", "begin", "insert into grants", "COMMIT")
+    steps = [Step(Actor("pay#1"), Kind.REQUEST, "/"), *(Step(Actor("pay#1"), Kind.STATEMENT, one) for one in labels)]
+    steps += [Step(Actor("pay#1"), Kind.CALL, "POST /capture"), Step(Actor("pay#2"), Kind.STATEMENT, "UPDATE a")]
+    moved = elsewhere(Mishap(Point("pay#1", "statement INSERT INTO orders"), waits_for="pay#2"), steps)
+    traps = Traps(mishap.at for mishap in moved)
+    assert [step.label for step in steps if traps.sprung_by(step)] == ["insert into grants", "COMMIT", "POST /capture"]

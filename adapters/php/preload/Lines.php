@@ -11,6 +11,7 @@ final class Lines
         T_VARIABLE, T_STRING, T_NAME_QUALIFIED, T_NAME_FULLY_QUALIFIED, T_IF, T_RETURN, T_THROW, T_FOREACH, T_FOR,
         T_TRY, T_ECHO, T_EXIT, T_CONTINUE, T_BREAK, T_SWITCH, T_UNSET, T_DO,
     ];
+    private const HEADS = [T_IF, T_ELSEIF, T_FOREACH, T_FOR, T_WHILE];
     private const NOT_BLOCKS = [T_CLASS, T_INTERFACE, T_TRAIT, T_ENUM, T_MATCH];
 
     public static function marked(string $file, string $code): string
@@ -27,17 +28,19 @@ final class Lines
         foreach (self::statements($tokens) as $word) {
             if (isset($lines[$word->line])) {
                 self::tell('can', $number = $lines[$word->line]);
-                $word->text = '\\' . self::class . "::tell('ran', $number); $word->text";
+                // It leaves one statement, so it also fits a body that has no braces.
+                $word->text = 'if (\\' . self::class . "::tell('ran', $number)) {} else $word->text";
             }
         }
         return implode(array_column($tokens, 'text'));
     }
 
-    public static function tell(string $event, int $number): void
+    public static function tell(string $event, int $number): bool
     {
         static $told = [];
         // This writes past any stream wrapper, and so leaves PHP's cache of file states alone.
         $told["$event $number"] ??= error_log("$event $number\n", 3, (string) getenv('TILLPROOF_LINES_TOLD'));
+        return false;
     }
 
     /**
@@ -47,30 +50,34 @@ final class Lines
      */
     private static function statements(array $tokens): \Generator
     {
-        // For each open bracket: whether it holds statements, and whether the next `{` inside it will.
-        [$open, $last] = [[[true, true]], new \PhpToken(ord(';'), ';')];
-        foreach (array_filter($tokens, static fn (\PhpToken $token) => !$token->isIgnorable()) as $word) {
-            $top = count($open) - 1;
-            $sign = $word->id < 256 ? chr($word->id) : '';
-            if ($open[$top][0] && in_array($last->id, array_map('ord', [';', '{', '}'])) && $word->is(self::OPENINGS)) {
+        $words = array_values(array_filter($tokens, static fn (\PhpToken $token) => !$token->isIgnorable()));
+        // For each open bracket: whether it holds statements, whether the next `{` inside it will, and whether one
+        // follows it.
+        [$open, $begins, $first] = [[[true, true, false]], true, $words[0]];
+        foreach ($words as $at => $word) {
+            [$top, $last, $began, $begins] = [count($open) - 1, $words[max($at - 1, 0)], $begins, false];
+            $first = $began ? $word : $first;
+            $isLabel = ($words[$at + 1] ?? $word)->is(ord(':'));
+            if ($began && $open[$top][0] && $word->is(self::OPENINGS) && !$isLabel) {
                 yield $word;
             }
-            if ($word->is([...self::NOT_BLOCKS, T_FUNCTION]) && !$last->is(T_DOUBLE_COLON)) {
+            if ($word->is([...self::NOT_BLOCKS, T_FUNCTION]) && !$last->is([T_DOUBLE_COLON, T_FUNCTION])) {
                 $open[$top][1] = $word->is(T_FUNCTION);
-            } elseif ($sign === '{') {
-                $isBlock = $open[$top][1] && !$last->is([T_NS_SEPARATOR, T_OBJECT_OPERATOR, T_DOUBLE_COLON, ord('$')]);
+            } elseif ($word->is(ord('{'))) {
+                $begins = $open[$top][1] && !$last->is([T_NS_SEPARATOR, T_OBJECT_OPERATOR, T_DOUBLE_COLON, ord('$')]);
                 $open[$top][1] = $open[$top][0];
-                $open[] = [$isBlock, $isBlock];
+                $open[] = [$begins, $begins, $begins];
             } elseif ($word->is([ord('('), ord('['), T_ATTRIBUTE, T_CURLY_OPEN, T_DOLLAR_OPEN_CURLY_BRACES])) {
-                $open[] = [false, false];
-            } elseif (in_array($sign, [')', ']', '}'], true) && $top > 0) {
-                $wasBlock = array_pop($open)[0];
-                // What follows any other bracket may be the rest of an expression or of a string.
-                $word = $wasBlock ? $word : new \PhpToken(ord(')'), ')');
-            } elseif ($sign === ';') {
-                $open[$top][1] = $open[$top][0];
+                $open[] = [false, false, $last === $first && $last->is(self::HEADS)];
+            } elseif ($word->is([ord(')'), ord(']'), ord('}')]) && $top > 0) {
+                $begins = array_pop($open)[2];
+            } elseif ($word->is([ord(';'), T_CLOSE_TAG, T_INLINE_HTML])) {
+                [$open[$top][1], $begins] = [$open[$top][0], true];
+            } elseif ($word->is(ord(':'))) {
+                $begins = $began || ($open[$top][0] && $first->is([T_CASE, T_DEFAULT]));
+            } else {
+                $begins = $began && $word->is([T_ELSE, T_DO]);
             }
-            $last = $word;
         }
     }
 }

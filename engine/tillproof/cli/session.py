@@ -114,19 +114,21 @@ class Session:
         for side, origin, search in zip(SIDES, origins, (evidence.original, evidence.patched), strict=True):
             if search:
                 files.write(self.folder.path / side / RESULT_FILE, self._save(origin, search, side), 2)
+        tested: list[Document] = []
         if tests and original and proof.status is Status.PROVEN:
-            self._save_tests(original, tests(original, proof.fixed))
+            tested += self._saved_tests(original, tests(original, proof.fixed))
         document = documents.of_proof(name, proof, bound, evidence, time.monotonic() - self.started)
         if not self.as_json:
-            terminal.show_proof(stdout, name, proof, bound, evidence)
-        self._end(document | (extra or {}), proof.status)
+            terminal.show_proof(stdout, name, proof, bound, evidence, tested)
+        self._end(document | {"tests": tested} | (extra or {}), proof.status)
 
-    def _save_tests(self, original: Search, tested: Iterator[tuple[Finding, Exported]]) -> None:
+    def _saved_tests(self, original: Search, tested: Iterator[tuple[Finding, Exported]]) -> Iterator[Document]:
         """The proof stands whatever becomes of them."""
         try:
             with progress.reporting(stderr, self.folder, self.redactor, verbose=self.verbose):
                 for finding, exported in tested:
-                    exports.save_tested(self.folder.path / SIDES[0], original, finding, exported)
+                    saved = exports.save_tested(self.folder.path / SIDES[0], original, finding, exported)
+                    yield {key: saved[key] for key in ("id", "status", "why", "folder")}
         except (Explained, KeyboardInterrupt) as error:
             tell(f"Not every regression test was run. {self.redactor.text(getattr(error, 'message', INTERRUPTED))}")
 

@@ -15,12 +15,15 @@ from tillproof.core.schedules import Point
 from tillproof.core.steps import Fault, Kind, Step
 from tillproof.core.verdicts import Outcome
 from tillproof.core.wording import REDACTED
+from tillproof.standin import traps
 
 Json = dict[str, Any]
 
 _SETTING = ("buyers", "persists", "placement", "changes_cart_first", "late_buyers", "is_last_item", "variant")
 _CAN_BE_HELD = (Kind.REQUEST, Kind.ANSWER, Kind.STATEMENT, Kind.CALL, Kind.REPLY, Kind.MAIL)
 _LONGEST_PART = 70
+_GUARDS = (ids.GRANT_BACKED, ids.STATUS_AGREES, ids.PAID_FULFILLED)
+"""Against a fix that gives goods away, or stops booking or serving orders."""
 
 
 class NotCovered(Exception):
@@ -41,15 +44,14 @@ class Plan:
 
 def of_run(run: Run, invariant: InvariantId) -> Plan:
     case, history = run.case, run.history
-    # A shop that sells nothing would break no other rule.
-    sells = any((one.invariant, one.outcome) == (ids.PAID_FULFILLED, Outcome.PASS) for one in run.verdicts)
+    held = {one.invariant for one in run.verdicts if one.outcome is Outcome.PASS}
     mishaps = sorted((*_faults(run), *_waits(history)), key=lambda one: one[0])
     return Plan(
         setting={name: getattr(case, name) for name in _SETTING if getattr(case, name) != getattr(Case, name)},
         outcomes={operation: list(queue) for operation, queue in case.call_outcomes if queue},
         steps=_steps(case.groups, history.steps),
         mishaps=[(told, mishap) for _, told, mishap in mishaps],
-        checks=[invariant, *([ids.PAID_FULFILLED] if sells else [])],
+        checks=[invariant, *(one for one in _GUARDS if one in held)],
     )
 
 
@@ -134,10 +136,10 @@ def _place(steps: Sequence[Step], at: int) -> Json:
     like = (
         other
         for n, other in enumerate(steps)
-        if starts.get(start, 0) <= n and sent[n] < sent[at] and other.kind is step.kind
+        if starts.get(start, 0) <= n and sent[n] < sent[at]
         if other.fault is not Fault.STALL and (step.actor.is_background or not other.actor.is_background)
     )
-    nth = 1 + sum(part in other.label if step.kind is Kind.STATEMENT else part == other.label for other in like)
+    nth = 1 + sum(traps.fits(Point(start, f"{step.kind} {part}"), other) for other in like)
     return {"from": start, step.kind.value: part, **({"nth": nth} if nth > 1 else {})}
 
 

@@ -26,9 +26,9 @@ def save_drafts(base: Path, spec: TargetFile, search: Search, redactor: Redactor
         save(base / REGRESSION / name, best, base / "findings" / f"{name}.json", is_draft=True)
 
 
-def save_tested(base: Path, search: Search, finding: Finding, exported: Exported) -> None:
+def save_tested(base: Path, search: Search, finding: Finding, exported: Exported) -> Document:
     name = archive.name_of(search, finding)
-    save(base / REGRESSION / name, exported, base / "findings" / f"{name}.json", is_draft=True)
+    return save(base / REGRESSION / name, exported, base / "findings" / f"{name}.json", is_draft=True)
 
 
 def _draft(spec: TargetFile, finding: Finding, redactor: Redactor) -> Exported:

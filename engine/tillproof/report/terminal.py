@@ -98,7 +98,9 @@ def show_scan(console: Console, target: str, search: Search) -> None:
     _line(console, _word(search.outcome), f" {target}: {found} {runs}{_untried(search)}")
 
 
-def show_proof(console: Console, target: str, proof: Proof, bound: Bound, evidence: Evidence) -> None:
+def show_proof(
+    console: Console, target: str, proof: Proof, bound: Bound, evidence: Evidence, tests: Sequence[Document] = ()
+) -> None:
     if evidence.patched:
         show_findings(console, evidence.patched)
     if evidence.original and evidence.patched:
@@ -114,6 +116,11 @@ def show_proof(console: Console, target: str, proof: Proof, bound: Bound, eviden
             _labelled(console, title, ", ".join(names))
     if evidence.reach and evidence.reach.unreached:
         _labelled(console, "Not reached", _by_file(evidence.reach.unreached))
+    if evidence.reach and evidence.reach.unwatched:
+        _labelled(console, "Not watched", ", ".join(evidence.reach.unwatched))
+    for test in tests:
+        why = "" if test["status"] == "ready" else f" {test['why']}"
+        _labelled(console, f"Test {test['status']}", f"{test['folder']}{why}")
     for caution in evidence.cautions:
         _labelled(console, "Caution", caution)
     for reason in proof.reasons:

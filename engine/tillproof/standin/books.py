@@ -22,20 +22,25 @@ class Books(Service):
         self._watched = [effect for effect in observe.effects if effect.table]
         self._unwatched = dict(enumerate(self._watched))
         self._starting: frozenset[Order] | None = None
+        self._seen: set[str] = set()
+        self.reset()
+
+    def reset(self) -> None:
         self._snapshots: list[Snapshot] = []
         self._touches: list[Touch] = []
         self._breaches: dict[str, Breach] = {}
         self._effects: list[Effect] = []
-        self._seen: set[str] = set()
         self._directions: dict[str, bool] = {}
         self._removed: list[str] = []
         self._taken_back: list[str] = []
 
     def begin(self) -> None:
-        """The shop has started. What it holds now is no part of the run."""
-        self._database.make_effects_table()
+        """What the shop holds now is no part of the run."""
+        if self._starting is None:
+            self._database.make_effects_table()
         self._watch()
         self._starting = frozenset(self._orders(frozenset()))
+        self._pass_over_effects()
 
     def look(self, by: int | None = None) -> None:
         """`by` is the statement that has just been answered."""
@@ -68,10 +73,10 @@ class Books(Service):
     def leave_one(self, stock: Stock) -> bool:
         effect = next(effect for effect in self._watched if effect.name == stock.effect)
         table, column = self._database.table(effect.table), self._database.quoted(effect.column)
-        at_level = f"{column} = {stock.level}"
+        at_level = f"{column} = {stock.level} OR {column} <= {stock.worth}"  # an earlier play may have lowered it
         found = self._database.rows(f"SELECT 1 AS one FROM {table} WHERE {at_level}")
         self._database.rows(f"UPDATE {table} SET {column} = {stock.worth} WHERE {at_level}")
-        self._seen |= {str(row["id"]) for row in self._database.rows(f"SELECT id FROM {EFFECTS}")}
+        self._pass_over_effects()
         return bool(found)
 
     @property
@@ -90,6 +95,9 @@ class Books(Service):
 
     def tables_of(self, step: Step) -> tuple[str, ...]:
         return ()
+
+    def _pass_over_effects(self) -> None:
+        self._seen |= {str(row["id"]) for row in self._database.rows(f"SELECT id FROM {EFFECTS}")}
 
     def _watch(self) -> None:
         """Some shops make a table only when they first need it."""

@@ -49,7 +49,7 @@ class Conductor:
         self._queue, self._loop, self._clock, self._scripted_fault = queue, loop, clock, scripted_fault
         self._mishaps = script.mishaps
         held_at = (action.hold.at for action in script.case.actions if action.hold)
-        self._traps = Traps((*(mishap.at for mishap in script.mishaps), *held_at))
+        self.traps = Traps((*(mishap.at for mishap in script.mishaps), *held_at))
         self._holds: dict[Point, Callable[[], None]] = {}
         self._order: list[Actor] = []
         self._going: list[Actor] = []
@@ -159,7 +159,7 @@ class Conductor:
     def _meet(self, held: Held) -> None:
         if held.step.actor == UNTAGGED:
             held.step = replace(held.step, actor=self.actor_on(-1))
-        points = self._traps.sprung_by(held.step) if self._queue.is_recording else []
+        points = self.traps.sprung_by(held.step) if self._queue.is_recording else []
         mishaps = [mishap for mishap in self._mishaps if mishap.at in points]
         self._faults[held] = next((mishap.fault for mishap in mishaps if mishap.fault), None)
         for meanwhile in [self._holds.pop(point) for point in points if point in self._holds]:
@@ -213,7 +213,7 @@ class Conductor:
             self._shop.crash(replica, held.step.actor)
 
     def _run_job(self, command: str, actor: Actor, *, gives_way: bool = False) -> None:
-        self._traps.sprung_by(step := Step(actor, Kind.JOB, command))
+        self.traps.sprung_by(step := Step(actor, Kind.JOB, command))
         self._queue.record(step)
         going, self._going = self._going, [actor]
         job = self._shop.start_job(command, actor)

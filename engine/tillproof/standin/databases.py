@@ -127,7 +127,8 @@ class _OnAServer(Database):
         self._name = f"payment_test_{uuid.uuid4().hex[:8]}"
 
     def placeholders(self, port: int) -> dict[str, str]:
-        url = f"{self._scheme}://{quote(self._user)}:{quote(self._password)}@127.0.0.1:{port}/{self._name}"
+        login = ":".join(quote(part, safe="") for part in (self._user, self._password))
+        url = f"{self._scheme}://{login}@127.0.0.1:{port}/{self._name}"
         place = {"db.url": url, "db.host": "127.0.0.1", "db.port": str(port), "db.name": self._name}
         return place | {"db.user": self._user, "db.password": self._password}
 

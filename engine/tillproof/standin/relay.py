@@ -71,7 +71,7 @@ class Relay:
 
     def _from_server(self, data: bytes) -> None:
         at, self._unanswered = self._unanswered, UNRECORDED
-        if at != UNRECORDED:
+        if 0 <= at < len(self._queue.log.steps):  # it may have been sent in an earlier play
             self._answered(at)
         self._shop.send(self._wire.from_server(data))
 

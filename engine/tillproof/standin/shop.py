@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from tillproof.core.actors import Actor
-from tillproof.errors import ShopBroken
+from tillproof.errors import MachineUnfit, ShopBroken
 from tillproof.execution.nextjs import actions
 from tillproof.hosting.program import SHOP_HOST, SHOP_PORT
 from tillproof.net.http import Exchange
@@ -134,6 +134,8 @@ class Shop:
     def _open_front(self) -> int:
         """One address for all replicas, as behind a proxy. The shop may call itself there."""
         if self.settings.port:
+            with suppress(OSError), socket.create_connection(("localhost", self.settings.port)):
+                raise MachineUnfit(f"The shop needs port {self.settings.port}, which is in use. Stop what has it.")
             return int(self.settings.port)
         admit = partial(relay.forward, self._doors.loop, ("localhost", self._ports[0]))
         # A target may have the usual address written into it.

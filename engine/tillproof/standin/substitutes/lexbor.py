@@ -1,4 +1,4 @@
-"""CSS selectors: tags, ids, classes and attributes, each inside the one before it."""
+"""CSS selectors: tags, ids, classes and attributes, each inside the one before it or, after `>`, right inside it."""
 
 import re
 from dataclasses import dataclass, field
@@ -12,10 +12,10 @@ _EMPTY = ("area", "base", "br", "col", "embed", "hr", "img", "input", "link", "m
 
 
 def tests_of(selector: str) -> list[list[re.Match[str]]]:
-    """For each element, the outermost first. Raises ValueError for a selector that is beyond what is read here."""
-    parts = re.findall(r"(?:\[[^\]]*\]|\S)+", selector)
+    """For each element, the outermost first, and none for a `>`. Raises ValueError for what is not read here."""
+    parts = re.findall(r">|(?:\[[^\]]*\]|[^\s>])+", selector)
     tests = [list(_TEST.finditer(part)) for part in parts]
-    if ["".join(test[0] for test in own) for own in tests] != parts:
+    if ["".join(test[0] for test in own) or ">" for own in tests] != parts:
         raise ValueError(selector)
     return tests
 
@@ -29,6 +29,14 @@ class Node:
 
     def text(self) -> str:
         return "".join(self.texts)
+
+    def is_picked(self, tests: list[list[re.Match[str]]]) -> bool:
+        *outer, own = tests
+        if not all(map(self.passes, own)):
+            return False
+        if outer and not outer[-1]:
+            return any(parent.is_picked(outer[:-1]) for parent in self.above[-1:])
+        return not outer or any(one.is_picked(outer) for one in self.above)
 
     def passes(self, test: re.Match[str]) -> bool:
         if test["tag"] or test["id"]:
@@ -72,10 +80,5 @@ class LexborHTMLParser(HTMLParser):
         return separator.join(text for _, text in self._texts)
 
     def css(self, selector: str) -> list[Node]:
-        *outer, last = tests_of(selector)
-
-        def is_inside(node: Node) -> bool:
-            above = iter(node.above)
-            return all(any(all(map(one.passes, tests)) for one in above) for tests in outer)
-
-        return [node for node in self._nodes if all(map(node.passes, last)) and is_inside(node)]
+        tests = tests_of(selector)
+        return [node for node in self._nodes if node.is_picked(tests)]
