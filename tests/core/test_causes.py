@@ -6,6 +6,7 @@ from tillproof.core.causes import by_cause
 from tillproof.core.invariants import judge
 from tillproof.core.runs import Failure, Run
 from tillproof.core.schedules import Schedule
+from tillproof.core.steps import Kind, Location
 from tillproof.scenarios.plans import PAY
 
 
@@ -42,3 +43,18 @@ def test_a_missing_signature_check_is_one_cause_whatever_comes_of_it():
     tales = (Tale(willing=False).forged().order(status, "F") for status in ("paid", "failed"))
     found = [one for tale in (*tales, Tale(willing=False).order("new").forged().grant("F")) for one in failures(tale)]
     assert ({one.verdict.invariant for one in found}, len(by_cause(found))) == ({"I1", "I4", "I9"}, 1)
+
+
+def stored(event, tale, status, **columns):
+    """One statement, for that event, leaves the order so."""
+    tale.step("W", Kind.REQUEST, label=event)
+    tale.order(status, "W", **columns)
+    *before, write = tale.history.steps
+    tale.history = replace(tale.history, steps=(*before, replace(write, stack=(Location("hook.js", 7),))))
+    return failures(tale)
+
+
+def test_one_handlers_write_is_one_cause_whatever_it_gets_wrong():
+    undone = stored("updated", Tale().sale(), "failed")
+    assert len(by_cause([*undone, *stored("updated", Tale().sale(), "paid", amount=1)])) == 1
+    assert len(by_cause([*undone, *stored("created", Tale().sale(), "paid", amount=1)])) == 2

@@ -28,7 +28,7 @@ def by_cause(failures: Iterable[Failure]) -> list[Group]:
     """Failures are one cause if they blame the same lines in the same words, or if faults set them off at one place."""
     groups: list[Group] = []
     by_symptom: dict[tuple[str, str | None], Group] = {}
-    by_struck: dict[tuple[str, ...], Group] = {}
+    by_place: dict[object, Group] = {}
     for failure in sorted(failures, key=lambda failure: failure.run.complexity):
         symptom, trigger = signature(failure)
         plain = by_symptom.get((symptom, None))
@@ -38,15 +38,14 @@ def by_cause(failures: Iterable[Failure]) -> list[Group]:
             plain = None  # where the buyer's own act took the money, the same words alone say too little
         known = plain or by_symptom.get((symptom, trigger))
         kin = (g for g in groups if (trigger and g.trigger == trigger) or g.failures[0].run is failure.run)
-        # One transaction would close every window of one request in which a fault does this same harm.
-        struck = symptom, _struck_role(failure) if _lines(failure, str) else "", *failure.run.failures
-        found = known or next(kin, None) or by_struck.get(struck)
+        place = _window(failure, symptom) if trigger else _wrong_write(failure)
+        found = known or next(kin, None) or by_place.get(place)
         if found is None:
             groups.append(found := Group(f"{_symptom(failure, str)} {trigger or ''}".strip(), trigger))
         found.failures.append(failure)
         by_symptom.setdefault((symptom, trigger), found)
-        if struck[1]:
-            by_struck.setdefault(struck, found)
+        if place:
+            by_place.setdefault(place, found)
     for group in groups:
         group.failures.sort(key=lambda failure: harms.of(failure.run, failure.verdict).severity.rank)
     return groups
@@ -76,8 +75,21 @@ def _lines(failure: Failure, reading: Callable[[str], str]) -> list[str]:
     )
 
 
-def _struck_role(failure: Failure) -> str:
-    return next((step.actor.role for step in failure.run.history.steps if step.fault), "")
+def _window(failure: Failure, symptom: str) -> object:
+    """One transaction would close every window of one request in which a fault does this same harm."""
+    struck = next(step for step in failure.run.history.steps if step.fault)
+    return (symptom, struck.actor.role, *failure.run.failures) if _lines(failure, str) else None
+
+
+def _wrong_write(failure: Failure) -> object:
+    """One handler that stores the wrong thing may do so with any status or price."""
+    steps = failure.run.history.steps
+    blamed = [steps[at] for at in failure.verdict.steps if steps[at].stack]
+    is_of_a_row = failure.verdict.invariant in (ids.STATUS_AGREES, ids.CHARGED_RIGHT)
+    if not is_of_a_row or [step.kind for step in blamed] != [Kind.STATEMENT]:
+        return None
+    asked = tuple(step.label for step in steps if step.kind is Kind.REQUEST and step.actor == blamed[0].actor.root)
+    return asked, blamed[0].stack, failure.run.case.crowd > 1
 
 
 def _trigger(failure: Failure) -> str | None:
