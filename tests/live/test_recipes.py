@@ -47,8 +47,14 @@ def test_salesman_has_the_known_faults():
 
 
 @pytest.mark.full
-def test_salesmans_lost_reply_is_fixed():
-    assert prove("salesman", "lost-reply").json["status"] == "PROVEN"
+@pytest.mark.parametrize(
+    ("name", "worst"),
+    [("salesman", "cart-changed/I5"), ("better-auth", "unsubscribe/I4")],
+)
+def test_the_worst_cause_has_a_proven_patch_and_a_ready_test(name, worst):
+    patch = FIXTURES / name / "patches" / "fix.diff"
+    proof = tillproof("prove", name, "--patch", patch, "--seeds", "1", "--fixes", worst, "--tests", "--json").json
+    assert (proof["status"], {test["status"] for test in proof["tests"]}) == ("PROVEN", {"ready"})
 
 
 @pytest.mark.full

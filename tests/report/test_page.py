@@ -27,7 +27,7 @@ def browser():
 def double_charge(tmp_path_factory):
     folder = tmp_path_factory.mktemp("charged")
     shop = demo_with(folder / "shop", DEMO / "mutants" / "cancel-during-capture.diff")
-    ran = tillproof("scan", shop, "--seeds", "1", *only("cancel-race"), "--first", "--json", "--out", folder / "out")
+    ran = tillproof("scan", shop, "--seeds", "1", *only("cancel-race"), "--json", "--out", folder / "out")
     assert "cancel-race/I5" in ran.ids
     return folder / "out"
 

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import json
 import re
 import zipfile
 
@@ -40,7 +41,8 @@ def test_no_secret_leaves_a_proof_and_its_findings_still_replay(lab):
     texts = {str(file): file.read_text() for file in lab.out.rglob("*") if file.is_file()}
     texts |= {f"printed {at}": ran.stdout + ran.stderr for at, ran in enumerate((proof, replayed, broken))}
     page = texts[str(lab.out / "report.html")]
-    with zipfile.ZipFile(io.BytesIO(base64.b64decode(re.search(r'"zip":"([^"]+)"', page)[1]))) as bundle:
+    parts, numbers = (json.loads(re.search(rf'"{key}":(\[.*?\])', page)[1]) for key in ("zips", "zip"))
+    with zipfile.ZipFile(io.BytesIO(b"".join(base64.b64decode(parts[number]) for number in numbers))) as bundle:
         texts |= {name: bundle.read(name).decode() for name in bundle.namelist()}
     assert [name for name, text in texts.items() if "made-up-in" in text] == []
     assert "HMAC_KEY = '[REDACTED]'" in page
