@@ -7,14 +7,16 @@ from types import SimpleNamespace
 import pytest
 from pydantic import ValidationError
 
+from support import ROOT
 from tillproof.errors import ShopBroken
 from tillproof.execution import browser
 from tillproof.execution.nextjs import actions, flight
 from tillproof.execution.nextjs.actions import ServerAction
-from tillproof.export import settings
-from tillproof.export.plan import NotCovered, Plan
+from tillproof.export import languages
 from tillproof.net.messages import Response
+from tillproof.redaction.redactor import Redactor
 from tillproof.steps.clients import Heard
+from tillproof.storage import archive
 from tillproof.targets import load
 from tillproof.targets.schema import FlowRequest, Save
 
@@ -108,6 +110,7 @@ def test_a_redirect_is_followed_and_can_be_saved():
     assert browser.find(Save(header="Location"), ended.value.value, {}) == "/orders/7"
 
 
-def test_no_test_is_exported_for_a_flow_with_an_action():
-    with pytest.raises(NotCovered, match="server action `createOrder`"):
-        settings.of_target(SPEC, Plan((), ()), 1)
+def test_an_exported_test_names_an_action_and_brings_what_finds_its_id():
+    saved = archive.read_finding(ROOT / "tests" / "formats" / "1" / "findings" / "race-I2.json")
+    files = languages.written(SPEC, saved.id, saved.run, saved.run.failures["I2"], Redactor()).files
+    assert ('"action": "createOrder"' in files["race_i2.json"], "next/actions.js" in files) == (True, True)
