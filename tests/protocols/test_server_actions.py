@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 from pydantic import ValidationError
 
-from support import ROOT
+from support import SHOPS
 from tillproof.errors import ShopBroken
 from tillproof.execution import browser
 from tillproof.execution.nextjs import actions, flight
@@ -111,6 +111,6 @@ def test_a_redirect_is_followed_and_can_be_saved():
 
 
 def test_an_exported_test_names_an_action_and_brings_what_finds_its_id():
-    saved = archive.read_finding(ROOT / "tests" / "formats" / "1" / "findings" / "race-I2.json")
+    saved = archive.read_finding(SHOPS.parent / "formats" / "1" / "findings" / "race-I2.json")
     files = languages.written(SPEC, saved.id, saved.run, saved.run.failures["I2"], Redactor()).files
     assert ('"action": "createOrder"' in files["race_i2.json"], "next/actions.js" in files) == (True, True)
