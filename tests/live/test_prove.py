@@ -139,11 +139,12 @@ def test_a_claim_that_the_original_does_not_show_is_unknown(broken):
     assert (ran.code, ran.json["status"]) == (3, "UNKNOWN")
 
 
+@pytest.mark.full  # report/test_reading.py runs the demo too
 @pytest.mark.parametrize(
     ("narrowing", "findings"),
     [
         ([*QUICK, *only("lost-reply")], ["lost-reply/I4"]),
-        pytest.param([], ["race/I3", "race/I4", "lost-reply/I4", "duplicate-webhook/I2"], marks=pytest.mark.full),
+        ([], ["race/I3", "race/I4", "lost-reply/I4", "duplicate-webhook/I2"]),
     ],
 )
 def test_the_demo_fails_its_matrix_before_the_patch_and_is_proven_after(narrowing, findings):
