@@ -4,6 +4,7 @@ import ast
 import json
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import jsonpath
 import pytest
@@ -11,11 +12,14 @@ from selectolax.lexbor import LexborHTMLParser
 
 from support import ROOT
 from tillproof.core.actors import Actor
+from tillproof.core.cases import Case
 from tillproof.core.schedules import Point
-from tillproof.core.steps import Kind, Step
+from tillproof.core.steps import Fault, Kind, Step
+from tillproof.core.verdicts import Outcome, Verdict
+from tillproof.errors import Undecided
 from tillproof.export import bundle, plan
 from tillproof.providers.registry import PROVIDERS
-from tillproof.standin import redirection, wires
+from tillproof.standin import judging, redirection, wires
 from tillproof.standin.script import Mishap, Script
 from tillproof.standin.substitutes import jsonpath as own_jsonpath
 from tillproof.standin.substitutes import lexbor
@@ -153,3 +157,46 @@ def test_a_mishap_whose_step_is_gone_is_tried_at_each_write_of_its_actor():
     moved = elsewhere(Mishap(Point("pay#1", "statement INSERT INTO orders"), waits_for="pay#2"), steps)
     traps = Traps(mishap.at for mishap in moved)
     assert [step.label for step in steps if traps.sprung_by(step)] == ["insert into grants", "COMMIT", "POST /capture"]
+
+
+def moving(outcomes, *, writes=2, lost=1, strikes=True):
+    """Judges a script whose mishaps have lost their steps. `outcomes` gives a try's, by where they were moved to."""
+    actors = [Actor(f"pay#{number}") for number in range(lost)]
+    mishaps = tuple(Mishap(Point(actor, "statement INSERT INTO old"), fault=Fault.CRASH) for actor in actors)
+    history = SimpleNamespace(steps=[Step(one, Kind.STATEMENT, "UPDATE new") for one in actors for _ in range(writes)])
+
+    def play(script):
+        if script.mishaps == mishaps:
+            return judging.Played(history, (Verdict("I3", Outcome.PASS),), list(mishaps))
+        outcome = outcomes.get(tuple(one.at.occurrence for one in script.mishaps), Outcome.PASS)
+        return judging.Played(history, (Verdict("I3", outcome, "So."),), [] if strikes else list(script.mishaps))
+
+    return judging.of_script(play, Script(Case("", "", ()), mishaps, ("I3",)))
+
+
+def test_moved_mishaps_pass_only_if_every_place_was_tried_and_judged():
+    assert moving({}) == moving({}, writes=0) == []
+    assert moving({(1,): Outcome.UNKNOWN, (2,): Outcome.FAIL}) == ["So."]
+    assert moving({(2, 1): Outcome.FAIL}, lost=2) == ["So."]
+    with pytest.raises(Undecided, match="At another: So"):
+        moving({(2,): Outcome.UNKNOWN})
+    with pytest.raises(Undecided, match="did not happen"):
+        moving({}, strikes=False)
+    with pytest.raises(Undecided, match="too many"):
+        moving({}, writes=judging.MOST_TRIES + 1)
+
+
+@pytest.mark.parametrize(
+    ("is_kept", "outcome", "problems"),
+    [
+        (True, Outcome.PASS, []),
+        (False, Outcome.PASS, ["A plain purchase no longer sells."]),
+        (True, Outcome.FAIL, ["In a plain purchase: So."]),
+    ],
+)
+def test_a_plain_purchase_must_be_sold_and_booked(is_kept, outcome, problems):
+    def play(script):
+        history = SimpleNamespace(payments=[SimpleNamespace(is_kept=is_kept)])
+        return judging.Played(history, tuple(Verdict(name, outcome, "So.") for name in script.checks), [])
+
+    assert judging.of_a_plain_purchase(play, Script(Case("", "", ()), (), ("I9", "I1", "I4"))) == problems

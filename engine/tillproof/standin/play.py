@@ -6,35 +6,31 @@ import tempfile
 from contextlib import ExitStack, closing, nullcontext
 from dataclasses import dataclass, replace
 from importlib import import_module
-from itertools import islice
+from itertools import count
 from pathlib import Path
 from random import Random
 from typing import Any, cast
 
 from tillproof.core import invariants
-from tillproof.core.cases import Action, Case, Verb
-from tillproof.core.history import History
 from tillproof.core.verdicts import Outcome, Verdict
-from tillproof.errors import Undecided
 from tillproof.execution.cast import Cast
 from tillproof.execution.scripted_faults import ScriptedFaults
 from tillproof.execution.services import Services, supplier_endpoints
 from tillproof.net.authority import Authority
 from tillproof.net.loop import Loop
 from tillproof.services.interface import Store
-from tillproof.standin import databases, redirection, traps
+from tillproof.standin import databases, judging, redirection
 from tillproof.standin.books import Books
 from tillproof.standin.clock import MovableClock
 from tillproof.standin.conductor import Conductor
 from tillproof.standin.doors import Doors
-from tillproof.standin.script import Mishap, Script
+from tillproof.standin.judging import Played
+from tillproof.standin.script import Script
 from tillproof.standin.shop import Shop
 from tillproof.steps.app import App
 from tillproof.steps.clients import Clients
 from tillproof.steps.pace import Hung
 from tillproof.steps.queue import StepQueue
-
-_MOST_PLACES = 25
 
 
 @dataclass(frozen=True)
@@ -46,51 +42,21 @@ class _Stage:
     loop: Loop
 
 
-@dataclass(frozen=True)
-class _Played:
-    history: History
-    verdicts: tuple[Verdict, ...]
-    unmet: list[Mishap]
-
-    @property
-    def failures(self) -> list[str]:
-        return [verdict.summary for verdict in self.verdicts if verdict.outcome is Outcome.FAIL]
-
-
 def problems(settings: Any, script: Script, beside: Path) -> list[str]:
     """`beside` is the test's own folder, in the shop's root."""
     with ExitStack() as stack:
         stage = _stage(settings, beside, stack)
-        played = _play(stage, script, is_first=True)
-        if failures := played.failures:
-            return failures
-        for verdict in (verdict for verdict in played.verdicts if verdict.outcome is Outcome.UNKNOWN):
-            raise Undecided(verdict.summary)
-        return _with_a_mishap_moved(stage, script, played) or _in_a_plain_purchase(stage, script)
+        plays = count()
+
+        def play(one: Script) -> Played:
+            return _play(stage, one, is_first=next(plays) == 0)
+
+        measure = settings.measured()
+        sells_again = not (measure.gives_away or measure.is_limited or script.case.is_last_item)
+        return judging.of_script(play, script) or (judging.of_a_plain_purchase(play, script) if sells_again else [])
 
 
-def _with_a_mishap_moved(stage: _Stage, script: Script, played: _Played) -> list[str]:
-    """A change may reword the step that a mishap names, and leave the bug."""
-    for unmet in played.unmet[:1]:
-        print(f"No step was like `{unmet.at.step}`, so each write of {unmet.at.actor} is tried.", file=sys.stderr)
-        for moved in islice(traps.elsewhere(unmet, played.history.steps), _MOST_PLACES):
-            mishaps = tuple(moved if one is unmet else one for one in script.mishaps)
-            if failures := _play(stage, replace(script, mishaps=mishaps)).failures:
-                return failures
-    return []
-
-
-def _in_a_plain_purchase(stage: _Stage, script: Script) -> list[str]:
-    """A shop that gives every payment back breaks no rule."""
-    measure = stage.shop.settings.measured()
-    if measure.gives_away or measure.is_limited or script.case.is_last_item:
-        return []
-    purchase = Case("", "", tuple((Action(verb),) for verb in (Verb.APPROVE, Verb.PAY, Verb.DELIVER_ALL)))
-    played = _play(stage, Script(purchase, (), script.checks), waits_for_workers=False)
-    return [] if any(payment.is_kept for payment in played.history.payments) else ["A plain purchase no longer sells."]
-
-
-def _play(stage: _Stage, script: Script, *, is_first: bool = False, waits_for_workers: bool = True) -> _Played:
+def _play(stage: _Stage, script: Script, *, is_first: bool) -> Played:
     """Each play has new buyers, and the same shop."""
     services, shop, case, settings = stage.services, stage.shop, script.case, stage.shop.settings
     queue, faults = services.queue, ScriptedFaults(case, services.provider)
@@ -115,14 +81,14 @@ def _play(stage: _Stage, script: Script, *, is_first: bool = False, waits_for_wo
             players.act(group)
         faults.stop()
         players.settle()
-        _wait_for_workers(players, conductor, script, settings.seconds_for_workers if waits_for_workers else 0)
+        _wait_for_workers(players, conductor, script, settings.seconds_for_workers if script.checks else 0)
     except Hung as hung:
         players.hung = hung.actors
     stage.books.finish()
     for step in queue.log.steps if os.environ.get("PAYMENT_TEST_VERBOSE") else ():
         print(step.actor, step.name[:120], step.outcome, step.fault or "", file=sys.stderr)
     unmet = [mishap for mishap in script.mishaps if not conductor.traps.has_sprung(mishap.at)]
-    return _Played(players.history(), _verdicts(players, script), unmet)
+    return Played(players.history(), _verdicts(players, script), unmet)
 
 
 def _stage(settings: Any, beside: Path, stack: ExitStack) -> _Stage:
@@ -152,8 +118,8 @@ def _database(settings: Any, scratch: Path) -> databases.Database:
 
 def _wait_for_workers(players: Cast, conductor: Conductor, script: Script, seconds: int) -> None:
     """They keep real time. The wait ends early once more of it could not change the verdict."""
-    may_mend = invariants.INVARIANTS[script.checks[0]].after_settling
     for _ in range(seconds):
+        may_mend = invariants.INVARIANTS[script.checks[0]].after_settling
         if any(verdict.outcome is Outcome.FAIL for verdict in _verdicts(players, script)) != may_mend:
             return
         conductor.wait_until(lambda: False, 1)
