@@ -142,3 +142,10 @@ def test_a_bug_in_memory_is_found_though_its_states_look_like_others(shop, found
 def test_steps_that_share_nothing_are_still_reordered_if_an_invariant_reads_their_order():
     runs = swept(shops.MarksBeforeItCaptures, reduces=True, replicas=2).runs
     assert any("I1" in run.failures for run in runs if run.schedule.pauses and run.case.name == "1 call, webhook last")
+
+
+def test_a_scan_does_not_repeat_a_known_race_in_a_large_crowd_and_a_proof_does():
+    once, always = (scan(shops.ChecksThenActs, "race", finds_every_id=every) for every in (False, True))
+    raced = [[run for run in one.runs if run.schedule.pauses and run.failures] for one in (once, always)]
+    assert [any(run.case.crowd > 3 for run in runs) for runs in raced] == [False, True]
+    assert (ids(once), lost_causes(once, always)) == (ids(always), [])

@@ -23,6 +23,10 @@ class Subject:
     shares_memory: bool = False
     """One process serves all its actors, so they can meet where no footprint or state shows it."""
 
+    @property
+    def crowd(self) -> int:
+        return max(map(len, self.groups), default=0)
+
     def kinds_of(self, order: Sequence[str]) -> tuple[Hashable, ...]:
         kinds = {name: kind for group in self.groups for name, kind in group}
         return tuple(kinds[name] for name in order)

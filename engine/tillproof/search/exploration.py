@@ -42,7 +42,7 @@ class Attempt:
     stands_for_others: bool = False
     """The caller sets this if a run through the same states would have nothing to report."""
     tells_enough: bool = False
-    """The caller sets this if the run failed, and it need not hear of the same harm under other faults."""
+    """The caller sets this if the run failed, and it need not hear of the same harm by other faults or more actors."""
     ahead: Sequence[tuple[int, Schedule]] = ()
     """Some of those that are likely to follow."""
 

@@ -10,6 +10,9 @@ from tillproof.search.merging import Legs, Spot
 from tillproof.search.overtaking import Place
 from tillproof.search.traces import Trace, Turn
 
+_SMALL_CROWD = 3
+"""Actors at once. Up to this many, a race that is known is still played, since it may do another harm."""
+
 
 @dataclass
 class Sorted:
@@ -45,11 +48,17 @@ class Pruner:
         """Preemptions in which the last actor to overtake did nothing."""
         self._shown: set[tuple[Parent, int, int]] = set()
         """Where in a case, and in what state, a fault with no crash left a run that went on to fail."""
+        self._sound: set[tuple[int, Schedule]] = set()
+        """Serial orders with nothing to report."""
+        self._races: set[tuple[Hashable, Place]] = set()
+        """Where a preemption has made one of those fail."""
         self._spots: dict[Departure, Spot | None] = {}
 
     def learn_serial(self, subject: int, order: tuple[str, ...], trace: Trace, *, stands_for_others: bool) -> None:
         self._serial[subject, self._subjects[subject].kinds_of(order)] = order, trace
         self._legs.learn(trace, None, stands_for_others=stands_for_others)
+        if stands_for_others:
+            self._sound.add((subject, Schedule(order)))
 
     def learn(self, departure: Departure, trace: Trace, *, stands_for_others: bool) -> None:
         if spot := self._spot(departure):
@@ -61,7 +70,14 @@ class Pruner:
                 self._idle.add(key)
 
     def learn_of_failure(self, departure: Departure, trace: Trace) -> None:
-        """Another fault that is known to lead to the same state in that case could only show the same again."""
+        """Another fault that is known to lead to the same state in that case could only show the same again.
+
+        So could the same preemption in a larger crowd.
+        """
+        parent, race = departure.parent, self._race_of(departure)
+        if race and not trace.unreached and (parent.subject, parent.schedule) in self._sound:
+            places = {overtaking.place_of(departure.turn), *self._stretches[self._stretch_key(departure)]}
+            self._races.update((race, place) for place in places)
         if departure.fault and not departure.fault.is_crash:
             later = (rest for rest in trace.rests if rest.turns > trace.departed)
             self._shown.update((departure.parent, rest.moves, rest.state) for rest in later)
@@ -146,14 +162,19 @@ class Pruner:
     def _meets_in_memory(self, subject: int, pause: Pause) -> bool:
         """What two actors do to each other in memory, they do in the case that has only those two."""
         own = self._subjects[subject]
-        crowd = max(map(len, own.groups), default=0)
         named = {name for group in own.groups for name, _ in group}
-        return own.shares_memory and (crowd <= 1 or (crowd == 2 and {pause.at.actor, pause.behind} <= named))
+        return own.shares_memory and (own.crowd <= 1 or (own.crowd == 2 and {pause.at.actor, pause.behind} <= named))
 
     def _first_new(self, departure: Departure) -> Hashable | None:
         if (spot := self._spot(departure)) is None:
             return departure.key
-        shares_memory = self._subjects[departure.parent.subject].shares_memory
+        subject = self._subjects[departure.parent.subject]
+        if (
+            subject.crowd > _SMALL_CROWD
+            and (self._race_of(departure), overtaking.place_of(departure.turn)) in self._races
+        ):
+            return None
+        shares_memory = subject.shares_memory
         ending = self._legs.ending(departure.parent.trace.moves, spot) if departure.fault else None
         is_shown = ending and (departure.parent, *ending) in self._shown
         if is_shown and (not spot.is_crash or self._legs.crash_is_like_a_fault(shares_memory=shares_memory)):
@@ -174,13 +195,27 @@ class Pruner:
         spot, pause = self._spot(departure), departure.change
         if spot is None or not isinstance(pause, Pause):
             return departure.key
-        ready = {point.actor for point in departure.turn.ready}
-        overtakers = []
-        for move in departure.parent.trace.moves:
-            overtakers += [move.kind] if ready.intersection(move.actors) else []
-            if pause.behind in move.actors:
-                break
-        return spot.key, tuple(overtakers)
+        return spot.key, _overtakers(departure, pause)
+
+    def _race_of(self, departure: Departure) -> Hashable | None:
+        """From what state which kind of actor is overtaken by which kinds, however many there are of each."""
+        spot, pause, moves = self._spot(departure), departure.change, departure.parent.trace.moves
+        if spot is None or not isinstance(pause, Pause) or pause.wakes:
+            return None
+        stopped = next((move.kind for move in moves if pause.at.actor in move.actors), None)
+        overtakers = tuple(dict.fromkeys(_overtakers(departure, pause)))
+        return (spot.rest.state, stopped, overtakers) if stopped and overtakers else None
+
+
+def _overtakers(departure: Departure, pause: Pause) -> tuple[int, ...]:
+    """The kinds of their moves."""
+    ready = {point.actor for point in departure.turn.ready}
+    kinds = []
+    for move in departure.parent.trace.moves:
+        kinds += [move.kind] if ready.intersection(move.actors) else []
+        if pause.behind in move.actors:
+            break
+    return tuple(kinds)
 
 
 def _with_fewer_overtaking(departure: Departure) -> list[Departure]:
