@@ -29,6 +29,9 @@ Scenarios = Annotated[
     list[str] | None, typer.Option("--scenario", metavar="NAME", help="Only this scenario. May be repeated.")
 ]
 Seeds = Annotated[int, typer.Option(metavar="N", min=1, help="How many seeds pick the ids, buyers and order.")]
+DemoSeeds = Annotated[
+    int | None, typer.Option(metavar="N", min=1, help="How many seeds. Default: 3 for the matrix, and 1 for the rest.")
+]
 Budget = Annotated[str | None, typer.Option(metavar="TIME", help="Stop searching after this long: 90s, 10m, 1h.")]
 Sandbox = Annotated[str, typer.Option(metavar="auto|bwrap|docker", help="What holds the shop.")]
 Jobs = Annotated[

@@ -131,7 +131,7 @@ def demo(
     out: flags.Out = None,
     depth: flags.Depth = "quick",
     scenarios: flags.Scenarios = None,
-    seeds: flags.Seeds = 3,
+    seeds: flags.DemoSeeds = None,
     budget: flags.Budget = None,
     sandbox: flags.Sandbox = "auto",
     jobs: flags.Jobs = None,
@@ -140,7 +140,8 @@ def demo(
 ) -> None:
     """Scan the demo shop and prove its fix."""
     with explaining(as_json) as redactor:
-        options = flags.options(depth, scenarios, seeds, budget, sandbox, jobs or min(2, capacity.shops_at_once()))
+        options = flags.options(depth, scenarios, seeds or 3, budget, sandbox, jobs or min(2, capacity.shops_at_once()))
+        options = replace(options, reseeds_only_the_matrix=seeds is None and depth == "quick")
         shop = loaded(str(bundled_file(DEMO)), redactor)
         session = Session(Folder(out, shop.slug), redactor, as_json, verbose, shop)
         with session.working():

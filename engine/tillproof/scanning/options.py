@@ -33,10 +33,12 @@ class Options:
     jobs: int = 1
     glanced: tuple[str, ...] = ()
     """Scenarios whose cases are to be played only once."""
+    reseeds_only_the_matrix: bool = False
+    """Other cases get one seed, which is then all that the bound claims."""
     confirms_early: bool = False
     """Each cause as it appears, and not only when the sweeps have ended."""
     finds_every_id: bool = False
-    """Also a crash's, where a fault in the same case shows the same harm."""
+    """Also a crash's, where a fault in the same case shows the same harm, and a known race's in a larger crowd."""
     plays_all_trials: bool = False
     """And not only those that it takes to see everything work."""
 

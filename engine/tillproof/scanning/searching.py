@@ -111,7 +111,8 @@ def _described(
     if why := declarations.unraceable(purchase, (run.history for run in chain(found.trials, sweeper.runs))):
         doubts.append(Doubt("all", why))
     sweeps, replicas = tuple(sweeper.sweeps), runner.settings.replicas
-    bound = Bound(options.depth, options.seeds, scenarios, finished, sweeps, stopped, replicas, found.why_one_replica)
+    seeds = 1 if options.reseeds_only_the_matrix else options.seeds
+    bound = Bound(options.depth, seeds, scenarios, finished, sweeps, stopped, replicas, found.why_one_replica)
     store = runner.services.store
     bound = replace(bound, database=store.server, orders_sql=store.holds_statements)
     bound = replace(bound, landmarks_only=runner.settings.reduction is Reduction.LANDMARKS and options.depth != "quick")

@@ -190,7 +190,8 @@ class Sweeper:
             self._explore(explorer.attempts(Sweep.RANDOM), Sweep.RANDOM)
 
     def _fixed_plan(self, seed: int) -> list[RunRequest]:
-        cases = self.cases if seed == 1 else self._in_full
+        again = [case for case in self._in_full if case.in_matrix or not self._options.reseeds_only_the_matrix]
+        cases = self.cases if seed == 1 else again
         return [RunRequest(_placed(case, seed), seed, case.schedule) for case in cases]
 
     def _fixed(self, plan: list[RunRequest]) -> frozenset[str]:
