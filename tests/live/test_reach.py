@@ -47,6 +47,7 @@ def test_a_proof_names_the_new_line_that_no_run_reached(language, tmp_path):
     first = (lab.folder / file).read_text().partition(old)[0].count("\n") + 1
     assert [(one["file"], one["line"]) for one in ran.json["reach"]["unreached"]] == [(file, first + 2)]
     assert ran.json["reach"]["unwatched"] == []
+    assert f"{file}:{first + 2}" in (lab.out / "summary.md").read_text()
     with chromium() as browser, opened(browser, lab.out) as page:
         expect(page.locator(".reach")).to_contain_text("No run reached 1 new line")
         expect(page.locator(".diff .unreached")).to_contain_text("pop(")

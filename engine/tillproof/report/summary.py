@@ -27,6 +27,8 @@ def _parts(results: Results) -> Iterator[str]:
     lists = {title: given.get(key) for key, title in _LISTS.items()}
     lists["UNKNOWN"] = [f"{doubt.scenario}: {doubt.why}" for doubt in search.unknown] if search else []
     lists["Not exercised"] = [f"{check.invariant}: {check.why}" for check in search.not_exercised] if search else []
+    unreached = (given.get("reach") or {}).get("unreached", ())
+    lists["New lines that no run reached"] = [f"{one['file']}:{one['line']}" for one in unreached]
     for title, lines in lists.items():
         yield from (f"### {title}\n", fenced("\n".join(lines))) if lines else ()
     causes = search.causes if search else ()
