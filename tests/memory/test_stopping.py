@@ -1,5 +1,8 @@
 """A search that is cut short has tried the likeliest runs, has what it found, and can be resumed."""
 
+from concurrent.futures import Future
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import count
 from random import Random
@@ -13,9 +16,10 @@ from memory.hosting import runner_of
 from memory.searches import ids, search
 from tillproof.core.steps import Fault, Kind
 from tillproof.scanning import calibration
+from tillproof.scanning.confirmation import confirmed
 from tillproof.scanning.options import DEPTHS, Options
 from tillproof.scanning.searching import Interrupted
-from tillproof.scanning.sweeping import Sweeper
+from tillproof.scanning.sweeping import Sweeper, steadily
 from tillproof.storage import ownership
 from tillproof.storage.checkpoints import Checkpoints
 from tillproof.targets import secrets
@@ -129,3 +133,28 @@ def test_a_crash_that_a_buyer_who_leaves_would_pay_for_is_met_in_the_first_tenth
     sweeper.sweep(DEPTHS["standard"])
     assert (sweeper.runs[-1].added, bool(sweeper.runs[-1].failures)) == ("+crash", True)
     assert len(sweeper.runs) < sweeper.fewest_runs / 10
+
+
+@pytest.mark.parametrize("fate", ["done", "cancelled", "lost"])
+def test_causes_that_are_left_to_a_worker_end_as_those_confirmed_at_once(fate, left_alone, events):
+    class Worker:
+        def __init__(self, like):
+            self.runner = runner_of(TwoBugs, like.settings)
+
+        def play(self, requests, must_depart):
+            return steadily(self.runner, requests[0], must_depart)
+
+        def confirm(self, suspect):
+            asked.append(future := Future())
+            if fate == "done":
+                future.set_result(confirmed(self.runner, suspect))
+            elif fate == "lost":
+                future.set_exception(BrokenProcessPool())
+            else:
+                future.cancel()
+            return future
+
+    asked = []
+    found = search(TwoBugs, OPTIONS, start_workers=lambda like: nullcontext(Worker(like)))
+    assert outline(found) == outline(left_alone)
+    assert len(asked) >= len(events("finding")) == len(found.causes)

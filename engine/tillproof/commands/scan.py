@@ -44,7 +44,7 @@ def search(
     except Undecided as undecided:
         return searching.not_begun(options, settings.replicas, undecided)
     saved_runs = partial(_saved_runs, checkpoints, shop, code, options)
-    workers = partial(parallel.player, shop.target, code, options, watch)
+    workers = partial(parallel.started, shop.target, code, options, watch)
     try:
         with shop.runner(code.tree, settings, watch) as runner:
             found = searching.search(runner, options, original, workers, saved_runs)

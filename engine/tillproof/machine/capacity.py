@@ -16,7 +16,7 @@ def shops_at_once(root: Path = Path("/")) -> int:
         cores = min(cores, quota[0] // quota[1])
     free = [1024 * size for size in _numbers(root / "proc/meminfo", r"MemAvailable: *(\d+)")]
     memory = min([*free, *_numbers(cgroup / "memory.max")], default=0)
-    # One more shop confirms the findings, while the others go on.
+    # The memory of one more is left for the rest of the machine.
     return max(min(cores, memory // _BYTES_A_SHOP - 1, _MOST), 1)
 
 

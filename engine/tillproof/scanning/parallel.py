@@ -10,15 +10,16 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from multiprocessing.util import Finalize
 
-from tillproof.core.runs import RunRequest
+from tillproof.core.runs import Run, RunRequest
 from tillproof.errors import Undecided
 from tillproof.execution import build, environment
 from tillproof.execution.runner import RunResult, ShopRunner
 from tillproof.execution.shop_run import RunSettings
 from tillproof.hosting.watching import Watch
 from tillproof.machine import workers
+from tillproof.scanning.confirmation import Suspect, confirmed
 from tillproof.scanning.options import Options
-from tillproof.scanning.sweeping import Player, steadily
+from tillproof.scanning.sweeping import steadily
 from tillproof.targets.load import Target
 from tillproof.targets.patches import Patch
 
@@ -53,11 +54,19 @@ class _Workers:
         self._refused_hosts |= refused
         return result
 
+    def confirm(self, suspect: Suspect) -> Future[Run | None]:
+        try:
+            return self._pool.submit(_confirm, self._setup, suspect)
+        except BrokenProcessPool as broken:  # the next run will say so
+            failed: Future[Run | None] = Future()
+            failed.set_exception(broken)
+            return failed
+
 
 @contextmanager
-def player(
+def started(
     target: Target, code: build.Copy, options: Options, watch: Watch | None, like: ShopRunner
-) -> Iterator[Player | None]:
+) -> Iterator[_Workers | None]:
     """None if there is to be no worker."""
     if options.jobs == 1:
         yield None
@@ -65,14 +74,23 @@ def player(
     like.cool()
     with workers.pool(options.jobs) as pool:
         setup = _Setup(target, code.changes, options.sandbox, like.settings, watch)
-        yield _Workers(pool, setup, like.services.names.refused).play
+        yield _Workers(pool, setup, like.services.names.refused)
 
 
 def _play(setup: _Setup, request: RunRequest, must_depart: bool) -> tuple[RunResult, set[str]]:
+    runner = _own_runner(setup)
+    return steadily(runner, request, must_depart), runner.services.names.refused
+
+
+def _confirm(setup: _Setup, suspect: Suspect) -> Run | None:
+    return confirmed(_own_runner(setup), suspect)
+
+
+def _own_runner(setup: _Setup) -> ShopRunner:
     if not _runners:
         stack = ExitStack()
         Finalize(None, stack.close, exitpriority=0)
         shop = stack.enter_context(environment.opened(setup.target, setup.sandbox))
         code = build.ready(shop, build.copy(shop, *setup.changes))
         _runners.append(stack.enter_context(shop.runner(code.tree, setup.settings, setup.watch)))
-    return steadily(_runners[0], request, must_depart), _runners[0].services.names.refused
+    return _runners[0]

@@ -1,23 +1,27 @@
 """Searches one shop: its trials, then its cases on a warm shop, and then each cause again from a cold start."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from functools import partial
 from itertools import chain
+from typing import Protocol
 
 import structlog
 
 from tillproof.core.cases import Case
 from tillproof.core.results import Bound, Doubt, NotApplicable, Search
+from tillproof.core.runs import Run, RunRequest
 from tillproof.core.wording import listed
 from tillproof.errors import Undecided
-from tillproof.execution.runner import ShopRunner
+from tillproof.execution.runner import RunResult, ShopRunner
 from tillproof.execution.shop_run import RunSettings
 from tillproof.scanning import calibration, declarations
 from tillproof.scanning.calibration import Calibration
-from tillproof.scanning.confirmation import Confirmer
+from tillproof.scanning.confirmation import Confirmer, Suspect
 from tillproof.scanning.options import DEPTHS, Options
-from tillproof.scanning.sweeping import Checkpoint, Player, Sweeper
+from tillproof.scanning.sweeping import Checkpoint, Sweeper
 from tillproof.scenarios.catalogue import PURCHASE, SCENARIOS
 from tillproof.search.reduction import Reduction
 from tillproof.targets.schema import TargetFile
@@ -26,8 +30,17 @@ log = structlog.get_logger()
 
 INTERRUPTED = "it was interrupted"
 
-Workers = Callable[[ShopRunner], AbstractContextManager[Player | None]]
-"""Starts processes that play runs as this runner would, if any were asked for."""
+
+class Workers(Protocol):
+    """Other processes, each with a shop of its own."""
+
+    def play(self, requests: Sequence[RunRequest], must_depart: bool) -> RunResult: ...
+
+    def confirm(self, suspect: Suspect) -> Future[Run | None]: ...
+
+
+StartWorkers = Callable[[ShopRunner], AbstractContextManager[Workers | None]]
+"""They play runs as this runner would. None if none was asked for."""
 
 
 def settings_for(spec: TargetFile, options: Options, original: Search | None = None) -> RunSettings:
@@ -52,7 +65,7 @@ def search(
     runner: ShopRunner,
     options: Options,
     original: Search | None = None,
-    workers: Workers = lambda _: nullcontext(),
+    start_workers: StartWorkers = lambda _: nullcontext(),
     checkpoint_for: Callable[[RunSettings], Checkpoint | None] = lambda _: None,
 ) -> Search:
     """Given the `original`, this is its patched shop."""
@@ -74,12 +87,13 @@ def search(
     cases += [case for case in _losing_trials(found, cases, original) if case.scenario in wanted]
     options = replace(options, depth="quick") if found.is_broken else options
     confirmer = Confirmer(runner, shrinks=options.shrinks)
-    on_failure = confirmer.confirm_if_new if options.confirms_early else lambda _: None
 
     sweeper = None
     try:
-        with workers(runner) as player:
-            sweeper = Sweeper(runner, cases, options, player, checkpoint_for(runner.settings), on_failure)
+        with start_workers(runner) as workers:
+            player, delegate = (workers.play, workers.confirm) if workers else (None, None)
+            on_run = partial(confirmer.confirm_if_new, delegate=delegate) if options.confirms_early else lambda _: None
+            sweeper = Sweeper(runner, cases, options, player, checkpoint_for(runner.settings), on_run)
             stopped = sweeper.sweep(DEPTHS[options.depth], samples=options.depth == "deep")
         swept = _described(runner, found, options, wanted, sweeper, stopped)
         return replace(swept, confirmations=confirmer.of_all(swept))

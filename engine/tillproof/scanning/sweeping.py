@@ -117,7 +117,7 @@ class Sweeper:
         options: Options,
         player: Player | None = None,
         checkpoint: Checkpoint | None = None,
-        on_failure: Callable[[Run], None] = lambda _: None,
+        on_run: Callable[[Run], None] = lambda _: None,
     ) -> None:
         self.runs = PackedRuns()
         self.sweeps: list[Sweep] = []
@@ -130,7 +130,7 @@ class Sweeper:
         self._swept = sorted((case for case in self._in_full if case.swept), key=lambda case: case.crowd)
         self._player: Player = player or (lambda requests, departs: steadily(runner, requests[0], departs))
         self._ahead = 1 if player is None else 3 * options.jobs
-        self._checkpoint, self._on_failure = checkpoint, on_failure
+        self._checkpoint, self._on_run = checkpoint, on_run
         self._deadline = time.monotonic() + options.seconds
         self._overruns = 0
 
@@ -232,8 +232,7 @@ class Sweeper:
             raise _Stop("the code broke a limit")
         if self._overruns == _MOST_OVERRUNS:
             raise _Stop(f"the shop did not come to rest in {_MOST_OVERRUNS} runs")
-        if run.failures:
-            self._on_failure(self.runs[-1])  # the very object that findings will know
+        self._on_run(self.runs[-1] if run.failures else run)  # the very object that findings will know
         return finished
 
     def _play_anew(self, requests: list[RunRequest], must_depart: bool) -> Finished:
