@@ -22,6 +22,8 @@ class Subject:
     """Where its runs are long, only this many of its serial orders are departed from. None means all."""
     shares_memory: bool = False
     """One process serves all its actors, so they can meet where no footprint or state shows it."""
+    has_peers: bool = False
+    """Its actors do the same work, each for an order of its own."""
 
     @property
     def crowd(self) -> int:

@@ -9,8 +9,9 @@ from enum import StrEnum
 from itertools import permutations, product, zip_longest
 from random import Random
 
+from tillproof.core.actors import Actor
 from tillproof.core.schedules import Pause, Schedule, Strike
-from tillproof.search import likelihood
+from tillproof.search import likelihood, peers
 from tillproof.search.departures import Departure, Parent, Subject
 from tillproof.search.pruning import Pruner, Sorted
 from tillproof.search.traces import Trace, Turn
@@ -110,7 +111,9 @@ class Explorer:
             if trace := self._learn(attempt):
                 self._pruner.learn_serial(number, order, trace, stands_for_others=attempt.stands_for_others)
                 # Orders that differ only in an actor that never got to run first are one order.
-                course = (number, tuple(turn.at for turn in trace.turns))
+                course: Hashable = (number, tuple(turn.at for turn in trace.turns))
+                if self._subjects[number].has_peers and attempt.stands_for_others:
+                    course = (number, peers.course(order, trace))
                 limit, kept = self._subjects[number].orders_with_faults, self._subjects[number].orders_if_long
                 if course not in seen and not (trace.is_long and kept is not None and rank >= kept):
                     self._serial.append(Parent(number, attempt.schedule, trace, limit is None or rank < limit))
@@ -166,7 +169,7 @@ class Explorer:
         if len(pauses) == 1 and pauses[0].wakes:
             # To wake a sleeper only starts it, as a serial order starts the others. It may still be preempted once.
             woken = pauses[0].behind
-            turns = (turn if turn.at.actor == woken else replace(turn, may_pause=False) for turn in trace.turns)
+            turns = (_in_a_request(turn, woken) for turn in trace.turns)
             self._woken.append(replace(child, trace=replace(trace, turns=tuple(turns))))
 
     def _departures(self, sweep: Sweep) -> Iterator[Departure]:
@@ -207,6 +210,13 @@ class Explorer:
     def _learn(self, attempt: Attempt) -> Trace | None:
         self._written |= attempt.trace.written if attempt.trace else set()
         return attempt.trace
+
+
+def _in_a_request(turn: Turn, woken: str) -> Turn:
+    """The sleeper is stopped only for the work that it was woken in. It meets other sleepers in their own ticks."""
+    if turn.at.actor == woken and any(not Actor(other.actor).is_unprompted for other in turn.ready):
+        return turn
+    return replace(turn, may_pause=False)
 
 
 def _in_turn(plans: dict[Sweep, list[Departure]]) -> list[tuple[Sweep, Departure]]:

@@ -1,10 +1,10 @@
 """Decides which single departures need a run, from what the runs so far have shown."""
 
-from collections.abc import Container, Hashable, Iterable, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from tillproof.core.schedules import Pause, Schedule
-from tillproof.search import merging, overtaking
+from tillproof.search import merging, overtaking, peers
 from tillproof.search.departures import Departure, Parent, Subject
 from tillproof.search.merging import Legs, Spot
 from tillproof.search.overtaking import Place
@@ -52,6 +52,9 @@ class Pruner:
         """Serial orders with nothing to report."""
         self._races: set[tuple[Hashable, Place]] = set()
         """Where a preemption has made one of those fail."""
+        self._harmless: set[Hashable] = set()
+        """Meetings of peers with background work that have been played, with nothing to report."""
+        self._meetings: dict[Departure, Hashable | None] = {}
         self._spots: dict[Departure, Spot | None] = {}
 
     def learn_serial(self, subject: int, order: tuple[str, ...], trace: Trace, *, stands_for_others: bool) -> None:
@@ -68,6 +71,8 @@ class Pruner:
             self._stretches[key] = set() if trace.unreached else overtaking.same_when_stopped_later(*stop)
             if not trace.unreached and overtaking.did_nothing(*stop, departure.change.behind):
                 self._idle.add(key)
+            if stands_for_others and not trace.unreached and self._meeting(departure):
+                self._harmless.update(map(self._meeting, _up_to_the_end_of(departure, self._stretches[key])))
 
     def learn_of_failure(self, departure: Departure, trace: Trace) -> None:
         """Another fault that is known to lead to the same state in that case could only show the same again.
@@ -166,6 +171,8 @@ class Pruner:
         return own.shares_memory and (own.crowd <= 1 or (own.crowd == 2 and {pause.at.actor, pause.behind} <= named))
 
     def _first_new(self, departure: Departure) -> Hashable | None:
+        if meeting := self._meeting(departure):
+            return None if meeting in self._harmless else meeting
         if (spot := self._spot(departure)) is None:
             return departure.key
         subject = self._subjects[departure.parent.subject]
@@ -190,6 +197,12 @@ class Pruner:
             self._spots[departure] = merging.spot_of(departure.parent.trace, departure.at, departure.change)
         return self._spots[departure]
 
+    def _meeting(self, departure: Departure) -> Hashable | None:
+        if departure not in self._meetings:
+            has_peers = self._subjects[departure.parent.subject].has_peers
+            self._meetings[departure] = peers.meeting(departure) if has_peers else None
+        return self._meetings[departure]
+
     def _stretch_key(self, departure: Departure) -> Hashable:
         """The same in any case in which the same actors overtake at that spot."""
         spot, pause = self._spot(departure), departure.change
@@ -205,6 +218,15 @@ class Pruner:
         stopped = next((move.kind for move in moves if pause.at.actor in move.actors), None)
         overtakers = tuple(dict.fromkeys(_overtakers(departure, pause)))
         return (spot.rest.state, stopped, overtakers) if stopped and overtakers else None
+
+
+def _up_to_the_end_of(departure: Departure, stretch: Container[Place]) -> Iterator[Departure]:
+    """That preemption, and the later ones that give the same run."""
+    yield departure
+    for at, turn in enumerate(departure.parent.trace.turns[departure.at + 1 :], departure.at + 1):
+        if turn.at.actor != departure.turn.at.actor or overtaking.place_of(turn) not in stretch:
+            return
+        yield replace(departure, at=at, change=replace(departure.change, at=turn.at))
 
 
 def _overtakers(departure: Departure, pause: Pause) -> tuple[int, ...]:
