@@ -58,3 +58,20 @@ def test_one_handlers_write_is_one_cause_whatever_it_gets_wrong():
     undone = stored("updated", Tale().sale(), "failed")
     assert len(by_cause([*undone, *stored("updated", Tale().sale(), "paid", amount=1)])) == 1
     assert len(by_cause([*undone, *stored("created", Tale().sale(), "paid", amount=1)])) == 2
+
+
+def unbacked(tale, scenario, case=""):
+    run = run_of(tale, scenario, case)
+    return Failure(f"{scenario}/I1", run, run.failures["I1"])
+
+
+def test_goods_given_without_money_are_one_cause_whether_or_not_it_comes_later():
+    early = unbacked(Tale().order("paid").grant().capture(), "pending-capture")
+    never = [unbacked(Tale().order("paid").grant(), scenario) for scenario in ("pending-capture", "unpaid-return")]
+    assert [len(by_cause([early, one])) for one in never] == [1, 2]
+
+
+def test_a_fault_that_only_rewords_what_its_case_does_anyway_is_no_new_cause():
+    plain = unbacked(Tale().order("paid").grant().capture(), "happy-path", "one")
+    struck = [unbacked(Tale().order("paid").grant().crash(), "happy-path", case) for case in ("one", "other")]
+    assert [len(by_cause([plain, *struck[:count]])) for count in (1, 2)] == [1, 2]

@@ -46,9 +46,39 @@ def by_cause(failures: Iterable[Failure]) -> list[Group]:
         by_symptom.setdefault((symptom, trigger), found)
         if place:
             by_place.setdefault(place, found)
+    groups = _without_echoes(groups)
     for group in groups:
-        group.failures.sort(key=lambda failure: harms.of(failure.run, failure.verdict).severity.rank)
+        group.failures.sort(key=lambda one: (harms.of(one.run, one.verdict).severity.rank, one.run.complexity))
     return groups
+
+
+def _without_echoes(groups: list[Group]) -> list[Group]:
+    kept: list[Group] = []
+    for group in groups:
+        if source := next((earlier for earlier in kept if _echoes(group, earlier)), None):
+            source.failures += group.failures
+        else:
+            kept.append(group)
+    return kept
+
+
+def _echoes(group: Group, earlier: Group) -> bool:
+    """It is the earlier one in other words, which a fault or the payment's later fate has changed."""
+    plain = [failure for failure in earlier.failures if not _trigger(failure) and _lines(failure, _words)]
+    if group.trigger:
+        known = {(failure.run.key, _blame(failure)) for failure in plain}
+        return all((failure.run.key, _blame(failure)) in known for failure in group.failures)
+    return not _unbacked_grants(plain).isdisjoint(_unbacked_grants(group.failures))
+
+
+def _unbacked_grants(failures: Iterable[Failure]) -> set[object]:
+    """By scenario, since every bug that gives goods away blames the one line that gives them."""
+    grants = (one for one in failures if one.verdict.invariant == ids.GRANT_BACKED and one.run.case.crowd <= 1)
+    return {(one.run.case.scenario, _blame(one)) for one in grants if not _trigger(one)}
+
+
+def _blame(failure: Failure) -> object:
+    return failure.verdict.invariant, *_lines(failure, _words)
 
 
 def signature(failure: Failure) -> tuple[str, str | None]:
