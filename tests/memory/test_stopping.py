@@ -135,7 +135,7 @@ def test_a_crash_that_a_buyer_who_leaves_would_pay_for_is_met_in_the_first_tenth
     assert len(sweeper.runs) < sweeper.fewest_runs / 10
 
 
-@pytest.mark.parametrize("fate", ["done", "cancelled", "lost"])
+@pytest.mark.parametrize("fate", ["done", "lost", pytest.param("cancelled", marks=pytest.mark.full)])
 def test_causes_that_are_left_to_a_worker_end_as_those_confirmed_at_once(fate, left_alone, events):
     class Worker:
         def __init__(self, like):

@@ -26,9 +26,9 @@ def browser():
 @pytest.fixture(scope="module")
 def double_charge(tmp_path_factory):
     folder = tmp_path_factory.mktemp("charged")
-    shop = demo_with(folder / "shop", DEMO / "mutants" / "cancel-during-capture.diff")
-    ran = tillproof("scan", shop, "--seeds", "1", *only("cancel-race"), "--json", "--out", folder / "out")
-    assert "cancel-race/I5" in ran.ids
+    shop = demo_with(folder / "shop", DEMO / "mutants" / "new-payment-while-unclear.diff")
+    ran = tillproof("scan", shop, *QUICK, *only("pay-again"), "--json", "--out", folder / "out")
+    assert "pay-again/I5" in ran.ids
     return folder / "out"
 
 
@@ -42,13 +42,13 @@ def test_a_double_charge_plays_to_its_end(browser, double_charge):
         expect(page.locator(".ending")).to_contain_text("charged twice", timeout=60_000)
         expect(page.locator(".lines p")).to_have_count(2)
         expect(page.locator(".total b")).to_have_text("51.98 USD")
-        assert {"pay#1", "cancel#1", "Database", "PayPal"} <= set(page.locator(".heads span").all_inner_texts())
+        assert {"pay#1", "pay#2", "Database", "PayPal"} <= set(page.locator(".heads span").all_inner_texts())
         page.keyboard.press("Home")
         expect(page.locator(".lines p")).to_have_count(0)
 
 
 def test_deep_links_keys_and_filters(browser, double_charge):
-    with opened(browser, double_charge, "#finding=cancel-race/I5") as page:
+    with opened(browser, double_charge, "#finding=pay-again/I5") as page:
         expect(page.locator(".finding mark").first).to_be_in_viewport()
         step = page.locator(".story a").first
         said, address = step.inner_text(), step.get_attribute("href")
@@ -63,7 +63,7 @@ def test_deep_links_keys_and_filters(browser, double_charge):
         page.get_by_label("Reads and replies").uncheck()
         assert page.locator(".step").count() < rows
         page.get_by_label("Step", exact=True).fill("0")
-        expect(page.locator(".step.now")).to_contain_text("cart was filled")
+        expect(page.locator(".step.now")).to_contain_text("The buyer approved")
 
 
 def test_the_test_downloads_and_the_page_fits_a_phone(browser, double_charge, tmp_path):
@@ -72,8 +72,8 @@ def test_the_test_downloads_and_the_page_fits_a_phone(browser, double_charge, tm
             page.get_by_text("Download the regression test").first.click()
         download.value.save_as(tmp_path / "test.zip")
         assert page.evaluate("document.documentElement.scrollWidth") == 375
-    name = "payment-tests/cancel_race_i5.test.cjs"
-    saved = double_charge / "regression" / "cancel-race-I5" / name
+    name = "payment-tests/pay_again_i5.test.cjs"
+    saved = double_charge / "regression" / "pay-again-I5" / name
     assert zipfile.ZipFile(tmp_path / "test.zip").read(name) == saved.read_bytes()
 
 
