@@ -1,15 +1,20 @@
-"""A batch's one table: as JSON, for a terminal, and as a page that links each target's report."""
+"""A batch's results: as JSON, as a table for a terminal, and as a page that links each target's report."""
+
+from collections import Counter
 
 from rich.console import Console
 
+from tillproof.core.harms import Severity
 from tillproof.core.verdicts import Outcome, worst
-from tillproof.core.wording import shortened
+from tillproof.core.wording import counted, shortened
 from tillproof.report import html, terminal
 from tillproof.storage.files import FORMAT, Document
 
 ERROR = "ERROR"
 
 _HEADINGS = ["target", "verdict", "runs", "findings"]
+_OF_A_CAUSE = ("id", "severity", "headline")
+_VERDICTS = (Outcome.FAIL, ERROR, Outcome.UNKNOWN, Outcome.PASS)
 
 
 def row(given: str, folder: str, scan: Document) -> Document:
@@ -19,6 +24,7 @@ def row(given: str, folder: str, scan: Document) -> Document:
         "verdict": scan.get("verdict", ERROR),
         "runs": scan.get("runs", 0),
         "findings": [finding["id"] for finding in scan.get("findings", ())],
+        "causes": [{key: cause[key] for key in _OF_A_CAUSE} for cause in scan.get("causes", ())],
         "unknown": [doubt["why"] for doubt in scan.get("unknown", ())],
         "error": scan.get("error"),
         "altered": list(scan.get("altered", ())),
@@ -40,8 +46,16 @@ def show(console: Console, batch: Document) -> None:
 
 
 def page(batch: Document) -> bytes:
-    rows = [(_cells(one), one["folder"]) for one in batch["targets"]]
-    return html.render("batch.html", title="tillproof batch", verdict=batch["verdict"], headings=_HEADINGS, rows=rows)
+    counts = Counter(one["verdict"] for one in batch["targets"])
+    each = ", ".join(f"{counts[verdict]} {verdict}" for verdict in _VERDICTS if counts[verdict])
+    tally = f"{counted(counts.total(), 'shop')}: {each}"
+    targets = sorted(batch["targets"], key=_worst_first)
+    return html.render("batch.html", title="tillproof batch", verdict=batch["verdict"], tally=tally, targets=targets)
+
+
+def _worst_first(one: Document) -> tuple[int, int]:
+    ranks = (Severity(cause["severity"]).rank for cause in one["causes"])
+    return _VERDICTS.index(one["verdict"]), min(ranks, default=len(Severity))
 
 
 def _cells(one: Document) -> list[str]:

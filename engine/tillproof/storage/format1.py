@@ -642,12 +642,19 @@ class Result(Schema):
     withdrawals: list[ListedFinding] = []
 
 
+class BatchCause(Schema):
+    id: str
+    severity: Literal["critical", "major", "minor"]
+    headline: str
+
+
 class BatchRow(Schema):
     given: str
     target: str
     verdict: Literal["PASS", "UNKNOWN", "FAIL", "ERROR"]
     runs: int
     findings: list[str]
+    causes: list[BatchCause] = []
     unknown: list[str]
     error: str | None
     altered: list[str] = []
