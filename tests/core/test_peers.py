@@ -1,5 +1,6 @@
 """Two buyers who do the same: which of their preemptions are played, on traces that are built here."""
 
+from dataclasses import replace
 from random import Random
 
 import pytest
@@ -56,3 +57,8 @@ def test_peers_who_differ_are_preempted_in_both(unlike):
 def test_a_meeting_with_a_worker_is_played_once_if_it_passes_and_everywhere_if_it_fails():
     fails = preemptions([PEERS, PEERS], passes=lambda attempt: not attempt.schedule.pauses)
     assert [sum(one[2] == WORKER for one in played) for played in (preemptions([PEERS, PEERS]), fails)] == [2, 4]
+
+
+def test_a_meeting_that_is_harmless_with_stock_to_spare_is_played_again_for_the_last_item():
+    played = preemptions([PEERS, replace(PEERS, setting="last item")])
+    assert {subject for subject, _, behind in played if behind == WORKER} == {0, 1}

@@ -91,7 +91,8 @@ class _Stop(Exception):
 def subject_of(case: Case, replicas: int) -> Subject:
     groups = [[(action.actor, replace(action, actor="")) for action in group if action.actor] for group in case.groups]
     shares_memory = replicas == 1 or case.placement is Placement.TOGETHER
-    subject = Subject(groups, shares_memory=shares_memory, has_peers=case.buyers > 1)
+    setting = case.variant, case.is_last_item
+    subject = Subject(groups, shares_memory=shares_memory, has_peers=case.buyers > 1, setting=setting)
     if case.crowd <= 2:
         return subject
     return replace(subject, orders_with_faults=1, pairs=case.crowd == 3, orders_if_long=int(case.crowd == 3))

@@ -24,6 +24,8 @@ class Subject:
     """One process serves all its actors, so they can meet where no footprint or state shows it."""
     has_peers: bool = False
     """Its actors do the same work, each for an order of its own."""
+    setting: Hashable = None
+    """What its data starts as. Steps that meet harmlessly in one setting may not in another."""
 
     @property
     def crowd(self) -> int:

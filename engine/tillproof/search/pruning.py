@@ -199,8 +199,9 @@ class Pruner:
 
     def _meeting(self, departure: Departure) -> Hashable | None:
         if departure not in self._meetings:
-            has_peers = self._subjects[departure.parent.subject].has_peers
-            self._meetings[departure] = peers.meeting(departure) if has_peers else None
+            subject = self._subjects[departure.parent.subject]
+            meeting = peers.meeting(departure) if subject.has_peers else None
+            self._meetings[departure] = (subject.setting, meeting) if meeting else None
         return self._meetings[departure]
 
     def _stretch_key(self, departure: Departure) -> Hashable:
