@@ -25,6 +25,12 @@ CASES = {
     "the buyer tries once",
     "after any error",
 }
+OF_TWO_BUYERS = {
+    "one buyer pays once",
+    "two orders alike, at once",
+    "two orders alike, at once on one replica",
+    "two payments are begun at once",
+}
 
 
 async def stop_if_paid(payment):
@@ -84,13 +90,63 @@ def shop_of(seed):
     return Shop
 
 
-def swept(shop, reduces, replicas):
+class SharesAVariable(shops.Correct):
+    async def settle(self, payment):
+        self.current = payment
+        state = await self.capture(payment)
+        if state == "paid":
+            await self.fulfil(self.current)
+        return state
+
+
+class DrawsANumber(shops.Correct):
+    """Its orders are numbered by a count, and a number that is taken breaks a unique key."""
+
+    async def fulfil(self, payment):
+        number = await read("numbers", lambda tables: len(tables["numbers"]))
+        if await write("numbers", lambda tables: len(tables["numbers"]) == number and not tables["numbers"].append(1)):
+            await super().fulfil(payment)
+
+
+class QueuesTheWork(shops.Correct):
+    async def fulfil(self, payment):
+        await write("orders queue", lambda tables: mark_paid(tables, payment) and tables["queue"].append(payment))
+
+    async def poll(self):
+        while True:
+            await sleep(30_000)
+            with suppress(Failed):
+                if queued := await read("queue", lambda tables: list(tables["queue"])):
+                    await write("queue licences", lambda tables: self.work_off(tables, queued))
+
+    def work_off(self, tables, queued):
+        tables["licences"] += [payment for payment in queued if payment in tables["queue"]]
+        tables["queue"] = [payment for payment in tables["queue"] if payment not in queued]
+
+
+class EmptiesTheQueue(QueuesTheWork):
+    """With whatever has come since it looked."""
+
+    def work_off(self, tables, queued):
+        super().work_off(tables, queued)
+        tables["queue"] = []
+
+
+def shop_for_two(seed):
+    """Its two buyers may meet in a row, in memory, or in a poller's work."""
+    random = Random(seed)
+    meetings = random.sample([SharesAVariable, DrawsANumber], random.randint(0, 1))
+    giving = [shops.CommitsTwice, shops.Polls, shops.PollersRace, QueuesTheWork, EmptiesTheQueue]
+    return type("Shop", (*meetings, giving[seed % len(giving)]), {})
+
+
+def swept(shop, reduces, replicas, names=CASES):
     options = Options(seeds=1, reduces=reduces, replicas=replicas, finds_every_id=True)
     runner = runner_of(shop, searching.settings_for(SPEC, options))
     # With no trials, since they would turn away a shop that gets even the plain purchase wrong.
     abilities = purchase.abilities(runner, runner.play(PURCHASE, 0))
     cases = [case for scenario in SCENARIOS.values() for case in scenario.cases(abilities)]
-    sweeper = Sweeper(runner, [case for case in cases if case.name in CASES], options)
+    sweeper = Sweeper(runner, [case for case in cases if case.name in names], options)
     sweeper.sweep(DEPTHS["standard"])
     return sweeper
 
@@ -112,6 +168,13 @@ def test_the_reduced_search_reaches_every_outcome_that_the_exhaustive_one_does(s
     reduced, whole = (swept(shop_of(seed), reduces, replicas=2 - seed % 2) for reduces in (True, False))
     assert (endings(reduced), harms(reduced)) == (endings(whole), harms(whole))
     assert reduced.reordered + reduced.merged > 0 == whole.reordered + whole.merged
+
+
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.full) for seed in range(1, 15))])
+def test_so_it_does_with_two_buyers(seed):
+    reduced, whole = (swept(shop_for_two(seed), reduces, 2, OF_TWO_BUYERS) for reduces in (True, False))
+    assert (endings(reduced), harms(reduced)) == (endings(whole), harms(whole))
+    assert len(reduced.runs) < len(whole.runs)
 
 
 def test_cases_that_begin_alike_share_their_faults_and_crashes():
