@@ -135,8 +135,10 @@ def test_a_crash_that_a_buyer_who_leaves_would_pay_for_is_met_in_the_first_tenth
     assert len(sweeper.runs) < sweeper.fewest_runs / 10
 
 
-@pytest.mark.parametrize("fate", ["done", "lost", pytest.param("cancelled", marks=pytest.mark.full)])
-def test_causes_that_are_left_to_a_worker_end_as_those_confirmed_at_once(fate, left_alone, events):
+@pytest.mark.parametrize(
+    ("fate", "early"), [("done", False), ("lost", True), pytest.param("done", True, marks=pytest.mark.full)]
+)
+def test_causes_that_are_left_to_a_worker_end_as_those_confirmed_at_once(fate, early, left_alone, events):
     class Worker:
         def __init__(self, like):
             self.runner = runner_of(TwoBugs, like.settings)
@@ -148,13 +150,12 @@ def test_causes_that_are_left_to_a_worker_end_as_those_confirmed_at_once(fate, l
             asked.append(future := Future())
             if fate == "done":
                 future.set_result(confirmed(self.runner, suspect))
-            elif fate == "lost":
-                future.set_exception(BrokenProcessPool())
             else:
-                future.cancel()
+                future.set_exception(BrokenProcessPool())
             return future
 
     asked = []
-    found = search(TwoBugs, OPTIONS, start_workers=lambda like: nullcontext(Worker(like)))
+    options = replace(OPTIONS, confirms_early=early)
+    found = search(TwoBugs, options, start_workers=lambda like: nullcontext(Worker(like)))
     assert outline(found) == outline(left_alone)
     assert len(asked) >= len(events("finding")) == len(found.causes)

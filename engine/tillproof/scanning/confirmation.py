@@ -1,7 +1,7 @@
 """Shrinks each cause on a warm shop, then plays it on a cold one. Only what fails there is reported."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -60,10 +60,13 @@ class Confirmer:
             else:
                 self._confirm(group)
 
-    def of_all(self, search: Search) -> tuple[Confirmation, ...]:
+    def of_all(self, search: Search, delegate: Delegate | None = None) -> tuple[Confirmation, ...]:
         """A cause is confirmed again only if a worse or simpler run of it has come since."""
+        wait(self._delegated)
         self._collect()
-        return tuple(self._of_head(group) or self._confirm(group) for group in search.groups)
+        left = [group for group in search.groups if not self._of_head(group)]
+        begun = {group.key: delegate(self._suspect(group)) for group in left} if delegate else {}
+        return tuple(self._of_head(group) or self._confirm(group, begun.get(group.key)) for group in search.groups)
 
     def so_far(self, search: Search) -> tuple[Confirmation, ...]:
         """With no more runs. A cause that was confirmed by another run than its head stands as it is."""
@@ -76,10 +79,10 @@ class Confirmer:
                 found.append(Confirmation(group.key, None))
         return tuple(found)
 
-    def _confirm(self, group: Group) -> Confirmation:
+    def _confirm(self, group: Group, begun: Future[Run | None] | None = None) -> Confirmation:
         head = group.failures[0]
         log.info("progress", doing=f"Confirming {head.id} from a cold start")
-        run = confirmed(self._runner, self._suspect(group))
+        run = begun.result() if begun and not begun.exception() else confirmed(self._runner, self._suspect(group))
         self._note(head, run, is_news=not any(self._tries_of(group)))
         return Confirmation(group.key, run)
 

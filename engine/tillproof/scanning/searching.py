@@ -95,8 +95,8 @@ def search(
             on_run = partial(confirmer.confirm_if_new, delegate=delegate) if options.confirms_early else lambda _: None
             sweeper = Sweeper(runner, cases, options, player, checkpoint_for(runner.settings), on_run)
             stopped = sweeper.sweep(DEPTHS[options.depth], samples=options.depth == "deep")
-        swept = _described(runner, found, options, wanted, sweeper, stopped)
-        return replace(swept, confirmations=confirmer.of_all(swept))
+            swept = _described(runner, found, options, wanted, sweeper, stopped)
+            return replace(swept, confirmations=confirmer.of_all(swept, delegate))
     except KeyboardInterrupt:
         if sweeper is None:
             raise
