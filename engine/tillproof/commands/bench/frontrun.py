@@ -18,6 +18,7 @@ from tillproof.targets.load import Target
 log = structlog.get_logger()
 
 LEFT_OUT = {
+    "any-error-is-a-decline": "It takes a lost reply, not a race, and frontrun injects no faults.",
     "fulfils-in-a-thread": "It takes a crash after the webhook is acknowledged, and frontrun kills no process.",
     "timeout-marks-failed": "It takes a timeout at the provider, not a race, and frontrun injects no faults.",
 }
