@@ -39,6 +39,23 @@ def test_faults_in_one_kind_of_request_that_do_the_same_harm_are_one_cause():
     assert len(by_cause([*granted_again("pay#1", "UPDATE orders"), *granted_again("webhook#1", "INSERT notes")])) == 2
 
 
+def stopped_half_way(route, *writes):
+    """The buyer's own act took the money, as with Stripe, so no line of the shop is blamed."""
+    tale = Tale().capture("outside").then("pay#1", Kind.REQUEST, label=route)
+    for write in writes:
+        tale.step("pay#1", label=write, lasting=True)
+    tale.crash("pay#1")
+    tale.history = replace(tale.history, steps=tuple(replace(step, stack=()) for step in tale.history.steps))
+    return failures(tale)
+
+
+def test_writes_that_one_route_makes_apart_are_one_cause_though_no_line_is_blamed():
+    first = stopped_half_way("/confirm", "UPDATE carts")
+    assert len(by_cause([*first, *stopped_half_way("/confirm", "UPDATE carts", "INSERT notes")])) == 1
+    assert len(by_cause([*first, *stopped_half_way("/other", "INSERT notes")])) == 2
+    assert len(by_cause([*first, *stopped_half_way("/confirm")])) == 2
+
+
 def test_a_missing_signature_check_is_one_cause_whatever_comes_of_it():
     tales = (Tale(willing=False).forged().order(status, "F") for status in ("paid", "failed"))
     found = [one for tale in (*tales, Tale(willing=False).order("new").forged().grant("F")) for one in failures(tale)]

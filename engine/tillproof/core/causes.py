@@ -1,12 +1,12 @@
 """Gathers failures that have one cause, so that it is shrunk, confirmed and shown once."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from tillproof.core import harms, ids
 from tillproof.core.runs import Failure
-from tillproof.core.steps import Fault, Kind
+from tillproof.core.steps import Fault, Kind, Step
 from tillproof.core.verdicts import Verdict
 
 
@@ -107,8 +107,14 @@ def _lines(failure: Failure, reading: Callable[[str], str]) -> list[str]:
 
 def _window(failure: Failure, symptom: str) -> object:
     """One transaction would close every window of one request in which a fault does this same harm."""
-    struck = next(step for step in failure.run.history.steps if step.fault)
-    return (symptom, struck.actor.role, *failure.run.failures) if _lines(failure, str) else None
+    struck, before = _struck(failure.run.history.steps)
+    if struck is None:
+        return None
+    harm = (symptom, struck.actor.role, *failure.run.failures)
+    if _lines(failure, str):
+        return harm
+    # The buyer's own act took the money, so no line is blamed. Then it must be one route that stopped half way.
+    return (harm, _request(struck, before)) if any(step.lasting for step in before) else None
 
 
 def _wrong_write(failure: Failure) -> object:
@@ -124,14 +130,22 @@ def _wrong_write(failure: Failure) -> object:
 
 def _trigger(failure: Failure) -> str | None:
     """The last lasting thing that the struck actor did. Any fault from there to the next leaves the same state."""
-    steps = failure.run.history.steps
-    struck = next((at for at, step in enumerate(steps) if step.fault), None)
+    struck, before = _struck(failure.run.history.steps)
     if struck is None:
         return None
-    actor = steps[struck].actor.root
-    own = [step for step in steps[:struck] if step.actor.root == actor]
-    last = next((step for step in reversed(own) if step.lasting), None)
-    if steps[struck].fault is Fault.CRASH_AFTER or last is None:
-        request = next((step.label for step in own if step.kind is Kind.REQUEST), actor)
-        return f"{'after' if steps[struck].fault is Fault.CRASH_AFTER else 'early in'} {request}"
+    last = next((step for step in reversed(before) if step.lasting), None)
+    if struck.fault is Fault.CRASH_AFTER or last is None:
+        return f"{'after' if struck.fault is Fault.CRASH_AFTER else 'early in'} {_request(struck, before)}"
     return f"after {last.label} {' '.join(map(str, last.stack[:2]))}"
+
+
+def _struck(steps: Sequence[Step]) -> tuple[Step | None, list[Step]]:
+    """The first step that a fault struck, and what its actor had done by then."""
+    for at, step in enumerate(steps):
+        if step.fault:
+            return step, [earlier for earlier in steps[:at] if earlier.actor.root == step.actor.root]
+    return None, []
+
+
+def _request(struck: Step, before: Iterable[Step]) -> str:
+    return next((step.label for step in before if step.kind is Kind.REQUEST), struck.actor.root)
