@@ -76,3 +76,14 @@ def test_a_false_answer_that_takes_a_fault_cannot_be_hidden_from_a_glance(reword
 
     proof = prove(shops.LiesAfterAFailedWrite, Hides, "duplicate-webhook")
     assert (proof.status, "happy-path/I7+fault was not seen to be gone" in proof.reasons[0]) == ("UNKNOWN", True), proof
+
+
+def test_a_new_reply_costs_no_full_search_if_no_false_answer_is_claimed():
+    class Hides(shops.LiesAfterAFailedWrite):
+        lie = (400, "something went wrong")
+        fulfil = shops.Correct.fulfil
+
+    evidence = gather(shops.LiesAfterAFailedWrite, Hides, "duplicate-webhook", "duplicate-webhook/I2")
+    proof = decide(evidence)
+    assert (proof.status, "happy-path/I7+fault" in proof.fixed) == ("PROVEN", False), proof
+    assert all(run.is_fixed for run in evidence.original.runs)

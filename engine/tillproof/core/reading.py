@@ -3,11 +3,11 @@
 If the patched shop has no finding and shows nothing new, one finding for each claim is all that the original must give.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 
-from tillproof.core import behaviour, comparison, cures
-from tillproof.core.ids import Added, FindingId
+from tillproof.core import behaviour, comparison, cures, ids
+from tillproof.core.ids import Added, FindingId, InvariantId
 from tillproof.core.results import Search
 
 
@@ -15,7 +15,8 @@ def scenarios_to_search(claim: Sequence[str], original: Search, patched: Search)
     """Those of the original that were only glanced at, and must be searched in full."""
     glanced = set(original.bound.glanced)
     # A false answer that only a fault brings out may have been put in other words, and not mended.
-    if not glanced or cures.could_hide_a_lie((*original.trials, *original.runs), patched.runs):
+    claims_a_lie = any(_could_be_claimed(claim, original.bound.scenarios, [ids.ANSWER_TRUE]))
+    if not glanced or (claims_a_lie and cures.could_hide_a_lie((*original.trials, *original.runs), patched.runs)):
         return glanced
     return glanced & {*_for_the_claim(claim, original, patched), *_for_what_is_new(original, patched)}
 
@@ -27,9 +28,16 @@ def _for_the_claim(claim: Sequence[str], original: Search, patched: Search) -> I
             any(comparison.is_claimed(finding.id, [glob]) for finding in side.findings) for side in (original, patched)
         )
         if remains or not is_shown:
-            for scenario, invariant, added in product(original.bound.scenarios, original.invariants, Added):
-                if comparison.is_claimed(FindingId.of(scenario, invariant, added), [glob]):
-                    yield scenario
+            yield from _could_be_claimed([glob], original.bound.scenarios, original.invariants)
+
+
+def _could_be_claimed(
+    claim: Sequence[str], scenarios: Iterable[str], invariants: Iterable[InvariantId]
+) -> Iterator[str]:
+    """The scenarios in which the claim would match a finding of one of these invariants."""
+    for scenario, invariant, added in product(scenarios, invariants, Added):
+        if comparison.is_claimed(FindingId.of(scenario, invariant, added), claim):
+            yield scenario
 
 
 def _for_what_is_new(original: Search, patched: Search) -> Iterator[str]:
