@@ -110,7 +110,8 @@ def show_proof(
             _labelled(console, "Note", f"The original played each case{where} once. A scan of it may find more.")
         console.print()
         _show_limits(console, evidence.patched)
-    unclaimed = [name for name in proof.remaining if not is_claimed(name, evidence.claim)]
+    old = (name for name in proof.remaining if name not in proof.introduced)
+    unclaimed = [name for name in old if not is_claimed(name, evidence.claim)]
     for title, names in (("Fixed", proof.fixed), ("Introduced", proof.introduced)):
         if names:
             _labelled(console, title, ", ".join(names))
