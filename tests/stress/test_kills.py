@@ -51,6 +51,14 @@ def test_a_killed_engine_takes_everything_with_it(seed, jobs, tmp_path):
     assert_no_verdict(engine.out)
 
 
+@pytest.mark.full
+def test_ctrl_c_says_that_it_waits_for_the_jobs(tmp_path):
+    with started(tmp_path / "out", *SCAN, "--jobs", 2) as engine:
+        engine.until(lambda: "run" in engine.events)
+        os.kill(engine.pid, signal.SIGINT)
+        assert (engine.ended(), "Stopping, once the runs under way have ended" in engine.said) == (130, True)
+
+
 def test_a_killed_scan_leaves_no_earlier_pass_in_its_place_and_the_next_one_sweeps_up(scratch, tmp_path):
     out, short = tmp_path / "out", ("scan", SMALL / "outbox.toml", *QUICK, *only("happy-path"))
     assert tillproof(*short, "--out", out).code == 0

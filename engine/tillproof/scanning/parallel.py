@@ -10,6 +10,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from multiprocessing.util import Finalize
 
+import structlog
+
 from tillproof.core.runs import Run, RunRequest
 from tillproof.errors import Undecided
 from tillproof.execution import build, environment
@@ -22,6 +24,8 @@ from tillproof.scanning.options import Options
 from tillproof.scanning.sweeping import steadily
 from tillproof.targets.load import Target
 from tillproof.targets.patches import Patch
+
+log = structlog.get_logger()
 
 _runners: list[ShopRunner] = []
 """In a worker: its one shop, once it has been started."""
@@ -74,7 +78,11 @@ def started(
     like.cool()
     with workers.pool(options.jobs) as pool:
         setup = _Setup(target, code.changes, options.sandbox, like.settings, watch)
-        yield _Workers(pool, setup, like.services.names.refused)
+        try:
+            yield _Workers(pool, setup, like.services.names.refused)
+        except KeyboardInterrupt:
+            log.info("notice", text="Stopping, once the runs under way have ended")
+            raise
 
 
 def _play(setup: _Setup, request: RunRequest, must_depart: bool) -> tuple[RunResult, set[str]]:
