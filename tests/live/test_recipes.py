@@ -49,7 +49,12 @@ def test_salesman_has_the_known_faults():
 @pytest.mark.full
 @pytest.mark.parametrize(
     ("name", "worst"),
-    [("salesman", "cart-changed/I5"), ("better-auth", "unsubscribe/I4")],
+    [
+        ("salesman", "cart-changed/I5"),
+        ("better-auth", "unsubscribe/I4"),
+        ("evershop-stripe", "duplicate-webhook/I2"),
+        ("payload", "last-item/I11"),
+    ],
 )
 def test_the_worst_cause_has_a_proven_patch_and_a_ready_test(name, worst):
     patch = FIXTURES / name / "patches" / "fix.diff"
