@@ -4,12 +4,14 @@ import ast
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import jsonpath
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
+from histories import Tale, run_of
 from support import ROOT
 from tillproof.core.actors import Actor
 from tillproof.core.cases import Case
@@ -137,6 +139,19 @@ def test_a_stored_race_becomes_a_wait_that_its_own_steps_spring():
     assert traps.sprung_by(step) == [], "nothing counts before its actor has begun"
     traps.sprung_by(Step(Actor(held), Kind.REQUEST, "POST /pay"))
     assert [traps.sprung_by(step) for _ in range(point.occurrence + 1)][-2:] == [[point], []]
+
+
+@pytest.mark.parametrize(("turns", "waits"), [(1, ["cancel#1", "pay#1"]), (3, [])])
+def test_work_that_a_request_puts_off_waits_its_turn_but_a_timer_that_it_leaves_running_does_not(turns, waits):
+    tale, actors = Tale(), ("cancel#1", "pay#1")
+    for actor in actors:
+        tale.then(actor, Kind.REQUEST, label="GET /").then(actor, Kind.ANSWER)
+    settling_at = len(tale.history.steps)
+    for actor in actors * turns:
+        tale.step(actor, label="DELETE FROM session")
+    tale.history = replace(tale.history, settling_at=settling_at)
+    written = plan.of_run(run_of(tale, "cancel-race", ""), "I5")
+    assert [told.split()[0] for told, _ in written.mishaps] == waits
 
 
 def test_a_shops_list_of_authorities_is_put_back_and_one_outside_it_is_never_touched(tmp_path):
