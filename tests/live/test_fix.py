@@ -183,16 +183,20 @@ def test_a_dry_run_needs_no_key_and_prints_the_very_request(broken, monkeypatch)
     assert (ran.code, ran.json["status"], ran.json["reasons"]) == (3, "UNKNOWN", ["The model refused to answer."])
 
 
+def edits_to_evershops_capture():
+    return [edit for edit in edits_of(FIXTURES / "evershop" / "patches" / "fix.diff") if "paypalCancel" not in edit[0]]
+
+
 @pytest.mark.full
 def test_evershops_dry_run_has_the_capture_handler_and_the_return_page():
     printed = tillproof("fix", "evershop", "--depth", "quick", "--dry-run").stdout
     assert len(printed) < 160_000
-    for file in {file for file, _, _ in edits_of(FIXTURES / "evershop" / "patches" / "fix.diff")}:
+    for file in {file for file, _, _ in edits_to_evershops_capture()}:
         assert f'<file name="{file}">' in printed
 
 
 @pytest.mark.full
 def test_a_scripted_patch_across_two_files_of_evershop_is_proven(monkeypatch):
-    with serving(monkeypatch, proposing(*edits_of(FIXTURES / "evershop" / "patches" / "fix.diff"))):
+    with serving(monkeypatch, proposing(*edits_to_evershops_capture())):
         ran = tillproof("fix", "evershop", "--depth", "quick", "--fixes", "lost-reply/*", "--fixes", "race/*", "--json")
     assert (ran.json["status"], Path(ran.json["patch"]).read_text().count("diff --git")) == ("PROVEN", 2)

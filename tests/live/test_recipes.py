@@ -48,17 +48,19 @@ def test_salesman_has_the_known_faults():
 
 @pytest.mark.full
 @pytest.mark.parametrize(
-    ("name", "worst"),
+    ("name", "worst", "narrowing"),
     [
-        ("salesman", "cart-changed/I5"),
-        ("better-auth", "unsubscribe/I4"),
-        ("evershop-stripe", "duplicate-webhook/I2"),
-        ("payload", "last-item/I11"),
+        ("salesman", "cart-changed/I5", ()),
+        ("better-auth", "unsubscribe/I4", ()),
+        ("evershop-stripe", "duplicate-webhook/I2", ()),
+        ("payload", "last-item/I11", ()),
+        ("evershop", "cancel-race/I5", ()),
+        ("pretix", "pay-again/I5+crash", only("pay-again")),
     ],
 )
-def test_the_worst_cause_has_a_proven_patch_and_a_ready_test(name, worst):
-    patch = FIXTURES / name / "patches" / "fix.diff"
-    proof = tillproof("prove", name, "--patch", patch, "--seeds", "1", "--fixes", worst, "--tests", "--json").json
+def test_the_worst_cause_has_a_proven_patch_and_a_ready_test(name, worst, narrowing):
+    claim = ("--patch", FIXTURES / name / "patches" / "fix.diff", "--fixes", worst)
+    proof = tillproof("prove", name, *claim, "--seeds", "1", *narrowing, "--tests", "--json").json
     assert (proof["status"], {test["status"] for test in proof["tests"]}) == ("PROVEN", {"ready"})
 
 
