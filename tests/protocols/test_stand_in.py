@@ -141,14 +141,17 @@ def test_a_stored_race_becomes_a_wait_that_its_own_steps_spring():
     assert [traps.sprung_by(step) for _ in range(point.occurrence + 1)][-2:] == [[point], []]
 
 
-@pytest.mark.parametrize(("turns", "waits"), [(1, ["cancel#1", "pay#1"]), (3, [])])
-def test_work_that_a_request_puts_off_waits_its_turn_but_a_timer_that_it_leaves_running_does_not(turns, waits):
+@pytest.mark.parametrize(
+    ("labels", "waits"), [(("SELECT", "INSERT"), ["cancel#1", "pay#1"] * 2), (("DELETE",) * 3, [])]
+)
+def test_work_that_a_request_puts_off_waits_its_turn_but_a_timer_that_it_leaves_running_does_not(labels, waits):
     tale, actors = Tale(), ("cancel#1", "pay#1")
     for actor in actors:
         tale.then(actor, Kind.REQUEST, label="GET /").then(actor, Kind.ANSWER)
     settling_at = len(tale.history.steps)
-    for actor in actors * turns:
-        tale.step(actor, label="DELETE FROM session")
+    for label in labels:
+        for actor in actors:
+            tale.step(actor, label=label)
     tale.history = replace(tale.history, settling_at=settling_at)
     written = plan.of_run(run_of(tale, "cancel-race", ""), "I5")
     assert [told.split()[0] for told, _ in written.mishaps] == waits

@@ -119,21 +119,19 @@ def _waits(history: History) -> Iterator[tuple[int, str, Json]]:
             was_stopped = any(actor in step.preempts for step in between)
             others = [step.actor.root for step in between if was_stopped or not step.actor.is_unprompted]
             could_go_on = steps[place].kind in _CAN_BE_HELD and not steps[last].fault
-            matters = was_stopped or not (steps[place].actor.is_unprompted or _is_housekeeping(history, last, place))
+            matters = was_stopped or not (steps[place].actor.is_unprompted or _is_housekeeping(history, place))
             if others and could_go_on and matters:
                 other = ([one for one in others if not one.is_unprompted] or others)[-1]
                 told = f"{actor} waits for {other} just before this: {story.sentence(history, place)}"
                 yield place, told, {**_place(steps, place), "waits_for": other}
 
 
-def _is_housekeeping(history: History, last: int, place: int) -> bool:
-    """A timer that a request started, such as a library's pruning, keeps that request's name while the shop settles."""
-    settling_at, steps = history.settling_at, history.steps
+def _is_housekeeping(history: History, place: int) -> bool:
+    """A timer that a request left running, such as a library's pruning, repeats its step while the shop settles."""
+    settling_at, step = history.settling_at, history.steps[place]
     if settling_at is None or place < settling_at:
         return False
-    step = steps[place]
-    is_repeated = any((later.actor, later.label) == (step.actor, step.label) for later in steps[place + 1 :])
-    return last >= settling_at or is_repeated
+    return sum((one.actor, one.label) == (step.actor, step.label) for one in history.steps[settling_at:]) > 1
 
 
 def _place(steps: Sequence[Step], at: int) -> Json:
