@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from rich.console import Console
 
 from histories import Tale, searched
@@ -12,3 +14,11 @@ def test_an_old_id_with_a_new_cause_is_introduced_and_not_said_to_be_still_there
     proof = Proof(Status.REJECTED, (), remaining=(old, new), introduced=(new,))
     terminal.show_proof(console, "shop", proof, search.bound, Evidence(("race/I2",), search, search))
     assert console.export_text().endswith("not claimed, and still there: race/I3\n")
+
+
+def test_a_note_that_is_also_a_caution_is_told_once():
+    search, console = replace(searched(Tale().sale()), notes=("Thinned.", "Refused.")), Console(record=True)
+    evidence = Evidence(("race/I2",), search, search, cautions=("Thinned.",))
+    terminal.show_proof(console, "shop", Proof(Status.PROVEN, ()), search.bound, evidence)
+    told = [line for line in console.export_text().splitlines() if line.startswith(("Note", "Caution"))]
+    assert told == ["Note: Refused.", "Caution: Thinned."]

@@ -109,7 +109,7 @@ def show_proof(
             where = "" if glanced == evidence.original.bound.scenarios else f" of {listed(glanced)}"
             _labelled(console, "Note", f"The original played each case{where} once. A scan of it may find more.")
         console.print()
-        _show_limits(console, evidence.patched)
+        _show_limits(console, evidence.patched, told_later=evidence.cautions)
     old = (name for name in proof.remaining if name not in proof.introduced)
     unclaimed = [name for name in old if not is_claimed(name, evidence.claim)]
     for title, names in (("Fixed", proof.fixed), ("Introduced", proof.introduced)):
@@ -250,7 +250,7 @@ def _comparison(original: Search, patched: Search) -> Table:
     return grid
 
 
-def _show_limits(console: Console, search: Search) -> None:
+def _show_limits(console: Console, search: Search, told_later: Sequence[str] = ()) -> None:
     for why in dict.fromkeys(entry.why for entry in search.not_applicable):
         names = listed([entry.scenario for entry in search.not_applicable if entry.why == why])
         _labelled(console, "Not applicable", f"{names} ({why})")
@@ -258,7 +258,8 @@ def _show_limits(console: Console, search: Search) -> None:
         names = listed([check.invariant for check in search.not_exercised if check.why == why])
         _labelled(console, "Not exercised", f"{names} ({why})")
     for note in search.notes:
-        _labelled(console, "Note", note)
+        if note not in told_later:
+            _labelled(console, "Note", note)
 
 
 def _untried(search: Search | None) -> str:

@@ -33,6 +33,7 @@ def of_results(results: Results) -> Document:
     shown = list(searches.values())[-1:]
     patched = results.sides.get("patched")
     raw_diff = patched.origin.diffs[-1].encode("latin-1") if patched and patched.origin.diffs else b""
+    cautions = given.get("cautions", ())
     page = {
         "target": given["target"],
         "word": results.word,
@@ -50,12 +51,12 @@ def of_results(results: Results) -> Document:
         "withdrawn": given.get("withdrawals", []),
         "reasons": given.get("reasons", []),
         "notes": [
-            *(["Caution", text] for text in given.get("cautions", ())),
+            *(["Caution", text] for text in cautions),
             *([f"UNKNOWN, {doubt.scenario}", doubt.why] for search in searches.values() for doubt in search.unknown),
             *([f"Advice, {name}", text] for search in shown for name, text in search.advice.items()),
             *([f"Not applicable: {entry.scenario}", entry.why] for search in shown for entry in search.not_applicable),
             *([f"Not exercised: {one.invariant}", one.why] for search in shown for one in search.not_exercised),
-            *(["Note", text] for search in shown for text in search.notes),
+            *(["Note", text] for search in shown for text in search.notes if text not in cautions),
         ],
         "checklist": list(_checklist(given, searches)) if results.is_proof else [],
         "patch": base64.b64encode(raw_diff).decode(),
