@@ -98,6 +98,19 @@ def test_a_crash_and_a_failed_statement_are_covered_and_a_poor_patch_is_not_read
 
 
 @pytest.mark.full
+@pytest.mark.parametrize("demo", DEMOS, ids=lambda demo: demo.name)
+def test_a_test_that_breaks_gives_its_reason_and_not_the_runners_stack(demo, tmp_path, monkeypatch):
+    def with_no_database(own, *arguments):
+        return run(replace(own, login=replace(own.login, mounts=())), *arguments)
+
+    run = SandboxedTests.run
+    monkeypatch.setattr(SandboxedTests, "run", with_no_database)
+    file = found(demo.name, tmp_path, *QUICK, *only("lost-reply"), "--first")["lost-reply/I4"]
+    result = exported(file, demo / "patches" / "fix.diff")
+    assert (result.status, "The test could not be run." in result.log.splitlines()[0]) == ("not ready", True)
+
+
+@pytest.mark.full
 def test_the_command_runs_a_test_ten_times_on_each_side(tmp_path):
     file = found(SMALL / "confirmations.toml", tmp_path, "--seeds", "1", *only("happy-path"))["happy-path/I6+crash"]
     ran = tillproof("export", file, "--patch", SMALL / "patches" / "inside-the-transaction.diff", "--json")

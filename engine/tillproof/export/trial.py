@@ -16,18 +16,20 @@ from tillproof.services.postgres import server as postgres
 from tillproof.services.postgres.database import server_of
 from tillproof.services.sql.database import Database
 from tillproof.services.sqlite.database import SqliteDatabase
+from tillproof.standin.main import COULD_NOT_RUN
 
 _TOOLS = "/opt/test-tools"
 _SERVER = "/run/database"
 _SECONDS = 900
 _INSTALL = installs.NEW_VENV, f"pip install -q --target tools pytest==9.* && rm -r {VENV}"
 _PYTEST = installs.Stage("the test runner", _INSTALL)
-# The word is looked for here, since only the end of a log is kept.
+# The word and the stand-in's reason are looked for here, since only the end of a log is kept.
 _SCRIPT = f"""
 export PAYMENT_TEST_PYTHON="${TOOLS_PYTHON}"
 ls /usr/lib*/faketime /usr/lib/*/faketime 2>&1 | grep -q MT || export PAYMENT_TEST_FAKETIME={FAKETIME}
 timeout {_SECONDS} $1 >/tmp/log 2>&1 && exit
-cat /tmp/log; grep -qE "$0" /tmp/log && exit 1; exit 2
+grep -qE "$0" /tmp/log && cat /tmp/log && exit 1
+grep -m1 -A19 "{COULD_NOT_RUN}" /tmp/log || cat /tmp/log; exit 2
 """
 
 

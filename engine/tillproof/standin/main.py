@@ -10,6 +10,8 @@ from tillproof.errors import Explained
 from tillproof.standin import play, settings
 from tillproof.standin.script import Script
 
+COULD_NOT_RUN = "The test could not be run."
+
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -18,4 +20,4 @@ def main() -> None:
         given = settings.read(file.read_text("utf-8"), os.environ)
         print(json.dumps(play.problems(given, Script.of(json.load(sys.stdin)), file.parent)))
     except Explained as error:
-        sys.exit(f"The test could not be run. {error.message} {error.log}")
+        sys.exit(f"{COULD_NOT_RUN} {error.message} {error.log}")
