@@ -11,6 +11,8 @@ from support import COMMAND, DEMO, DEMOS, FIXTURES, ROOT, tillproof
 from tillproof.commands import finish
 from tillproof.drafting import draft, har, reach, settings, stack
 from tillproof.drafting.survey import Survey
+from tillproof.errors import MachineUnfit
+from tillproof.machine import programs
 from tillproof.redaction.redactor import Redactor
 from tillproof.targets import load
 
@@ -243,6 +245,19 @@ def test_doctor_checks_the_machine_and_targets_lists_the_bundled_ones():
 def test_setup_leaves_no_program_missing():
     ran = tillproof("setup")
     assert (ran.code, "Every program that tillproof needs is installed." in ran.stderr) == (0, True), ran.stderr
+    assert programs.find(programs.PHPUNIT)
+
+
+@pytest.mark.parametrize(
+    ("program", "remedy"),
+    [(programs.PHPUNIT, "tillproof setup"), (programs.DEBOOTSTRAP, "sudo apt-get install debootstrap")],
+)
+def test_a_missing_program_names_the_command_that_installs_it(program, remedy, monkeypatch):
+    monkeypatch.delenv("TILLPROOF_INSTALLS", raising=False)
+    monkeypatch.setattr(programs, "find", lambda _: None)
+    programs.need.cache_clear()
+    with pytest.raises(MachineUnfit, match=f"Run `{remedy}`"):
+        programs.need(program)
 
 
 def test_the_published_schema_takes_every_bundled_target_and_no_unknown_key():

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import chain
 
 from tillproof.core import divergence
 from tillproof.core.measure import WEBHOOK
@@ -65,7 +64,7 @@ def left_to_do(target: Target) -> list[str]:
 
 
 def of_machine(backend: str) -> Iterator[Line]:
-    for program in (*programs.ESSENTIAL, *chain.from_iterable(programs.OPTIONAL.values())):
+    for program in programs.SET_UP:
         path, is_needed = programs.find(program), program in programs.ESSENTIAL and program is not programs.BUBBLEWRAP
         if path:
             yield Line(program.name, True, str(path))

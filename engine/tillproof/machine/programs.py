@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from tillproof.errors import MachineUnfit
@@ -85,7 +86,10 @@ OPTIONAL = {
     "PHP shops on MySQL": (PHP_MYSQL,),
     "PHP shops on SQLite": (PHP_SQLITE,),
     "shops that use Redis": (REDIS,),
+    "the exported tests of PHP shops": (PHPUNIT,),
 }
+SET_UP = (*ESSENTIAL, *chain.from_iterable(OPTIONAL.values()))
+"""All that `setup` installs."""
 
 
 def private_prefix() -> Path:
@@ -110,7 +114,8 @@ def need(program: Program) -> Path:
         path = find(program)
     if path is None:
         version = f" {'.'.join(map(str, program.oldest))} or newer" if program.oldest else ""
-        raise MachineUnfit(f"{program.name}{version} is not installed. Run `tillproof setup`.")
+        remedy = "tillproof setup" if program in SET_UP else f"sudo apt-get install {program.debian}"
+        raise MachineUnfit(f"{program.name}{version} is not installed. Run `{remedy}`.")
     return path
 
 
