@@ -311,14 +311,11 @@ class History:
         return self.orders_at(len(self.steps))
 
     @cached_property
-    def uses_of_lines(self) -> dict[Location, tuple[set[str], set[tuple[Location, ...]]]]:
-        """For each of the shop's lines, the labels of the steps that it took, and who called it."""
-        uses: dict[Location, tuple[set[str], set[tuple[Location, ...]]]] = {}
-        for step in (step for step in self.steps if step.stack):
-            labels, callers = uses.setdefault(step.stack[0], (set(), set()))
-            labels.add(step.label)
-            callers.add(step.stack[1:2])
-        return uses
+    def labels_by_stack(self) -> dict[tuple[Location, ...], set[str]]:
+        labels: dict[tuple[Location, ...], set[str]] = {}
+        for step in self.steps:
+            labels.setdefault(step.stack, set()).add(step.label)
+        return labels
 
     @property
     def faults(self) -> int:

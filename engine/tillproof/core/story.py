@@ -1,5 +1,7 @@
 """A finding in plain sentences, with no model."""
 
+from itertools import combinations
+
 from tillproof.core.history import History
 from tillproof.core.results import Finding
 from tillproof.core.steps import WRITES, Fault, Kind, Location, Step
@@ -156,8 +158,19 @@ def _where(step: Step, history: History) -> str:
 
 
 def line_of(step: Step, history: History) -> Location:
-    """Its own, unless that is in a helper which other steps share. Then its caller's."""
-    inner = step.stack[0]
-    labels, callers = history.uses_of_lines[inner]
-    is_helper = len(labels) > 1 or (not step.tables and step.kind is Kind.STATEMENT and len(callers) > 1)
-    return next((line for line in step.stack[1:] if is_helper and line.file != inner.file), inner)
+    """Its own, unless that is in a helper which other steps share. Then the first caller that is not."""
+    stack, at = step.stack, 0
+    while (callers := range(at + 1, len(stack))) and _is_helper(step, stack[: at + 1], history):
+        # The rest of a helper's file is usually more helpers.
+        at = next((caller for caller in callers if stack[caller].file != stack[at].file), at + 1)
+    return stack[at]
+
+
+def _is_helper(step: Step, lines: tuple[Location, ...], history: History) -> bool:
+    """A helper does what its caller says. One line of an ORM may run several statements, but the same for all."""
+    uses = {stack: labels for stack, labels in history.labels_by_stack.items() if stack[: len(lines)] == lines}
+    if any(one - other and other - one for one, other in combinations(uses.values(), 2)):
+        return True
+    # BEGIN and COMMIT are the same for every caller too.
+    is_bare = step.kind is Kind.STATEMENT and not step.tables
+    return is_bare and len(lines) == 1 and len({stack[1:2] for stack in uses}) > 1

@@ -1,0 +1,40 @@
+"""Which of a step's source lines a story names."""
+
+import pytest
+
+from histories import Tale
+from tillproof.core import story
+from tillproof.core.steps import Kind, Location
+
+# Each step is its label and its stack, innermost first. The first step is the one that is asked about.
+CASES = {
+    "its own line": ("pay.js:5", ["UPDATE pay.js:5 routes.js:1", "SELECT pay.js:3 routes.js:1"]),
+    "an SQL helper": ("pay.js:5", ["UPDATE db.js:2 pay.js:5", "SELECT db.js:2 pay.js:3"]),
+    "a helper in the same file": ("pay.js:5", ["UPDATE pay.js:1 pay.js:5", "SELECT pay.js:1 pay.js:3"]),
+    "a helper under another file's": (
+        "pay.js:5",
+        ["UPDATE log.js:1 db.js:2 pay.js:5 routes.js:1", "SELECT log.js:1 db.js:2 pay.js:3 routes.js:1"],
+    ),
+    "one line of an ORM": (
+        "pay.js:5",
+        ["INSERT pay.js:5 routes.js:1", "SELECT pay.js:5 routes.js:1", "SELECT pay.js:5 hook.js:1"],
+    ),
+    "one line of an ORM, through a helper": (
+        "pay.js:5",
+        ["INSERT db.js:2 pay.js:5 routes.js:1", "SELECT db.js:2 pay.js:5 routes.js:1", "UPDATE db.js:2 pay.js:7"],
+    ),
+    "a transaction's helper": (
+        "pay.js:5",
+        ["COMMIT db.js:9 pay.js:5 routes.js:1", "COMMIT db.js:9 pay.js:5 hook.js:1", "COMMIT db.js:9 cart.js:3"],
+    ),
+    "a helper whose caller is not known": ("db.js:2", ["UPDATE db.js:2", "SELECT db.js:2 pay.js:3"]),
+}
+
+
+@pytest.mark.parametrize(("expected", "steps"), CASES.values(), ids=CASES)
+def test_the_line_that_decides_is_named_and_not_its_helper_or_router(expected, steps):
+    tale = Tale()
+    for label, *lines in map(str.split, steps):
+        stack = tuple(Location(file, int(number)) for file, number in (line.split(":") for line in lines))
+        tale.step("A", Kind.STATEMENT, label=label, stack=stack, tables=() if label == "COMMIT" else ("orders",))
+    assert str(story.line_of(tale.history.steps[0], tale.history)) == expected
