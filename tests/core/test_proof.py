@@ -83,6 +83,13 @@ def judged(original, patched, claim="*"):
     return proof.status, " ".join(proof.reasons)
 
 
+def test_an_unclaimed_finding_that_is_neither_fixed_nor_remaining_is_named():
+    nothing_to_judge = Tale()
+    proof = decide(Evidence(("race/*",), ORIGINAL, searched(GOOD, GOOD, nothing_to_judge)))
+    [name] = {finding.id for finding in ORIGINAL.findings} - {*proof.fixed, *proof.remaining}
+    assert proof.undecided == (f"{name}: I4 no longer has anything to judge in its case",)
+
+
 def test_to_claim_a_finding_is_to_claim_it_under_a_crash_too():
     status, reasons = judged(searched(TWICE, crashed=[TWICE]), searched(GOOD, crashed=[TWICE]), "race/I2")
     assert (status, "race/I2+crash remains" in reasons) == ("PARTIAL", True)

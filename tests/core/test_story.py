@@ -1,10 +1,11 @@
-"""Which of a step's source lines a story names."""
+"""Which steps and source lines a story names."""
 
 import pytest
 
-from histories import Tale
+from histories import PRICE, Tale, searched
 from tillproof.core import story
-from tillproof.core.steps import Kind, Location
+from tillproof.core.history import Capture
+from tillproof.core.steps import Fault, Kind, Location
 
 # Each step is its label and its stack, innermost first. The first step is the one that is asked about.
 CASES = {
@@ -38,3 +39,20 @@ def test_the_line_that_decides_is_named_and_not_its_helper_or_router(expected, s
         stack = tuple(Location(file, int(number)) for file, number in (line.split(":") for line in lines))
         tale.step("A", Kind.STATEMENT, label=label, stack=stack, tables=() if label == "COMMIT" else ("orders",))
     assert str(story.line_of(tale.history.steps[0], tale.history)) == expected
+
+
+def test_the_request_that_a_fault_struck_comes_first():
+    tale = Tale().then("pay", Kind.CALL, label="capture", stack=(Location("pay.js", 5),))
+    tale.change_payment(captures=(Capture("C", PRICE, 0),))
+    tale.order("new").then("webhook", fault=Fault.CRASH, stack=(Location("hook.js", 9),))
+    finding = next(one for one in searched(tale).findings if one.id.invariant == "I4")
+    assert [str(line) for line in story.locations(finding)] == ["hook.js:9", "pay.js:5"]
+
+
+def test_a_second_charge_after_a_cancel_tells_of_the_cancel():
+    def told(tale):
+        finding = next(one for one in searched(tale.second_payment()).findings if one.id.invariant == "I5")
+        return "answered cancel" in " ".join(story.tell(finding)), "cancel" in finding.harm.remedy
+
+    assert told(Tale().sale().flow("cancel", actor="cancel")) == (True, True)
+    assert told(Tale().sale().flow("cancel", 409, actor="cancel")) == (False, False)

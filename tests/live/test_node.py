@@ -1,6 +1,9 @@
 """What only the Node adapter has, and the gate, on real Node, `pg` and Postgres."""
 
+from itertools import pairwise
+
 from support import SHOPS, case_named, labelled, passing_steps, prepared, saved_runs
+from tillproof.core import story
 from tillproof.core.schedules import Point, Schedule, Strike
 from tillproof.core.steps import Fault, Kind, Location
 
@@ -8,6 +11,15 @@ from tillproof.core.steps import Fault, Kind, Location
 def test_a_source_map_is_followed_from_a_file_and_from_memory(lab):
     steps = labelled(lab.steps("sourceMap"), "mapped")
     assert [step.stack[0] for step in steps[:2]] == [Location("src/original.ts", 42)] * 2
+
+
+def test_the_line_that_captures_is_named_under_five_wrappers(lab):
+    layers = pairwise(("globalThis.fetch", "timed", "logged", "retried", "fetch"))
+    wrappers = "".join(f"const {outer} = (...given) => {inner}(...given);\n" for inner, outer in layers)
+    lab.edit("async function paypal(", f"{wrappers}async function paypal(", "lib.js")
+    capture = labelled(lab.steps("none"), "/capture")[0]
+    line = story.line_of(capture, next(run.history for run in saved_runs(lab.out) if capture in run.history.steps))
+    assert "/capture" in (lab.folder / line.file).read_text().splitlines()[line.line - 1]
 
 
 def test_child_processes_are_controlled_even_with_an_environment_of_their_own(lab):

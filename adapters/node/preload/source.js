@@ -9,7 +9,7 @@ const { wrap } = require('./wrap');
 
 const { SourceMap, findSourceMap } = Module;
 const FRAMES_READ = 60;
-const FRAMES_KEPT = 4;
+const FRAMES_KEPT = 8;
 const ROOTS = (process.env.TILLPROOF_ROOTS ?? '').split(':').filter(Boolean);
 
 /** @typedef {{ file: string, line: number }} Location */

@@ -8,7 +8,7 @@ namespace Tillproof\Preload;
 final class Context
 {
     public const HEADER = 'x-tillproof-tag';
-    private const FRAMES_KEPT = 4;
+    private const FRAMES_KEPT = 8;
 
     public static string $actor = '';
     private static int $serial = 0;

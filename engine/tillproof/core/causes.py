@@ -125,7 +125,7 @@ def _wrong_write(failure: Failure) -> object:
     if not is_of_a_row or [step.kind for step in blamed] != [Kind.STATEMENT]:
         return None
     asked = tuple(step.label for step in steps if step.kind is Kind.REQUEST and step.actor == blamed[0].actor.root)
-    return asked, blamed[0].stack, failure.run.case.crowd > 1
+    return asked, blamed[0].inner_lines, failure.run.case.crowd > 1
 
 
 def _trigger(failure: Failure) -> str | None:

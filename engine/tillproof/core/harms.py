@@ -6,6 +6,7 @@ from enum import StrEnum
 from tillproof.core import ids, invariants
 from tillproof.core.history import History, Payment
 from tillproof.core.invariants import fulfilment
+from tillproof.core.invariants.evidence import accepted_cancels
 from tillproof.core.money import Money
 from tillproof.core.runs import Run
 from tillproof.core.verdicts import Verdict
@@ -39,6 +40,10 @@ _CRITICAL, _MAJOR, _MINOR = Severity
 _ONE_CHARGE = (
     "Give each capture an idempotency key that stays the same for the order, and ask the provider what became of an "
     "earlier payment before you begin another."
+)
+_CANCEL_IN_TURN = (
+    "Let a cancel and a capture take turns under one lock. Reopen the cart only once the provider has said that "
+    "nothing was taken, and capture nothing after that."
 )
 _ONCE = "Mark the order fulfilled with one conditional UPDATE, or under a lock, and go on only if that changed the row."
 _FINISH = (
@@ -124,7 +129,8 @@ def _of_topic(history: History, invariant: str, topic: str) -> Harm:
         case ids.REFUNDS_ADD_UP, _ if topic not in _BY_TOPIC:
             return Harm(_CRITICAL, f"An order was fulfilled after it had been refunded (`{topic}`).", _ASK_AGAIN)
         case _, "charged twice":
-            return Harm(_CRITICAL, _charged_twice(history), _ONE_CHARGE)
+            has_cancelled = any(accepted_cancels(history, buyer.name) for buyer in history.buyers)
+            return Harm(_CRITICAL, _charged_twice(history), _CANCEL_IN_TURN if has_cancelled else _ONE_CHARGE)
         case _, "not marked paid":
             if all(_was_served(history, payment) for payment in history.payments if payment.is_kept):
                 return Harm(_MINOR, "The buyer paid and was served, but an order is not marked paid.", _FINISH)

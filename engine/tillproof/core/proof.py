@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from fnmatch import fnmatchcase
 
-from tillproof.core import behaviour, comparison, reading
+from tillproof.core import behaviour, comparison, ids, reading
 from tillproof.core.comparison import Comparison
 from tillproof.core.ids import FindingId
 from tillproof.core.reach import Reach
@@ -43,6 +43,8 @@ class Proof:
     remaining: tuple[FindingId, ...] = ()
     """Claimed or not."""
     introduced: tuple[FindingId, ...] = ()
+    undecided: tuple[str, ...] = ()
+    """Each unclaimed finding that no longer shows and yet was not seen to be gone, with why."""
 
 
 def decide(evidence: Evidence) -> Proof:
@@ -62,7 +64,17 @@ def decide(evidence: Evidence) -> Proof:
     else:
         status = Status.PROVEN
     introduced = tuple(finding.id for finding in patched.findings if finding.id in change.introduced)
-    return Proof(status, tuple(reasons), change.claimed, change.fixed, change.remaining, introduced)
+    undecided = tuple(_undecided(original, change))
+    return Proof(status, tuple(reasons), change.claimed, change.fixed, change.remaining, introduced, undecided)
+
+
+def _undecided(original: Search, change: Comparison) -> Iterator[str]:
+    for name, why in change.not_seen_gone.items():
+        if name in change.claimed:
+            continue
+        # A reply may look new only because the glance did not meet it.
+        is_unread = name.invariant == ids.ANSWER_TRUE and original.bound.glanced
+        yield f"{name}: {'claim it, so that the replies of both shops are compared in full' if is_unread else why}"
 
 
 def _rejections(original: Search, patched: Search, change: Comparison) -> Iterator[str]:

@@ -87,7 +87,7 @@ class Finding:
     @property
     def locations(self) -> tuple[Location, ...]:
         """Innermost lines first, then their callers."""
-        stacks = [self.run.history.steps[at].stack for at in self.steps]
+        stacks = [self.run.history.steps[at].inner_lines for at in self.steps]
         depth = max(map(len, stacks), default=0)
         return tuple(dict.fromkeys(stack[level] for level in range(depth) for stack in stacks if level < len(stack)))
 

@@ -129,7 +129,7 @@ def _is_one_loop(history: History, first: int, later: int) -> bool:
         and (step.kind in (Kind.REQUEST, Kind.TIMER, Kind.NOTIFY) or _takes_a_job(step))
         for step in history.steps[first:later]
     )
-    return one.actor.root == other.actor.root and one.stack == other.stack and not starts_anew
+    return one.actor.root == other.actor.root and one.inner_lines == other.inner_lines and not starts_anew
 
 
 def _orders_in_one_purchase(history: History, payment: Payment) -> int:

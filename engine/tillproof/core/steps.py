@@ -86,6 +86,11 @@ class Step:
     """No adapter tagged it. It has no lines, and its actor is that of the step which set it off."""
 
     @property
+    def inner_lines(self) -> tuple[Location, ...]:
+        """These tell one place from another. The lines further out vary with how the place was reached."""
+        return self.stack[:4]
+
+    @property
     def is_for_redis(self) -> bool:
         return self.kind is Kind.STATEMENT and self.label.startswith(f"{REDIS} ")
 

@@ -79,9 +79,11 @@ def locations(finding: Finding) -> tuple[Location, ...]:
 
 
 def _named(finding: Finding) -> list[Step]:
-    """Its own steps, and then those of `why`: a race is mended at its read."""
+    """Its own steps, and then those of `why`: a race is mended at its read. A fault is mended where it struck."""
     steps = finding.run.history.steps
-    return [step for step in (*(steps[at] for at in finding.steps), *_window(finding.run.history)[1]) if step.stack]
+    named = [step for step in (*(steps[at] for at in finding.steps), *_window(finding.run.history)[1]) if step.stack]
+    struck = {step.actor.root for step in steps if step.fault}
+    return sorted(named, key=lambda step: step.actor.root not in struck)
 
 
 def why(finding: Finding) -> str | None:

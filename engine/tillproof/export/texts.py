@@ -40,7 +40,7 @@ def upstream(finding: Finding, test: Test | None, checked: str, *, is_pull_reque
         ending=f"{told}\n\n{provider}: {at_the_provider}\nThe shop: {in_the_shop}",
         why=story.why(finding),
         story="\n".join(story.tell(finding)),
-        locations=story.locations(finding),
+        locations=story.deciding(finding),
         test=test,
         folder=FOLDER,
         variables=listed([f"`{variable.name}`" for variable in test.variables]) if test else "",

@@ -117,7 +117,7 @@ def _sources(causes: Sequence[Finding], visible: VisibleSource) -> Iterator[str]
     weights: Counter[str] = Counter()
     lines: dict[str, set[int]] = {}
     for cause in causes:
-        stacks = [step.stack for step in cause.run.history.steps if _matters(step)]
+        stacks = [step.inner_lines for step in cause.run.history.steps if _matters(step)]
         named = [(location, 10**6) for location in story.locations(cause)]
         named += [
             (location, 1 if depth else 100) for stack in dict.fromkeys(stacks) for depth, location in enumerate(stack)

@@ -45,6 +45,7 @@ def of_proof(target: str, proof: Proof, bound: Bound, evidence: Evidence, second
         "fixed": proof.fixed,
         "remaining": proof.remaining,
         "introduced": proof.introduced,
+        "undecided": proof.undecided,
         "reasons": proof.reasons,
         "cautions": evidence.cautions,
         "reach": evidence.reach and asdict(evidence.reach),

@@ -10,7 +10,7 @@ _MOST_CAUSES = 20
 _LISTS = {
     "new": "Added by this change",
     "gone": "In the baseline, and no longer found",
-    **{key: key.title() for key in ("fixed", "introduced", "reasons", "cautions")},
+    **{key: key.title() for key in ("claimed", "fixed", "introduced", "undecided", "reasons", "cautions")},
 }
 
 

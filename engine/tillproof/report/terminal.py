@@ -115,6 +115,8 @@ def show_proof(
     for title, names in (("Fixed", proof.fixed), ("Introduced", proof.introduced)):
         if names:
             _labelled(console, title, ", ".join(names))
+    for told in proof.undecided:
+        _labelled(console, "Undecided", told)
     if evidence.reach and evidence.reach.unreached:
         _labelled(console, "Not reached", _by_file(evidence.reach.unreached))
     if evidence.reach and evidence.reach.unwatched:
@@ -171,6 +173,10 @@ def show_export(console: Console, export: Document) -> None:
         _line(console, Text("Wrote "), f"{export['folder']}/{name}")
     if export["security"]:
         _labelled(console, "Caution", "a buyer could use this bug to get more than they paid for. Report it privately.")
+    if export["status"] == "ready":
+        _labelled(
+            console, "Note", "the test plays this one failure. Only `prove` shows that the patch breaks nothing else."
+        )
     instead = "" if export["command"] else f" Send the replay file instead: {export['replay']}"
     _line(console, Text(export["status"], style="bold"), f": {export['why']}{instead}")
 

@@ -634,6 +634,7 @@ class Result(Schema):
     fixed: list[str] = []
     remaining: list[str] = []
     introduced: list[str] = []
+    undecided: list[str] = []
     reasons: list[str] = []
     cautions: list[str] = []
     reach: Reach | None = None

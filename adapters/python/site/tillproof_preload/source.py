@@ -7,7 +7,7 @@ from functools import cache
 from itertools import islice
 from types import FrameType
 
-_FRAMES_KEPT = 4
+_FRAMES_KEPT = 8
 _ROOTS = os.environ["TILLPROOF_ROOTS"].split(":")
 _PACKAGES = tuple(f"{folder}/" for folder in os.environ["TILLPROOF_PACKAGES"].split(":") if folder)
 _OURS = os.path.dirname(os.path.dirname(__file__))

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from tillproof.core.history import History, Order, Payment
+from tillproof.core.cases import FlowName
+from tillproof.core.history import FlowRun, History, Order, Payment
 from tillproof.core.wording import listed
 
 
@@ -16,6 +17,11 @@ def capture_steps(history: History, payment: Payment) -> tuple[int, ...]:
     """What took the money: the shop's call to capture, and the moment that a pending capture completed."""
     calls = [call.at for call in history.calls if call.payment == payment.id and history.steps[call.at].lasting]
     return tuple(at for capture in payment.captures for at in (*[c for c in calls if c <= capture.at][-1:], capture.at))
+
+
+def accepted_cancels(history: History, buyer: str) -> list[FlowRun]:
+    own = (flow for flow in history.flows if flow.buyer == buyer)
+    return [flow for flow in own if flow.flow == FlowName.CANCEL and flow.status and not flow.problem]
 
 
 def distinct_orders(history: History, payment: Payment) -> list[Order]:

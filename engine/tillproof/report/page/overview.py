@@ -52,6 +52,7 @@ def of_results(results: Results) -> Document:
         "reasons": given.get("reasons", []),
         "notes": [
             *(["Caution", text] for text in cautions),
+            *(["Undecided", text] for text in given.get("undecided", ())),
             *([f"UNKNOWN, {doubt.scenario}", doubt.why] for search in searches.values() for doubt in search.unknown),
             *([f"Advice, {name}", text] for search in shown for name, text in search.advice.items()),
             *([f"Not applicable: {entry.scenario}", entry.why] for search in shown for entry in search.not_applicable),
