@@ -56,3 +56,10 @@ def test_a_second_charge_after_a_cancel_tells_of_the_cancel():
 
     assert told(Tale().sale().flow("cancel", actor="cancel")) == (True, True)
     assert told(Tale().sale().flow("cancel", 409, actor="cancel")) == (False, False)
+
+
+def test_telling_of_a_cancel_does_not_soften_the_second_charge():
+    tale = (
+        Tale().sale().then("cancel", Kind.CALL, assumes=True).add(assumptions="a rule").flow("cancel", actor="cancel")
+    )
+    assert "race/I5" in {finding.id for finding in searched(tale.second_payment()).findings}

@@ -129,8 +129,9 @@ def _of_topic(history: History, invariant: str, topic: str) -> Harm:
         case ids.REFUNDS_ADD_UP, _ if topic not in _BY_TOPIC:
             return Harm(_CRITICAL, f"An order was fulfilled after it had been refunded (`{topic}`).", _ASK_AGAIN)
         case _, "charged twice":
-            has_cancelled = any(accepted_cancels(history, buyer.name) for buyer in history.buyers)
-            return Harm(_CRITICAL, _charged_twice(history), _CANCEL_IN_TURN if has_cancelled else _ONE_CHARGE)
+            return Harm(
+                _CRITICAL, _charged_twice(history), _CANCEL_IN_TURN if accepted_cancels(history) else _ONE_CHARGE
+            )
         case _, "not marked paid":
             if all(_was_served(history, payment) for payment in history.payments if payment.is_kept):
                 return Harm(_MINOR, "The buyer paid and was served, but an order is not marked paid.", _FINISH)

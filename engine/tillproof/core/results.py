@@ -12,6 +12,7 @@ from tillproof.core.causes import Group, by_cause
 from tillproof.core.harms import Harm
 from tillproof.core.ids import Added, FindingId, InvariantId
 from tillproof.core.invariants import INVARIANTS, Invariant
+from tillproof.core.invariants.evidence import accepted_cancels
 from tillproof.core.runs import Failure, Run, failures_in
 from tillproof.core.steps import Location
 from tillproof.core.verdicts import Outcome, Verdict, worst
@@ -80,9 +81,11 @@ class Finding:
 
     @property
     def steps(self) -> list[int]:
-        """Those that tell its story: the verdict's own, and every fault."""
-        faults = (at for at, step in enumerate(self.run.history.steps) if step.fault)
-        return sorted({*self.verdict.steps, *faults})
+        """Those that tell its story: the verdict's own, every fault, and a cancel that led to a wrong charge."""
+        history = self.run.history
+        faults = (at for at, step in enumerate(history.steps) if step.fault)
+        cancels = accepted_cancels(history) if self.verdict.invariant == ids.CHARGED_RIGHT else ()
+        return sorted({*self.verdict.steps, *faults, *(flow.at for flow in cancels)})
 
     @property
     def locations(self) -> tuple[Location, ...]:

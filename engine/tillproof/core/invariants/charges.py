@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tillproof.core.cases import FlowName
 from tillproof.core.history import History, Order, Payment
 from tillproof.core.invariants import subscriptions
-from tillproof.core.invariants.evidence import accepted_cancels, capture_steps, distinct_orders, is_split, took, writes
+from tillproof.core.invariants.evidence import capture_steps, distinct_orders, is_split, took, writes
 from tillproof.core.money import Money
 from tillproof.core.verdicts import Objection
 from tillproof.core.wording import listed, times
@@ -21,10 +21,9 @@ def charged_right(history: History) -> Iterator[Objection]:
     for buyer in history.buyers:
         # Each buyer has one cart.
         if len(own := [payment for payment in kept if payment.buyer == buyer.name]) > 1:
-            captures = (at for payment in own for at in capture_steps(history, payment))
             yield Objection(
                 f"One cart was charged {times(len(own))}: {listed([str(payment.taken) for payment in own])}.",
-                (*captures, *(flow.at for flow in accepted_cancels(history, buyer.name))),
+                tuple(at for payment in own for at in capture_steps(history, payment)),
                 topic="charged twice",
             )
     yield from _for_anothers_change(history, kept)

@@ -19,9 +19,8 @@ def capture_steps(history: History, payment: Payment) -> tuple[int, ...]:
     return tuple(at for capture in payment.captures for at in (*[c for c in calls if c <= capture.at][-1:], capture.at))
 
 
-def accepted_cancels(history: History, buyer: str) -> list[FlowRun]:
-    own = (flow for flow in history.flows if flow.buyer == buyer)
-    return [flow for flow in own if flow.flow == FlowName.CANCEL and flow.status and not flow.problem]
+def accepted_cancels(history: History) -> list[FlowRun]:
+    return [flow for flow in history.flows if flow.flow == FlowName.CANCEL and flow.status and not flow.problem]
 
 
 def distinct_orders(history: History, payment: Payment) -> list[Order]:
