@@ -2,9 +2,12 @@
 
 import ast
 import json
+import socket
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import islice
+from pathlib import Path
 from types import SimpleNamespace
 
 import jsonpath
@@ -21,7 +24,7 @@ from tillproof.core.verdicts import Outcome, Verdict
 from tillproof.errors import Undecided
 from tillproof.export import bundle, plan
 from tillproof.providers.registry import PROVIDERS
-from tillproof.standin import judging, redirection, wires
+from tillproof.standin import judging, ports, redirection, wires
 from tillproof.standin.script import Mishap, Script
 from tillproof.standin.substitutes import jsonpath as own_jsonpath
 from tillproof.standin.substitutes import lexbor
@@ -166,6 +169,15 @@ def test_a_shops_list_of_authorities_is_put_back_and_one_outside_it_is_never_tou
     with redirection.trusted_by_bundles(own.parent, ["*"], b"ours"):
         assert (own.read_text(), outside.read_text()) == ("theirs\nours", "theirs")
     assert own.read_text() == "theirs"
+
+
+def test_a_shop_is_given_no_port_that_is_in_use_or_that_the_system_may_give_out():
+    lowest, highest = map(int, Path("/proc/sys/net/ipv4/ip_local_port_range").read_text().split())
+    with socket.create_server(("127.0.0.1", taken := next(ports.free()))):
+        given = list(islice(ports.free(), 12000))
+        assert ports.is_listened_on(taken)
+    assert len(set(given) - {taken}) == len(given)
+    assert not any(lowest <= port <= highest for port in given)
 
 
 def test_a_mishap_whose_step_is_gone_is_tried_at_each_write_of_its_actor():

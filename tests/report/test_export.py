@@ -94,7 +94,8 @@ def test_a_crash_and_a_failed_statement_are_covered_and_a_poor_patch_is_not_read
     good, poor = (SMALL / "patches" / name for name in ("inside-the-transaction.diff", "row-lock.diff"))
     assert exported(files["happy-path/I6+crash"], poor).why == "The test failed with the fix, on run 1 of 1."
     for name in ("happy-path/I6+crash", "happy-path/I6+fault"):
-        assert exported(files[name], good).status == "ready"
+        result = exported(files[name], good)
+        assert result.status == "ready", f"{name}: {result.why}\n{result.log}"
 
 
 @pytest.mark.full

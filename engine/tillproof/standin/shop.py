@@ -6,12 +6,13 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from tillproof.hosting.program import SHOP_HOST, SHOP_PORT
 from tillproof.net.http import Exchange
 from tillproof.net.loop import LOCALHOST
 from tillproof.net.messages import Request, Response
-from tillproof.standin import clock, programs, redirection, relay
+from tillproof.standin import clock, ports, programs, redirection, relay
 from tillproof.standin.doors import Doors, listen
 from tillproof.standin.settings import Settings
 from tillproof.steps.app import Arrived
@@ -30,7 +31,7 @@ from tillproof.targets import templates
 
 Process = subprocess.Popen[bytes]
 
-_SECONDS_TO_SET_UP, _SECONDS_TO_START = 1800, 300
+_SECONDS_TO_SET_UP, _SECONDS_TO_START, _SECONDS_TO_END = 1800, 300, 10
 _AGEING = (
     "for _, key in ipairs(redis.call('keys', '*')) do local left = redis.call('pttl', key) "
     "if left > 0 then redis.call('pexpire', key, string.format('%d', left - ARGV[1])) end end"
@@ -48,7 +49,7 @@ class Shop:
         """These two are the conductor's."""
         self._doors, self._beside, self._scratch = doors, beside, scratch
         self._doors_of = cache(self._open_doors)
-        self._ports = [self.settings.port or _free_port() for _ in range(self.replica_count)]
+        self._ports = [self.settings.port or port for port in islice(ports.free(), self.replica_count)]
         self._servers: dict[int, Process] = {}
         self._others: dict[int, list[Process]] = defaultdict(list)
         self._jobs: dict[Actor, Process] = {}
@@ -67,6 +68,7 @@ class Shop:
 
     def revive(self) -> None:
         for replica in [one for one in range(self.replica_count) if one not in self._servers]:
+            self._await_end(replica)
             server = self._servers[replica] = self._spawn(self.settings.start, replica)
             with self._doors.services.queue.unrecorded():
                 is_up = self.wait_until(partial(self._is_ready, replica, server), _SECONDS_TO_START)
@@ -119,13 +121,17 @@ class Shop:
         else:
             Exchange(self._doors.loop, connection, replace(request, headers=tuple(headers)), arrived)
 
+    def _await_end(self, replica: int) -> None:
+        """A killed server outlives its shell for a moment, and would be taken for the new one."""
+        deadline = time.monotonic() + _SECONDS_TO_END
+        while ports.is_listened_on(self._ports[replica]) and time.monotonic() < deadline:
+            time.sleep(0.01)
+
     def _is_ready(self, replica: int, server: Process) -> bool:
         if server.poll():
             raise ShopBroken(f"The shop does not start: it exited with code {server.poll()}.")
         if self.settings.ready is None:
-            with suppress(OSError), socket.create_connection(("localhost", self._ports[replica])):
-                return True
-            return False
+            return ports.is_listened_on(self._ports[replica])
         answers: list[Response | None] = []
         self._ask(replica, Request("GET", self.settings.ready), answers.append)
         self.wait_until(lambda: answers, _SECONDS_TO_START)
@@ -134,7 +140,7 @@ class Shop:
     def _open_front(self) -> int:
         """One address for all replicas, as behind a proxy. The shop may call itself there."""
         if self.settings.port:
-            with suppress(OSError), socket.create_connection(("localhost", self.settings.port)):
+            if ports.is_listened_on(self.settings.port):
                 raise MachineUnfit(f"The shop needs port {self.settings.port}, which is in use. Stop what has it.")
             return int(self.settings.port)
         admit = partial(relay.forward, self._doors.loop, ("localhost", self._ports[0]))
@@ -188,11 +194,6 @@ class Shop:
                 action = actions.the_one(f"A flow calls the server action `{request.action}`", request.action, built)
                 request.route = request.route or templates.literal(action.page)
                 request.headers = {actions.ID_HEADER: action.id, **request.headers}
-
-
-def _free_port() -> int:
-    with socket.create_server((LOCALHOST, 0)) as probe:
-        return int(probe.getsockname()[1])
 
 
 def _kill(process: Process) -> None:
