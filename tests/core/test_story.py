@@ -49,6 +49,14 @@ def test_the_request_that_a_fault_struck_comes_first():
     assert [str(line) for line in story.locations(finding)] == ["hook.js:9", "pay.js:5"]
 
 
+@pytest.mark.parametrize("invariant", ["I1", "I4", "I7"])
+def test_what_was_wrongly_taken_for_paid_is_told_with_the_reply_that_the_shop_went_by(invariant):
+    tale = Tale().declined("A", "200 APPROVED").declined("A", "201 PENDING").declined("B")
+    tale.order("paid").grant().answer("A", True).declined("A")
+    finding = next(one for one in searched(tale).findings if one.id.invariant == invariant)
+    assert [told.partition("which gave ")[2] for told in story.tell(finding) if " called " in told] == ["201 PENDING."]
+
+
 def test_a_second_charge_after_a_cancel_tells_of_the_cancel():
     def told(tale):
         finding = next(one for one in searched(tale.second_payment()).findings if one.id.invariant == "I5")

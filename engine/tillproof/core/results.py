@@ -11,13 +11,14 @@ from tillproof.core.cases import CaseKey
 from tillproof.core.causes import Group, by_cause
 from tillproof.core.harms import Harm
 from tillproof.core.ids import Added, FindingId, InvariantId
-from tillproof.core.invariants import INVARIANTS, Invariant
-from tillproof.core.invariants.evidence import accepted_cancels
+from tillproof.core.invariants import INVARIANTS, Invariant, topics
+from tillproof.core.invariants.evidence import accepted_cancels, last_call
 from tillproof.core.runs import Failure, Run, failures_in
 from tillproof.core.steps import Location
 from tillproof.core.verdicts import Outcome, Verdict, worst
 
 NOT_COLD = "was seen on a warm shop, but not again from a cold start. The shop may keep state in memory or files."
+_TAKEN_FOR_PAID = {"marked paid with no money", 'a false "paid"'}
 
 
 @dataclass(frozen=True)
@@ -81,11 +82,21 @@ class Finding:
 
     @property
     def steps(self) -> list[int]:
-        """Those that tell its story: the verdict's own, every fault, and a cancel that led to a wrong charge."""
-        history = self.run.history
-        faults = (at for at, step in enumerate(history.steps) if step.fault)
-        cancels = accepted_cancels(history) if self.verdict.invariant == ids.CHARGED_RIGHT else ()
-        return sorted({*self.verdict.steps, *faults, *(flow.at for flow in cancels)})
+        """Those that tell its story: the verdict's own, every fault, and what led the shop astray."""
+        faults = (at for at, step in enumerate(self.run.history.steps) if step.fault)
+        return sorted({*self.verdict.steps, *faults, *self._lead_up})
+
+    @cached_property
+    def _lead_up(self) -> list[int]:
+        """These are kept out of the verdict, whose own steps decide whether it is only advice."""
+        history, invariant = self.run.history, self.verdict.invariant
+        if history.ledger:
+            return []
+        if invariant == ids.CHARGED_RIGHT:
+            return [flow.at for flow in accepted_cancels(history)]
+        if invariant == ids.GRANT_BACKED or _TAKEN_FOR_PAID.intersection(topics(INVARIANTS[invariant], history)[:1]):
+            return [call for at in self.verdict.steps for call in last_call(history, at)]
+        return []
 
     @property
     def locations(self) -> tuple[Location, ...]:

@@ -40,6 +40,12 @@ def last_line(history: History, actor: str, before: int) -> tuple[int, ...]:
     return tuple([at for at, step in enumerate(history.steps[:before]) if step.actor.root == actor and step.stack][-1:])
 
 
+def last_call(history: History, before: int) -> tuple[int, ...]:
+    """What the actor of that step had last asked the provider about a payment."""
+    actor = history.steps[before].actor.root
+    return tuple([call.at for call in history.calls if call.actor.root == actor and call.at < before][-1:])
+
+
 def last_step_on_order(history: History, actor: str, payment: Payment, before: int) -> int:
     """A statement on its row, or a provider's reply about it. The actor knew all that was committed by then."""
     touches = [
