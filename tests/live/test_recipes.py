@@ -48,19 +48,19 @@ def test_salesman_has_the_known_faults():
 
 @pytest.mark.full
 @pytest.mark.parametrize(
-    ("name", "worst", "narrowing"),
+    ("name", "worst"),
     [
-        ("salesman", "cart-changed/I5", ()),
-        ("better-auth", "unsubscribe/I4", ()),
-        ("evershop-stripe", "duplicate-webhook/I2", ()),
-        ("payload", "last-item/I11", ()),
-        ("evershop", "cancel-race/I5", ()),
-        ("pretix", "pay-again/I5+crash", only("pay-again")),
+        ("salesman", "cart-changed/I5"),
+        ("better-auth", "unsubscribe/I4"),
+        ("evershop-stripe", "duplicate-webhook/I2"),
+        ("payload", "last-item/I11"),
+        ("evershop", "cancel-race/I5"),
+        ("pretix", "pay-again/I5+crash"),
     ],
 )
-def test_the_worst_cause_has_a_proven_patch_and_a_ready_test(name, worst, narrowing):
+def test_the_worst_cause_has_a_proven_patch_and_a_ready_test(name, worst):
     claim = ("--patch", FIXTURES / name / "patches" / "fix.diff", "--fixes", worst)
-    proof = tillproof("prove", name, *claim, "--seeds", "1", *narrowing, "--tests", "--json").json
+    proof = tillproof("prove", name, *claim, "--seeds", "1", "--tests", "--json").json
     assert (proof["status"], {test["status"] for test in proof["tests"]}) == ("PROVEN", {"ready"})
 
 
