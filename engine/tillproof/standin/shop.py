@@ -124,7 +124,9 @@ class Shop:
     def _await_end(self, replica: int) -> None:
         """A killed server outlives its shell for a moment, and would be taken for the new one."""
         deadline = time.monotonic() + _SECONDS_TO_END
-        while ports.is_listened_on(self._ports[replica]) and time.monotonic() < deadline:
+        while ports.is_listened_on(self._ports[replica]):
+            if time.monotonic() > deadline:
+                raise ShopBroken("The shop outlived its crash. Its `start` command must stay in the foreground.")
             time.sleep(0.01)
 
     def _is_ready(self, replica: int, server: Process) -> bool:
